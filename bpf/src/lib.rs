@@ -1,0 +1,1 @@
+//! The BPF programs of hostprof and the layouts they share with Rust.

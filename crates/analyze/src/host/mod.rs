@@ -1,0 +1,1 @@
+//! Disks, host and target figures, and settings.

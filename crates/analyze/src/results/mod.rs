@@ -1,0 +1,1 @@
+//! What `report`, `diff` and `table` say, and the statistics behind it.

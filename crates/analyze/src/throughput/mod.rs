@@ -1,0 +1,1 @@
+//! Feeds lined up on one time axis.

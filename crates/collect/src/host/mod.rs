@@ -1,0 +1,1 @@
+//! Everything that is read without tracing the scheduler.

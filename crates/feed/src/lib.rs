@@ -1,0 +1,1 @@
+//! Benchmark output and database counters as throughput windows.

@@ -1,0 +1,37 @@
+//! The command line of `hostprof`.
+
+use crate::{doctor, present};
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Find out why a database benchmark got slower.
+#[derive(Parser)]
+#[command(name = "hostprof", version, arg_required_else_help = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Present(present::Command),
+    Doctor(doctor::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self.command {
+            Command::Present(command) => command.run(),
+            Command::Doctor(args) => args.run(),
+        }
+    }
+}
+
+/// Prints an error with its causes, and gives it the status of a usage or input error.
+pub fn exit(program: &str, outcome: anyhow::Result<ExitCode>) -> ExitCode {
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{program}: {error:#}");
+        ExitCode::from(2)
+    })
+}

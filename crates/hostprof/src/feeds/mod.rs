@@ -1,0 +1,1 @@
+//! `hostprof-feed`, and the end of a feed that sits in the recorder.

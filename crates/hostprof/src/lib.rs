@@ -1,0 +1,7 @@
+//! The `hostprof` and `hostprof-feed` commands.
+
+pub mod cli;
+pub mod doctor;
+pub mod feeds;
+pub mod present;
+pub mod record;

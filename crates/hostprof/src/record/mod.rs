@@ -1,0 +1,1 @@
+//! `hostprof record`.

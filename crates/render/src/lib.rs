@@ -1,0 +1,1 @@
+//! Analysis results as terminal text, Markdown, HTML and exports.

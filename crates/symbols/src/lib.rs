@@ -1,0 +1,1 @@
+//! Copied stacks as named frames.

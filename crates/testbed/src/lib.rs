@@ -1,0 +1,4 @@
+//! Private database servers and guests for the tests of hostprof.
+
+pub mod guest;
+pub mod servers;
