@@ -1,0 +1,101 @@
+//! Turns readings into sparse entries: a counter that did not move and a gauge that did not
+//! change take no room.
+
+use crate::{Entry, Gap, Kind, Reading, Readings, ThreadTick, Tick, Value};
+use std::collections::{BTreeMap, HashMap};
+
+const NOT_REPORTED: &str = "no longer reported";
+
+/// Remembers what one file has been told so far.
+#[derive(Default)]
+pub struct Encoder {
+    metrics: HashMap<&'static str, Declared>,
+    series: Vec<State>,
+    ticks: u64,
+}
+
+struct Declared {
+    id: u64,
+    series_by_instance: HashMap<String, usize>,
+}
+
+#[derive(Default)]
+struct State {
+    /// What a reader assumes when the next tick is silent. None while missing.
+    implied: Option<u64>,
+    gap_reason: Option<String>,
+    seen_in_tick: u64,
+}
+
+impl Encoder {
+    /// The entries for one tick: new definitions and gaps, then the tick.
+    pub fn tick(&mut self, end_us: u64, readings: &Readings, threads: Option<ThreadTick>) -> Vec<Entry> {
+        self.ticks += 1;
+        let mut entries = Vec::new();
+        let mut new_series = Vec::new();
+        let mut gaps = BTreeMap::<&str, Vec<u64>>::new();
+        let mut open_gap = |id: usize, state: &mut State, reason| {
+            state.implied = None;
+            if state.gap_reason.as_deref() != Some(reason) {
+                state.gap_reason = Some(str::to_owned(reason));
+                gaps.entry(reason).or_default().push(id as u64);
+            }
+        };
+        let mut tick = Tick { end_us, threads, ..Tick::default() };
+        for reading in &readings.0 {
+            let id = self.series_id(reading, &mut entries, &mut new_series);
+            let state = &mut self.series[id];
+            state.seen_in_tick = self.ticks;
+            match &reading.value {
+                Value::Missing(reason) => {
+                    open_gap(id, state, reason);
+                    continue;
+                }
+                Value::Number(value) => {
+                    if state.implied != Some(*value) {
+                        tick.values.push([id as u64, *value]);
+                    }
+                    state.implied = Some(if reading.metric.kind == Kind::Gauge { *value } else { 0 });
+                }
+                Value::Histogram(events) => {
+                    if state.implied.replace(0).is_none() || !events.is_empty() {
+                        tick.histograms.push((id as u64, events.clone()));
+                    }
+                }
+            }
+            state.gap_reason = None;
+        }
+        for (id, state) in self.series.iter_mut().enumerate() {
+            if state.seen_in_tick != self.ticks && state.implied.is_some() {
+                open_gap(id, state, NOT_REPORTED);
+            }
+        }
+        if !new_series.is_empty() {
+            entries.push(Entry::Series(new_series));
+        }
+        let gaps = gaps.into_iter();
+        entries.extend(gaps.map(|(reason, series)| Entry::Gap(Gap { series, reason: reason.into() })));
+        entries.push(Entry::Tick(tick));
+        entries
+    }
+
+    fn series_id(
+        &mut self,
+        reading: &Reading,
+        entries: &mut Vec<Entry>,
+        new_series: &mut Vec<(u64, String)>,
+    ) -> usize {
+        let id = self.metrics.len() as u64;
+        let declared = self.metrics.entry(&reading.metric.name).or_insert_with(|| {
+            entries.push(Entry::Metric(reading.metric.clone()));
+            Declared { id, series_by_instance: HashMap::new() }
+        });
+        if let Some(id) = declared.series_by_instance.get(&reading.instance) {
+            return *id;
+        }
+        new_series.push((declared.id, reading.instance.clone()));
+        declared.series_by_instance.insert(reading.instance.clone(), self.series.len());
+        self.series.push(State::default());
+        self.series.len() - 1
+    }
+}

@@ -1,0 +1,127 @@
+//! Latency histograms. Every one uses the same buckets: four to each doubling of nanoseconds.
+
+use serde::{Deserialize, Serialize};
+
+/// Counts by bucket. Stored as `[first bucket, count, count, ...]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Vec<u64>", try_from = "Vec<u64>")]
+pub struct Histogram {
+    first: usize,
+    counts: Vec<u64>,
+}
+
+impl Histogram {
+    pub const BUCKETS_PER_DOUBLING: usize = 4;
+    const BUCKETS: usize = 63 * Self::BUCKETS_PER_DOUBLING;
+
+    /// Four times the position of the highest set bit, plus the two bits below it.
+    pub fn bucket_of(nanoseconds: u64) -> usize {
+        let nanoseconds = nanoseconds.clamp(4, u64::MAX >> 1);
+        let power = nanoseconds.ilog2();
+        (power as usize * Self::BUCKETS_PER_DOUBLING) + (nanoseconds >> (power - 2) & 3) as usize
+    }
+
+    /// The least nanoseconds that fall in `bucket`.
+    pub fn lower_bound(bucket: usize) -> f64 {
+        let steps = Self::BUCKETS_PER_DOUBLING;
+        2f64.powi((bucket / steps) as i32) * (1.0 + (bucket % steps) as f64 / steps as f64)
+    }
+
+    pub fn add(&mut self, bucket: usize, count: u64) {
+        if count == 0 {
+            return;
+        }
+        if self.counts.is_empty() {
+            self.first = bucket;
+        } else if bucket < self.first {
+            self.counts.splice(..0, std::iter::repeat_n(0, self.first - bucket));
+            self.first = bucket;
+        }
+        let index = bucket - self.first;
+        if index >= self.counts.len() {
+            self.counts.resize(index + 1, 0);
+        }
+        self.counts[index] = self.counts[index].saturating_add(count);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (bucket, count) in other.buckets() {
+            self.add(bucket, count);
+        }
+    }
+
+    /// The buckets that hold something, with their counts.
+    pub fn buckets(&self) -> impl DoubleEndedIterator<Item = (usize, u64)> + '_ {
+        let buckets = self.counts.iter().enumerate();
+        buckets.filter(|(_, count)| **count > 0).map(|(index, count)| (self.first + index, *count))
+    }
+
+    pub fn count(&self) -> u64 {
+        self.counts.iter().fold(0, |sum, count| sum.saturating_add(*count))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.buckets().next().is_none()
+    }
+
+    /// Nanoseconds at `fraction` (0 to 1) of the events, interpolated inside the bucket.
+    pub fn quantile(&self, fraction: f64) -> Option<f64> {
+        let mut rank = fraction * self.count() as f64;
+        let (last, _) = self.buckets().next_back()?;
+        let (bucket, count) = self.buckets().find(|&(bucket, count)| {
+            let inside = rank <= count as f64 || bucket == last;
+            if !inside {
+                rank -= count as f64;
+            }
+            inside
+        })?;
+        let (low, high) = (Self::lower_bound(bucket), Self::lower_bound(bucket + 1));
+        Some(low + (high - low) * (rank / count as f64).min(1.0))
+    }
+}
+
+impl From<Histogram> for Vec<u64> {
+    fn from(histogram: Histogram) -> Self {
+        std::iter::once(histogram.first as u64).chain(histogram.counts).collect()
+    }
+}
+
+impl TryFrom<Vec<u64>> for Histogram {
+    type Error = &'static str;
+
+    fn try_from(mut counts: Vec<u64>) -> Result<Self, Self::Error> {
+        if counts.is_empty() {
+            return Err("a histogram lacks its first bucket");
+        }
+        let first = counts.remove(0) as usize;
+        if first.saturating_add(counts.len()) > Self::BUCKETS {
+            return Err("a histogram has a bucket past the last");
+        }
+        Ok(Self { first, counts })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_lie_in_the_bucket_of_the_exact_value() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let mut values: Vec<u64> =
+                (0..random.usize(1..300)).map(|_| 4 + (random.u64(..) >> random.u32(24..64))).collect();
+            let mut histogram = Histogram::default();
+            values.iter().for_each(|value| histogram.add(Histogram::bucket_of(*value), 1));
+            values.sort_unstable();
+            for fraction in [0.5, 0.99, 1.0] {
+                let exact = values[(fraction * values.len() as f64).ceil() as usize - 1];
+                let bucket = Histogram::bucket_of(exact);
+                let bounds = Histogram::lower_bound(bucket)..=Histogram::lower_bound(bucket + 1);
+                assert!(bounds.contains(&(exact as f64)));
+                assert!(bounds.contains(&histogram.quantile(fraction).unwrap()));
+            }
+        }
+        assert_eq!(Histogram::default().quantile(0.5), None);
+    }
+}

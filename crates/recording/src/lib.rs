@@ -1,0 +1,46 @@
+//! The hostprof recording format: its types, a writer that keeps the file valid after every
+//! append, and a reader that accepts a cut tail. `docs/format.md` describes the JSON.
+//!
+//! ```
+//! use hostprof_recording::{Encoder, Entry, Header, Metric, Readings, Recording};
+//!
+//! static FORKS: Metric = Metric::counter("host.forks", "forks", "Processes created.");
+//!
+//! let mut readings = Readings::default();
+//! readings.value(&FORKS, "", 12);
+//! let entries = Encoder::default().tick(1_000_000, &readings, None);
+//! let recording = Recording::from_entries(Header::default(), entries).unwrap();
+//! let forks = recording.series("host.forks", "").unwrap();
+//! assert_eq!(recording.total(forks, 0..1).unwrap().rate(), 12.0);
+//! ```
+
+mod encoder;
+mod entry;
+mod feed;
+mod histogram;
+mod host;
+mod metric;
+mod read;
+mod recording;
+mod rows;
+mod series;
+mod threads;
+mod write;
+
+pub use encoder::Encoder;
+pub use entry::*;
+pub use feed::*;
+pub use histogram::Histogram;
+pub use host::*;
+pub use metric::*;
+pub use read::*;
+pub use recording::{Recording, Ticks};
+pub use rows::Rows;
+pub use series::{Series, Total};
+pub use threads::*;
+pub use write::Writer;
+
+/// The value of a recording's `format` key.
+pub const FORMAT: &str = "hostprof";
+/// The format version that this build writes, and the newest that it reads.
+pub const VERSION: u64 = 1;

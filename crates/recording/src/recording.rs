@@ -1,0 +1,194 @@
+//! A whole recording in memory. Every number that refers to a definition has been checked.
+
+use crate::*;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A range of tick numbers.
+pub type Ticks = std::ops::Range<usize>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Recording {
+    pub header: Header,
+    pub collectors: BTreeMap<String, Collector>,
+    pub settings: Vec<Settings>,
+    pub devices: BTreeMap<String, Device>,
+    pub notices: Vec<Notice>,
+    pub metrics: Vec<Arc<Metric>>,
+    pub series: Vec<Series>,
+    pub tick_ends_us: Vec<u64>,
+    /// One for each tick.
+    pub threads: Vec<Option<ThreadTick>>,
+    pub modules: Vec<Module>,
+    pub frames: Vec<Frame>,
+    stacks: Rows<2>,
+    pub sites: Vec<Site>,
+    pub site_names: BTreeMap<u64, SiteName>,
+    pub rivals: Vec<Rival>,
+    pub feeds: Vec<Feed>,
+    pub windows: Vec<FeedWindow>,
+    pub feed_ends: Vec<FeedEnd>,
+    pub marks: Vec<Mark>,
+    /// None if the recorder was killed, or is still running.
+    pub end: Option<End>,
+}
+
+impl Recording {
+    /// No stack is deeper, so that walking one takes bounded time.
+    pub const MAX_STACK_DEPTH: usize = 512;
+
+    pub fn from_entries(header: Header, entries: impl IntoIterator<Item = Entry>) -> Result<Self, String> {
+        let mut recording = Self { header, ..Self::default() };
+        entries.into_iter().try_for_each(|entry| recording.push(entry))?;
+        Ok(recording)
+    }
+
+    /// Adds an entry, or says what is wrong with it.
+    pub fn push(&mut self, entry: Entry) -> Result<(), String> {
+        match entry {
+            Entry::Collector(collector) => drop(self.collectors.insert(collector.name.clone(), collector)),
+            Entry::Settings(settings) => self.settings.push(settings),
+            Entry::Device(device) => drop(self.devices.insert(device.name.clone(), device)),
+            Entry::Notice(notice) => self.notices.push(notice),
+            Entry::Metric(metric) => self.metrics.push(Arc::new(metric)),
+            Entry::Series(series) => {
+                for (metric, instance) in series {
+                    let metric = &self.metrics[defined("metric", metric, &self.metrics)?];
+                    self.series.push(Series::new(Arc::clone(metric), instance));
+                }
+            }
+            Entry::Gap(gap) => {
+                let reason: Arc<str> = gap.reason.into();
+                for id in gap.series {
+                    let id = defined("series", id, &self.series)?;
+                    self.series[id].open_gap(self.tick_ends_us.len(), Arc::clone(&reason));
+                }
+            }
+            Entry::Module(module) => self.modules.push(module),
+            Entry::Frames(frames) => {
+                all_defined("module", frames.iter().map(|frame| frame.module), &self.modules)?;
+                self.frames.extend(frames);
+            }
+            Entry::Stacks(stacks) => {
+                for [caller, frame] in stacks.0 {
+                    all_defined("stack", caller.checked_sub(1), &self.stacks)?;
+                    defined("frame", frame, &self.frames)?;
+                    self.stacks.push([caller, frame]);
+                }
+            }
+            Entry::Site(site) => self.sites.push(site),
+            Entry::SiteName(name) => {
+                defined("site", name.site, &self.sites)?;
+                all_defined("frame", name.lock, &self.frames)?;
+                self.site_names.insert(name.site, name);
+            }
+            Entry::Rival(rival) => self.rivals.push(rival),
+            Entry::Tick(tick) => self.push_tick(tick)?,
+            Entry::Feed(feed) => self.feeds.push(feed),
+            Entry::Window(window) => {
+                defined("feed", window.feed, &self.feeds)?;
+                self.windows.push(window);
+            }
+            Entry::FeedEnd(end) => {
+                defined("feed", end.feed, &self.feeds)?;
+                self.feed_ends.push(end);
+            }
+            Entry::Mark(mark) => self.marks.push(mark),
+            Entry::End(end) => self.end = Some(end),
+        }
+        Ok(())
+    }
+
+    fn push_tick(&mut self, tick: Tick) -> Result<(), String> {
+        if tick.end_us <= self.tick_ends_us.last().copied().unwrap_or(0) {
+            return Err("a tick does not end after the one before".into());
+        }
+        let number = self.tick_ends_us.len();
+        for [id, value] in tick.values.0 {
+            let id = defined("series", id, &self.series)?;
+            self.series[id].push_value(number, value);
+        }
+        for (id, events) in tick.histograms {
+            let id = defined("series", id, &self.series)?;
+            self.series[id].push_histogram(number, events);
+        }
+        if let Some(threads) = &tick.threads {
+            self.check_threads(threads)?;
+        }
+        self.tick_ends_us.push(tick.end_us);
+        self.threads.push(tick.threads);
+        Ok(())
+    }
+
+    fn check_threads(&self, tick: &ThreadTick) -> Result<(), String> {
+        for rows in [&tick.waits, &tick.running, &tick.behind, &tick.wait_stacks, &tick.waker_stacks] {
+            all_defined("site", rows.iter().map(|row| row[0]), &self.sites)?;
+        }
+        for rows in [&tick.wait_stacks, &tick.waker_stacks] {
+            all_defined("stack", rows.iter().map(|row| row[1]), &self.stacks)?;
+        }
+        all_defined("site", tick.latencies.iter().map(|(site, _)| *site), &self.sites)?;
+        all_defined("cause", tick.behind.iter().map(|row| row[1]), &Behind::ALL)?;
+        all_defined("rival", tick.rivals.iter().map(|row| row[0]), &self.rivals)?;
+        all_defined("stack", tick.cpu_stacks.iter().map(|row| row[0]), &self.stacks)
+    }
+
+    pub fn ticks(&self) -> Ticks {
+        0..self.tick_ends_us.len()
+    }
+
+    /// A tick's start and end, in seconds from the start of the recording.
+    pub fn tick_span(&self, tick: usize) -> (f64, f64) {
+        let start = tick.checked_sub(1).map_or(0, |earlier| self.tick_ends_us[earlier]);
+        (start as f64 / 1e6, self.tick_ends_us[tick] as f64 / 1e6)
+    }
+
+    pub fn seconds(&self, ticks: Ticks) -> f64 {
+        if ticks.is_empty() { 0.0 } else { self.tick_span(ticks.end - 1).1 - self.tick_span(ticks.start).0 }
+    }
+
+    pub fn series(&self, name: &str, instance: &str) -> Option<&Series> {
+        self.instances(name).find(|series| series.instance == instance)
+    }
+
+    /// The series of every instance of a metric.
+    pub fn instances<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Series> {
+        self.series.iter().filter(move |series| series.metric.name == name)
+    }
+
+    /// A counter's sum over the ticks in which it was measured. A gauge's sum is level times
+    /// seconds, so that its `rate` is its mean. None if no tick measured it.
+    pub fn total(&self, series: &Series, ticks: Ticks) -> Option<Total> {
+        let mut total = Total::default();
+        for (tick, value) in ticks.clone().zip(series.values(ticks)) {
+            let Some(value) = value else { continue };
+            let seconds = self.seconds(tick..tick + 1);
+            total.sum += value as f64 * if series.metric.kind == Kind::Gauge { seconds } else { 1.0 };
+            total.seconds += seconds;
+        }
+        (total.seconds > 0.0).then_some(total)
+    }
+
+    pub fn stack_count(&self) -> usize {
+        self.stacks.len()
+    }
+
+    /// A stack's frame numbers, innermost first.
+    pub fn stack(&self, stack: u64) -> impl Iterator<Item = usize> + '_ {
+        let caller_of = |node: &&[u64; 2]| Some(&self.stacks[node[0].checked_sub(1)? as usize]);
+        let nodes = std::iter::successors(self.stacks.get(stack as usize), caller_of);
+        nodes.map(|[_, frame]| *frame as usize).take(Self::MAX_STACK_DEPTH)
+    }
+}
+
+fn defined<T>(what: &str, id: u64, definitions: &[T]) -> Result<usize, String> {
+    if id < definitions.len() as u64 {
+        Ok(id as usize)
+    } else {
+        Err(format!("{what} {id} is used but not defined"))
+    }
+}
+
+fn all_defined<T>(what: &str, ids: impl IntoIterator<Item = u64>, definitions: &[T]) -> Result<(), String> {
+    ids.into_iter().try_for_each(|id| defined(what, id, definitions).map(drop))
+}
