@@ -22,6 +22,7 @@ mod host;
 mod metric;
 mod read;
 mod recording;
+pub mod redact;
 mod rows;
 mod series;
 mod threads;

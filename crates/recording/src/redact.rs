@@ -1,0 +1,1 @@
+//! Takes passwords and query text out of what is about to be recorded.
