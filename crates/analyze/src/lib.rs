@@ -5,3 +5,4 @@ pub mod host;
 pub mod results;
 pub mod threads;
 pub mod throughput;
+pub mod units;

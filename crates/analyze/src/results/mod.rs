@@ -1,1 +1,3 @@
 //! What `report`, `diff` and `table` say, and the statistics behind it.
+
+pub mod stats;

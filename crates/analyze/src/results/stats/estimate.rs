@@ -1,0 +1,189 @@
+//! Means with honest errors, and the ratio of two of them.
+
+use super::{lag_one, mean, squares};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// Fewer windows say nothing about their own spread.
+const LEAST_WINDOWS: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub mean: f64,
+    /// None where there is too little to tell it from.
+    error: Option<Error>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Error {
+    /// The variance of the mean over its square.
+    variance: f64,
+    freedom: f64,
+}
+
+/// `after / before - 1`, and its 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ratio {
+    pub change: f64,
+    pub interval: Option<[f64; 2]>,
+}
+
+impl Estimate {
+    pub fn single(mean: f64) -> Self {
+        Self { mean, error: None }
+    }
+
+    /// The weighted mean of consecutive windows, given as pairs of value and weight.
+    ///
+    /// Neighbouring windows correlate, so they are merged into batches, and what correlation
+    /// remains between batches shrinks their number as it would for AR(1). Short batches miss a
+    /// slow drift under fast noise and long ones are few, so the larger error of the two counts.
+    pub fn of_windows(windows: &[(f64, f64)]) -> Option<Self> {
+        let weight: f64 = windows.iter().map(|(_, weight)| weight).sum();
+        let mean = (weight > 0.0).then(|| weighted_mean(windows))?;
+        let errors = [(30, 0.5), (10, 0.0)].map(|(batches, caution)| batch_error(windows, batches, caution));
+        let error = errors.into_iter().flatten().max_by(|a, b| a.variance.total_cmp(&b.variance));
+        Some(Self { mean, error: error.map(|error| error.relative_to(mean)) })
+    }
+
+    /// Each run is one observation. Runs that happen to agree are still no surer than their own
+    /// windows make them.
+    pub fn of_runs(runs: &[Self]) -> Option<Self> {
+        let [_, _, ..] = runs else { return runs.first().copied() };
+        let means: Vec<f64> = runs.iter().map(|run| run.mean).collect();
+        let count = runs.len() as f64;
+        let between = squares(&means) / (count - 1.0) / count;
+        let within = runs.iter().filter_map(|run| Some(run.error?.variance * run.mean.powi(2))).sum::<f64>();
+        let error = Error { variance: between.max(within / count.powi(2)), freedom: count - 1.0 };
+        Some(Self { mean: mean(&means), error: Some(error.relative_to(mean(&means))) })
+    }
+
+    /// A lone run is taken to vary as one of the other side's `runs` does.
+    pub fn varying_like(self, other: Self, runs: usize) -> Self {
+        let error = other.error.map(|error| Error { variance: error.variance * runs as f64, ..error });
+        Self { error, ..self }
+    }
+
+    /// Welch's interval on the logarithm of the ratio. None if `self` is zero.
+    pub fn ratio_to(self, after: Self) -> Option<Ratio> {
+        let ratio = (self.mean > 0.0).then(|| after.mean / self.mean)?;
+        let interval = self.error.zip(after.error).map(|(a, b)| {
+            let variance = a.variance + b.variance;
+            let freedom =
+                variance.powi(2) / (a.variance.powi(2) / a.freedom + b.variance.powi(2) / b.freedom);
+            let reach = if variance > 0.0 { student_95(freedom) * variance.sqrt() } else { 0.0 };
+            [ratio * (-reach).exp() - 1.0, ratio * reach.exp() - 1.0]
+        });
+        Some(Ratio { change: ratio - 1.0, interval })
+    }
+
+    /// The 95% interval of the mean.
+    pub fn interval(self) -> Option<[f64; 2]> {
+        let error = self.error?;
+        let reach = student_95(error.freedom) * error.variance.sqrt();
+        Some([self.mean * (1.0 - reach).max(0.0), self.mean * (1.0 + reach)])
+    }
+}
+
+impl Error {
+    fn relative_to(self, mean: f64) -> Self {
+        Self { variance: if mean > 0.0 { self.variance / mean.powi(2) } else { 0.0 }, ..self }
+    }
+}
+
+fn weighted_mean(windows: &[(f64, f64)]) -> f64 {
+    let (sum, weight) =
+        windows.iter().fold((0.0, 0.0), |(sum, all), (value, weight)| (sum + value * weight, all + weight));
+    sum / f64::max(weight, f64::MIN_POSITIVE)
+}
+
+/// `caution` is the number of standard errors added to the estimated correlation.
+fn batch_error(windows: &[(f64, f64)], most_batches: usize, caution: f64) -> Option<Error> {
+    let batches = Some(most_batches.min(windows.len())).filter(|batches| *batches >= LEAST_WINDOWS)?;
+    let edge = |batch: usize| batch * windows.len() / batches;
+    let means: Vec<f64> =
+        (0..batches).map(|batch| weighted_mean(&windows[edge(batch)..edge(batch + 1)])).collect();
+    let count = batches as f64;
+    let seen = lag_one(&means);
+    // A short series understates its own correlation by about (1 + 3r) / n.
+    let correlation = (seen + (1.0 + 3.0 * seen) / count + caution / count.sqrt()).clamp(0.0, 1.0);
+    let independent = (count * (1.0 - correlation) / (1.0 + correlation)).max(2.0);
+    Some(Error {
+        variance: squares(&means) / count / (independent - 1.0),
+        freedom: (independent - 1.0).max(2.0),
+    })
+}
+
+fn student_95(freedom: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |student| student.inverse_cdf(0.975))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::simulate::{noisy, normal};
+    use super::*;
+    use fastrand::Rng;
+
+    fn estimate(values: &[f64], scale: f64) -> Estimate {
+        Estimate::of_windows(&values.iter().map(|value| (value * scale, 1.0)).collect::<Vec<_>>()).unwrap()
+    }
+
+    /// The share of 400 pairs whose interval leaves out zero.
+    fn called_different(mut pair: impl FnMut() -> (Estimate, Estimate)) -> f64 {
+        let intervals = (0..400).map(|_| pair()).map(|(a, b)| a.ratio_to(b).unwrap().interval.unwrap());
+        intervals.filter(|[low, high]| *low > 0.0 || *high < 0.0).count() as f64 / 400.0
+    }
+
+    #[test]
+    fn at_most_one_in_twenty_like_pairs_is_called_different() {
+        let mut random = Rng::with_seed(1);
+        for (length, correlations) in [
+            (10, &[0.0, 0.5][..]),
+            (30, &[0.0, 0.5, 0.8, 0.9]),
+            (60, &[0.0, 0.9, 0.95]),
+            (600, &[0.0, 0.9, 0.99]),
+        ] {
+            for &correlation in correlations {
+                let mut run = || estimate(&noisy(&mut random, length, correlation, 0.1), 1.0);
+                let share = called_different(|| (run(), run()));
+                println!("{length} windows, correlation {correlation}: {share}");
+                assert!(share <= 0.05, "{length} windows, correlation {correlation}: {share}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_real_change_is_found_in_a_short_run() {
+        let mut random = Rng::with_seed(2);
+        let mut run = |scale| estimate(&noisy(&mut random, 20, 0.3, 0.08), scale);
+        assert!(called_different(|| (run(1.0), run(0.7))) > 0.95);
+    }
+
+    #[test]
+    fn runs_that_differ_only_by_chance_are_not_called_different() {
+        let mut random = Rng::with_seed(3);
+        let mut side = |count| {
+            let mut run = || estimate(&noisy(&mut random, 30, 0.5, 0.05), 1.0 + 0.1 * normal(&mut random));
+            Estimate::of_runs(&(0..count).map(|_| run()).collect::<Vec<_>>()).unwrap()
+        };
+        for count in [2, 3, 4] {
+            let share = called_different(|| (side(count), side(count)));
+            assert!(share <= 0.06, "{count} runs a side: {share}");
+        }
+    }
+
+    #[test]
+    fn runs_get_the_textbook_interval() {
+        let runs = [9.0, 10.0, 11.0].map(Estimate::single);
+        let [low, high] = Estimate::of_runs(&runs).unwrap().interval().unwrap();
+        let reach = 4.3027 / 3f64.sqrt();
+        assert!((low - (10.0 - reach)).abs() < 1e-3 && (high - (10.0 + reach)).abs() < 1e-3);
+    }
+
+    #[test]
+    fn two_windows_give_no_interval_and_a_dead_run_is_a_full_loss() {
+        assert_eq!(estimate(&[1.0, 2.0], 1.0).interval(), None);
+        let (live, dead) = (estimate(&[5.0, 6.0, 5.0], 1.0), estimate(&[0.0; 3], 1.0));
+        assert_eq!(live.ratio_to(dead), Some(Ratio { change: -1.0, interval: Some([-1.0, -1.0]) }));
+        assert_eq!(dead.ratio_to(live), None);
+    }
+}
