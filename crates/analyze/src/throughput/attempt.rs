@@ -1,0 +1,95 @@
+//! One feed's entries gathered and put in order.
+
+use super::Window;
+use hostprof_recording::{Feed, FeedEnd, Recording};
+use std::collections::BTreeMap;
+
+/// One start of one load generator.
+pub(super) struct Attempt<'a> {
+    pub feed: &'a Feed,
+    pub unit: &'a str,
+    pub labels: BTreeMap<String, String>,
+    /// Each in order of time and not empty. None at all if the attempt reported nothing.
+    pub lanes: Vec<Vec<Window>>,
+    pub totals: Option<Window>,
+    pub summary_only: bool,
+    pub failure: Option<&'a str>,
+    pub start_s: f64,
+    pub end_s: f64,
+}
+
+impl<'a> Attempt<'a> {
+    /// In order of their starts.
+    pub fn all(recording: &'a Recording) -> Vec<Self> {
+        let mut lanes = vec![BTreeMap::<u32, Vec<Window>>::new(); recording.feeds.len()];
+        for window in recording.windows.iter().filter(|window| window.ops >= 0.0) {
+            let lane = lanes[window.feed as usize].entry(window.lane).or_default();
+            lane.push(Window::reported(window));
+        }
+        let mut ends = vec![None; recording.feeds.len()];
+        for end in &recording.feed_ends {
+            ends[end.feed as usize] = Some(end);
+        }
+        let parts = recording.feeds.iter().zip(lanes).zip(ends);
+        let mut attempts: Vec<_> = parts.map(|((feed, lanes), end)| Self::new(feed, lanes, end)).collect();
+        attempts.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        attempts
+    }
+
+    fn new(feed: &'a Feed, lanes: BTreeMap<u32, Vec<Window>>, end: Option<&'a FeedEnd>) -> Self {
+        let mut lanes: Vec<_> = lanes.into_values().map(in_order).filter(|lane| !lane.is_empty()).collect();
+        let ended_s = end.map(|end| end.at_us as f64 / 1e6);
+        let totals = end.and_then(|end| end.totals.as_ref()).zip(ended_s);
+        let totals = totals.map(|(totals, end_s)| Window::whole_run(totals, end_s));
+        let mut totals = totals.filter(|totals| totals.seconds() > 0.0);
+        let summary_only = lanes.is_empty() && totals.is_some();
+        if summary_only {
+            lanes.push(Vec::from_iter(totals));
+        }
+        if let ([lane], Some(totals)) = (&mut lanes[..], totals) {
+            lane.iter_mut().for_each(|window| window.clients = window.clients.or(totals.clients));
+        }
+
+        // A sysbench 0.5 test that opens no transactions is healthy at 0 tps.
+        let mut unit = feed.unit.as_str();
+        let windows = || lanes.iter().flatten();
+        if windows().all(|window| window.ops == 0.0) && windows().any(|window| window.queries > Some(0.0)) {
+            unit = "queries";
+            for window in lanes.iter_mut().flatten().chain(&mut totals) {
+                window.ops = window.queries.unwrap_or(0.0);
+            }
+        }
+
+        let start_s = lanes.iter().map(|lane| lane[0].start_s).reduce(f64::min);
+        let start_s = start_s.unwrap_or(feed.start_us as f64 / 1e6);
+        let last_report_s = lanes.iter().flatten().map(|window| window.end_s).fold(start_s, f64::max);
+        let mut labels = feed.labels.clone();
+        labels.extend(end.into_iter().flat_map(|end| end.labels.clone()));
+        Self {
+            feed,
+            unit,
+            labels,
+            lanes,
+            totals,
+            summary_only,
+            failure: end.and_then(|end| end.failure.as_deref()),
+            start_s,
+            end_s: last_report_s.max(ended_s.unwrap_or(start_s)),
+        }
+    }
+}
+
+/// Sorts windows, and makes each start no earlier than the one before it ends. No work is lost.
+fn in_order(mut windows: Vec<Window>) -> Vec<Window> {
+    windows.sort_by(|a, b| a.end_s.total_cmp(&b.end_s));
+    let mut ordered = Vec::<Window>::with_capacity(windows.len());
+    for mut window in windows {
+        window.start_s = window.start_s.max(ordered.last().map_or(f64::MIN, |last| last.end_s));
+        if window.seconds() > 0.0 {
+            ordered.push(window);
+        } else if let Some(last) = ordered.last_mut() {
+            last.ops += window.ops;
+        }
+    }
+    ordered
+}

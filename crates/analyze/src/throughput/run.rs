@@ -1,0 +1,127 @@
+//! One run of a load, and its work in any part of the recording.
+
+use super::window::Sum;
+use super::{Outage, Window};
+use crate::causes::Work;
+use hostprof_recording::{Recording, Side, Ticks};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// A tick's work is known if windows cover this much of it.
+const LEAST_TICK_COVERAGE: f64 = 0.9;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Run {
+    pub tool: String,
+    /// In the plural, such as `transactions`.
+    pub unit: String,
+    pub side: Side,
+    /// `test` and `threads`, where the output says, and those that the user gave the feed.
+    pub labels: BTreeMap<String, String>,
+    /// How many load generators are added up.
+    pub generators: usize,
+    /// How often the load failed and was started again.
+    pub restarts: usize,
+    pub fixed_rate: bool,
+    /// Which percentile `percentile_latency_s` is.
+    pub percentile: Option<f64>,
+    /// The tool printed no intervals: its one figure is the only window.
+    pub summary_only: bool,
+    pub start_s: f64,
+    pub end_s: f64,
+    /// In order, and at least one. A hole between two is a missing report, not a dip.
+    pub windows: Vec<Window>,
+    /// The tool's own figures for the whole run.
+    pub totals: Option<Window>,
+    /// Why the run broke off.
+    pub failure: Option<String>,
+    pub outages: Vec<Outage>,
+}
+
+impl Run {
+    /// Such as `sysbench oltp_read_write, 16 threads`.
+    pub fn name(&self) -> String {
+        let test = self.labels.get("test").map(|test| format!(" {test}"));
+        let plural = |threads: &str| if threads == "1" { "" } else { "s" };
+        let threads =
+            self.labels.get("threads").map(|threads| format!(", {threads} thread{}", plural(threads)));
+        format!("{}{}{}", self.tool, test.unwrap_or_default(), threads.unwrap_or_default())
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.end_s - self.start_s
+    }
+
+    /// Work per second, over all windows.
+    pub fn mean(&self) -> f64 {
+        self.sum([(self.start_s, self.end_s)]).map_or(0.0, |sum| sum.rate())
+    }
+
+    /// The windows that lie at least half within a span.
+    pub fn windows_in(&self, from_s: f64, to_s: f64) -> &[Window] {
+        let middle = |window: &Window| (window.start_s + window.end_s) / 2.0;
+        let windows = &self.windows[self.windows.partition_point(|window| middle(window) < from_s)..];
+        &windows[..windows.partition_point(|window| middle(window) <= to_s)]
+    }
+
+    /// All that was reported in some spans of seconds, as one window from 0 to the time covered.
+    /// Most tools print a mean latency only at their end; it stands for spans that cover half the run.
+    pub fn sum(&self, spans: impl IntoIterator<Item = (f64, f64)>) -> Option<Window> {
+        let mut sum = Sum::default();
+        let covered: f64 = spans.into_iter().map(|(from_s, to_s)| sum.add(&self.windows, from_s, to_s)).sum();
+        let mut window = (covered > 0.0).then(|| sum.over(0.0, covered))?;
+        if let Some(totals) = self.totals.filter(|_| covered >= self.seconds() / 2.0) {
+            window.mean_latency_s = window.mean_latency_s.or(totals.mean_latency_s);
+        }
+        Some(window)
+    }
+
+    /// The ticks whose middle is within a span and whose work is known. Give these to `work`.
+    pub fn covered_ticks(&self, recording: &Recording, from_s: f64, to_s: f64) -> Vec<Ticks> {
+        let mut ranges = Vec::<Ticks>::new();
+        for tick in self.nearby_ticks(recording) {
+            let (start_s, end_s) = recording.tick_span(tick);
+            if (from_s..=to_s).contains(&((start_s + end_s) / 2.0)) && self.in_tick(recording, tick).is_some()
+            {
+                match ranges.last_mut() {
+                    Some(range) if range.end == tick => range.end += 1,
+                    _ => ranges.push(tick..tick + 1),
+                }
+            }
+        }
+        ranges
+    }
+
+    /// The work done in just these ticks. What of them has no report counts at the rate of the rest.
+    pub fn work(&self, recording: &Recording, ticks: &[Ticks]) -> Option<Work> {
+        let span = |ticks: &Ticks| (recording.tick_span(ticks.start).0, recording.tick_span(ticks.end - 1).1);
+        let sum = self.sum(ticks.iter().filter(|ticks| !ticks.is_empty()).map(span))?;
+        let seconds: f64 = ticks.iter().map(|ticks| recording.seconds(ticks.clone())).sum();
+        Some(Work {
+            ops: sum.rate() * seconds,
+            unit: self.unit.clone(),
+            clients: sum.clients,
+            mean_latency_s: sum.mean_latency_s,
+            fixed_rate: self.fixed_rate,
+        })
+    }
+
+    /// Work per second in each tick of the recording.
+    pub fn per_tick(&self, recording: &Recording) -> Vec<Option<f64>> {
+        recording.ticks().map(|tick| self.in_tick(recording, tick).map(|window| window.rate())).collect()
+    }
+
+    /// The figures of one tick, over the part of it that is covered. None if that is too little.
+    pub fn in_tick(&self, recording: &Recording, tick: usize) -> Option<Window> {
+        let (start_s, end_s) = recording.tick_span(tick);
+        let mut sum = Sum::default();
+        let covered = sum.add(&self.windows, start_s, end_s);
+        (covered >= LEAST_TICK_COVERAGE * (end_s - start_s)).then(|| sum.over(start_s, start_s + covered))
+    }
+
+    pub(super) fn nearby_ticks(&self, recording: &Recording) -> Ticks {
+        let tick_at =
+            |seconds: f64| recording.tick_ends_us.partition_point(|end| *end as f64 / 1e6 <= seconds);
+        tick_at(self.start_s)..(tick_at(self.end_s) + 1).min(recording.ticks().end)
+    }
+}
