@@ -5,3 +5,4 @@ pub mod doctor;
 pub mod feeds;
 pub mod present;
 pub mod record;
+pub mod user;

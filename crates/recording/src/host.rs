@@ -14,5 +14,14 @@ pub struct Settings {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Device {
+    /// The name in `/proc/diskstats`.
     pub name: String,
+    /// `MAJOR:MINOR` of the device, and of each file system on it that has a number of its own.
+    pub numbers: Vec<String>,
+    /// The name that device-mapper gives it.
+    pub alias: Option<String>,
+    /// What the target keeps there: `data`, `log` or both.
+    pub holds: Vec<String>,
+    /// The devices that carry its I/O. They count the same I/O again, so layers are never added.
+    pub lower: Vec<String>,
 }

@@ -1,0 +1,70 @@
+//! Finding database servers among the running processes.
+
+use super::files::{self, Root};
+use super::process::Stat;
+use std::collections::BTreeMap;
+
+const SERVERS: &[&str] = &[
+    "mysqld",
+    "mysqld-debug",
+    "mariadbd",
+    "postgres",
+    "postmaster",
+    "mongod",
+    "mongos",
+    "redis-server",
+    "valkey-server",
+    "keydb-server",
+    "dragonfly",
+    "memcached",
+    "clickhouse",
+    "clickhouse-server",
+    "cockroach",
+    "scylla",
+    "tidb-server",
+    "tikv-server",
+    "yb-tserver",
+];
+
+/// The first process of a server. Its children belong to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Server {
+    pub pid: u32,
+    pub name: String,
+}
+
+pub fn running_servers() -> Vec<Server> {
+    first_processes(|_, name| SERVERS.contains(&name))
+}
+
+/// The processes that run the program `wanted`, less those whose parent runs it too.
+pub fn processes_named(wanted: &str) -> Vec<Server> {
+    let root = Root("/".into());
+    first_processes(|pid, name| {
+        name == wanted || files::text(root.process(pid, "comm")).as_deref() == Some(wanted)
+    })
+}
+
+fn first_processes(is_wanted: impl Fn(u32, &str) -> bool) -> Vec<Server> {
+    let root = Root("/".into());
+    let pids = files::names(root.path("proc")).into_iter().filter_map(|name| name.parse().ok());
+    let found: BTreeMap<u32, (String, Stat)> = pids
+        .filter_map(|pid| {
+            let name = program_name(&root, pid).filter(|name| is_wanted(pid, name))?;
+            Some((pid, (name, Stat::of(&root, pid).filter(|stat| !stat.is_dead())?)))
+        })
+        .collect();
+    let firsts = found.iter().filter(|(_, (_, stat))| !found.contains_key(&stat.parent));
+    firsts.map(|(pid, (name, _))| Server { pid: *pid, name: name.clone() }).collect()
+}
+
+/// The name of the executable, or where we may not see that, the name that the process goes by.
+pub fn program_name(root: &Root, pid: u32) -> Option<String> {
+    let Ok(path) = std::fs::read_link(root.process(pid, "exe")) else {
+        return files::text(root.process(pid, "comm"));
+    };
+    let name = path.file_name()?.to_string_lossy();
+    let name = name.trim_end_matches(" (deleted)");
+    // Debian installs redis-server as a link to redis-check-rdb.
+    Some(name.strip_suffix("-check-rdb").map_or_else(|| name.to_owned(), |family| format!("{family}-server")))
+}

@@ -1,0 +1,86 @@
+//! The user who asked for the work. Under sudo, files and commands are theirs and not root's.
+
+use anyhow::Context;
+use hostprof_collect::host::Credentials;
+use nix::unistd::{self, Gid, Uid};
+use std::ffi::{CString, OsStr};
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::process::Command;
+
+#[derive(Clone, Debug, Default)]
+pub struct User {
+    /// None where we already are that user.
+    behind_sudo: Option<Account>,
+}
+
+#[derive(Clone, Debug)]
+struct Account {
+    credentials: Credentials,
+    /// None for a user who is not in the password database.
+    entry: Option<unistd::User>,
+}
+
+impl User {
+    /// The user behind sudo, or else ourselves.
+    pub fn invoking() -> anyhow::Result<Self> {
+        let Some(uid) = id_from("SUDO_UID")?.filter(|uid| *uid != 0 && Uid::effective().is_root()) else {
+            return Ok(Self::default());
+        };
+        let entry = unistd::User::from_uid(Uid::from_raw(uid)).ok().flatten();
+        let gid = id_from("SUDO_GID")?.or(entry.as_ref().map(|entry| entry.gid.as_raw()));
+        let gid = gid.context("SUDO_UID names an unknown user and SUDO_GID is not set")?;
+        let groups = match &entry {
+            Some(entry) => unistd::getgrouplist(&CString::new(&*entry.name)?, Gid::from_raw(gid))
+                .with_context(|| format!("cannot list the groups of {}", entry.name))?,
+            None => Vec::new(),
+        };
+        let groups = groups.into_iter().map(Gid::as_raw).collect();
+        Ok(Self { behind_sudo: Some(Account { credentials: Credentials { uid, gid, groups }, entry }) })
+    }
+
+    pub fn uid(&self) -> u32 {
+        self.behind_sudo.as_ref().map_or(Uid::effective().as_raw(), |account| account.credentials.uid)
+    }
+
+    /// Does file work with this user's rights, so that what it creates is theirs.
+    pub fn acting<T: Send>(&self, work: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+        match &self.behind_sudo {
+            Some(account) => account.credentials.acting(work),
+            None => work(),
+        }
+    }
+
+    /// Fails with `AlreadyExists` if anything is at `path`, a link included.
+    pub fn create_new(&self, path: &Path) -> io::Result<File> {
+        self.acting(|| File::create_new(path))
+    }
+
+    /// Creates the file or empties it: for when the user has asked to overwrite.
+    pub fn create(&self, path: &Path) -> io::Result<File> {
+        self.acting(|| File::create(path))
+    }
+
+    /// A command that runs with this user's groups and home. `argv` starts with the program.
+    pub fn command(&self, argv: &[impl AsRef<OsStr>]) -> Command {
+        let mut words = argv.iter().map(AsRef::as_ref);
+        let mut command = Command::new(words.next().unwrap_or_default());
+        command.args(words);
+        if let Some(Account { credentials, entry }) = &self.behind_sudo {
+            credentials.apply_to(&mut command);
+            for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_COMMAND", "SUDO_HOME"] {
+                command.env_remove(name);
+            }
+            if let Some(entry) = entry {
+                command.env("HOME", &entry.dir).env("USER", &entry.name).env("LOGNAME", &entry.name);
+            }
+        }
+        command
+    }
+}
+
+fn id_from(variable: &str) -> anyhow::Result<Option<u32>> {
+    let id = std::env::var(variable).ok().map(|text| text.parse());
+    id.transpose().with_context(|| format!("{variable} is not a number; unset it"))
+}
