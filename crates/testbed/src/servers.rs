@@ -1,1 +1,0 @@
-//! Private database servers.
