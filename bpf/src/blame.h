@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0 OR GPL-2.0-only
+// Who a thread waited for: the holder of its lock, or whoever had its CPU.
+#pragma once
+#include "sites.h"
+
+// A holdup is its end in the upper 32 bits, then its length, then its cause in the lower 3.
+enum { HOLDUP_SHIFT = 10, CAUSE_BITS = 3, LONGEST_HOLDUP = (1 << 29) - 1 };
+// Below this a turn in the run queue is the cost of waking, and would crowd out real holdups.
+enum { SHORTEST_QUEUE_HOLDUP_NS = 20000 };
+
+static __always_inline void remember_holdup(struct Thread *thread, u32 end, u64 length, u32 cause) {
+    u64 slot = thread->next_holdup++;
+    OPAQUE(slot);
+    thread->holdups[slot % HOLDUPS] = (u64)end << 32 | (length & LONGEST_HOLDUP) << CAUSE_BITS | cause;
+}
+
+static __always_inline void end_holdup(struct Thread *thread, u64 now, u32 cause) {
+    remember_holdup(thread, now >> HOLDUP_SHIFT, (now - thread->since) >> HOLDUP_SHIFT, cause);
+    thread->last_holdup_end = now;
+}
+
+// Charges the sleeper's wait to what held up its waker meanwhile, and hands those holdups on, so
+// that they reach whoever waits for the sleeper in turn.
+__noinline int inherit_holdups(struct Thread *sleeper, const struct Thread *waker, struct Row *row, u64 now) {
+    if (!sleeper || !waker || !row)
+        return 0;
+    u32 start = sleeper->since >> HOLDUP_SHIFT;
+    u64 waited = (now - sleeper->since) >> HOLDUP_SHIFT;
+    u64 overlaps[BEHIND_COUNT] = {}, ends[BEHIND_COUNT] = {};
+#pragma unroll
+    for (int slot = 0; slot < HOLDUPS; slot++) {
+        u64 holdup = waker->holdups[slot], length = (u32)holdup >> CAUSE_BITS;
+        u64 end = (u32)((holdup >> 32) - start), cause = holdup % BEHIND_COUNT;
+        end &= mask_if_less(end, waited + 2) & mask_if_less(0, length);
+        overlaps[cause] += end + ((length - end) & mask_if_less(length, end));
+        ends[cause] += (end - ends[cause]) & mask_if_less(ends[cause], end);
+    }
+    // Holdups that came by two paths can overlap. The first causes, the slow ones, go first.
+    for (int cause = 0; cause < BEHIND_PEER; cause++) {
+        u64 overlap = MIN(overlaps[cause], waited);
+        if (!overlap)
+            continue;
+        waited -= overlap;
+        row->behind[cause] += overlap;
+        remember_holdup(sleeper, start + ends[cause], overlap, cause);
+    }
+    sleeper->last_holdup_end = waker->last_holdup_end;
+    return 0;
+}
+
+// In an interrupt the current task is a bystander. It is the waker only if it is in a futex call
+// on the sleeper's word, or signals a poller, as PostgreSQL's latches do.
+static __always_inline bool is_waking(struct task_struct *current, struct Thread *sleeper) {
+    struct pt_regs *saved = saved_registers(current);
+    u8 traits = traits_of(saved);
+    if (sleeper->kind == KIND_POLL)
+        return traits & SENDS_SIGNAL;
+    return traits == KIND_FUTEX && FIRST_ARGUMENT(saved) == sleeper->futex;
+}
+
+static __always_inline u64 last_turn(struct task_struct *task) {
+    return task->se.sum_exec_runtime - task->se.prev_sum_exec_runtime;
+}
+
+static __always_inline void describe_slice(struct Slice *slice, struct task_struct *task, bool is_client) {
+    const u64 *name = (const u64 *)task->group_leader->comm;
+    slice->nanoseconds = last_turn(task);
+    slice->name[0] = name[0];
+    slice->name[1] = name[1];
+    slice->flags = is_client ? FLAG_CLIENT : task->flags & PF_KTHREAD ? FLAG_KERNEL_THREAD : 0;
+}
+
+static __always_inline void blame_site(struct Moment moment, u32 site, u64 nanoseconds) {
+    struct Row *row = row_of(moment, site);
+    if (row)
+        row->count += nanoseconds;
+}
+
+__noinline int rival_site(const struct Slice *slice) {
+    if (!slice)
+        return SITE_OTHER_RIVALS;
+    struct Search search = {.name = {slice->name[0], slice->name[1]}};
+    search.key.kind = KIND_RIVAL;
+    search.key.flags = slice->flags;
+    // Kernel threads come numbered by CPU, and of those the first seven letters say enough.
+    bool numbered = slice->flags & FLAG_KERNEL_THREAD;
+    search.key.ip = numbered ? 0 : slice->name[1];
+    return split_site(&search, SITE_OTHER_RIVALS, SPLIT_RIVAL, slice->name[0] << (numbered ? 8 : 0));
+}
+
+// Splits the wait of the thread that gets this CPU, as far back as the target last had it.
+static __always_inline void blame_others(struct Moment moment, struct Cpu *cpu, struct task_struct *previous,
+                                         bool is_client, u64 waited) {
+    waited = MIN(waited, moment.now - cpu->target_left);
+    if (!previous->pid) {
+        blame_site(moment, SITE_IDLE_RIVAL, waited);
+        return;
+    }
+    struct Slice last;
+    describe_slice(&last, previous, is_client);
+    u64 earlier = MIN(waited - MIN(waited, last.nanoseconds), cpu->longest.nanoseconds);
+    blame_site(moment, (u16)rival_site(&last), waited - earlier);
+    if (earlier)
+        blame_site(moment, (u16)rival_site(&cpu->longest), earlier);
+}

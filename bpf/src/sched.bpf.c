@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0 OR GPL-2.0-only
+// Times every state of every thread of the target, by the site where the thread last slept.
+#include "blame.h"
+#include "samples.h"
+
+enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
+
+// Changes between two syncs of a thread, and not between two sleeps of one sync.
+static __always_inline u32 sync_marker(struct task_struct *task, struct Thread *thread) {
+    bool counts_calls = bpf_core_field_exists(task->ioac.syscr);
+    return thread->sync_calls + (counts_calls ? task->ioac.syscr + task->ioac.syscw : 0);
+}
+
+// Only the thread's next sleep, or its exit, shows that a sync has returned.
+static __always_inline void finish_sync(struct Moment moment, struct Thread *thread) {
+    struct Row *row = thread->sync_site ? row_of(moment, thread->sync_site) : 0;
+    if (row) {
+        row->count++;
+        count_latency(row, thread->sync_woken - thread->sync_started);
+    }
+    thread->sync_site = 0;
+}
+
+static __always_inline void follow_sync(struct Moment moment, struct task_struct *task, struct Thread *thread,
+                                        u32 site) {
+    if (thread->sync_site == site && thread->sync_marker == sync_marker(task, thread))
+        return;
+    finish_sync(moment, thread);
+    if (thread->kind == KIND_SYNC) {
+        thread->sync_site = site;
+        thread->sync_marker = sync_marker(task, thread);
+        thread->sync_started = thread->sync_woken = moment.now;
+    }
+}
+
+static __always_inline void go_to_sleep(void *context, struct Moment moment, struct task_struct *task,
+                                        struct Thread *thread, u32 state) {
+    if (thread->stalls) {
+        move_to(moment, thread, PLACE(SITE_OF(thread->place), ASLEEP));
+        return;
+    }
+    u32 number = (u16)site_of_sleep(task, thread, state, false);
+    struct Site *site = element(&sites, number);
+    if (!site)
+        return;
+    follow_sync(moment, task, thread, number);
+    thread->behind = site->behind;
+    thread->sampled = sample_if_due(context, moment, EVENT_WAIT, number, site);
+    move_to(moment, thread, PLACE(number, ASLEEP));
+}
+
+static __always_inline void end_wait(struct Moment moment, struct task_struct *task, struct Thread *thread,
+                                     struct Row *row) {
+    // The clocks of two CPUs can differ by a little.
+    u64 waited = moment.now > thread->since ? moment.now - thread->since : 0;
+    if (thread->stalls)
+        return;
+    if (thread->sync_site) {
+        thread->sync_woken = moment.now;
+    } else {
+        row->count++;
+        count_latency(row, waited);
+    }
+    if (thread->behind < BEHIND_PEER)
+        end_holdup(thread, moment.now, thread->behind);
+    if (thread->sampled)
+        send_wait_end(task, waited);
+}
+
+static __always_inline void switch_out(void *context, struct Moment moment, struct task_struct *task,
+                                       struct Thread *thread, bool preempted) {
+    u32 state = task->__state;
+    thread->provisional = false;
+    if (preempted || !state || state == TASK_WAKING) {
+        move_to(moment, thread, PLACE(SITE_OF(thread->place), QUEUED));
+    } else if (state & TASK_DEAD) {
+        finish_sync(moment, thread);
+        move_to(moment, thread, PLACE(0, UNTIMED));
+    } else {
+        go_to_sleep(context, moment, task, thread, state);
+    }
+}
+
+// Returns the time spent in the run queue.
+static __always_inline u64 switch_in(struct Moment moment, struct task_struct *task, struct Thread *thread) {
+    u32 site = SITE_OF(thread->place);
+    u64 waited = 0;
+    if (STATE_OF(thread->place) == ASLEEP) {
+        // It was woken while still on its way out, before it counted as asleep.
+        struct Row *row = row_of(moment, site);
+        if (row)
+            end_wait(moment, task, thread, row);
+    } else if (moment.now > thread->since) {
+        waited = moment.now - thread->since;
+        if (waited >= SHORTEST_QUEUE_HOLDUP_NS)
+            end_holdup(thread, moment.now, BEHIND_RUNQUEUE);
+    }
+    move_to(moment, thread, PLACE(site, RUNNING));
+    return waited;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(u64 *context) {
+    struct task_struct *previous = (void *)context[1], *next = (void *)context[2];
+    struct Thread *followed = thread_of(previous);
+    struct Thread *leaving = if_target(followed), *arriving = if_target(thread_of(next));
+    struct Cpu *cpu = element(&cpus, 0);
+    if (!cpu)
+        return 0;
+    if (!leaving && !arriving) {
+        if (!previous->pid)
+            cpu->longest.nanoseconds = 0;
+        else if (last_turn(previous) > cpu->longest.nanoseconds)
+            describe_slice(&cpu->longest, previous, followed);
+        return 0;
+    }
+    struct Moment moment = this_moment(false);
+    u64 waited = arriving ? switch_in(moment, next, arriving) : 0;
+    if (!leaving) {
+        blame_others(moment, cpu, previous, followed, waited);
+        return 0;
+    }
+    if (waited)
+        blame_site(moment, SITE_TARGET_RIVAL, MIN(waited, moment.now - leaving->since));
+    cpu->target_left = moment.now;
+    cpu->longest.nanoseconds = 0;
+    switch_out(context, moment, previous, leaving, (bool)context[0]);
+    return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(u64 *context) {
+    struct task_struct *task = (void *)context[0];
+    struct Thread *sleeper = if_target(thread_of(task));
+    if (!sleeper || STATE_OF(sleeper->place) != ASLEEP)
+        return 0;
+    struct Moment moment = this_moment(false);
+    u32 number = SITE_OF(sleeper->place);
+    struct Row *row = row_of(moment, number);
+    struct Site *site = element(&sites, number);
+    if (!row || !site)
+        return 0;
+    end_wait(moment, task, sleeper, row);
+
+    if (sleeper->kind >= KIND_FUTEX && sleeper->kind <= KIND_POLL && moment.now > sleeper->since) {
+        struct task_struct *current = bpf_get_current_task_btf();
+        struct Thread *waker = current->bpf_storage && is_waking(current, sleeper) ? thread_of(current) : 0;
+        if (if_target(waker)) {
+            if (waker->last_holdup_end > sleeper->since && sleeper->behind == BEHIND_NOTHING)
+                inherit_holdups(sleeper, waker, row, moment.now);
+            // A condition variable sleeps on either of two neighbouring words.
+            if (sleeper->kind == KIND_FUTEX_BITSET && (waker->futex ^ sleeper->futex) < 8)
+                row->behind[BEHIND_PEER] += (moment.now - sleeper->since) >> HOLDUP_SHIFT;
+            sample_if_due(context, moment, EVENT_WAKER, number, site);
+        }
+    }
+    move_to(moment, sleeper, PLACE(number, QUEUED));
+    return 0;
+}
+
+SEC("tp_btf/task_newtask")
+int on_new_task(u64 *context) {
+    struct task_struct *task = (void *)context[0];
+    struct Thread *parent = thread_of(bpf_get_current_task_btf());
+    if (!parent)
+        return 0;
+    struct Thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (!thread) {
+        COUNT_LOSS(lost_threads);
+        return 0;
+    }
+    thread->place = PLACE(0, UNTIMED);
+    thread->party = parent->party;
+    if (thread->party == PARTY_TARGET) {
+        u32 site = (u16)site_of_kind(task, thread, KIND_START);
+        move_to(this_moment(true), thread, PLACE(site, QUEUED));
+    }
+    return 0;
+}
+
+// The party of the nearest process that the agent named, among the task and its ancestors.
+__noinline int party_of(const u64 *task_address) {
+    struct Control *settings = element(&control, 0);
+    if (!task_address || !settings)
+        return PARTY_NONE;
+    struct task_struct *task = (void *)*task_address;
+    settings->pid_level = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid, level);
+    for (int generation = 0; generation < MOST_ANCESTORS; generation++) {
+        u32 pid = pid_at_level(task, settings->pid_level);
+        u8 *party = bpf_map_lookup_elem(&parties, &pid);
+        if (!pid || party)
+            return party ? *party : PARTY_NONE;
+        task = BPF_CORE_READ(task, real_parent);
+    }
+    return PARTY_NONE;
+}
+
+// Takes on the threads that exist already. The agent runs it twice: a thread can fork, or change
+// state, while the first pass looks at it.
+SEC("iter/task")
+int seed(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    if (!task || task->exit_state || task->flags & PF_EXITING)
+        return 0;
+    u32 state = task->__state;
+    bool asleep = state && state != TASK_WAKING;
+    struct Thread *thread = thread_of(task);
+    if (thread) {
+        if (!thread->provisional || !asleep)
+            return 0;
+    } else {
+        u64 address = (u64)task;
+        u8 party = party_of(&address);
+        if (party == PARTY_NONE)
+            return 0;
+        if (!(thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE))) {
+            COUNT_LOSS(lost_threads);
+            return 0;
+        }
+        thread->place = PLACE(0, UNTIMED);
+        thread->behind = BEHIND_NOTHING;
+        if (party != PARTY_TARGET) {
+            thread->party = party;
+            return 0;
+        }
+    }
+    u32 number =
+        (u16)(asleep ? site_of_sleep(task, thread, state, true) : site_of_kind(task, thread, KIND_START));
+    struct Moment moment = this_moment(true);
+    if (thread->party && !thread->provisional)
+        return 0;
+    move_to(moment, thread, PLACE(number, asleep ? ASLEEP : RUNNING));
+    thread->provisional = !asleep;
+    IN_ORDER();
+    // Only now do the other programs see the thread.
+    thread->party = PARTY_TARGET;
+
+    struct Site *site = element(&sites, number);
+    if (asleep && site && site->wait_samples++ < SEED_SAMPLES) {
+        struct Event event = {.tag = EVENT_SEED, .site = number};
+        describe_task(&event, task);
+        bpf_ringbuf_output(&events, &event, sizeof event, BPF_RB_NO_WAKEUP);
+    }
+    return 0;
+}
+
+SEC("perf_event")
+int on_cpu_sample(void *context) {
+    struct Thread *thread = if_target(thread_of(bpf_get_current_task_btf()));
+    struct Control *settings = element(&control, 0);
+    struct Cpu *cpu = element(&cpus, 0);
+    // A stall's CPU time has a site of its own.
+    if (thread && !thread->stalls && settings && cpu && ++cpu->cpu_samples >= settings->cpu_sample_stride) {
+        cpu->cpu_samples = 0;
+        send_sample(context, false, EVENT_CPU, SITE_OF(thread->place), true, false);
+    }
+    return 0;
+}
+
+static __always_inline int begin_stall(void *context, u8 kind) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct Thread *thread = if_target(thread_of(task));
+    if (!thread || thread->stalls++)
+        return 0;
+    u32 number = (u16)site_of_kind(task, thread, kind);
+    struct Site *site = element(&sites, number);
+    struct Moment moment = this_moment(true);
+    thread->site_before_stall = SITE_OF(thread->place);
+    thread->stall_started = moment.now;
+    thread->sampled = site && sample_if_due(context, moment, EVENT_WAIT, number, site);
+    move_to(moment, thread, PLACE(number, RUNNING));
+    return 0;
+}
+
+SEC("raw_tp")
+int on_compaction(void *context) {
+    return begin_stall(context, KIND_COMPACTION);
+}
+
+SEC("raw_tp")
+int on_reclaim(void *context) {
+    return begin_stall(context, KIND_RECLAIM);
+}
+
+SEC("raw_tp")
+int on_stall_end(void *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct Thread *thread = if_target(thread_of(task));
+    if (!thread || !thread->stalls || --thread->stalls)
+        return 0;
+    struct Moment moment = this_moment(true);
+    struct Row *row = row_of(moment, SITE_OF(thread->place));
+    u64 stalled = moment.now - thread->stall_started;
+    if (row) {
+        row->count++;
+        count_latency(row, stalled);
+    }
+    remember_holdup(thread, moment.now >> HOLDUP_SHIFT, stalled >> HOLDUP_SHIFT, BEHIND_MEMORY);
+    thread->last_holdup_end = moment.now;
+    if (thread->sampled)
+        send_wait_end(task, stalled);
+    move_to(moment, thread, PLACE(thread->site_before_stall, RUNNING));
+    return 0;
+}
+
+SEC("raw_tp")
+int on_sync_call(void *context) {
+    struct Thread *thread = thread_of(bpf_get_current_task_btf());
+    if (thread)
+        thread->sync_calls++;
+    return 0;
+}
