@@ -1,0 +1,113 @@
+//! One binary, with its debug file.
+
+use super::symbols::{Kind, Symbols};
+use super::unwind_rules::UnwindTable;
+use crate::protocol::{Code, CodeSegment, Layout, Symbol};
+use anyhow::Result;
+use object::elf::{PF_W, PF_X, PT_LOAD, ProgramHeader64};
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{LittleEndian as LE, Object, ObjectSection};
+use std::cell::OnceCell;
+
+pub type ElfFile = ElfFile64<'static, LE>;
+
+/// Keeps a layout within one message.
+const MAX_SEGMENTS: usize = 64;
+
+pub struct Elf {
+    pub file: ElfFile,
+    debug_file: Option<ElfFile>,
+    functions: OnceCell<Symbols>,
+    variables: OnceCell<Symbols>,
+    unwind_table: OnceCell<UnwindTable>,
+}
+
+impl Elf {
+    pub fn parse(bytes: &'static [u8]) -> Result<Self> {
+        let (functions, variables, unwind_table) = Default::default();
+        Ok(Self { file: ElfFile::parse(bytes)?, debug_file: None, functions, variables, unwind_table })
+    }
+
+    pub fn layout(&self) -> Layout {
+        let with_flag = |flag| loaded(&self.file).filter(move |segment| segment.p_flags(LE) & flag != 0);
+        let span = |start: u64, size| start..start.saturating_add(size);
+        let code = with_flag(PF_X).map(|segment| CodeSegment {
+            file_range: span(segment.p_offset(LE), segment.p_filesz(LE)),
+            address: segment.p_vaddr(LE),
+        });
+        let link = self.file.gnu_debuglink().ok().flatten().filter(|(name, _)| name.len() < 256);
+        Layout {
+            build_id: build_id(&self.file).map(|id| id.iter().map(|byte| format!("{byte:02x}")).collect()),
+            debug_link: link.map(|(name, _)| String::from_utf8_lossy(name).into()),
+            code: code.collect(),
+            writable: with_flag(PF_W).map(|segment| span(segment.p_vaddr(LE), segment.p_memsz(LE))).collect(),
+        }
+    }
+
+    /// Takes the file only if it was made from this very binary, and has symbols.
+    pub fn add_debug_file(&mut self, bytes: &'static [u8]) -> bool {
+        let belongs = |debug: &ElfFile| match (build_id(&self.file), self.file.gnu_debuglink()) {
+            (Some(id), _) => build_id(debug) == Some(id),
+            (None, Ok(Some((_, checksum)))) => crc32fast::hash(bytes) == checksum,
+            _ => false,
+        };
+        self.debug_file =
+            ElfFile::parse(bytes).ok().filter(|debug| debug.symbol_table().is_some() && belongs(debug));
+        self.debug_file.is_some()
+    }
+
+    pub fn code(&self, address: u64) -> Code {
+        let (start, rule) = self.unwind_table.get_or_init(|| UnwindTable::new(&self.file)).look_up(address);
+        let functions = self.functions.get_or_init(|| self.symbols(Kind::Function));
+        Code { function: functions.holding(address, start.unwrap_or(address)), rule }
+    }
+
+    pub fn variable(&self, address: u64) -> Symbol {
+        self.variables.get_or_init(|| self.symbols(Kind::Variable)).holding(address, address)
+    }
+
+    /// This file and its debug file.
+    pub fn files(&self) -> impl Iterator<Item = &ElfFile> {
+        [&self.file].into_iter().chain(&self.debug_file)
+    }
+
+    fn symbols(&self, kind: Kind) -> Symbols {
+        let wanted = kind == Kind::Function && self.debug_file.is_none();
+        let embedded = wanted.then(|| self.embedded_debug_file()).flatten();
+        Symbols::new(self.files().chain(&embedded), kind)
+    }
+
+    /// Fedora and its kin keep the names of local functions in a compressed ELF file.
+    fn embedded_debug_file(&self) -> Option<ElfFile> {
+        let mut compressed = self.file.section_by_name(".gnu_debugdata")?.data().ok()?;
+        let mut bytes = Vec::new();
+        lzma_rs::xz_decompress(&mut compressed, &mut bytes).ok()?;
+        ElfFile::parse(&*Box::leak(bytes.into_boxed_slice())).ok()
+    }
+}
+
+fn build_id(file: &ElfFile) -> Option<&'static [u8]> {
+    file.build_id().ok().flatten().filter(|id| (2..=64).contains(&id.len()))
+}
+
+fn loaded(file: &ElfFile) -> impl Iterator<Item = &'static ProgramHeader64<LE>> + use<> {
+    file.elf_program_headers().iter().filter(|segment| segment.p_type(LE) == PT_LOAD).take(MAX_SEGMENTS)
+}
+
+/// The contents of a file as they are loaded.
+pub struct Image(Vec<(u64, &'static [u8])>);
+
+impl Image {
+    pub fn of(file: &ElfFile) -> Self {
+        let contents =
+            |segment: &ProgramHeader64<LE>| Some((segment.p_vaddr(LE), segment.data(LE, file.data()).ok()?));
+        Self(loaded(file).filter_map(contents).collect())
+    }
+
+    /// From an address to the end of its segment.
+    pub fn bytes_at(&self, address: u64) -> Option<&'static [u8]> {
+        self.0.iter().find_map(|(start, bytes)| {
+            bytes.get(usize::try_from(address.checked_sub(*start)?).ok()?..).filter(|rest| !rest.is_empty())
+        })
+    }
+}
