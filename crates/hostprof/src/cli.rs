@@ -1,6 +1,6 @@
 //! The command line of `hostprof`.
 
-use crate::{doctor, present};
+use crate::{doctor, present, symbolize};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -17,6 +17,8 @@ enum Command {
     #[command(flatten)]
     Present(present::Command),
     Doctor(doctor::Args),
+    #[command(flatten)]
+    Symbols(symbolize::Command),
 }
 
 impl Cli {
@@ -24,6 +26,7 @@ impl Cli {
         match self.command {
             Command::Present(command) => command.run(),
             Command::Doctor(args) => args.run(),
+            Command::Symbols(command) => command.run(),
         }
     }
 }

@@ -5,4 +5,5 @@ pub mod doctor;
 pub mod feeds;
 pub mod present;
 pub mod record;
+pub mod symbolize;
 pub mod user;

@@ -77,7 +77,8 @@ fn without_arguments(name: &str) -> String {
         }
         rest = after;
     }
-    short.replace(" const::", "::").replace("::::", "::").trim_end_matches([':', ' ']).to_owned()
+    let short = short.replace(" const::", "::").replace("::::", "::");
+    short.trim_end_matches(" const").trim_end_matches([':', ' ']).to_owned()
 }
 
 #[cfg(test)]

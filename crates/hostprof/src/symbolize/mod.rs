@@ -49,7 +49,8 @@ impl Args {
     fn run(self) -> Result<()> {
         let user = User::invoking()?;
         let reading = || format!("cannot read {}", self.file.display());
-        let (header, mut entries) = read(&fs::read(&self.file).with_context(reading)?).with_context(reading)?;
+        let (header, mut entries) =
+            read(&fs::read(&self.file).with_context(reading)?).with_context(reading)?;
         // Replacing the file would cut off a recorder that is still appending to it.
         ensure!(
             self.output.is_some() || entries.iter().any(|entry| matches!(entry, Entry::End(_))),

@@ -52,14 +52,20 @@ pub fn advice(module: &Module) -> String {
         return "it has no build ID, so record again with a binary that is not stripped".into();
     };
     match debug_package(&module.path) {
-        Some(package) => format!("install {package} in the version that was recorded, or set DEBUGINFOD_URLS"),
-        None => format!("give --debug-dir a debug file with build ID {}, or set DEBUGINFOD_URLS", build_id.escape_debug()),
+        Some(package) => {
+            format!("install {package} in the version that was recorded, or set DEBUGINFOD_URLS")
+        }
+        None => format!(
+            "give --debug-dir a debug file with build ID {}, or set DEBUGINFOD_URLS",
+            build_id.escape_debug()
+        ),
     }
 }
 
 fn debug_package(path: &str) -> Option<String> {
     let ask = |program, arguments: &[&str]| {
-        let output = Command::new(program).args(arguments).output().ok().filter(|output| output.status.success())?;
+        let output =
+            Command::new(program).args(arguments).output().ok().filter(|output| output.status.success())?;
         Some(String::from_utf8_lossy(&output.stdout).split([':', ',', '\n']).next()?.to_owned())
     };
     Path::new(path).is_absolute().then_some(())?;
