@@ -100,7 +100,7 @@ static __always_inline u64 switch_in(struct Moment moment, struct task_struct *t
 }
 
 SEC("tp_btf/sched_switch")
-int on_switch(u64 *context) {
+int on_sched_switch(u64 *context) {
     struct task_struct *previous = (void *)context[1], *next = (void *)context[2];
     struct Thread *followed = thread_of(previous);
     struct Thread *leaving = if_target(followed), *arriving = if_target(thread_of(next));
@@ -129,7 +129,7 @@ int on_switch(u64 *context) {
 }
 
 SEC("tp_btf/sched_waking")
-int on_waking(u64 *context) {
+int on_sched_waking(u64 *context) {
     struct task_struct *task = (void *)context[0];
     struct Thread *sleeper = if_target(thread_of(task));
     if (!sleeper || STATE_OF(sleeper->place) != ASLEEP)
@@ -159,7 +159,7 @@ int on_waking(u64 *context) {
 }
 
 SEC("tp_btf/task_newtask")
-int on_new_task(u64 *context) {
+int on_task_newtask(u64 *context) {
     struct task_struct *task = (void *)context[0];
     struct Thread *parent = thread_of(bpf_get_current_task_btf());
     if (!parent)

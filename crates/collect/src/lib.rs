@@ -3,4 +3,5 @@
 #![allow(unsafe_code)]
 
 pub mod host;
+mod mapped;
 pub mod sched;

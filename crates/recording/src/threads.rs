@@ -129,6 +129,8 @@ pub enum Rival {
     Idle,
     /// A process of the load generator, by name.
     Client(String),
+    /// A kernel thread, by the name of its family.
+    Kernel(String),
     /// Any other process, by name.
     Process(String),
 }

@@ -1,1 +1,123 @@
-//! The scheduler tracer.
+//! The target's thread time, from the scheduler's tracepoints. `docs/architecture.md` has the design.
+
+mod clock;
+mod load;
+mod samples;
+mod sites;
+mod totals;
+
+pub use samples::{Purpose, Record, Samples, Stack};
+pub use sites::{SiteFacts, SiteId, Sites};
+
+use crate::mapped::field;
+use hostprof_bpf::sched::Control;
+use hostprof_recording::{Collector, Entry, Metric, Readings, Status, ThreadTick};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The name of the collector of thread time.
+pub const THREADS: &str = "threads";
+/// The name of the collector of samples on a CPU.
+pub const CPU_STACKS: &str = "cpu_stacks";
+
+pub static LOST_THREADS: Metric =
+    Metric::counter("agent.lost_threads", "threads", "Threads that the kernel had no memory to follow.");
+pub static LOST_SAMPLES: Metric =
+    Metric::counter("agent.lost_stacks", "stacks", "Stack samples dropped under load. Totals stay exact.");
+pub static SITES: Metric = Metric::gauge("agent.wait_sites", "sites", "Places of waiting told apart so far.");
+pub static METRICS: [&Metric; 3] = [&LOST_THREADS, &LOST_SAMPLES, &SITES];
+
+/// A short run needs all of its CPU samples. After this long, fewer keep the file small.
+const DENSE_SAMPLING: Duration = Duration::from_secs(60);
+const SPARSE_STRIDE: u64 = 3;
+
+/// The processes to follow, each with its descendants.
+#[derive(Clone, Debug, Default)]
+pub struct Parties {
+    pub targets: Vec<u32>,
+    /// The load generator.
+    pub clients: Vec<u32>,
+}
+
+pub struct Scheduler {
+    programs: load::Programs,
+    sites: Arc<Sites>,
+    totals: totals::Totals,
+    losses: [u64; 2],
+    started: std::time::Instant,
+}
+
+impl Scheduler {
+    /// Starts tracing. The error is a collector's state, with what is missing and how to get it.
+    pub fn attach(parties: &Parties, interval: Duration) -> Result<(Self, Samples), Collector> {
+        Self::try_attach(parties, interval).map_err(|error| load::explain(&error))
+    }
+
+    fn try_attach(parties: &Parties, interval: Duration) -> anyhow::Result<(Self, Samples)> {
+        let mut programs = load::Programs::load()?;
+        let sites = Arc::new(Sites::new(&programs.ebpf, programs.site_count)?);
+        let totals = totals::Totals::new(&programs, interval)?;
+        let samples = Samples::new(&mut programs.ebpf)?;
+        programs.attach()?;
+        programs.follow(parties)?;
+        Ok((Self { programs, sites, totals, losses: [0; 2], started: std::time::Instant::now() }, samples))
+    }
+
+    /// Adds processes to those followed.
+    pub fn follow(&mut self, parties: &Parties) -> anyhow::Result<()> {
+        self.programs.follow(parties)
+    }
+
+    pub fn collectors(&self) -> Vec<Collector> {
+        vec![Collector::active(THREADS), self.programs.cpu_sampling.clone()]
+    }
+
+    pub fn sites(&self) -> Arc<Sites> {
+        Arc::clone(&self.sites)
+    }
+
+    /// Forgets the time before now.
+    pub fn start(&mut self) {
+        self.totals.start(&self.sites);
+    }
+
+    /// The thread time since the previous call, without stacks. `last` holds nothing back.
+    pub fn read(&mut self, last: bool, definitions: &mut Vec<Entry>, readings: &mut Readings) -> ThreadTick {
+        let tick = self.totals.read(&self.sites, last, definitions);
+        let control = &self.sites.control;
+        let losses =
+            [control.get(0, field!(Control, lost_threads)), control.get(0, field!(Control, lost_samples))];
+        readings.value(&LOST_THREADS, "", losses[0] - self.losses[0]);
+        readings.value(&LOST_SAMPLES, "", losses[1] - self.losses[1]);
+        readings.value(&SITES, "", self.totals.sites_in_use() as u64);
+        self.losses = losses;
+        let crowded = self.totals.sites_in_use() > self.programs.site_count * 7 / 8;
+        control.set(0, field!(Control, crowded), crowded.into());
+        if self.started.elapsed() > DENSE_SAMPLING {
+            control.set(0, field!(Control, cpu_sample_stride), SPARSE_STRIDE);
+        }
+        tick
+    }
+
+    /// A site's number in the recording. The first call for a site adds its definition.
+    pub fn site_number(&mut self, site: SiteId, definitions: &mut Vec<Entry>) -> u64 {
+        self.totals.numbers.site(&self.sites, site, definitions)
+    }
+}
+
+/// The state that the scheduler's collectors would have in a recording.
+pub fn probe() -> Vec<Collector> {
+    match Scheduler::attach(&Parties::default(), Duration::from_secs(1)) {
+        Ok((scheduler, _)) => scheduler.collectors(),
+        Err(threads) => without_scheduler(threads),
+    }
+}
+
+/// The states of the collectors when the scheduler is not traced, for the reason in `threads`.
+pub fn without_scheduler(threads: Collector) -> Vec<Collector> {
+    vec![threads.clone(), Collector { name: CPU_STACKS.into(), ..threads }]
+}
+
+pub fn turned_off() -> Collector {
+    Collector::with_reason(THREADS, Status::Disabled, "eBPF was turned off with --no-bpf")
+}

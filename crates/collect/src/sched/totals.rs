@@ -1,0 +1,182 @@
+//! Sums the CPUs' rows into a tick. Small amounts wait for a later tick, which keeps the file
+//! small and loses nothing.
+
+use super::clock::Clock;
+use super::load::Programs;
+use super::sites::{Numbers, SiteId, Sites};
+use crate::mapped::{Mapped, field};
+use hostprof_bpf::sched::{BEHIND_COUNT, BUCKETS, FIRST_BUCKET, Row};
+use hostprof_recording::{Entry, Histogram, ThreadTick};
+use nix::time::{ClockId, clock_gettime};
+use std::time::Duration;
+
+/// An amount waits while it is under this part of one thread's time in a tick.
+const SMALL_PART: i64 = 500;
+/// Once in this many ticks, a site writes all that has waited, and its histogram.
+const FLUSH_TICKS: usize = 30;
+/// A site that takes this part of a tick and twice its usual time has that tick's own histogram.
+const SURGE_PART: i64 = 20;
+
+pub struct Totals {
+    rows: Rows,
+    sites: Vec<SiteTotals>,
+    pub numbers: Numbers,
+    interval_ns: i64,
+    ticks: usize,
+    /// What our time namespace adds to the kernel's clock.
+    clock_offset_ns: i64,
+}
+
+struct Rows {
+    table: Mapped<Row>,
+    cpus: usize,
+    site_count: usize,
+}
+
+#[derive(Default)]
+struct SiteTotals {
+    clocks: [Clock; 3],
+    /// Nanoseconds not yet written: asleep, in the run queue, on a CPU.
+    unwritten: [i64; 3],
+    usual_sleep: i64,
+    count: u64,
+    written_count: u64,
+    /// The counts at which `behind` and `latencies` were last written in full.
+    behind_count: u64,
+    latency_count: u64,
+    behind_us: [u64; BEHIND_COUNT],
+    latencies: Vec<u32>,
+}
+
+impl Totals {
+    pub fn new(programs: &Programs, interval: Duration) -> anyhow::Result<Self> {
+        let Programs { ebpf, cpus, site_count, .. } = programs;
+        let table = Mapped::new(ebpf, "rows", cpus * site_count)?;
+        Ok(Self {
+            rows: Rows { table, cpus: *cpus, site_count: *site_count },
+            sites: Vec::new(),
+            numbers: Numbers::default(),
+            interval_ns: interval.as_nanos() as i64,
+            ticks: 0,
+            clock_offset_ns: time_namespace_offset().unwrap_or(0),
+        })
+    }
+
+    pub fn sites_in_use(&self) -> usize {
+        self.sites.len()
+    }
+
+    pub fn start(&mut self, sites: &Sites) {
+        self.read(sites, true, &mut Vec::new());
+        self.numbers = Numbers::default();
+    }
+
+    pub fn read(&mut self, sites: &Sites, last: bool, definitions: &mut Vec<Entry>) -> ThreadTick {
+        self.advance(sites);
+        self.ticks += 1;
+        let mut tick = ThreadTick::default();
+        for (index, totals) in self.sites.iter_mut().enumerate() {
+            // Sites take turns, so that no tick is much larger than the others.
+            let flush = last || (self.ticks + index).is_multiple_of(FLUSH_TICKS);
+            let least = if flush { 1000 } else { (self.interval_ns / SMALL_PART).max(1000) };
+            let new_count = totals.count - totals.written_count;
+            if sites.is_rival(index) {
+                if new_count >= least as u64 {
+                    totals.written_count += new_count / 1000 * 1000;
+                    tick.rivals
+                        .push([self.numbers.rival(sites, SiteId(index), definitions), new_count / 1000]);
+                }
+                continue;
+            }
+            let mut number = || self.numbers.site(sites, SiteId(index), definitions);
+            let [asleep, queued, running] = &mut totals.unwritten;
+            let surge = *asleep > (2 * totals.usual_sleep).max(self.interval_ns / SURGE_PART);
+            totals.usual_sleep += (*asleep - totals.usual_sleep) / 2;
+            if *asleep >= least || (flush && new_count > 0) {
+                tick.waits.push([number(), take_microseconds(asleep), new_count]);
+                totals.written_count = totals.count;
+            }
+            if *queued + *running >= least {
+                tick.running.push([number(), take_microseconds(running), take_microseconds(queued)]);
+            }
+            if totals.count != totals.behind_count && totals.count == totals.written_count {
+                for (cause, written) in totals.behind_us.iter_mut().enumerate() {
+                    let total_us = self.rows.sum(index, |row| self.rows.behind(row, cause)) * 1024 / 1000;
+                    if (total_us - *written) * 1000 >= least as u64 {
+                        tick.behind.push([number(), cause as u64, total_us - *written]);
+                        *written = total_us;
+                    }
+                }
+                if flush {
+                    totals.behind_count = totals.count;
+                }
+            }
+            if (flush || surge) && totals.count != totals.latency_count {
+                totals.latency_count = totals.count;
+                tick.latencies.push((number(), self.rows.new_latencies(index, &mut totals.latencies)));
+            }
+        }
+        tick
+    }
+
+    fn advance(&mut self, sites: &Sites) {
+        while sites.is_ready(self.sites.len()) {
+            self.sites.push(SiteTotals::default());
+        }
+        let now = clock_gettime(ClockId::CLOCK_MONOTONIC).expect("Linux has a monotonic clock");
+        let now_ns = (Duration::from(now).as_nanos() as i64 - self.clock_offset_ns) as u64;
+        let rows = &self.rows;
+        for (index, totals) in self.sites.iter_mut().enumerate() {
+            for (state, clock) in totals.clocks.iter_mut().enumerate() {
+                let word = rows.sum(index, |row| rows.table.get(row, field!(Row, clocks).at(state)));
+                totals.unwritten[state] += clock.advance(word, now_ns);
+            }
+            totals.count = rows.sum(index, |row| rows.table.get(row, field!(Row, count)));
+        }
+    }
+}
+
+impl Rows {
+    fn of_site(&self, site: usize) -> impl Iterator<Item = usize> {
+        (0..self.cpus).map(move |cpu| cpu * self.site_count + site)
+    }
+
+    fn sum(&self, site: usize, value: impl Fn(usize) -> u64) -> u64 {
+        self.of_site(site).map(value).fold(0, u64::wrapping_add)
+    }
+
+    fn behind(&self, row: usize, cause: usize) -> u64 {
+        self.table.get(row, field!(Row, behind).at(cause))
+    }
+
+    fn new_latencies(&self, site: usize, written: &mut Vec<u32>) -> Histogram {
+        let mut totals = vec![0u32; BUCKETS];
+        for row in self.of_site(site) {
+            let counts = self.table.get(row, field!(Row, latencies));
+            totals.iter_mut().zip(counts).for_each(|(total, count)| *total = total.wrapping_add(count));
+        }
+        written.resize(BUCKETS, 0);
+        let mut histogram = Histogram::default();
+        for (bucket, (total, written)) in totals.iter().zip(&*written).enumerate() {
+            if total != written {
+                histogram.add(FIRST_BUCKET + bucket, total.wrapping_sub(*written).into());
+            }
+        }
+        *written = totals;
+        histogram
+    }
+}
+
+/// Leaves the fraction, or a debt from a reading that ran ahead, for the next tick.
+fn take_microseconds(nanoseconds: &mut i64) -> u64 {
+    let microseconds = (*nanoseconds / 1000).max(0);
+    *nanoseconds -= microseconds * 1000;
+    microseconds as u64
+}
+
+fn time_namespace_offset() -> Option<i64> {
+    let offsets = std::fs::read_to_string("/proc/self/timens_offsets").ok()?;
+    let mut parts =
+        offsets.strip_prefix("monotonic")?.split_whitespace().map(|part| part.parse::<i64>().ok());
+    Some(parts.next()?? * 1_000_000_000 + parts.next()??)
+}
