@@ -1,1 +1,8 @@
-//! Analysis results as terminal text, Markdown, HTML and exports.
+//! Analysis results as terminal text, Markdown, JSON, HTML and exports. It computes no figures.
+
+pub mod glyphs;
+pub mod json;
+mod page;
+pub mod text;
+
+pub use page::{Page, Terminal, printable};

@@ -1,10 +1,165 @@
-//! The commands that read recordings.
+//! The commands that read recordings: `report`, `diff` and `table`.
+
+mod load;
+mod options;
+mod output;
+
+pub use load::{load, load_all};
+pub use options::Range;
+pub use output::{terminal, write_output};
+
+use anyhow::bail;
+use hostprof_analyze::results::{Diff, Gate, Layout, Report, Selection, Table};
+use hostprof_render::json;
+use hostprof_render::text::{self, Detail};
+use options::parse_percent;
+use output::{Format, Output};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+const HOW_TO_FEED: &str = "hostprof record --pid PID -- sysbench ... --report-interval=1 run";
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Report(ReportArgs),
+    Diff(DiffArgs),
+    Table(TableArgs),
+}
+
+/// Say what limits a run, and why it dipped
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    /// A recording, or a benchmark's log
+    file: PathBuf,
+    #[command(flatten)]
+    range: Range,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// Say whether one run is slower than another, and why
+#[derive(clap::Args)]
+#[command(
+    override_usage = "hostprof diff [OPTIONS] BEFORE AFTER\n       hostprof diff [OPTIONS] --before FILE... --after FILE..."
+)]
+pub struct DiffArgs {
+    /// The two recordings, or benchmark logs
+    #[arg(value_name = "FILE", conflicts_with_all = ["before", "after"])]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    sides: Sides,
+    /// Exit with status 1 if more than this much speed was lost, such as 5%
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    fail_on_regression: Option<f64>,
+    /// How much identical runs differ on this host; allowed for when there is one run a side
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, default_value = "10%")]
+    spread: f64,
+    #[command(flatten)]
+    range: Range,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// Lay out many runs by their labels, such as threads against allocator
+#[derive(clap::Args)]
+pub struct TableArgs {
+    /// Recordings, or benchmark logs; runs with the same labels are repeats
+    #[arg(value_name = "FILE", conflicts_with_all = ["before", "after"], required_unless_present = "before")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    sides: Sides,
+    /// A label for the rows, and given again, one for the columns [default: those that vary]
+    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+    by: Vec<String>,
+    /// The column that ratios are to or, with one label, the row [default: the first]
+    #[arg(long, value_name = "VALUE", conflicts_with = "before")]
+    base: Option<String>,
+    #[command(flatten)]
+    range: Range,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+struct Sides {
+    /// The runs before the change
+    #[arg(long, value_name = "FILE", num_args = 1.., requires = "after")]
+    before: Vec<PathBuf>,
+    /// The runs after the change
+    #[arg(long, value_name = "FILE", num_args = 1.., requires = "before")]
+    after: Vec<PathBuf>,
+}
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        match self {}
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Report(args) => args.run(),
+            Self::Diff(args) => args.run(),
+            Self::Table(args) => args.run(),
+        }
     }
+}
+
+impl ReportArgs {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        let source = load(&self.file)?;
+        let report = Report::of(&source, &self.range.selection())?;
+        let content = match self.output.format() {
+            Format::Json => json::report(&report)?,
+            Format::Text | Format::Markdown => {
+                self.output.page(&text::report(&report, self.output.detail(), HOW_TO_FEED))
+            }
+        };
+        self.output.write(&content, &[self.file])?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl DiffArgs {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        let (before, after) = match &self.files[..] {
+            [] if !self.sides.before.is_empty() => (&self.sides.before[..], &self.sides.after[..]),
+            [_, _] => self.files.split_at(1),
+            files => bail!(
+                "diff takes two files, and got {}; for several runs a side, use --before FILE... --after FILE...",
+                files.len()
+            ),
+        };
+        let paths = [before, after].concat();
+        let sources = load_all(&[before, after])?;
+        let gate = Gate { threshold: self.fail_on_regression, spread: self.spread };
+        let diff = Diff::of(&sources[0], &sources[1], &self.range.selection(), gate)?;
+        let content = match self.output.format() {
+            Format::Json => json::diff(&diff)?,
+            Format::Text | Format::Markdown => self.output.page(&text::diff(&diff, self.output.detail())),
+        };
+        self.output.write(&content, &paths)?;
+        if let Some(regression) = diff.outcome.regression.filter(|regression| regression.failed) {
+            eprintln!("hostprof: {}", regression.reason);
+            return Ok(ExitCode::from(1));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl TableArgs {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        let (before, after) = (&self.sides.before[..], &[self.files, self.sides.after].concat()[..]);
+        let sources = load_all(&[before, after])?;
+        let layout = Layout { by: self.by, base: self.base };
+        let table = Table::of(&sources[0], &sources[1], &self.range.selection(), &layout)?;
+        let content = match self.output.format() {
+            Format::Json => json::table(&table)?,
+            Format::Text | Format::Markdown => self.output.page(&text::table(&table, self.output.detail())),
+        };
+        self.output.write(&content, &[before, after].concat())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Prints one screen about a finished recording. `how_to_feed` is a command, shown if it has no feed.
+pub fn print_summary(path: &Path, how_to_feed: &str) -> anyhow::Result<()> {
+    let report = Report::of(&load(path)?, &Selection::default())?;
+    let summary = text::report(&report, Detail::Summary, how_to_feed).for_terminal(terminal());
+    write_output(None, summary.as_bytes(), &[])
 }

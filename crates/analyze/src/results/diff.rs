@@ -1,0 +1,154 @@
+//! Two sets of runs: whether they differ, and why.
+
+use super::pairing::{self, Pair};
+use super::trial::{Opened, Trial, distinct, stretches};
+use super::{Course, Error, Gate, Outcome, Scale, Selection, Shifts, Source};
+use crate::causes::{self, Explanation, Measure};
+use crate::host::{self, Disk, FigureChange, Section, SettingChange, Span};
+use crate::threads::Profile;
+use crate::units::clock;
+use hostprof_recording::{Collector, Status};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// A diff is about whole runs, so it explains only the worst dips of each.
+const EXPLAINED_DIPS: usize = 20;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Diff {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    #[serde(skip)]
+    pub explanation: Option<Explanation>,
+    pub settings: Vec<SettingChange>,
+    pub warnings: Vec<String>,
+    /// The tests of two suites. All else is about the one that changed most.
+    pub pairs: Vec<Pair>,
+    pub thread_time: Option<Shifts>,
+    pub host: Vec<Section<FigureChange>>,
+    pub before: Side,
+    pub after: Side,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Side {
+    pub target: Option<String>,
+    pub runs: Vec<Course>,
+    #[serde(skip)]
+    pub disks: Vec<Disk>,
+    /// The worst state of each among the side's recordings.
+    #[serde(skip)]
+    pub collectors: BTreeMap<String, Collector>,
+    /// One for each run, or none if one of them lacks thread time.
+    #[serde(skip)]
+    pub profiles: Vec<Profile>,
+    /// What the sum of `profiles` is divided by, for the scale of [`Diff::thread_time`].
+    #[serde(skip)]
+    pub divisor: f64,
+}
+
+impl Diff {
+    /// Each side has at least one source.
+    pub fn of(before: &[Source], after: &[Source], selection: &Selection, gate: Gate) -> Result<Self, Error> {
+        let opened = [Opened::all(before, selection)?, Opened::all(after, selection)?];
+        let pairing = pairing::pair(&opened[0], &opened[1], gate);
+        let trials = [&pairing.before[..], &pairing.after[..]];
+        let stretches = trials.map(stretches);
+        let spans = [0, 1].map(|side| stretches[side].iter().map(Span::from).collect::<Vec<_>>());
+        let explanation = causes::explain(&stretches[0], &stretches[1]);
+        let is_job = explanation.as_ref().is_some_and(|explanation| explanation.measure == Measure::Elapsed);
+        let is_job = is_job && opened.iter().flatten().all(|opened| opened.throughput.runs.is_empty());
+        let mut outcome = Outcome::of(trials[0], trials[1], is_job, gate);
+        if outcome.primary.is_none() {
+            let reason = pairing.warnings.last().filter(|warning| warning.starts_with("Throughput"));
+            let reason =
+                reason.map_or("Neither side has a feed, so there is no speed to judge.", String::as_str);
+            if gate.threshold.is_some() {
+                return Err(Error::Unlike(format!("--fail-on-regression has nothing to go by. {reason}")));
+            }
+            outcome.reading.push(format!("{reason} The figures are rates."));
+        }
+        let scale = match () {
+            () if stretches.iter().all(|side| Scale::PerOp.divisor(side) > 0.0) => Scale::PerOp,
+            () if is_job => Scale::PerRun,
+            () => Scale::PerSecond,
+        };
+        let [first, second] = [0, 1].map(|side| Side::of(&opened[side], trials[side], &spans[side], scale));
+
+        let mut warnings = host::like_for_like(&spans[0], &spans[1]);
+        warnings.extend(pairing.warnings.iter().cloned());
+        warnings.extend(unlike_loads(trials[0], trials[1]));
+        warnings.extend(opened.iter().flatten().flat_map(Opened::warnings));
+        warnings.extend(by_side(spans.each_ref().map(|spans| host::warnings(spans))));
+        Ok(Self {
+            outcome,
+            explanation,
+            settings: host::settings_diff(&spans[0], &spans[1]),
+            warnings: distinct(warnings),
+            pairs: pairing.pairs,
+            thread_time: Shifts::of([&first, &second].map(|side| (&side.profiles[..], side.divisor)), scale),
+            host: host::compare(&spans[0], &spans[1]),
+            before: first,
+            after: second,
+        })
+    }
+
+    pub fn regressed(&self) -> bool {
+        self.outcome.regression.as_ref().is_some_and(|regression| regression.failed)
+    }
+
+    /// A sentence on the warm-ups that were left out, if any were.
+    pub fn warm_up(&self) -> Option<String> {
+        let sides = [("before", &self.before), ("after", &self.after)].map(|(name, side)| {
+            let seconds = side.runs.iter().filter_map(|run| Some(run.throughput.as_ref()?.warm_up_s));
+            let longest = Some(seconds.fold(0.0, f64::max)).filter(|seconds| *seconds > 0.0)?;
+            Some(format!("{}{} {name}", if side.runs.len() > 1 { "up to " } else { "" }, clock(longest)))
+        });
+        let sides = Vec::from_iter(sides.into_iter().flatten()).join(" and ");
+        (!sides.is_empty()).then(|| format!("Warm-up left out: {sides} (--from overrides)."))
+    }
+}
+
+impl Side {
+    fn of(opened: &[Opened], trials: &[Trial], spans: &[Span], scale: Scale) -> Self {
+        let place = |trial: &Trial| {
+            opened.iter().position(|it| std::ptr::eq(it.source, trial.opened.source)).unwrap_or(0)
+        };
+        let mut collectors: Vec<&Collector> =
+            opened.iter().flat_map(|it| it.recording().collectors.values()).collect();
+        collectors.sort_by_key(|collector| collector.status != Status::Active);
+        let profiles = trials.iter().map(|trial| trial.stretch.threads.profile(&trial.stretch.ticks));
+        Self {
+            target: opened.iter().find_map(|it| it.recording().header.target.clone()),
+            runs: trials.iter().map(|trial| Course::of(trial, place(trial), EXPLAINED_DIPS)).collect(),
+            disks: host::disks(spans),
+            collectors: collectors
+                .into_iter()
+                .map(|collector| (collector.name.clone(), collector.clone()))
+                .collect(),
+            profiles: profiles.collect::<Option<_>>().unwrap_or_default(),
+            divisor: scale.divisor(&stretches(trials)),
+        }
+    }
+}
+
+fn unlike_loads(before: &[Trial], after: &[Trial]) -> Option<String> {
+    let (first, second) = (before.first()?.run?, after.first()?.run?);
+    let tests = first.labels.get("test").zip(second.labels.get("test"));
+    if first.tool != second.tool || tests.is_some_and(|(a, b)| a != b) {
+        Some(format!("The loads differ: {} before, {} after.", first.name(), second.name()))
+    } else {
+        (first.fixed_rate != second.fixed_rate)
+            .then(|| "One load has a fixed rate and the other runs flat out.".into())
+    }
+}
+
+/// Says of each sentence which side it is about.
+fn by_side([before, after]: [Vec<String>; 2]) -> Vec<String> {
+    let label = |sentence: &String| match (before.contains(sentence), after.contains(sentence)) {
+        (true, true) => format!("Both sides: {sentence}"),
+        (true, false) => format!("Before: {sentence}"),
+        _ => format!("After: {sentence}"),
+    };
+    before.iter().chain(&after).map(label).collect()
+}

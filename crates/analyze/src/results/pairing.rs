@@ -1,0 +1,124 @@
+//! Decides which trials of one side of a diff stand against which of the other.
+
+use super::trial::{Opened, Trial};
+use super::{Comparison, Gate, Outcome, Verdict};
+use crate::units::counted;
+use serde::Serialize;
+use std::collections::HashMap;
+
+/// One test of a suite, on both sides.
+#[derive(Clone, Debug, Serialize)]
+pub struct Pair {
+    pub name: String,
+    pub verdict: Verdict,
+    pub unit: Option<String>,
+    pub throughput: Option<Comparison>,
+    pub regressed: bool,
+}
+
+pub(super) struct Pairing<'a> {
+    pub before: Vec<Trial<'a>>,
+    pub after: Vec<Trial<'a>>,
+    /// Empty unless the sides are suites with several tests in common; the worst is the one above.
+    pub pairs: Vec<Pair>,
+    pub warnings: Vec<String>,
+}
+
+type Tests<'a> = Vec<(String, Vec<Trial<'a>>)>;
+
+pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: Gate) -> Pairing<'a> {
+    let mut warnings = Vec::new();
+    let (first, second) = (tests(before, &mut warnings), tests(after, &mut warnings));
+    let partners: HashMap<&String, &Vec<Trial>> =
+        second.iter().map(|(name, trials)| (name, trials)).collect();
+    let common = first.iter().filter_map(|(name, trials)| Some((name, trials, *partners.get(name)?)));
+    let common: Vec<_> = common.filter(|(_, a, b)| unlike(a, b).is_none()).collect();
+    let unmatched = first.len() + second.len() - 2 * common.len().max(1);
+    if unmatched > 0 {
+        let tests = counted(unmatched, "test");
+        warnings.push(format!(
+            "Left out for lack of a partner on the other side: {tests}. `hostprof table` shows them all."
+        ));
+    }
+    let outcomes: Vec<Outcome> = common.iter().map(|(_, a, b)| Outcome::of(a, b, false, gate)).collect();
+    let regressed = |outcome: &Outcome| outcome.regression.as_ref().is_some_and(|it| it.failed);
+    let badness = |at: &usize| {
+        let outcome = &outcomes[*at];
+        let loss = outcome.primary.map_or(0.0, |it| it.loss());
+        let rank = match outcome.verdict {
+            Verdict::Slower => 2,
+            Verdict::Faster => 1,
+            Verdict::Same | Verdict::Inconclusive => 0,
+        };
+        (regressed(outcome), rank, (loss.abs() * 1e6) as u64)
+    };
+    let (mut chosen_before, mut chosen_after) = match (0..common.len()).max_by_key(badness) {
+        Some(worst) => (common[worst].1.clone(), common[worst].2.clone()),
+        None => (longest(&first), longest(&second)),
+    };
+    if let Some(reason) = unlike(&chosen_before, &chosen_after) {
+        warnings.push(reason);
+        chosen_before = before.iter().map(Opened::without_feed).collect();
+        chosen_after = after.iter().map(Opened::without_feed).collect();
+    }
+    let pairs = common.iter().zip(&outcomes).filter(|_| common.len() > 1).map(|((name, ..), outcome)| Pair {
+        name: name.to_string(),
+        verdict: outcome.verdict,
+        unit: outcome.unit.clone(),
+        throughput: outcome.throughput,
+        regressed: regressed(outcome),
+    });
+    Pairing { before: chosen_before, after: chosen_after, pairs: pairs.collect(), warnings }
+}
+
+/// A side's trials by the name of their test.
+fn tests<'a>(side: &'a [Opened<'a>], warnings: &mut Vec<String>) -> Tests<'a> {
+    let trials: Vec<Trial> = side.iter().flat_map(Opened::trials).collect();
+    let name = |trial: &Trial| trial.run.map(|run| run.name()).unwrap_or_default();
+    let mut tests = Tests::new();
+    let mut places = HashMap::new();
+    for trial in trials {
+        let place = *places.entry(name(&trial)).or_insert(tests.len());
+        tests.extend((place == tests.len()).then(|| (name(&trial), Vec::new())));
+        tests[place].1.push(trial);
+    }
+    for (name, trials) in &mut tests {
+        let (count, lengths) = (trials.len(), longest_by_file(trials));
+        trials
+            .retain(|trial| trial.seconds() + trial.warm_up_s() >= lengths[&trial.opened.source.name] / 3.0);
+        if trials.len() < count {
+            let short = counted(count - trials.len(), "short run");
+            warnings.push(format!(
+                "Left out as warm-ups or false starts: {short} of {name}. --run picks one run."
+            ));
+        }
+    }
+    tests
+}
+
+fn longest_by_file(trials: &[Trial]) -> HashMap<String, f64> {
+    let mut lengths = HashMap::new();
+    for trial in trials {
+        let longest = lengths.entry(trial.opened.source.name.clone()).or_insert(0.0);
+        *longest = trial.seconds().max(*longest);
+    }
+    lengths
+}
+
+fn longest<'a>(tests: &Tests<'a>) -> Vec<Trial<'a>> {
+    let seconds = |trials: &&Vec<Trial>| trials.iter().map(Trial::seconds).sum::<f64>();
+    let trials =
+        tests.iter().rev().map(|(_, trials)| trials).max_by(|a, b| seconds(a).total_cmp(&seconds(b)));
+    trials.cloned().unwrap_or_default()
+}
+
+/// Why the throughput of these trials cannot be compared.
+pub(super) fn unlike(before: &[Trial], after: &[Trial]) -> Option<String> {
+    let first = before.first()?;
+    let other = before.iter().chain(after).find(|trial| trial.unit() != first.unit())?;
+    let says = |trial: &Trial| match trial.unit() {
+        Some(unit) => format!("{} counts {unit}", trial.opened.source.name),
+        None => format!("{} has no feed", trial.opened.source.name),
+    };
+    Some(format!("Throughput cannot be compared: {} and {}.", says(first), says(other)))
+}

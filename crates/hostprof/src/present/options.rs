@@ -1,0 +1,81 @@
+//! Options that the reading commands share.
+
+use hostprof_analyze::results::{Bound, Selection};
+
+#[derive(clap::Args)]
+pub struct Range {
+    /// Start here, and drop no warm-up: a time from the start (30s, 5m), from the end (-1m), or a mark
+    #[arg(long, value_name = "TIME|MARK", value_parser = parse_bound, allow_hyphen_values = true)]
+    from: Option<Bound>,
+    /// End here: a time or a mark, as for --from
+    #[arg(long, value_name = "TIME|MARK", value_parser = parse_bound, allow_hyphen_values = true)]
+    to: Option<Bound>,
+    /// Of a file that holds several runs, take only the Nth
+    #[arg(long, value_name = "N")]
+    run: Option<usize>,
+}
+
+impl Range {
+    pub fn selection(&self) -> Selection {
+        Selection { from: self.from.clone(), to: self.to.clone(), run: self.run }
+    }
+}
+
+/// A bare number is seconds, and what is no time is the name of a mark.
+fn parse_bound(text: &str) -> Result<Bound, String> {
+    let seconds = |text: &str| {
+        let bare = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
+        bare.or_else(|| humantime::parse_duration(text).ok().map(|duration| duration.as_secs_f64()))
+    };
+    let text = text.trim();
+    if let Some(rest) = text.strip_prefix('-') {
+        return seconds(rest)
+            .map(Bound::SecondsBeforeEnd)
+            .ok_or("give a time such as 30s or -1m, or a mark".into());
+    }
+    let moment = || {
+        let local =
+            || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::system()).ok();
+        let moment = text.parse::<jiff::Timestamp>().ok().or_else(|| Some(local()?.timestamp()))?;
+        Some(Bound::UnixSeconds(moment.as_microsecond() as f64 / 1e6))
+    };
+    Ok(seconds(text).map(Bound::Seconds).or_else(moment).unwrap_or_else(|| Bound::Mark(text.into())))
+}
+
+/// A number below 1 with no percent sign could be a fraction, and is refused.
+pub fn parse_percent(text: &str) -> Result<f64, String> {
+    let digits = text.trim().strip_suffix('%');
+    let value =
+        digits.unwrap_or(text).trim().parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
+    match value {
+        Some(value) if digits.is_none() && value > 0.0 && value < 1.0 => {
+            Err(format!("write {value}% or {}%, whichever you mean", (value * 1e6).round() / 1e4))
+        }
+        Some(value) => Ok(value / 100.0),
+        None => Err("give a percentage such as 5%".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bounds_are_times_or_marks() {
+        let bounds = ["90", "1m30s", "1.5m", "-10s", "failover", "1970-01-01T00:01:00Z"]
+            .map(|text| parse_bound(text).unwrap());
+        assert_eq!(bounds[..3], [const { Bound::Seconds(90.0) }; 3]);
+        assert_eq!(
+            bounds[3..],
+            [Bound::SecondsBeforeEnd(10.0), Bound::Mark("failover".into()), Bound::UnixSeconds(60.0)]
+        );
+        assert!(parse_bound("--format").is_err());
+    }
+
+    #[test]
+    fn an_ambiguous_percentage_is_refused() {
+        assert_eq!(["5%", "5", " 5 %", "0.5%"].map(parse_percent), [Ok(0.05), Ok(0.05), Ok(0.05), Ok(0.005)]);
+        assert_eq!(parse_percent("0.05"), Err("write 0.05% or 5%, whichever you mean".into()));
+        assert!(parse_percent("-5%").is_err() && parse_percent("nan").is_err());
+    }
+}

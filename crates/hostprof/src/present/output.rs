@@ -1,0 +1,103 @@
+//! Where results go, and in which format.
+
+use crate::user::User;
+use anyhow::{Context, bail};
+use hostprof_render::text::Detail;
+use hostprof_render::{Page, Terminal};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// Wider lines are hard to read, however wide the terminal.
+const WIDEST: usize = 110;
+const NARROWEST: usize = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+}
+
+#[derive(clap::Args)]
+pub struct Output {
+    /// [default: by the name given to -o, or else text]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write to this file instead of the standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Show every row, figure, setting and stack frame
+    #[arg(long)]
+    full: bool,
+}
+
+impl Output {
+    pub fn format(&self) -> Format {
+        let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
+        let by_name = extension.and_then(|extension| clap::ValueEnum::from_str(extension, true).ok());
+        self.format.or(by_name).unwrap_or(Format::Text)
+    }
+
+    pub fn detail(&self) -> Detail {
+        if self.full { Detail::Full } else { Detail::Normal }
+    }
+
+    pub fn page(&self, page: &Page) -> String {
+        match self.format() {
+            Format::Markdown => page.markdown(),
+            _ => page.for_terminal(if self.output.is_none() { terminal() } else { Terminal::default() }),
+        }
+    }
+
+    pub fn write(&self, content: &str, inputs: &[PathBuf]) -> anyhow::Result<()> {
+        write_output(self.output.as_deref(), content.as_bytes(), inputs)
+    }
+}
+
+/// The width and colours of the standard output.
+pub fn terminal() -> Terminal {
+    if !io::stdout().is_terminal() {
+        return Terminal::default();
+    }
+    let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+    let width = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    Terminal {
+        width: width.map_or(Terminal::default().width, |width| width.clamp(NARROWEST, WIDEST)),
+        colour: !is_plain,
+    }
+}
+
+/// Writes to a file or, with none or `-`, to the standard output, where a closed pipe is no error.
+/// It replaces an earlier result, but never one of `inputs` or any recording.
+pub fn write_output(path: Option<&Path>, content: &[u8], inputs: &[PathBuf]) -> anyhow::Result<()> {
+    let Some(path) = path.filter(|path| *path != Path::new("-")) else {
+        let mut stdout = io::stdout().lock();
+        return match stdout.write_all(content).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            outcome => outcome.context("cannot write to the standard output"),
+        };
+    };
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
+    if identity(path).is_some() {
+        if inputs.iter().any(|input| identity(input) == identity(path)) {
+            bail!("{} is one of the inputs; give -o another name", path.display());
+        }
+        if is_recording(path) {
+            bail!("{} is a recording, which -o would destroy; give it another name", path.display());
+        }
+    }
+    let file = User::invoking()?.create(path);
+    file.and_then(|mut file| file.write_all(content))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn is_recording(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut head));
+    !matches!(hostprof_recording::Recording::parse(&head), Err(hostprof_recording::ReadError::NotARecording))
+}

@@ -1,0 +1,80 @@
+//! Reports, diffs and tables laid out as [`Page`](crate::Page)s, the answer first.
+
+mod causes;
+mod diff;
+mod dips;
+mod disks;
+mod figures;
+mod report;
+mod shifts;
+mod table;
+mod threads;
+
+pub use causes::{amount, budget_heading, change_heading};
+pub use diff::diff;
+pub use report::report;
+pub use table::table;
+
+use crate::page::Tone;
+use hostprof_analyze::results::Judgement;
+use hostprof_analyze::units::counted;
+
+/// How much to say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// One screen, for the end of a recording.
+    Summary,
+    Normal,
+    /// Every row, figure and stack frame.
+    Full,
+}
+
+impl Detail {
+    /// How many rows of a list to show, given the normal number.
+    fn rows(self, normal: usize) -> usize {
+        match self {
+            Self::Summary => normal.div_ceil(2),
+            Self::Normal => normal,
+            Self::Full => usize::MAX,
+        }
+    }
+}
+
+/// What stands for a figure that was not measured.
+const MISSING: &str = "n/a";
+
+fn or_missing(value: Option<f64>, format: impl Fn(f64) -> String) -> String {
+    value.map_or(MISSING.into(), format)
+}
+
+fn tone(judgement: Judgement) -> Tone {
+    match judgement {
+        Judgement::Worse => Tone::Bad,
+        Judgement::Better => Tone::Good,
+        Judgement::Same => Tone::Plain,
+        Judgement::Inconclusive => Tone::Warning,
+    }
+}
+
+/// A line for the rows of a list that were left out.
+fn more(all: usize, shown: usize, noun: &str) -> Option<crate::page::Cell> {
+    (all > shown)
+        .then(|| Tone::Faint.of(format!("--full shows {}.", counted(all - shown, &format!("more {noun}")))))
+}
+
+/// `a`, `a and b`, `a, b and c`.
+fn listed(items: &[impl AsRef<str>]) -> String {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        Some((last, earlier)) if !earlier.is_empty() => format!("{} and {last}", earlier.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// Cuts text from outside that could be of any length.
+fn shortened(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}

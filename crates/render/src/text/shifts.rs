@@ -1,0 +1,84 @@
+//! Thread time before and after.
+
+use super::{Detail, or_missing};
+use crate::page::{Grid, Page, Tone, cells};
+use hostprof_analyze::results::{Scale, Shift, Shifts};
+use hostprof_analyze::threads::Class;
+use hostprof_analyze::units::{duration, number, short_unit, signed, singular};
+
+/// A row with less than this share of the busy time on both sides is left out.
+const LEAST_SHARE: f64 = 0.005;
+
+pub struct Tables<'a> {
+    pub shifts: &'a Shifts,
+    pub unit: &'a str,
+    pub detail: Detail,
+}
+
+impl Tables<'_> {
+    pub fn add_classes(&self, page: &mut Page) {
+        let classes = self.shifts.classes.iter().filter(|shift| size(shift) > 0.0);
+        page.folded(self.heading("Time of request threads")).table(self.grid("class", classes));
+    }
+
+    pub fn add_details(&self, page: &mut Page) {
+        let busy = self
+            .shifts
+            .classes
+            .iter()
+            .filter(|shift| shift.name != Class::Idle.name())
+            .map(size)
+            .sum::<f64>();
+        let Shifts { locks, files, runqueue, functions, .. } = self.shifts;
+        for (title, name, shifts) in [
+            ("Lock waits", "lock", locks),
+            ("Waits on files", "file", files),
+            ("Waits for a CPU", "it was held by", runqueue),
+            ("CPU time (sampled)", "function", functions),
+        ] {
+            let large = shifts
+                .iter()
+                .filter(|shift| self.detail == Detail::Full || size(shift) >= LEAST_SHARE * busy);
+            page.folded(self.heading(title)).table(self.grid(name, large.take(self.detail.rows(5))));
+        }
+    }
+
+    fn heading(&self, title: &str) -> String {
+        match self.shifts.scale {
+            Scale::PerOp => format!("{title}, per {}", singular(self.unit)),
+            Scale::PerRun => format!("{title}, for the whole job"),
+            Scale::PerSecond => format!("{title}, per second"),
+        }
+    }
+
+    fn grid<'a>(&self, name: &str, shifts: impl Iterator<Item = &'a Shift>) -> Grid {
+        let mut grid = Grid::new(&[name, "", ">before", ">after", ">change"]);
+        for shift in shifts {
+            let [before, after] = [shift.before, shift.after].map(|seconds| or_missing(seconds, duration));
+            let change = shift.change().map(|seconds| signed(seconds, duration)).unwrap_or_default();
+            let class = shift.class.filter(|class| *class != Class::Lock).map_or("", Class::name);
+            let row = grid.row(cells![&shift.name, class, before, after, change]);
+            if let Some([before, after]) = shift.count {
+                let per = match self.shifts.scale {
+                    Scale::PerOp => format!("/{}", short_unit(self.unit)),
+                    Scale::PerRun => String::new(),
+                    Scale::PerSecond => "/s".into(),
+                };
+                let what = if shift.class == Some(Class::Fsync) { "fsyncs" } else { "waits" };
+                let [first, second] = shift.p99_s.map(|seconds| seconds.map_or("-".into(), duration));
+                let (before, after) = (number(before), number(after));
+                row.detail(Tone::Faint.of(format!("{before} → {after} {what}{per}, p99 {first} → {second}")));
+            }
+            if let Some(stack) =
+                shift.stack.as_ref().filter(|stack| !stack.is_empty() && **stack != shift.name)
+            {
+                row.detail(Tone::Faint.of(format!("in {stack}")));
+            }
+        }
+        grid
+    }
+}
+
+fn size(shift: &Shift) -> f64 {
+    shift.before.unwrap_or(0.0).max(shift.after.unwrap_or(0.0))
+}

@@ -1,0 +1,172 @@
+//! One recording's thread time: classes, locks, files, the run queue and functions.
+
+use super::{Detail, listed, more};
+use crate::glyphs::{bar, sparkline};
+use crate::page::{Grid, Page, Row, Tone, cells};
+use hostprof_analyze::results::Report;
+use hostprof_analyze::threads::{Class, Lock, Profile, Role, StackSeconds};
+use hostprof_analyze::units::{duration, grouped, number, percent, short_unit};
+use hostprof_recording::Histogram;
+
+/// A row with less than this share of the target's busy time is left out.
+const LEAST_SHARE: f64 = 0.002;
+
+pub fn add_classes(page: &mut Page, report: &Report, profile: &Profile) {
+    let unit = report.throughput.as_ref().map(|load| short_unit(&load.unit)).unwrap_or_default();
+    let mut grid = Grid::new(&["class", ">total", ">threads", &format!(">per {unit}"), ""]);
+    let largest = busy(profile).fold(f64::MIN_POSITIVE, f64::max);
+    for (class, seconds) in profile.thread_seconds.iter().filter(|(_, seconds)| **seconds > 0.0) {
+        let per_op = report.request_seconds_per_op.as_ref().and_then(|classes| classes.get(class));
+        let per_op = per_op.map(|seconds| duration(*seconds)).unwrap_or_default();
+        let share = if *class == Class::Idle { 0.0 } else { seconds / largest };
+        let threads = seconds / profile.seconds;
+        let threads = if threads < 0.005 { "<0.01".into() } else { number(threads) };
+        grid.row(cells![class.name(), duration(*seconds), threads, per_op, bar(share, 24)]);
+    }
+    let names = |is_it: &dyn Fn(Option<f64>) -> bool| {
+        let classes =
+            Class::ALL.into_iter().filter(|class| is_it(profile.thread_seconds.get(class).copied()));
+        Some(listed(&classes.map(Class::name).collect::<Vec<_>>())).filter(|names| !names.is_empty())
+    };
+    let notes = [
+        report
+            .request_seconds_per_op
+            .as_ref()
+            .filter(|_| profile.traced)
+            .map(|_| format!("\"per {unit}\" counts request threads only.")),
+        names(&|seconds| seconds == Some(0.0)).map(|names| format!("None in {names}.")),
+        names(&|seconds| seconds.is_none()).map(|names| format!("From /proc, which cannot tell {names}.")),
+    ];
+    let notes = Vec::from_iter(notes.into_iter().flatten()).join(" ");
+    page.section("Thread time").table(grid).texts((!notes.is_empty()).then(|| Tone::Faint.of(notes)));
+}
+
+fn busy(profile: &Profile) -> impl Iterator<Item = f64> {
+    profile.thread_seconds.iter().filter(|(class, _)| **class != Class::Idle).map(|(_, seconds)| *seconds)
+}
+
+pub fn add_details(page: &mut Page, profile: &Profile, detail: Detail) {
+    let least_s = if detail == Detail::Full { 0.0 } else { LEAST_SHARE * busy(profile).sum::<f64>() };
+    add_locks(page, profile, least_s, detail);
+    add_files(page, profile, least_s, detail);
+    add_other_waits(page, profile, least_s, detail);
+
+    let mut grid = Grid::new(&["", ">", ">"]);
+    let queued: f64 = profile.runqueue.iter().map(|blame| blame.seconds).sum();
+    for blame in profile.runqueue.iter().filter(|blame| blame.seconds > least_s).take(detail.rows(6)) {
+        grid.row(cells![blame.who(), duration(blame.seconds), percent(blame.seconds / queued)]);
+    }
+    page.folded("Who had the CPUs while threads waited for one").table(grid);
+
+    let mut grid = Grid::new(&[">", ">", ""]);
+    let sampled: f64 = profile.cpu_stacks.iter().map(|stack| stack.seconds).sum();
+    for function in profile.functions.iter().take(detail.rows(8).min(100)) {
+        grid.row(cells![percent(function.seconds / sampled), duration(function.seconds), &function.function]);
+    }
+    let allocator = profile.allocator_cpu_share.filter(|share| *share > 0.0);
+    let allocator =
+        allocator.map(|share| format!("The allocator has {} of the CPU samples.", percent(share)));
+    page.folded("CPU time by function (sampled)").table(grid).texts(allocator);
+}
+
+fn quantiles(latency: &Histogram) -> [String; 2] {
+    [0.5, 0.99].map(|fraction| latency.quantile(fraction).map_or("-".into(), |ns| duration(ns / 1e9)))
+}
+
+fn add_locks(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
+    let mut grid = Grid::new(&["lock", ">total", ">waits", ">p50", ">p99"]);
+    let large: Vec<&Lock> =
+        profile.locks.iter().filter(|lock| lock.seconds > least_s).take(detail.rows(6)).collect();
+    for (rank, lock) in large.iter().enumerate() {
+        let [p50, p99] = quantiles(&lock.latency);
+        let name = if lock.class == Class::Allocator {
+            format!("{} (allocator)", lock.name)
+        } else {
+            lock.name.clone()
+        };
+        let row =
+            grid.row(cells![Tone::Strong.of(name), duration(lock.seconds), grouped(lock.count), p50, p99]);
+        if rank < detail.rows(3) {
+            add_lock_details(row, lock, detail);
+        }
+    }
+    let complete = profile.complete_lock_stacks.filter(|_| !large.is_empty());
+    let complete = complete
+        .map(|share| Tone::Faint.of(format!("{} of lock wait time has a complete stack.", percent(share))));
+    let left_out = more(profile.locks.len(), large.len(), "lock").filter(|_| !large.is_empty());
+    page.folded("Locks").table(grid).texts(complete).texts(left_out);
+}
+
+fn add_lock_details(row: &mut Row, lock: &Lock, detail: Detail) {
+    if let Some(histogram) = histogram(&lock.latency) {
+        row.detail(format!("waits     {histogram}"));
+    }
+    let behind = lock.behind.iter().filter(|blame| blame.seconds >= 0.05 * lock.seconds);
+    let behind: Vec<String> =
+        behind.map(|blame| format!("{} {}", blame.who(), percent(blame.seconds / lock.seconds))).collect();
+    if !behind.is_empty() {
+        row.detail(format!("behind    {}", behind.join(", ")));
+    }
+    for (label, stacks, normal) in [("waiter  ", &lock.waiters, 2), ("releaser", &lock.releasers, 1)] {
+        let all: f64 = stacks.iter().map(|stack| stack.seconds).sum();
+        for stack in stacks
+            .iter()
+            .take(detail.rows(normal).min(5))
+            .filter(|stack| stack.seconds >= 0.05 * all && all > 0.0)
+        {
+            row.detail(format!("{label}  {} {}", percent(stack.seconds / all), frames(stack, detail)));
+        }
+    }
+}
+
+fn frames(stack: &StackSeconds, detail: Detail) -> String {
+    match detail {
+        _ if stack.stack.is_empty() => "(no stack)".into(),
+        Detail::Full => stack.stack.join(" ← "),
+        _ => stack.summary.clone(),
+    }
+}
+
+/// One mark for each doubling, between the bounds of the first and the last.
+fn histogram(latency: &Histogram) -> Option<String> {
+    const STEP: usize = Histogram::BUCKETS_PER_DOUBLING;
+    let (first, last) = (latency.buckets().next()?.0 / STEP, latency.buckets().next_back()?.0 / STEP);
+    let mut counts = vec![0.0; last - first + 1];
+    latency.buckets().for_each(|(bucket, count)| counts[bucket / STEP - first] += count as f64);
+    let marks = sparkline(counts.iter().copied().map(Some), counts.iter().copied().fold(0.0, f64::max));
+    let bound = |doubling: usize| duration(Histogram::lower_bound(doubling * STEP) / 1e9);
+    Some(format!("{} {marks} {}", bound(first), bound(last + 1)))
+}
+
+fn add_files(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
+    let mut grid = Grid::new(&["file", "", ">total", ">count", ">p50", ">p99"]);
+    for file in profile.files.iter().filter(|file| file.seconds > least_s).take(detail.rows(6)) {
+        let [p50, p99] = quantiles(&file.latency);
+        let device = file.device.as_ref().map(|device| format!(" ({device})")).unwrap_or_default();
+        grid.row(cells![
+            format!("{}{device}", file.file),
+            file.class.name(),
+            duration(file.seconds),
+            grouped(file.count),
+            p50,
+            p99
+        ]);
+    }
+    page.folded("Waits on files").table(grid);
+}
+
+/// The stacks of the waits that the table of locks does not cover.
+fn add_other_waits(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
+    let mut grid = Grid::new(&["", ">", ""]);
+    let elsewhere = [Class::Lock, Class::Allocator, Class::Idle];
+    let waits =
+        profile.waits.iter().filter(|wait| !elsewhere.contains(&wait.class) && wait.seconds > least_s);
+    for wait in waits.take(detail.rows(5).min(50)) {
+        let frames = wait.stack.iter().filter(|frame| detail == Detail::Full || !frame.ends_with("_[k]"));
+        let frames: Vec<&str> = frames.take(detail.rows(5)).map(String::as_str).collect();
+        let stack = if frames.is_empty() { "(no stack)".into() } else { frames.join(" ← ") };
+        let role = if wait.role == Role::Background { " (background)" } else { "" };
+        grid.row(cells![wait.class.name(), duration(wait.seconds), stack + role]);
+    }
+    page.folded("Other waits, by stack").table(grid);
+}
