@@ -1,1 +1,23 @@
-//! Benchmark output and database counters as throughput windows.
+//! Benchmark output as throughput windows. One parser serves a pipe, a command and a saved log.
+//!
+//! ```
+//! let log = "progress: 1.0 s, 250.0 tps, lat 3.998 ms stddev 0.412, 0 failed\n";
+//! let mut import = hostprof_feed::Import::default();
+//! import.read("pgbench.log", log.as_bytes()).unwrap();
+//! assert_eq!(import.finish().recording().windows[0].ops, 250.0);
+//! ```
+
+mod clock;
+mod command;
+mod event;
+mod formats;
+mod import;
+mod lines;
+mod live;
+mod parser;
+mod runs;
+mod scan;
+
+pub use event::Event;
+pub use import::{Import, Imported};
+pub use live::Live;

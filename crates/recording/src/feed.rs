@@ -32,6 +32,9 @@ pub struct Feed {
     /// The start is made up, as for a log with no clock, so the pause before it means nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub start_unknown: bool,
+    /// Read by a feed inside a command whose output is read too, so the same run may be there twice.
+    #[serde(skip_serializing_if = "is_default")]
+    pub nested: bool,
     /// The load sends at a set rate.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed_rate: bool,

@@ -2,7 +2,7 @@
 
 use super::Window;
 use hostprof_recording::{Feed, FeedEnd, Recording};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// One start of one load generator.
 pub(super) struct Attempt<'a> {
@@ -33,7 +33,30 @@ impl<'a> Attempt<'a> {
         let parts = recording.feeds.iter().zip(lanes).zip(ends);
         let mut attempts: Vec<_> = parts.map(|((feed, lanes), end)| Self::new(feed, lanes, end)).collect();
         attempts.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        let mut echoes = BTreeSet::new();
+        for nested in attempts.iter().filter(|attempt| attempt.feed.nested) {
+            let nearby = attempts.partition_point(|attempt| attempt.start_s < nested.start_s - 1.0)
+                ..attempts.partition_point(|attempt| attempt.start_s < nested.start_s + 1.0);
+            let echo =
+                nearby.into_iter().find(|index| !echoes.contains(index) && attempts[*index].echoes(nested));
+            echoes.extend(echo);
+        }
         attempts
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| !echoes.contains(index))
+            .map(|(_, kept)| kept)
+            .collect()
+    }
+
+    /// Whether this is the output of `nested` read a second time, on its way out of the command.
+    fn echoes(&self, nested: &Self) -> bool {
+        let same_start = |ours: &[Window], theirs: &[Window]| {
+            ours.iter().zip(theirs).take(3).all(|(a, b)| (a.ops - b.ops).abs() <= 0.02 * b.ops)
+        };
+        !self.feed.nested
+            && self.feed.tool == nested.feed.tool
+            && self.lanes.first().zip(nested.lanes.first()).is_some_and(|(a, b)| same_start(a, b))
     }
 
     fn new(feed: &'a Feed, lanes: BTreeMap<u32, Vec<Window>>, end: Option<&'a FeedEnd>) -> Self {

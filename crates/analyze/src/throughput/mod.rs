@@ -39,11 +39,13 @@ pub struct Throughput {
 impl Throughput {
     pub fn of(recording: &Recording) -> Self {
         let attempts = Attempt::all(recording);
-        let mut alike = BTreeMap::<(Side, &str), Vec<&Attempt>>::new();
+        let mut alike = BTreeMap::<(Side, &str, Option<u64>), Vec<&Attempt>>::new();
         let failed: Vec<_> =
             attempts.iter().filter(|attempt| attempt.lanes.is_empty() && attempt.failure.is_some()).collect();
         for attempt in attempts.iter().filter(|attempt| !attempt.lanes.is_empty()) {
-            alike.entry((attempt.feed.side, attempt.unit)).or_default().push(attempt);
+            // A server's counter already holds the work of all clients, so two of them never add up.
+            let server = (attempt.feed.side == Side::Server).then_some(attempt.feed.source);
+            alike.entry((attempt.feed.side, attempt.unit, server)).or_default().push(attempt);
         }
         let mut candidates: Vec<Run> =
             alike.values().flat_map(|alike| combine::runs(alike, &failed)).collect();

@@ -1,0 +1,71 @@
+//! What a benchmark's command line says that its output does not, or says only at its end.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    pub tool: Option<&'static str>,
+    pub labels: BTreeMap<String, String>,
+    pub clients: Option<u32>,
+}
+
+const PROGRAMS: [(&str, &str); 8] = [
+    ("sysbench", "sysbench"),
+    ("tpcc", "sysbench"),
+    ("pgbench", "pgbench"),
+    ("ycsb", "YCSB"),
+    ("db_bench", "db_bench"),
+    ("memtier_benchmark", "memtier_benchmark"),
+    ("redis-benchmark", "redis-benchmark"),
+    ("valkey-benchmark", "redis-benchmark"),
+];
+
+fn stem(path: &str) -> &str {
+    Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+}
+
+impl Hints {
+    /// The benchmark may stand behind a wrapper such as `taskset` or `ssh`.
+    pub fn of(command: &[String]) -> Self {
+        let known = |word: &String| PROGRAMS.iter().find(|(program, _)| stem(word) == *program);
+        let Some((start, (_, tool))) =
+            command.iter().enumerate().find_map(|(at, word)| Some((at, known(word)?)))
+        else {
+            return Self::default();
+        };
+        let words = &command[start..];
+        let mut hints = Self { tool: Some(tool), ..Self::default() };
+        let clients = |default| option(words, &["--client=", "-c"]).map_or(Some(default), |n| n.parse().ok());
+        match *tool {
+            "sysbench" => hints.labels.extend(sysbench_test(words).map(|test| ("test".into(), test.into()))),
+            "pgbench" => hints.clients = clients(1),
+            "redis-benchmark" => {
+                let pipeline = option(words, &["-P"]).and_then(|depth| depth.parse().ok()).unwrap_or(1);
+                hints.labels.extend(clients(50).map(|clients| ("threads".into(), clients.to_string())));
+                hints.clients = clients(50).and_then(|clients| clients.checked_mul(pipeline));
+            }
+            _ => {}
+        }
+        hints
+    }
+}
+
+/// The last value of an option, attached to its name or in the next word.
+fn option<'a>(words: &'a [String], names: &[&str]) -> Option<&'a str> {
+    words.iter().enumerate().rev().find_map(|(at, word)| {
+        let attached = names.iter().find_map(|name| word.strip_prefix(name))?;
+        if attached.is_empty() { words.get(at + 1).map(String::as_str) } else { Some(attached) }
+    })
+}
+
+/// Only a word that is surely a test: another might be the value of a password option.
+fn sysbench_test(words: &[String]) -> Option<&str> {
+    const BUILT_IN: [&str; 6] = ["cpu", "fileio", "memory", "mutex", "threads", "bulk_insert"];
+    let is_test = |word: &&str| {
+        let is_script =
+            word.ends_with(".lua") || word.starts_with("oltp_") || word.starts_with("select_random_");
+        !word.starts_with('-') && (is_script || BUILT_IN.contains(word))
+    };
+    option(words, &["--test="]).or(words.iter().map(String::as_str).find(is_test)).map(stem)
+}

@@ -1,0 +1,125 @@
+//! go-ycsb, whose rows are cumulative: one for each type of operation, in a batch every interval.
+
+use super::Format;
+use crate::runs::{Out, Runs};
+use crate::scan::{after, past};
+use hostprof_recording::{FeedTotals, FeedWindow};
+use std::collections::{BTreeMap, BTreeSet};
+
+const MOST_TYPES: usize = 64;
+
+pub struct GoYcsb {
+    pub(super) runs: Runs,
+    /// The count and the summed microseconds of each type.
+    types: BTreeMap<String, (f64, f64)>,
+    batch: BTreeSet<String>,
+    batch_s: f64,
+    reported: Sums,
+    /// The next batch is the totals of the run.
+    finished: bool,
+    threads: Option<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    seconds: f64,
+    ops: f64,
+    errors: f64,
+    latency_us: f64,
+}
+
+impl Default for GoYcsb {
+    fn default() -> Self {
+        let (types, batch, reported) = Default::default();
+        let runs = Runs::new("go-ycsb", "operations");
+        Self { runs, types, batch, batch_s: 0.0, reported, finished: false, threads: None }
+    }
+}
+
+impl Format for GoYcsb {
+    fn line(&mut self, line: &str, out: &mut Out) -> bool {
+        if let Some((name, seconds, count, mean_us)) = row(line) {
+            if self.batch.contains(name) {
+                self.report(out);
+            }
+            if self.types.get(name).is_some_and(|(earlier, _)| count < *earlier) {
+                self.finish(out);
+            }
+            let is_known = self.types.contains_key(name);
+            if is_known || self.types.len() < MOST_TYPES {
+                self.types.insert(name.into(), (count, count * mean_us));
+                self.batch.insert(name.into());
+                self.batch_s = self.batch_s.max(seconds);
+            }
+            if is_known && self.batch.len() == self.types.len() && !self.finished {
+                self.report(out);
+            }
+        } else if line.contains("Run finished, takes") {
+            self.report(out);
+            self.finished = true;
+        } else if line.contains("** properties **") {
+            self.finish(out);
+            self.runs.announce();
+        } else if let Some(threads) = after(line, "\"threadcount\"=\"") {
+            self.threads = Some(threads as u32);
+            self.runs.label("threads", threads);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn finish(&mut self, out: &mut Out) {
+        self.report(out);
+        self.runs.end_with(out, None);
+        *self = Self { runs: std::mem::replace(&mut self.runs, Self::default().runs), ..Self::default() };
+    }
+
+    fn advice(&self) -> &'static str {
+        "give go-ycsb --interval 1"
+    }
+}
+
+fn row(line: &str) -> Option<(&str, f64, f64, f64)> {
+    let seconds = after(line, "- Takes(s):")?;
+    let name = line[..line.len() - past(line, "- Takes(s):")?.len()].split_whitespace().nth_back(2)?;
+    Some((name, seconds, after(line, "Count:")?, after(line, "Avg(us):")?))
+}
+
+impl GoYcsb {
+    fn sums(&self) -> Sums {
+        let mut sums = Sums { seconds: self.batch_s, ..Sums::default() };
+        for (name, (count, latency_us)) in &self.types {
+            match name.as_str() {
+                // These count again what the other rows count.
+                "TOTAL" | "READ_MODIFY_WRITE" => {}
+                _ if name.ends_with("_ERROR") => sums.errors += count,
+                _ => (sums.ops, sums.latency_us) = (sums.ops + count, sums.latency_us + latency_us),
+            }
+        }
+        sums
+    }
+
+    fn report(&mut self, out: &mut Out) {
+        if std::mem::take(&mut self.batch).is_empty() {
+            return;
+        }
+        let (now, then, clients) = (self.sums(), self.reported, self.threads);
+        let mean = |latency_us: f64, ops: f64| (ops > 0.0 && latency_us > 0.0).then(|| latency_us / ops);
+        if !self.finished || self.runs.is_open() && now.seconds - then.seconds >= 0.5 {
+            let (ops, errors) = (now.ops - then.ops, Some(now.errors - then.errors));
+            let mean_latency_us = mean(now.latency_us - then.latency_us, ops);
+            let counts = FeedWindow { ops, errors, mean_latency_us, clients, ..FeedWindow::default() };
+            self.runs.counts(out, then.seconds, now.seconds, counts);
+        }
+        self.reported = now;
+        if self.finished {
+            let Sums { seconds, ops, errors, latency_us } = now;
+            let (errors, mean_latency_us) = (Some(errors), mean(latency_us, ops));
+            let totals =
+                FeedTotals { ops, seconds, errors, mean_latency_us, clients, ..FeedTotals::default() };
+            self.runs.end_with(out, Some(totals));
+            self.finish(out);
+        }
+    }
+}

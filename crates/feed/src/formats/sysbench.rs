@@ -1,0 +1,233 @@
+//! sysbench 0.4 to 1.1: text reports, the CSV and JSON hooks, and the summary.
+
+use super::Format;
+use crate::runs::{Out, Runs, latency_us};
+use crate::scan::{Cursor, after, before, leading, past};
+use hostprof_recording::{FeedTotals, FeedWindow};
+
+pub struct Sysbench {
+    pub(super) runs: Runs,
+    threads: Option<u32>,
+    /// The label and rates of the JSON object being read.
+    object: Option<(f64, FeedWindow)>,
+    summary: Option<Summary>,
+}
+
+#[derive(Default)]
+struct Summary {
+    totals: FeedTotals,
+    transactions: Option<f64>,
+    mebibytes_per_s: Option<f64>,
+}
+
+impl Default for Sysbench {
+    fn default() -> Self {
+        Self { runs: Runs::new("sysbench", "transactions"), threads: None, object: None, summary: None }
+    }
+}
+
+impl Format for Sysbench {
+    fn line(&mut self, line: &str, out: &mut Out) -> bool {
+        if let Some((label_s, rates)) = self.text_row(line).or_else(|| self.csv_row(line)) {
+            self.report(out, label_s, rates);
+            return true;
+        }
+        self.banner(line, out) || self.json_line(line, out) || self.summary_line(line, out)
+    }
+
+    fn finish(&mut self, out: &mut Out) {
+        let Some(Summary { mut totals, transactions, mebibytes_per_s }) = self.summary.take() else { return };
+        if let Some(rate) = mebibytes_per_s {
+            (totals.ops, self.runs.next.unit) = (rate * totals.seconds, "MiB".into());
+        } else if let Some(transactions) = transactions {
+            totals.ops = transactions;
+        } else if totals.ops == 0.0 {
+            // The summary was cut off before its count.
+            return self.runs.end_with(out, None);
+        } else {
+            self.runs.next.unit = "events".into();
+        }
+        self.runs.end_with(out, Some(FeedTotals { clients: self.threads, ..totals }));
+    }
+
+    fn advice(&self) -> &'static str {
+        "give sysbench --report-interval=1"
+    }
+}
+
+impl Sysbench {
+    fn report(&mut self, out: &mut Out, label_s: f64, rates: FeedWindow) {
+        if let Some(threads) = rates.clients.filter(|_| !self.runs.next.labels.contains_key("threads")) {
+            self.runs.label("threads", threads);
+        }
+        self.runs.labelled_rates(
+            out,
+            label_s,
+            FeedWindow { clients: rates.clients.or(self.threads), ..rates },
+        );
+    }
+
+    fn text_row(&mut self, line: &str) -> Option<(f64, FeedWindow)> {
+        let (label_s, mut row) = line.match_indices('[').take(4).find_map(|(at, _)| {
+            let mut row = Cursor(&line[at + 1..]);
+            let label_s = row.number()?;
+            (row.skip("s") && row.skip("]")).then_some((label_s, row))
+        })?;
+        let clients = row.field("thds:").or_else(|| row.field("threads:")).map(|threads| threads as u32);
+        let mut rates = FeedWindow { clients, ..FeedWindow::default() };
+        let unit = if let Some(tps) = row.field("tps:") {
+            rates.ops = tps;
+            rates.queries = row.field("qps:").or_else(|| {
+                let reads = row.field("reads:").or_else(|| row.field("reads/s:"))?;
+                Some(reads + row.field("writes:").or_else(|| row.field("writes/s:"))?)
+            });
+            "transactions"
+        } else if let Some(events) = row.field("eps:") {
+            rates.ops = events;
+            "events"
+        } else if let Some(reads) = row.field("reads:") {
+            rates.ops = reads + after(row.0, "writes:")?;
+            "MiB"
+        } else {
+            rates.ops = row.number().filter(|_| row.skip("MiB/sec") || row.skip("MB/sec"))?;
+            self.set_unit("MiB");
+            return Some((label_s, rates));
+        };
+        // Every other row has a latency, so one without is cut short and its figures may be too.
+        let (percentile, milliseconds) = row_latency(&mut row)?;
+        rates.percentile_latency_us = latency_us(Some(milliseconds));
+        rates.errors = ["err/s:", "err/s", "errors:"].into_iter().find_map(|name| row.field(name));
+        self.runs.next.percentile = Some(percentile);
+        self.set_unit(unit);
+        Some((label_s, rates))
+    }
+
+    fn set_unit(&mut self, unit: &str) {
+        if self.runs.next.unit != unit {
+            self.runs.next.unit = unit.into();
+        }
+    }
+
+    /// The hook prints no header, so only the shape tells its rows from any other ten numbers.
+    fn csv_row(&self, line: &str) -> Option<(f64, FeedWindow)> {
+        let (mut row, mut columns) = (Cursor(line), [0.0; 10]);
+        for column in &mut columns {
+            *column = row.field("")?;
+        }
+        let [label_s, threads, ops, queries, reads, writes, other, latency, errors, _] = columns;
+        let adds_up = (reads + writes + other - queries).abs() < 0.1;
+        (row.0.trim().is_empty() && line.contains(',') && adds_up).then(|| {
+            let (queries, errors, clients) = (Some(queries), Some(errors), Some(threads as u32));
+            let percentile_latency_us = latency_us(Some(latency));
+            (
+                label_s,
+                FeedWindow { ops, queries, errors, clients, percentile_latency_us, ..Default::default() },
+            )
+        })
+    }
+
+    /// The hook prints one key to a line, and its array is not closed while the run lasts.
+    fn json_line(&mut self, line: &str, out: &mut Out) -> bool {
+        let pair = line.trim_start().strip_prefix('"').and_then(|line| line.split_once("\":"));
+        let Some((key, (value, _))) = pair.and_then(|(key, value)| Some((key, leading(value)?))) else {
+            return false;
+        };
+        match (key, &mut self.object) {
+            ("time", object) => *object = Some((value, FeedWindow::default())),
+            ("threads", Some((_, rates))) => rates.clients = Some(value as u32),
+            ("tps", Some((_, rates))) => rates.ops = value,
+            ("total", Some((_, rates))) => rates.queries = Some(value),
+            ("latency", Some((_, rates))) => rates.percentile_latency_us = latency_us(Some(value)),
+            ("errors", Some((_, rates))) => rates.errors = Some(value),
+            ("reconnects", object) => {
+                let Some((label_s, rates)) = object.take() else { return false };
+                self.report(out, label_s, rates);
+                return true;
+            }
+            _ => {}
+        }
+        false
+    }
+
+    fn banner(&mut self, line: &str, out: &mut Out) -> bool {
+        let has_version = past(line, "sysbench ").is_some_and(|rest| leading(rest).is_some());
+        if has_version && (line.contains("LuaJIT") || line.contains("evaluation benchmark")) {
+            self.finish(out);
+            self.runs.announce();
+        } else if let Some(threads) = after(line, "Number of threads:") {
+            self.finish(out);
+            self.runs.announce();
+            self.runs.label("threads", threads);
+            self.threads = Some(threads as u32);
+        } else if let Some(interval_s) = after(line, "Report intermediate results every") {
+            self.runs.interval_s = Some(interval_s).filter(|interval_s| *interval_s > 0.0);
+        } else if line.contains("Target transaction rate:") {
+            self.runs.next.fixed_rate = true;
+        } else if line.contains("FATAL:") && self.runs.is_active() && !line.contains("forcing shutdown") {
+            // With two spaces it is a message of PostgreSQL's, which another tool passes on.
+            if !line.contains("FATAL:  ") || line.starts_with("FATAL: Connection") {
+                self.runs.fail(out, "sysbench met a fatal error");
+            }
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn summary_line(&mut self, line: &str, out: &mut Out) -> bool {
+        const HEADINGS: [&str; 7] = [
+            "SQL statistics:",
+            "OLTP test statistics:",
+            "General statistics:",
+            "Test execution summary:",
+            "Throughput:",
+            "File operations:",
+            "Total operations:",
+        ];
+        let line = line.trim_ascii();
+        let ends_line = |heading: &&str| line.ends_with(heading) || line.starts_with(HEADINGS[6]);
+        if HEADINGS.iter().any(ends_line) && (self.runs.is_active() || line.contains("statistics")) {
+            self.summary.get_or_insert_default();
+            return true;
+        }
+        let Some(Summary { totals, transactions, mebibytes_per_s }) = &mut self.summary else { return false };
+        let milliseconds = |marker| latency_us(past(line, marker).and_then(in_milliseconds));
+        if line.contains("Threads fairness:") {
+            self.finish(out);
+        } else if let Some(count) = after(line, "transactions:") {
+            *transactions = Some(count);
+        } else if let Some(count) = after(line, "queries:").or(after(line, "read/write requests:")) {
+            totals.queries = Some(count);
+        } else if let Some(count) = after(line, "ignored errors:").or(after(line, "deadlocks:")) {
+            totals.errors = Some(count);
+        } else if let Some(seconds) = after(line, "total time:").or(after(line, "time elapsed:")) {
+            totals.seconds = seconds;
+        } else if let Some(count) = after(line, "total number of events:") {
+            totals.ops = count;
+        } else if let Some(rate) = after(line, "MiB/s:").or(before(line, "MiB/s")) {
+            *mebibytes_per_s.get_or_insert(0.0) += rate;
+        } else if line.contains("avg:") {
+            totals.mean_latency_us = milliseconds("avg:");
+        } else if let Some(percentile) = before(line, "th percentile:").or(before(line, "percentile:")) {
+            totals.percentile_latency_us = milliseconds("percentile:");
+            self.runs.next.percentile = Some(percentile);
+        } else {
+            return false;
+        }
+        true
+    }
+}
+
+/// The percentile and its milliseconds, from `lat (ms,95%): 1.50` or `response time: 1.50ms (95%)`.
+fn row_latency(row: &mut Cursor) -> Option<(f64, f64)> {
+    let percent = row.0.find('%')?;
+    let (head, rest) = (&row.0[..percent], &row.0[percent + 1..]);
+    let percentile = leading(&head[head.rfind([',', '('])? + 1..])?.0;
+    row.0 = rest.strip_prefix(')')?;
+    Some((percentile, row.field(":").or_else(|| in_milliseconds(past(head, "response time:")?))?))
+}
+
+/// One build of 0.5 prints microseconds.
+fn in_milliseconds(text: &str) -> Option<f64> {
+    leading(text).map(|(number, unit)| if unit.starts_with("us") { number / 1e3 } else { number })
+}

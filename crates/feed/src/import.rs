@@ -1,0 +1,173 @@
+//! Saved logs as a recording that holds throughput only.
+
+use crate::Event;
+use crate::lines::Lines;
+use crate::parser::Parser;
+use crate::runs::Out;
+use anyhow::{Context, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use hostprof_recording::{Entry, Feed, FeedEnd, FeedWindow, Header, Mark, Notice, Recording};
+use std::io::Read;
+use std::path::Path;
+
+/// Runs whose logs have no clock are laid end to end, this far apart.
+const PAUSE_US: i64 = 1_000_000;
+
+#[derive(Default)]
+pub struct Import {
+    /// The logs are of load generators that started at the same moment, and add up.
+    pub together: bool,
+    runs: Vec<Run>,
+    logs: u64,
+    warnings: Vec<String>,
+}
+
+struct Run {
+    feed: Feed,
+    windows: Vec<FeedWindow>,
+    marks: Vec<Mark>,
+    end: FeedEnd,
+    unix_start_us: Option<i64>,
+    /// The run that had reported last when this one began, how far it had got, and in how many windows.
+    began_after: Option<(usize, i64, usize)>,
+}
+
+pub struct Imported {
+    pub header: Header,
+    pub entries: Vec<Entry>,
+    /// What had to be assumed. They are among the entries too.
+    pub warnings: Vec<String>,
+}
+
+impl Imported {
+    pub fn recording(self) -> Recording {
+        Recording::from_entries(self.header, self.entries).expect("every feed comes before its windows")
+    }
+}
+
+impl Import {
+    /// Adds the runs of one log. `name` is for messages.
+    pub fn read(&mut self, name: &str, log: impl Read) -> anyhow::Result<()> {
+        let first = self.runs.len();
+        let mut log = DecodeReaderBytesBuilder::new().build(log);
+        let (mut parser, mut lines) = (Parser::new(Out::default()), Lines::default());
+        let mut buffer = vec![0; 1 << 16];
+        let mut latest = None;
+        loop {
+            let length = log.read(&mut buffer).with_context(|| format!("cannot read {name}"))?;
+            lines.push(if length == 0 { b"\n" } else { &buffer[..length] }, |number, line| {
+                parser.line(number, line)
+            });
+            if length == 0 {
+                parser.finish(None);
+            }
+            if let Some(error) = &parser.out.error {
+                bail!("{name}, {error}");
+            }
+            parser.out.events.drain(..).for_each(|event| self.take(event, first, &mut latest));
+            if length == 0 {
+                break;
+            }
+        }
+        let runs = &mut self.runs[first..];
+        if runs.iter().all(|run| run.windows.is_empty() && run.end.totals.is_none()) {
+            match runs.iter().find_map(|run| run.end.failure.as_ref()) {
+                Some(failure) => bail!("{name} holds no throughput: {failure} before its first report"),
+                None => bail!("{name} holds no throughput that hostprof can read: {}", parser.advice()),
+            }
+        }
+        for (id, start_us) in parser.out.unix_starts_us {
+            runs[id as usize].unix_start_us = Some(start_us);
+        }
+        // The notice goes into a file that may be shared, so it names no directory.
+        let name = Path::new(name).file_name().unwrap_or_default().display();
+        self.warnings.extend(parser.out.warning.map(|warning| format!("{name}: {warning}")));
+        self.logs += 1;
+        Ok(())
+    }
+
+    fn take(&mut self, event: Event, first: usize, latest: &mut Option<usize>) {
+        let reached_us = |run: &Run| run.windows.last().map_or(0, |window| window.end_us);
+        match event {
+            Event::Start { feed, .. } => self.runs.push(Run {
+                feed: Feed { source: self.logs, ..feed },
+                windows: Vec::new(),
+                marks: Vec::new(),
+                end: FeedEnd::default(),
+                unix_start_us: None,
+                began_after: latest.map(|at| (at, reached_us(&self.runs[at]), self.runs[at].windows.len())),
+            }),
+            Event::Window(window) => {
+                let index = *latest.insert(first + window.feed as usize);
+                self.runs[index].windows.push(window);
+            }
+            Event::End(end) => {
+                let index = first + end.feed as usize;
+                self.runs[index].end = end;
+            }
+            Event::Mark(mark) => {
+                if let Some(run) = latest.map(|index| &mut self.runs[index]) {
+                    run.marks.push(Mark { at_us: reached_us(run), ..mark });
+                }
+            }
+            Event::Settings(_) => {}
+        }
+    }
+
+    pub fn finish(mut self) -> Imported {
+        let started_unix_us = self.runs.iter().filter_map(|run| run.unix_start_us).min();
+        self.place_runs(started_unix_us.unwrap_or(0));
+        let windows = self.runs.iter().map(|run| run.windows.len()).sum::<usize>();
+        let first_window = self.runs.iter().find_map(|run| run.windows.first());
+        let header = Header {
+            hostprof: env!("CARGO_PKG_VERSION").into(),
+            started_unix_us,
+            interval_us: first_window.map_or(0, |window| (window.end_us - window.start_us) as u64),
+            ..Header::default()
+        };
+        let mut entries = Vec::with_capacity(windows + 2 * self.runs.len() + self.warnings.len() + 1);
+        let notice = |text: &String| Notice { at_us: 0, source: "import".into(), text: text.clone() };
+        entries.extend(self.warnings.iter().map(notice).map(Entry::Notice));
+        for (feed, run) in (0..).zip(self.runs) {
+            let offset_us = run.feed.start_us;
+            entries.push(Entry::Feed(run.feed));
+            entries.extend(run.windows.into_iter().map(|window| {
+                let (start_us, end_us) = (window.start_us + offset_us, window.end_us + offset_us);
+                Entry::Window(FeedWindow { feed, start_us, end_us, ..window })
+            }));
+            entries.extend(
+                run.marks.into_iter().map(|mark| Entry::Mark(Mark { at_us: mark.at_us + offset_us, ..mark })),
+            );
+            entries.push(Entry::FeedEnd(FeedEnd { feed, at_us: run.end.at_us + offset_us, ..run.end }));
+        }
+        entries.push(Entry::End(hostprof_recording::End { reason: "the logs ended".into() }));
+        Imported { header, entries, warnings: self.warnings }
+    }
+
+    fn place_runs(&mut self, started_unix_us: i64) {
+        let known_start = |run: &Run| run.unix_start_us.map(|start_us| start_us - started_unix_us);
+        let known_ends =
+            self.runs.iter().filter_map(|run| Some(known_start(run)? + run.end.at_us + PAUSE_US));
+        let mut free_from_us = known_ends.max().filter(|_| !self.together).unwrap_or(0);
+        for index in 0..self.runs.len() {
+            let run = &self.runs[index];
+            if self.together && index > 0 && self.runs[index - 1].feed.source != run.feed.source {
+                free_from_us = 0;
+            }
+            // If the other run reported again, the two ran side by side.
+            let beside =
+                run.began_after.filter(|(other, _, windows)| self.runs[*other].windows.len() > *windows);
+            let beside = beside.zip(run.windows.first()).map(|((other, reached_us, _), first)| {
+                self.runs[other].feed.start_us + reached_us - first.end_us
+            });
+            let start_us = known_start(run).or(beside);
+            let run = &mut self.runs[index];
+            run.feed.start_unknown = start_us.is_none();
+            run.feed.start_us = start_us.unwrap_or(free_from_us);
+            if run.end.at_us > 0 {
+                free_from_us =
+                    free_from_us.max(run.feed.start_us + run.end.at_us + PAUSE_US).min(i64::MAX / 4);
+            }
+        }
+    }
+}

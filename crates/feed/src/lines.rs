@@ -1,0 +1,42 @@
+//! Bytes in any chunks as lines, ended by LF or, as progress displays do, by CR.
+
+/// No report is longer. What is, is passed over, so that memory stays flat.
+const LONGEST_LINE: usize = 16 * 1024;
+
+#[derive(Default)]
+pub struct Lines {
+    unfinished: Vec<u8>,
+    too_long: bool,
+    after_cr: bool,
+    count: u64,
+}
+
+impl Lines {
+    /// Calls `take` with the number and the trimmed text of each line that is not blank.
+    pub fn push(&mut self, mut bytes: &[u8], mut take: impl FnMut(u64, &str)) {
+        while let Some(end) = memchr::memchr2(b'\n', b'\r', bytes) {
+            let completes_crlf = self.after_cr && end == 0 && bytes[0] == b'\n' && self.unfinished.is_empty();
+            self.after_cr = bytes[end] == b'\r';
+            self.count += u64::from(!completes_crlf);
+            let mut line = &bytes[..end];
+            if !self.unfinished.is_empty() {
+                self.keep(line);
+                line = &self.unfinished;
+            }
+            if !self.too_long && line.len() <= LONGEST_LINE && !line.trim_ascii().is_empty() {
+                take(self.count, String::from_utf8_lossy(line).trim_matches([' ', '\u{a0}', '\u{feff}']));
+            }
+            self.unfinished.clear();
+            self.too_long = false;
+            bytes = &bytes[end + 1..];
+        }
+        self.keep(bytes);
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        self.too_long |= self.unfinished.len() + bytes.len() > LONGEST_LINE;
+        if !self.too_long {
+            self.unfinished.extend(bytes);
+        }
+    }
+}
