@@ -1,0 +1,179 @@
+//! The command line of `hostprof-feed`.
+
+use super::link::Link;
+use super::tap::Tap;
+use super::{SocketArg, exit_code, load, logs, now_us, say};
+use crate::user::User;
+use anyhow::{Context, bail, ensure};
+use clap::{Parser, Subcommand};
+use hostprof_analyze::throughput::Throughput;
+use hostprof_analyze::units;
+use hostprof_feed::Event;
+use hostprof_recording::{Mark, Writer};
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::{SigSet, Signal, kill, raise};
+use nix::sys::signalfd::SignalFd;
+use nix::unistd::Pid;
+use std::ffi::OsString;
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "Examples:
+  sysbench oltp_read_write --report-interval=1 run | hostprof-feed
+  hostprof-feed -- pgbench -P 1 -T 60
+  sysbench ... | ssh dbhost hostprof-feed
+  hostprof-feed poll mysql://root@localhost
+  hostprof-feed mark failover
+  hostprof-feed import old.log -o old.json";
+
+/// Give a benchmark's throughput to the running recorders. Its output passes through unchanged.
+#[derive(Parser)]
+#[command(name = "hostprof-feed", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(flatten)]
+    socket: SocketArg,
+    /// Label the runs, such as allocator=jemalloc
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label, global = true)]
+    labels: Vec<(String, String)>,
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// The benchmark to run. Without one, standard input is read
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Name this moment, such as the end of a warm-up; --from and --to accept the name
+    Mark { name: String },
+    /// Make a recording from saved logs
+    Import(ImportArgs),
+}
+
+#[derive(clap::Args)]
+struct ImportArgs {
+    /// Benchmark logs or CSV files; - is standard input
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The logs are of load generators that started at the same moment: add them up
+    #[arg(long)]
+    together: bool,
+    /// Overwrite FILE
+    #[arg(short, long)]
+    force: bool,
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("a label is KEY=VALUE")?;
+    Ok((key.into(), value.into()))
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let mut link = Link::new(self.socket.socket);
+        link.labels = self.labels.into_iter().collect();
+        match self.action {
+            Some(Action::Import(arguments)) => arguments.run(link)?,
+            Some(Action::Mark { name }) => {
+                ensure!(!name.trim().is_empty(), "a mark needs a name");
+                link.send(vec![Event::Mark(Mark { at_us: now_us(), name })]);
+                link.close();
+            }
+            None if self.command.is_empty() => read_pipe(link)?,
+            None => return run_command(&self.command, link),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn read_pipe(link: Link) -> anyhow::Result<()> {
+    ensure!(!std::io::stdin().is_terminal(), "pipe a benchmark into it, or name one after --\n\n{EXAMPLES}");
+    let stdin = nix::sys::stat::fstat(std::io::stdin())?;
+    if stdin.st_mode & nix::sys::stat::SFlag::S_IFMT.bits() == nix::sys::stat::SFlag::S_IFREG.bits() {
+        link.say("standard input is a file, whose reports are past; for a saved log, use import");
+    }
+    // Ctrl-C reaches the benchmark too, and what it prints as it ends must still get through.
+    SigSet::from(Signal::SIGINT).thread_block()?;
+    Tap::on_stdin(link)?.run_to_end_of_input();
+    Ok(())
+}
+
+fn run_command(words: &[OsString], link: Link) -> anyhow::Result<ExitCode> {
+    use Signal::*;
+    let mut command = std::process::Command::new(&words[0]);
+    let tap = Tap::on_command(command.args(&words[1..]), &load::as_text(words), link)?;
+    let mut child = command.spawn().with_context(|| format!("cannot run {}", words[0].display()))?;
+    drop(command);
+
+    // Blocked only now, or the command would inherit the mask.
+    let forwarded = SigSet::from_iter([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM]);
+    forwarded.thread_block()?;
+    let (signals, pid) = (SignalFd::new(&forwarded)?, Pid::from_raw(child.id() as i32));
+    std::thread::spawn(move || {
+        while let Ok(Some(received)) = signals.read_signal() {
+            let signal = Signal::try_from(received.ssi_signo as i32).ok();
+            // A key on the terminal has signalled the command already.
+            if received.ssi_code != nix::libc::SI_KERNEL || !matches!(signal, Some(SIGINT | SIGQUIT)) {
+                let _ = kill(pid, signal);
+            }
+        }
+    });
+    let status = tap.run_until(|| load::peek_status(pid));
+    let _ = child.try_wait();
+
+    // A shell ends its loop only if we die of the signal as the command did.
+    if let Some(signal) = status.signal().and_then(|signal| Signal::try_from(signal).ok()) {
+        setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+        SigSet::from(signal).thread_unblock()?;
+        raise(signal)?;
+    }
+    Ok(ExitCode::from(exit_code(status)))
+}
+
+impl ImportArgs {
+    fn run(self, link: Link) -> anyhow::Result<()> {
+        let name = self.output.display();
+        let is_output = |log: &PathBuf| {
+            log.canonicalize().is_ok_and(|log| self.output.canonicalize().is_ok_and(|output| log == output))
+        };
+        ensure!(!self.logs.iter().any(is_output), "{name} is one of the logs; give -o another name");
+        let mut imported = logs::import(&self.logs, self.together)?;
+        imported.header.labels = link.labels;
+
+        let user = User::invoking()?;
+        let file = match if self.force { user.create(&self.output) } else { user.create_new(&self.output) } {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                bail!("{name} exists; --force overwrites it")
+            }
+            other => other.with_context(|| format!("cannot create {name}"))?,
+        };
+        let written = Writer::new(file, &imported.header).and_then(|mut writer| {
+            imported.entries.chunks(4096).try_for_each(|entries| writer.append(entries))
+        });
+        written.with_context(|| format!("cannot write {name}"))?;
+
+        let mut warnings = std::mem::take(&mut imported.warnings);
+        let throughput = Throughput::of(&imported.recording());
+        warnings.extend(throughput.warnings);
+        warnings.iter().for_each(|warning| say("hostprof-feed", warning));
+        let mut stdout = std::io::stdout().lock();
+        for run in &throughput.runs {
+            let extent = match run.summary_only {
+                true => "from its summary".into(),
+                false => format!(
+                    "{} over {}",
+                    units::counted(run.windows.len() as _, "window"),
+                    units::duration(run.seconds())
+                ),
+            };
+            let line = format!("{}: {:.2} {}/s, {extent}", run.name(), run.mean(), run.unit);
+            let _ = writeln!(stdout, "{}", super::printable(&line, 500));
+        }
+        Ok(())
+    }
+}

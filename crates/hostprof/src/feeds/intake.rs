@@ -1,0 +1,189 @@
+//! The events of feeds, which are not trusted, as entries of a recording.
+
+use super::{now_us, printable};
+use hostprof_feed::Event;
+use hostprof_recording::{Entry, Feed, FeedEnd, FeedWindow, Mark, Notice, Settings, Side};
+use std::collections::{BTreeMap, VecDeque};
+
+/// Keeps a feed from overwriting what the recorder measured itself.
+const SETTINGS_PREFIX: &str = "server.";
+const LONGEST_TEXT: usize = 200;
+const MOST_LABELS: usize = 32;
+const MOST_OPEN_RUNS: usize = 4096;
+const MOST_LANES: u32 = 65_536;
+const YEAR_US: i64 = 365 * 86_400_000_000;
+/// The same notice is not repeated sooner.
+const NOTICE_PAUSE_US: i64 = 60_000_000;
+
+pub enum Message {
+    /// With the number of the connection.
+    Event(u64, Event),
+    Closed(u64),
+    Refused(String),
+}
+
+#[derive(Default)]
+pub struct Intake {
+    pub start_us: i64,
+    pub ready: VecDeque<Entry>,
+    /// By connection and by the number that the feed gave it.
+    open: BTreeMap<(u64, u64), Open>,
+    runs: u64,
+    noticed_us: BTreeMap<String, i64>,
+}
+
+struct Open {
+    id: u64,
+    side: Side,
+    unit: String,
+    reached_us: i64,
+    /// The latest of each lane.
+    windows: BTreeMap<u32, FeedWindow>,
+}
+
+/// Says what is wrong with an event that no working feed would send.
+pub fn check(event: &Event) -> Result<(), &'static str> {
+    let is_time = |at_us: i64| (-YEAR_US..now_us() + YEAR_US).contains(&at_us);
+    let are_amounts =
+        |figures: &[Option<f64>]| figures.iter().flatten().all(|figure| (0.0..1e24).contains(figure));
+    let is_sound = match event {
+        Event::Start { feed, .. } => is_time(feed.start_us) && feed.labels.len() <= MOST_LABELS,
+        Event::Window(w) => {
+            are_amounts(&[Some(w.ops), w.queries, w.errors, w.mean_latency_us, w.percentile_latency_us])
+                && is_time(w.start_us)
+                && is_time(w.end_us)
+                && w.start_us < w.end_us
+                && w.lane < MOST_LANES
+        }
+        Event::End(end) => {
+            let totals = end.totals.clone().unwrap_or_default();
+            is_time(end.at_us)
+                && end.labels.len() <= MOST_LABELS
+                && are_amounts(&[Some(totals.ops), Some(totals.seconds)])
+        }
+        Event::Mark(mark) => is_time(mark.at_us),
+        Event::Settings(_) => true,
+    };
+    is_sound.then_some(()).ok_or("it sent a negative count, an impossible time or more than 32 labels")
+}
+
+fn tidy(text: &str) -> String {
+    printable(text, LONGEST_TEXT)
+}
+
+fn tidy_labels(labels: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    labels.iter().map(|(key, value)| (tidy(key), tidy(value))).collect()
+}
+
+impl Intake {
+    pub fn take(&mut self, message: Message) {
+        match message {
+            Message::Event(source, event) => self.take_event(source, event),
+            Message::Refused(why) => self.notice(format!("a feed was refused: {why}")),
+            Message::Closed(source) => {
+                let keys: Vec<_> =
+                    self.open.range((source, 0)..=(source, u64::MAX)).map(|(key, _)| *key).collect();
+                keys.into_iter().for_each(|key| self.close(key));
+            }
+        }
+    }
+
+    fn close(&mut self, key: (u64, u64)) {
+        if let Some(run) = self.open.remove(&key) {
+            self.ready.push_back(Entry::FeedEnd(FeedEnd {
+                feed: run.id,
+                at_us: run.reached_us,
+                ..FeedEnd::default()
+            }));
+        }
+    }
+
+    pub fn notice(&mut self, text: String) {
+        let at_us = self.elapsed_us();
+        if self.noticed_us.get(&text).is_none_or(|last_us| at_us - last_us > NOTICE_PAUSE_US) {
+            self.noticed_us.insert(text.clone(), at_us);
+            self.ready.push_back(Entry::Notice(Notice {
+                at_us: at_us.max(0) as u64,
+                source: "feed".into(),
+                text,
+            }));
+        }
+    }
+
+    fn elapsed_us(&self) -> i64 {
+        now_us() - self.start_us
+    }
+
+    fn take_event(&mut self, source: u64, event: Event) {
+        let entry = match event {
+            Event::Start { .. } if self.open.len() >= MOST_OPEN_RUNS => {
+                return self.notice(format!("a run was left out, since {MOST_OPEN_RUNS} are open already"));
+            }
+            Event::Start { id, feed } => {
+                self.close((source, id));
+                let (tool, unit, labels) = (tidy(&feed.tool), tidy(&feed.unit), tidy_labels(&feed.labels));
+                let feed =
+                    Feed { tool, unit, labels, source, start_us: feed.start_us - self.start_us, ..feed };
+                let (side, unit, reached_us) = (feed.side, feed.unit.clone(), feed.start_us);
+                self.open.insert(
+                    (source, id),
+                    Open { id: self.runs, side, unit, reached_us, windows: BTreeMap::new() },
+                );
+                self.runs += 1;
+                Entry::Feed(feed)
+            }
+            Event::Window(window) => {
+                let (start_us, end_us) = (window.start_us - self.start_us, window.end_us - self.start_us);
+                if end_us > self.elapsed_us() + 2_000_000 {
+                    return self
+                        .notice("reports from the future were left out; for a saved log, use import".into());
+                }
+                let Some(run) = self.open.get_mut(&(source, window.feed)).filter(|_| end_us > 0) else {
+                    return;
+                };
+                let window = FeedWindow { feed: run.id, start_us, end_us, ..window };
+                run.reached_us = run.reached_us.max(end_us);
+                run.windows.insert(window.lane, window.clone());
+                Entry::Window(window)
+            }
+            Event::End(end) => {
+                let Some(run) = self.open.remove(&(source, end.feed)) else { return };
+                let (labels, failure) = (tidy_labels(&end.labels), end.failure.as_deref().map(tidy));
+                Entry::FeedEnd(FeedEnd {
+                    feed: run.id,
+                    at_us: end.at_us - self.start_us,
+                    labels,
+                    failure,
+                    ..end
+                })
+            }
+            Event::Mark(mark) => {
+                Entry::Mark(Mark { at_us: mark.at_us - self.start_us, name: tidy(&mark.name) })
+            }
+            Event::Settings(values) => {
+                let values = values
+                    .iter()
+                    .map(|(name, value)| (format!("{SETTINGS_PREFIX}{}", tidy(name)), tidy(value)));
+                Entry::Settings(Settings { at_us: self.elapsed_us().max(0) as u64, values: values.collect() })
+            }
+        };
+        self.ready.push_back(entry);
+    }
+
+    pub fn rate(&self) -> Option<(f64, String)> {
+        let now_us = self.elapsed_us();
+        let rate_of = |run: &Open| {
+            let length_us = |window: &FeedWindow| window.end_us - window.start_us;
+            let fresh = run
+                .windows
+                .values()
+                .filter(|window| now_us - window.end_us < 2 * length_us(window) + 500_000);
+            fresh.map(|window| window.ops * 1e6 / length_us(window) as f64).reduce(|a, b| a + b)
+        };
+        let reporting: Vec<_> = self.open.values().filter_map(|run| Some((run, rate_of(run)?))).collect();
+        let (first, first_rate) = reporting.iter().min_by_key(|(run, _)| run.side)?;
+        let alike = reporting.iter().filter(|(run, _)| run.side == Side::Client && run.unit == first.unit);
+        let rate = if first.side == Side::Client { alike.map(|(_, rate)| rate).sum() } else { *first_rate };
+        Some((rate, first.unit.clone()))
+    }
+}
