@@ -76,6 +76,17 @@ static __always_inline void blame_site(struct Moment moment, u32 site, u64 nanos
         row->count += nanoseconds;
 }
 
+// The kernel keeps this total anyway, so a client costs no reading of the clock.
+static __always_inline void count_client_queueing(struct task_struct *task, struct Thread *client) {
+    if (!bpf_core_field_exists(task->sched_info))
+        return;
+    u64 run_delay = task->sched_info.run_delay;
+    struct Moment moment = {.first_row = bpf_get_smp_processor_id() * site_count};
+    if (client->run_delay)
+        blame_site(moment, SITE_CLIENT_QUEUED, run_delay - client->run_delay);
+    client->run_delay = run_delay;
+}
+
 __noinline int rival_site(const struct Slice *slice) {
     if (!slice)
         return SITE_OTHER_RIVALS;

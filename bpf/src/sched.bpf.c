@@ -107,6 +107,8 @@ int on_sched_switch(u64 *context) {
     struct Cpu *cpu = element(&cpus, 0);
     if (!cpu)
         return 0;
+    if (followed && followed->party == PARTY_CLIENT)
+        count_client_queueing(previous, followed);
     if (!leaving && !arriving) {
         if (!previous->pid)
             cpu->longest.nanoseconds = 0;
@@ -149,7 +151,7 @@ int on_sched_waking(u64 *context) {
             if (waker->last_holdup_end > sleeper->since && sleeper->behind == BEHIND_NOTHING)
                 inherit_holdups(sleeper, waker, row, moment.now);
             // A condition variable sleeps on either of two neighbouring words.
-            if (sleeper->kind == KIND_FUTEX_BITSET && (waker->futex ^ sleeper->futex) < 8)
+            if (sleeper->kind == KIND_FUTEX_BITSET && (waker->bitset_futex ^ sleeper->futex) < 8)
                 row->behind[BEHIND_PEER] += (moment.now - sleeper->since) >> HOLDUP_SHIFT;
             sample_if_due(context, moment, EVENT_WAKER, number, site);
         }

@@ -29,7 +29,9 @@ shared! {
     const SITE_OTHER_RIVALS: u32 = KIND_RIVAL as u32;
     const SITE_TARGET_RIVAL: u32 = 20;
     const SITE_IDLE_RIVAL: u32 = 21;
-    const FIXED_SITES: u32 = 22;
+    /// Counts the load generator's own time in the run queue.
+    const SITE_CLIENT_QUEUED: u32 = 22;
+    const FIXED_SITES: u32 = 23;
 
     const FLAG_UNINTERRUPTIBLE: u8 = 1;
     const FLAG_IO_WAIT: u8 = 2;

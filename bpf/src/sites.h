@@ -293,8 +293,10 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
 
     u32 site;
     if ((traits & KIND_MASK) == KIND_FUTEX) {
-        if (is_bitset_wait(SECOND_ARGUMENT(saved)))
+        if (is_bitset_wait(SECOND_ARGUMENT(saved))) {
             key->kind = KIND_FUTEX_BITSET;
+            thread->bitset_futex = argument;
+        }
         thread->futex = argument;
         site = find_site(&search);
         if (is_static(task, settings, argument)) {

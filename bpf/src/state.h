@@ -15,7 +15,10 @@ struct Thread {
     u8 behind;
     bool sampled;
     u64 since;
-    u64 futex;
+    // The word of its last futex wait, and of its last on a condition variable or semaphore.
+    u64 futex, bitset_futex;
+    // For a client: its time in the run queue when it last left a CPU.
+    u64 run_delay;
     u64 name[2];
     u32 role;
     // While in direct compaction or reclaim: how deep, and the site to go back to.

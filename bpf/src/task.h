@@ -88,6 +88,9 @@ struct pid {
 struct sched_entity {
     u64 sum_exec_runtime, prev_sum_exec_runtime;
 } KERNEL;
+struct sched_info {
+    u64 run_delay;
+} KERNEL;
 struct task_io_accounting {
     u64 syscr, syscw;
 } KERNEL;
@@ -95,6 +98,7 @@ struct task_io_accounting {
 struct task_struct {
     unsigned int __state, flags;
     struct sched_entity se;
+    struct sched_info sched_info;
     struct mm_struct *mm;
     int exit_state, pid;
     unsigned long jobctl;

@@ -179,6 +179,9 @@ pub struct ThreadTick {
     /// Rows of rival and the time for which it kept the next thread of the target off a CPU.
     #[serde(skip_serializing_if = "Rows::is_empty")]
     pub rivals: Rows<2>,
+    /// The time that the load generator itself spent in the run queue, where hostprof started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_queued: Option<u64>,
     /// Rows of stack and samples taken on a CPU.
     #[serde(skip_serializing_if = "Rows::is_empty")]
     pub cpu_stacks: Rows<2>,

@@ -21,10 +21,11 @@ pub const THREADS: &str = "threads";
 pub const CPU_STACKS: &str = "cpu_stacks";
 
 pub static LOST_THREADS: Metric =
-    Metric::counter("agent.lost_threads", "threads", "Threads that the kernel had no memory to follow.");
+    Metric::counter("hostprof.lost_threads", "threads", "Threads that the kernel had no memory to follow.");
 pub static LOST_SAMPLES: Metric =
-    Metric::counter("agent.lost_stacks", "stacks", "Stack samples dropped under load. Totals stay exact.");
-pub static SITES: Metric = Metric::gauge("agent.wait_sites", "sites", "Places of waiting told apart so far.");
+    Metric::counter("hostprof.lost_stacks", "stacks", "Stack samples dropped under load. Totals stay exact.");
+pub static SITES: Metric =
+    Metric::gauge("hostprof.wait_sites", "sites", "Places of waiting told apart so far.");
 pub static METRICS: [&Metric; 3] = [&LOST_THREADS, &LOST_SAMPLES, &SITES];
 
 /// A short run needs all of its CPU samples. After this long, fewer keep the file small.

@@ -48,6 +48,10 @@ impl Sites {
         self.table.get(site, field!(bpf::Site, key.kind)) == bpf::KIND_RIVAL
     }
 
+    pub fn kind(&self, site: SiteId) -> WaitKind {
+        wait_kind(self.table.get(site.0, field!(bpf::Site, key.kind)))
+    }
+
     pub fn facts(&self, site: SiteId) -> SiteFacts {
         let raw = self.table.whole(site.0);
         let has_file = matches!(raw.key.split, bpf::SPLIT_FILE | bpf::SPLIT_DIRECTORY);

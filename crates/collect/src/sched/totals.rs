@@ -5,7 +5,7 @@ use super::clock::Clock;
 use super::load::Programs;
 use super::sites::{Numbers, SiteId, Sites};
 use crate::mapped::{Mapped, field};
-use hostprof_bpf::sched::{BEHIND_COUNT, BUCKETS, FIRST_BUCKET, Row};
+use hostprof_bpf::sched::{BEHIND_COUNT, BUCKETS, FIRST_BUCKET, Row, SITE_CLIENT_QUEUED};
 use hostprof_recording::{Entry, Histogram, ThreadTick};
 use nix::time::{ClockId, clock_gettime};
 use std::time::Duration;
@@ -80,6 +80,11 @@ impl Totals {
             let flush = last || (self.ticks + index).is_multiple_of(FLUSH_TICKS);
             let least = if flush { 1000 } else { (self.interval_ns / SMALL_PART).max(1000) };
             let new_count = totals.count - totals.written_count;
+            if index == SITE_CLIENT_QUEUED as usize {
+                totals.written_count += new_count / 1000 * 1000;
+                tick.client_queued = (totals.count > 0).then_some(new_count / 1000);
+                continue;
+            }
             if sites.is_rival(index) {
                 if new_count >= least as u64 {
                     totals.written_count += new_count / 1000 * 1000;

@@ -1,0 +1,150 @@
+//! Decides what one sleep, or one sample on a CPU, was.
+
+use super::Class;
+use super::rules::{Meaning, Traits};
+use crate::causes::Cause;
+use hostprof_recording::{Behind, Site, WaitKind};
+
+/// A sleep, with the frames of its stack, innermost first.
+pub struct Sleep<'a> {
+    pub site: &'a Site,
+    pub wait_event: Option<&'a str>,
+    pub frames: &'a [Traits],
+    /// The thread is one that serves requests in a server that the rules know.
+    pub serves_requests: bool,
+    /// Most of the site's waits were ended by a thread that had waited there too.
+    pub takes_turns: bool,
+}
+
+impl Sleep<'_> {
+    pub fn class(&self) -> Class {
+        let site = self.site;
+        let kernel = innermost(self.frames, &[Meaning::KernelMemory, Meaning::KernelDisk]);
+        match site.kind {
+            WaitKind::Stopped => Class::Stopped,
+            WaitKind::Sync => Class::Fsync,
+            WaitKind::Compaction | WaitKind::Reclaim => Class::Memory,
+            _ if kernel == Some(Meaning::KernelMemory) && site.io_wait => Class::Memory,
+            WaitKind::FileRead | WaitKind::FileWrite => Class::Disk,
+            _ if kernel == Some(Meaning::KernelDisk) => Class::Disk,
+            WaitKind::Aio if self.serves_requests || self.in_request() || site.uninterruptible => Class::Disk,
+            WaitKind::Aio => Class::Idle,
+            _ if site.io_wait => Class::Disk,
+            WaitKind::KernelWorker if site.uninterruptible => Class::Disk,
+            WaitKind::KernelWorker => Class::Idle,
+            WaitKind::Fault | WaitKind::Mapping if in_allocator(self.frames) => Class::Allocator,
+            WaitKind::Fault | WaitKind::Mapping => Class::Memory,
+            _ if kernel.is_some() => Class::Memory,
+            WaitKind::Start | WaitKind::Other => Class::Other,
+            _ if site.uninterruptible => Class::Other,
+            WaitKind::Send => Class::Network,
+            WaitKind::SystemLock if self.wait_event.is_none() => Class::Lock,
+            _ => self.class_of_voluntary_sleep(),
+        }
+    }
+
+    fn class_of_voluntary_sleep(&self) -> Class {
+        if let Some(class) = self.wait_event.and_then(class_of_wait_event) {
+            return class;
+        }
+        let kind = self.site.kind;
+        let on_futex = matches!(kind, WaitKind::Futex | WaitKind::FutexBitset);
+        // An allocator's own background threads sleep on condition variables.
+        if in_allocator(self.frames)
+            && (kind == WaitKind::Futex || has_callers_outside_libraries(self.frames))
+        {
+            return Class::Allocator;
+        }
+        let deciding = [Meaning::Lock, Meaning::Idle, Meaning::Network, Meaning::Disk, Meaning::Other];
+        match innermost(self.frames, &deciding) {
+            Some(Meaning::Lock) => Class::Lock,
+            Some(Meaning::Network) => Class::Network,
+            Some(Meaning::Disk) => Class::Disk,
+            Some(Meaning::Other) => Class::Other,
+            Some(_) => Class::Idle,
+            None if kind == WaitKind::Futex || (on_futex && (self.in_request() || self.takes_turns)) => {
+                Class::Lock
+            }
+            None if kind == WaitKind::Sleep && self.in_request() => Class::Other,
+            None => Class::Idle,
+        }
+    }
+
+    fn in_request(&self) -> bool {
+        any(self.frames, Meaning::Request) && !any(self.frames, Meaning::Background)
+    }
+}
+
+fn class_of_wait_event(event: &str) -> Option<Class> {
+    Some(match event.split_once(':').unwrap_or((event, "")) {
+        ("LWLock" | "Lock" | "BufferPin" | "Buffer", _) | ("Timeout", "SpinDelay") => Class::Lock,
+        ("IPC", "XactGroupUpdate" | "ProcArrayGroupUpdate" | "BtreePage" | "SafeSnapshot") => Class::Lock,
+        ("Client", "ClientWrite") | ("IPC", "SyncRep") => Class::Network,
+        ("IPC", "BufferIO" | "BufferIo") => Class::Disk,
+        ("Timeout", "PgSleep") => Class::Other,
+        ("Client" | "Activity" | "Timeout" | "IPC" | "Extension", _) => Class::Idle,
+        _ => return None,
+    })
+}
+
+/// What a thread that waits for one asleep at this site is behind. Frames are module and function.
+pub fn holdup_at<'a>(
+    site: &Site,
+    wait_event: Option<&str>,
+    frames: impl Iterator<Item = (&'a str, Option<&'a str>)>,
+) -> Option<Behind> {
+    let frames: Vec<_> = frames.map(|(module, function)| Traits::of(module, function)).collect();
+    // A reaper of I/O is idle, and yet the thread that it wakes has waited for the disk.
+    let serves_requests = site.kind == WaitKind::Aio;
+    match (Sleep { site, wait_event, frames: &frames, serves_requests, takes_turns: false }).class() {
+        Class::Fsync => Some(Behind::Sync),
+        Class::Disk => Some(Behind::Disk),
+        Class::Memory => Some(Behind::Memory),
+        Class::Allocator => Some(Behind::Allocator),
+        Class::Network => Some(Behind::Network),
+        Class::Stopped => Some(Behind::Stopped),
+        _ => None,
+    }
+}
+
+/// What a sample on a CPU was for.
+pub fn cause_on_cpu(frames: &[Traits]) -> Cause {
+    use Meaning::*;
+    let kernel = innermost(frames, &[KernelMemory, KernelSync, KernelDisk, KernelFutex, KernelFault]);
+    if in_allocator(frames)
+        && (matches!(kernel, Some(KernelFutex | KernelFault)) || any(frames, AllocatorLock))
+    {
+        return Cause::Allocator;
+    }
+    match kernel {
+        _ if any(frames, KernelSync) => Cause::Fsync,
+        Some(KernelMemory) => Cause::Memory,
+        Some(KernelDisk) => Cause::Disk,
+        Some(KernelFutex) if any(frames, Lock) => Cause::Lock,
+        _ if any(frames, Spin) => Cause::Lock,
+        _ => Cause::Cpu,
+    }
+}
+
+/// The allocator is among the library frames at the top of the stack. One further out has called
+/// back into the program, or is a wrapper of the program's own.
+pub fn in_allocator(frames: &[Traits]) -> bool {
+    let mut user = frames.iter().filter(|frame| !frame.in_kernel);
+    let is_plumbing =
+        |frame: &&Traits| frame.means(Meaning::Primitive) || frame.means(Meaning::AllocatorLock);
+    let decisive = user.find(|frame| frame.means(Meaning::Allocator) || !is_plumbing(frame));
+    decisive.is_some_and(|frame| frame.means(Meaning::Allocator))
+}
+
+fn has_callers_outside_libraries(frames: &[Traits]) -> bool {
+    let is_library = |frame: &Traits| frame.means(Meaning::Allocator) || frame.means(Meaning::Primitive);
+    frames.iter().any(|frame| !frame.in_kernel && !is_library(frame))
+}
+
+pub fn any(frames: &[Traits], meaning: Meaning) -> bool {
+    frames.iter().any(|frame| frame.means(meaning))
+}
+
+fn innermost(frames: &[Traits], meanings: &[Meaning]) -> Option<Meaning> {
+    frames.iter().find_map(|frame| meanings.iter().copied().find(|meaning| frame.means(*meaning)))
+}

@@ -1,0 +1,220 @@
+//! Puts names to a tally: its waits, locks, files and functions.
+
+use super::tally::{Details, SiteTally, Tally};
+use super::*;
+use hostprof_recording::{Behind, Histogram, Module, WaitKind};
+use std::collections::BTreeMap;
+
+/// A binary is worth its debug symbols if unnamed frames top this share of the time that matters.
+const UNNAMED_SHARE_TO_ADVISE: f64 = 0.1;
+
+impl Threads<'_> {
+    pub(super) fn describe(&self, ticks: &[Ticks], tally: &Tally) -> Profile {
+        let stacks = self.stacks();
+        let details = Details::of(self.recording, ticks);
+        let thread_seconds = self.classes(tally, None);
+        let mut runqueue = runqueue::shares(self.recording, ticks, tally);
+        runqueue.iter_mut().for_each(|blame| blame.seconds *= thread_seconds[&Class::Runqueue]);
+
+        let mut functions = BTreeMap::<String, f64>::new();
+        for (stack, seconds) in &tally.cpu_stacks {
+            *functions.entry(stacks.leaf_function(*stack)).or_default() += seconds;
+        }
+        let functions =
+            functions.into_iter().map(|(function, seconds)| FunctionSeconds { function, seconds });
+        let lock_waits = self.parts(tally).filter(|(.., part)| part.class == Class::Lock);
+        let lock_waits = lock_waits.map(|(_, site, part)| (part.stack, site.asleep * part.share));
+        Profile {
+            traced: true,
+            seconds: tally.seconds,
+            thread_seconds,
+            request_seconds: self.classes(tally, Some(Role::Request)),
+            waits: self.waits(tally),
+            locks: self.locks(tally, &details),
+            files: self.files(tally, &details),
+            runqueue,
+            cpu_stacks: self.named(&tally.cpu_stacks),
+            functions: longest_first(functions, |function| function.seconds),
+            allocator_cpu_share: share(self.cpu_samples(tally, None), |stack| {
+                stacks.on_cpu(stack).in_allocator
+            }),
+            complete_lock_stacks: share(lock_waits, |stack| {
+                stack.is_some_and(|stack| stacks.is_complete(stack))
+            }),
+            symbol_advice: self.symbol_advice(tally),
+        }
+    }
+
+    fn waits(&self, tally: &Tally) -> Vec<Wait> {
+        let mut waits = BTreeMap::<_, (f64, f64)>::new();
+        for (number, site, part) in self.parts(tally).filter(|(_, site, _)| site.asleep > 0.0) {
+            let file = self.recording.sites[number].file.as_deref().map(file_family);
+            let (seconds, count) =
+                waits.entry((part.class, &part.lock, file, part.role, part.stack)).or_default();
+            *seconds += site.asleep * part.share;
+            *count += site.count as f64 * part.share;
+        }
+        let waits = waits.into_iter().map(|((class, lock, file, role, stack), (seconds, count))| {
+            let stack = stack.map(|stack| self.stacks().names(stack)).unwrap_or_default();
+            Wait { class, lock: lock.clone(), file, role, seconds, count: count.round() as u64, stack }
+        });
+        longest_first(waits, |wait| wait.seconds)
+    }
+
+    fn locks(&self, tally: &Tally, details: &Details) -> Vec<Lock> {
+        #[derive(Default)]
+        struct Sums {
+            seconds: f64,
+            count: f64,
+            latency: Histogram,
+            behind: BTreeMap<Cause, f64>,
+            waiters: BTreeMap<u64, f64>,
+            releasers: BTreeMap<u64, f64>,
+        }
+        let mut locks = BTreeMap::<_, Sums>::new();
+        for (number, site, part) in self.parts(tally).filter(|(_, site, _)| site.asleep > 0.0) {
+            let Some(name) = &part.lock else { continue };
+            let sums = locks.entry((name, part.class)).or_default();
+            let seconds = site.asleep * part.share;
+            sums.seconds += seconds;
+            sums.count += site.count as f64 * part.share;
+            if let Some(stack) = part.stack {
+                *sums.waiters.entry(stack).or_default() += seconds;
+            }
+            for (cause, behind) in behind_causes(site) {
+                *sums.behind.entry(cause).or_default() += behind * part.share;
+            }
+            // A histogram cannot be split, so it goes whole to the site's main part.
+            if let Some(latency) = details.latencies.get(&number)
+                && std::ptr::eq(part, &self.sites.parts[number][0])
+            {
+                sums.latency.merge(latency);
+            }
+            let Some(wakers) = details.wakers.get(&number) else { continue };
+            let samples: f64 = wakers.values().sum();
+            for (stack, count) in wakers {
+                *sums.releasers.entry(*stack).or_default() += seconds * count / samples.max(1.0);
+            }
+        }
+        let locks = locks.into_iter().map(|((name, class), sums)| {
+            let behind = sums.behind.into_iter().map(|(cause, seconds)| Blame { cause, name: None, seconds });
+            Lock {
+                name: name.clone(),
+                class,
+                seconds: sums.seconds,
+                count: sums.count.round() as u64,
+                latency: sums.latency,
+                behind: longest_first(behind, |blame| blame.seconds),
+                waiters: self.named(&sums.waiters),
+                releasers: self.named(&sums.releasers),
+            }
+        });
+        longest_first(locks, |lock| lock.seconds)
+    }
+
+    fn files(&self, tally: &Tally, details: &Details) -> Vec<FileWaits> {
+        let mut files = BTreeMap::new();
+        for (number, totals) in &tally.sites {
+            let site = &self.recording.sites[*number];
+            let Some(file) = site.file.as_deref().map(file_family) else { continue };
+            let class = if site.kind == WaitKind::Sync { Class::Fsync } else { Class::Disk };
+            let waits = files.entry((file.clone(), &site.device, class)).or_insert_with(|| {
+                let (device, latency) = (site.device.clone(), Histogram::default());
+                FileWaits { file, device, class, seconds: 0.0, count: 0, latency }
+            });
+            waits.seconds += totals.asleep;
+            waits.count = waits.count.saturating_add(totals.count);
+            details.latencies.get(number).inspect(|latency| waits.latency.merge(latency));
+        }
+        longest_first(files.into_values().filter(|waits| waits.seconds > 0.0), |waits| waits.seconds)
+    }
+
+    fn named(&self, seconds_by_stack: &BTreeMap<u64, f64>) -> Vec<StackSeconds> {
+        let named = seconds_by_stack.iter().map(|(stack, seconds)| StackSeconds {
+            stack: self.stacks().names(*stack),
+            summary: self.stacks().summary(*stack),
+            seconds: *seconds,
+        });
+        longest_first(named, |stack| stack.seconds)
+    }
+
+    fn symbol_advice(&self, tally: &Tally) -> Vec<String> {
+        let stacks = self.stacks();
+        let waits = self.parts(tally).filter(|(.., part)| part.class != Class::Idle);
+        let waits = waits.filter_map(|(_, site, part)| Some((part.stack?, site.asleep * part.share)));
+        let (mut total, mut unnamed) = (0.0, BTreeMap::<&str, f64>::new());
+        for (stack, seconds) in waits.chain(self.cpu_samples(tally, None)) {
+            total += seconds;
+            let is_system =
+                |module: &Module| module.path.starts_with('[') || module.file_name().starts_with("libc.");
+            let top = self.recording.stack(stack).find(|frame| !is_system(stacks.module(*frame)));
+            if let Some(frame) = top.filter(|frame| stacks.function(*frame).is_none()) {
+                *unnamed.entry(stacks.module(frame).file_name()).or_default() += seconds;
+            }
+        }
+        unnamed.retain(|_, seconds| *seconds > total * UNNAMED_SHARE_TO_ADVISE);
+        let advice = |(module, seconds): (&str, f64)| {
+            let share = crate::units::percent(seconds / total);
+            format!(
+                "{share} of busy time is in functions of {module} that have no names. `hostprof symbolize FILE` \
+                 says which debug package has them, and adds them once it is installed."
+            )
+        };
+        unnamed.into_iter().map(advice).collect()
+    }
+}
+
+/// The seconds of a site's waits in which the waker was itself held up. `Cpu` is the run queue.
+pub(crate) fn behind_causes(site: &SiteTally) -> impl Iterator<Item = (Cause, f64)> {
+    let cause = |behind| match behind {
+        Behind::Sync => Cause::Fsync,
+        Behind::Disk => Cause::Disk,
+        Behind::Memory => Cause::Memory,
+        Behind::Allocator => Cause::Allocator,
+        Behind::Network => Cause::Network,
+        Behind::Stopped => Cause::Stopped,
+        Behind::Runqueue | Behind::Peer => Cause::Cpu,
+    };
+    Behind::ALL.into_iter().map(cause).zip(site.behind).filter(|(_, seconds)| *seconds > 0.0)
+}
+
+/// One name for the files of a numbered series: `pg_wal/*`, `db/*.sst`, `data/binlog.*`.
+pub(crate) fn file_family(path: &str) -> String {
+    let (directory, file) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_serial = |word: &str| {
+        word.is_empty()
+            || (word.len() >= 6 && word.starts_with('0') && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    };
+    if file.starts_with("#ib_redo") {
+        return format!("{directory}/#ib_redo*");
+    }
+    let words: Vec<_> = file
+        .split('.')
+        .map(|word| if is_serial(word) && !file.starts_with('.') { "*" } else { word })
+        .collect();
+    format!("{directory}/{}", words.join("."))
+}
+
+fn longest_first<T>(items: impl Iterator<Item = T>, seconds: impl Fn(&T) -> f64) -> Vec<T> {
+    let mut items: Vec<_> = items.collect();
+    items.sort_by(|one, other| seconds(other).total_cmp(&seconds(one)));
+    items
+}
+
+/// The share of the seconds whose item passes the test. None if there are no seconds.
+fn share<T>(items: impl Iterator<Item = (T, f64)>, test: impl Fn(T) -> bool) -> Option<f64> {
+    let add =
+        |(passed, all), (item, seconds)| (passed + if test(item) { seconds } else { 0.0 }, all + seconds);
+    let (passed, all) = items.fold((0.0, 0.0), add);
+    (all > 0.0).then(|| passed / all)
+}
+
+#[test]
+fn numbered_files_are_one_family() {
+    assert_eq!(file_family("pg_wal/000000010000000A0000001F"), "pg_wal/*");
+    assert_eq!(file_family("pg_wal/"), "pg_wal/*");
+    assert_eq!(file_family("db/000123.sst"), "db/*.sst");
+    assert_eq!(file_family("data/binlog.000007"), "data/binlog.*");
+    assert_eq!(file_family("sbtest/sbtest12.ibd"), "sbtest/sbtest12.ibd");
+    assert_eq!(file_family("5/163840.1"), "5/163840.1");
+}

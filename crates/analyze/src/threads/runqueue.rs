@@ -1,0 +1,66 @@
+//! Who had the CPUs while the target's threads waited for one.
+
+use super::Blame;
+use super::tally::Tally;
+use crate::causes::Cause;
+use hostprof_recording::{Recording, Rival, Ticks};
+
+/// Load generators by the names that the kernel knows them by, for those that hostprof did not start.
+const CLIENTS: [&str; 12] = [
+    "sysbench",
+    "pgbench",
+    "redis-benchmark",
+    "valkey-benchmar",
+    "memtier_benchma",
+    "go-ycsb",
+    "hammerdbcli",
+    "mysqlslap",
+    "mariadb-slap",
+    "tpcc_start",
+    "wrk",
+    "hostprof-feed",
+];
+const MEMORY_DAEMONS: [&str; 4] = ["khugepaged", "kcompactd", "kswapd", "ksmd"];
+
+/// Splits one second of run-queue time, largest part first. The kernel measures each wait's last
+/// stretch, which is a fair sample of who holds a CPU that the target wants.
+pub fn shares(recording: &Recording, ticks: &[Ticks], tally: &Tally) -> Vec<Blame> {
+    let mut throttled = super::metric_seconds(recording, "target.throttled", ticks).unwrap_or(0.0);
+    let mut rivals: Vec<_> =
+        tally.rivals.iter().map(|(rival, seconds)| (&recording.rivals[*rival], *seconds)).collect();
+    // A quota leaves the CPU idle, or to others.
+    rivals.sort_by_key(|(rival, _)| **rival != Rival::Idle);
+    let mut blames = Vec::<Blame>::new();
+    let mut add = |cause, name: Option<&String>, seconds| {
+        match blames.iter_mut().find(|blame| blame.cause == cause && blame.name.as_ref() == name) {
+            Some(blame) => blame.seconds += seconds,
+            None => blames.push(Blame { cause, name: name.cloned(), seconds }),
+        };
+    };
+    for (rival, mut seconds) in rivals {
+        if *rival != Rival::Target {
+            let held_back = throttled.min(seconds);
+            (throttled, seconds) = (throttled - held_back, seconds - held_back);
+            add(Cause::Throttled, None, held_back);
+        }
+        match rival {
+            Rival::Target | Rival::Idle => add(Cause::Cpu, None, seconds),
+            Rival::Kernel(name) if MEMORY_DAEMONS.contains(&&**name) => {
+                add(Cause::Memory, Some(name), seconds)
+            }
+            // Mostly the target's own I/O and packets.
+            Rival::Kernel(_) => add(Cause::Cpu, None, seconds),
+            Rival::Client(name) => add(Cause::Client, Some(name), seconds),
+            Rival::Process(name) if CLIENTS.contains(&&**name) => add(Cause::Client, Some(name), seconds),
+            Rival::Process(name) => add(Cause::Neighbour, Some(name), seconds),
+        }
+    }
+    blames.retain(|blame| blame.seconds > 0.0);
+    if blames.is_empty() {
+        blames.push(Blame { cause: Cause::Cpu, name: None, seconds: 1.0 });
+    }
+    let total: f64 = blames.iter().map(|blame| blame.seconds).sum();
+    blames.iter_mut().for_each(|blame| blame.seconds /= total);
+    blames.sort_by(|one, other| other.seconds.total_cmp(&one.seconds));
+    blames
+}

@@ -1,0 +1,137 @@
+//! A recording's stacks as names and meanings, each worked out once and only if asked for.
+
+use super::classify::{any, cause_on_cpu, in_allocator};
+use super::rules::{Meaning, Traits};
+use crate::causes::Cause;
+use hostprof_recording::{Module, Recording};
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+/// The callers that a summary names after its first function.
+const SUMMARY_CALLERS: usize = 2;
+
+pub struct Stacks<'a> {
+    recording: &'a Recording,
+    traits: Vec<OnceLock<Traits>>,
+    on_cpu: Vec<OnceLock<OnCpu>>,
+    /// The frames that call a thread pool's task. They often have no name.
+    pool_loops: HashSet<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct OnCpu {
+    pub cause: Cause,
+    pub in_allocator: bool,
+    pub serves_requests: bool,
+}
+
+impl<'a> Stacks<'a> {
+    pub fn new(recording: &'a Recording, sampled: impl Iterator<Item = u64>) -> Self {
+        let mut stacks = Self {
+            recording,
+            traits: vec![OnceLock::new(); recording.frames.len()],
+            on_cpu: vec![OnceLock::new(); recording.stack_count()],
+            pool_loops: HashSet::new(),
+        };
+        for stack in sampled {
+            let mut frames =
+                recording.stack(stack).skip_while(|frame| !stacks.traits(*frame).means(Meaning::PoolTask));
+            let caller = frames.nth(1);
+            stacks.pool_loops.extend(caller);
+        }
+        stacks
+    }
+
+    fn traits(&self, frame: usize) -> Traits {
+        *self.traits[frame].get_or_init(|| Traits::of(self.module(frame).file_name(), self.function(frame)))
+    }
+
+    pub fn frames(&self, stack: u64) -> Vec<Traits> {
+        self.recording.stack(stack).map(|frame| self.traits(frame)).collect()
+    }
+
+    /// Whether the stack is of a thread that serves requests, in a server that the rules know.
+    pub fn serves_requests(&self, stack: u64) -> bool {
+        let frames = self.frames(stack);
+        let marked = any(&frames, Meaning::Request) || any(&frames, Meaning::RequestThread);
+        let pooled = || self.recording.stack(stack).any(|frame| self.pool_loops.contains(&frame));
+        (marked || pooled()) && !any(&frames, Meaning::Background)
+    }
+
+    pub fn on_cpu(&self, stack: u64) -> OnCpu {
+        *self.on_cpu[stack as usize].get_or_init(|| {
+            let frames = self.frames(stack);
+            let serves_requests = self.serves_requests(stack);
+            OnCpu { cause: cause_on_cpu(&frames), in_allocator: in_allocator(&frames), serves_requests }
+        })
+    }
+
+    pub fn is_complete(&self, stack: u64) -> bool {
+        self.recording.stack(stack).last().is_some_and(|root| self.module(root).path != Module::UNKNOWN)
+    }
+
+    pub fn module(&self, frame: usize) -> &'a Module {
+        &self.recording.modules[self.recording.frames[frame].module as usize]
+    }
+
+    pub fn function(&self, frame: usize) -> Option<&'a str> {
+        self.recording.frames[frame].name.as_deref()
+    }
+
+    pub fn name(&self, frame: usize) -> String {
+        let module = self.module(frame);
+        match self.function(frame) {
+            Some(name) if module.path == Module::KERNEL => format!("{name}_[k]"),
+            Some(name) => name.into(),
+            None if [Module::KERNEL, Module::UNKNOWN].contains(&&*module.path) => module.path.clone(),
+            None => format!("{}+{:#x}", module.file_name(), self.recording.frames[frame].offset),
+        }
+    }
+
+    pub fn names(&self, stack: u64) -> Vec<String> {
+        self.recording.stack(stack).map(|frame| self.name(frame)).collect()
+    }
+
+    /// The program's own frames, innermost first. Offsets change with each build, so those with no
+    /// name count only where none has one.
+    fn callers(&self, stack: u64) -> Vec<usize> {
+        let is_own = |frame: &usize| {
+            let traits = self.traits(*frame);
+            let is_library = traits.means(Meaning::Primitive) || traits.means(Meaning::Allocator);
+            !traits.in_kernel && !is_library && self.module(*frame).path != Module::UNKNOWN
+        };
+        let mut own: Vec<_> = self.recording.stack(stack).filter(is_own).collect();
+        if own.iter().any(|frame| self.function(*frame).is_some()) {
+            own.retain(|frame| self.function(*frame).is_some());
+        }
+        own
+    }
+
+    /// The first caller above the locking primitives.
+    pub fn caller(&self, stack: u64) -> Option<String> {
+        self.callers(stack).first().map(|frame| self.name(*frame))
+    }
+
+    pub fn summary(&self, stack: u64) -> String {
+        let mut callers = self.callers(stack);
+        if callers.is_empty() {
+            callers.extend(self.recording.stack(stack));
+        }
+        let names: Vec<_> = callers.iter().take(1 + SUMMARY_CALLERS).map(|frame| self.name(*frame)).collect();
+        names.join(" ← ")
+    }
+
+    /// The innermost function that has a name. A library's unnamed insides count for its entry point.
+    pub fn leaf_function(&self, stack: u64) -> String {
+        let mut frames = self.recording.stack(stack).peekable();
+        let leaf = frames.peek().copied();
+        let in_own_module =
+            |frame: &usize| leaf.is_some_and(|leaf| std::ptr::eq(self.module(leaf), self.module(*frame)));
+        let named = frames.take_while(in_own_module).find(|frame| self.function(*frame).is_some());
+        match (named, leaf) {
+            (Some(frame), _) => self.name(frame),
+            (None, Some(leaf)) => format!("[{}]", self.module(leaf).file_name().trim_matches(['[', ']'])),
+            (None, None) => Module::UNKNOWN.into(),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The thread time of some ticks, added up by site, stack and rival.
+
+use hostprof_recording::{Behind, Histogram, Recording, Ticks, WaitKind};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Default)]
+pub struct SiteTally {
+    pub asleep: f64,
+    pub cpu: f64,
+    pub queued: f64,
+    pub count: u64,
+    /// By `Behind`, less `Peer`. Together they are at most `asleep`.
+    pub behind: [f64; Behind::Peer as usize],
+}
+
+/// Times are in seconds.
+#[derive(Default)]
+pub struct Tally {
+    pub seconds: f64,
+    pub sites: BTreeMap<usize, SiteTally>,
+    /// Each tick's samples, scaled to its measured CPU time.
+    pub cpu_stacks: BTreeMap<u64, f64>,
+    pub rivals: BTreeMap<usize, f64>,
+    pub client_queued: Option<f64>,
+}
+
+impl Tally {
+    /// None if the scheduler was traced in none of the ticks.
+    pub fn of(recording: &Recording, ticks: &[Ticks]) -> Option<Self> {
+        let mut tally = Self::default();
+        for (number, tick) in traced(recording, ticks) {
+            tally.seconds += recording.seconds(number..number + 1);
+            for [site, us, count] in tick.waits.iter() {
+                let site = tally.site(*site);
+                site.asleep += seconds(*us);
+                site.count = site.count.saturating_add(*count);
+            }
+            let mut sampled_cpu = 0.0;
+            for [number, cpu_us, queued_us] in tick.running.iter() {
+                let site = tally.site(*number);
+                site.queued += seconds(*queued_us);
+                if is_stall(recording.sites[*number as usize].kind) {
+                    site.asleep += seconds(*cpu_us);
+                } else {
+                    site.cpu += seconds(*cpu_us);
+                    sampled_cpu += seconds(*cpu_us);
+                }
+            }
+            for [site, cause, us] in tick.behind.iter() {
+                if let Some(behind) = tally.site(*site).behind.get_mut(*cause as usize) {
+                    *behind += seconds(*us);
+                }
+            }
+            if let Some(us) = tick.client_queued {
+                *tally.client_queued.get_or_insert(0.0) += seconds(us);
+            }
+            let samples: f64 = tick.cpu_stacks.iter().map(|row| row[1] as f64).sum();
+            for [stack, count] in tick.cpu_stacks.iter() {
+                *tally.cpu_stacks.entry(*stack).or_default() +=
+                    sampled_cpu * *count as f64 / samples.max(1.0);
+            }
+            for [rival, us] in tick.rivals.iter() {
+                *tally.rivals.entry(*rival as usize).or_default() += seconds(*us);
+            }
+        }
+        // A wait's holdups are known when it ends, and it may have begun before these ticks.
+        for site in tally.sites.values_mut() {
+            let held_up: f64 = site.behind.iter().sum();
+            if held_up > site.asleep {
+                site.behind = site.behind.map(|behind| behind * site.asleep / held_up);
+            }
+        }
+        (tally.seconds > 0.0).then_some(tally)
+    }
+
+    fn site(&mut self, site: u64) -> &mut SiteTally {
+        self.sites.entry(site as usize).or_default()
+    }
+}
+
+/// What is recorded of each site and is not time.
+#[derive(Default)]
+pub struct Details {
+    pub latencies: BTreeMap<usize, Histogram>,
+    /// Samples by site and stack.
+    pub wakers: BTreeMap<usize, BTreeMap<u64, f64>>,
+}
+
+impl Details {
+    pub fn of(recording: &Recording, ticks: &[Ticks]) -> Self {
+        let mut details = Self::default();
+        for (_, tick) in traced(recording, ticks) {
+            for (site, latencies) in &tick.latencies {
+                details.latencies.entry(*site as usize).or_default().merge(latencies);
+            }
+            for [site, stack, samples] in tick.waker_stacks.iter() {
+                *details.wakers.entry(*site as usize).or_default().entry(*stack).or_default() +=
+                    *samples as f64;
+            }
+        }
+        details
+    }
+}
+
+fn traced<'a>(
+    recording: &'a Recording,
+    ticks: &'a [Ticks],
+) -> impl Iterator<Item = (usize, &'a hostprof_recording::ThreadTick)> {
+    ticks
+        .iter()
+        .cloned()
+        .flatten()
+        .filter_map(|number| Some((number, recording.threads.get(number)?.as_ref()?)))
+}
+
+/// A thread that compacts or reclaims memory is held up, though it runs.
+fn is_stall(kind: WaitKind) -> bool {
+    matches!(kind, WaitKind::Compaction | WaitKind::Reclaim)
+}
+
+fn seconds(microseconds: u64) -> f64 {
+    microseconds as f64 / 1e6
+}

@@ -1,0 +1,142 @@
+//! The thread that unwinds samples, and teaches the kernel what it learns from them.
+
+use super::{Shared, Stacks};
+use hostprof_analyze::threads::holdup_at;
+use hostprof_collect::sched::{Purpose, Record, Samples, SiteId, Sites, Stack};
+use hostprof_recording::{Entry, SiteName, WaitKind};
+use hostprof_symbols::{Sample, Symbolizer, Unwound};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use std::collections::{HashSet, VecDeque};
+use std::io::Read;
+use std::ops::Range;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Samples are late by at most this, so that they land in their own tick or the next.
+const LONGEST_NAP: Duration = Duration::from_millis(250);
+/// Static locks are named in the programs most lately seen.
+const MOST_ADDRESS_SPACES: usize = 8;
+const TABLE_IS_FULL: &str = "The table of stacks is full, so stacks not seen before are cut short.";
+
+pub struct Unwinding {
+    symbolizer: Symbolizer,
+    sites: Arc<Sites>,
+    shared: Arc<Shared>,
+    named_sites: HashSet<SiteId>,
+    static_data: VecDeque<(u32, Vec<Range<u64>>)>,
+    failed: bool,
+    told: HashSet<String>,
+}
+
+impl Unwinding {
+    pub fn new(symbolizer: Symbolizer, sites: Arc<Sites>, shared: Arc<Shared>) -> Self {
+        let (named_sites, static_data, told) = Default::default();
+        Self { symbolizer, sites, shared, named_sites, static_data, failed: false, told }
+    }
+
+    pub fn run(mut self, mut samples: Samples, mut bell: UnixStream, interval: Duration) {
+        let nap = PollTimeout::try_from(LONGEST_NAP.min(interval)).unwrap_or(PollTimeout::ZERO);
+        loop {
+            let mut sources =
+                [bell.as_fd(), samples.as_fd()].map(|source| PollFd::new(source, PollFlags::POLLIN));
+            let rung = poll(&mut sources, nap).is_ok() && sources[0].any() == Some(true);
+            if rung && bell.read_exact(&mut [0]).is_err() {
+                return;
+            }
+            while samples.take(|record| self.receive(record)) {}
+            if rung {
+                *self.shared.answered.lock().expect("no panic while it is held") += 1;
+                self.shared.answer.notify_all();
+            }
+        }
+    }
+
+    fn receive(&mut self, record: Record) {
+        match record {
+            Record::WaitEnd { thread, nanoseconds } => self.shared.harvest().end_wait(thread, nanoseconds),
+            Record::Stack(stack) => {
+                let Stack { pid, ip, sp, lr, bytes, kernel, .. } = stack;
+                let (address_space, fp) = (stack.address_space.into(), Some(stack.fp));
+                match self.symbolizer.unwind(&Sample {
+                    pid,
+                    address_space,
+                    ip,
+                    sp,
+                    fp,
+                    lr,
+                    stack: bytes,
+                    kernel,
+                }) {
+                    Ok(unwound) => self.keep(&stack, &unwound),
+                    Err(error) if !std::mem::replace(&mut self.failed, true) => {
+                        self.shared.harvest().definitions.push(Entry::Collector(Stacks::failure(&error)));
+                    }
+                    Err(_) => {}
+                }
+            }
+        }
+    }
+
+    fn keep(&mut self, sample: &Stack, unwound: &Unwound) {
+        let is_wait = matches!(sample.purpose, Purpose::Wait | Purpose::EarlierWait);
+        let name =
+            (is_wait && self.named_sites.insert(sample.site)).then(|| self.learn_site(sample, unwound));
+        let definitions = self.symbolizer.take_definitions();
+        let has_new_module = definitions.iter().any(|entry| matches!(entry, Entry::Module(_)));
+        let is_new_space = !self.static_data.iter().any(|(space, _)| *space == sample.address_space);
+        if sample.ip != 0 && (has_new_module || is_new_space) {
+            self.learn_address_space(sample);
+        }
+
+        let mut harvest = self.shared.harvest();
+        harvest.definitions.extend(definitions);
+        let full = self.symbolizer.is_full().then(|| TABLE_IS_FULL.into());
+        let notices = self.symbolizer.skipped().into_iter().chain(full);
+        harvest.notices.extend(notices.filter(|notice| self.told.insert(notice.clone())));
+        if let Some(name) = name.filter(|name| *name != SiteName::default()) {
+            harvest.names.push((sample.site, name));
+        }
+        match sample.purpose {
+            Purpose::Wait | Purpose::EarlierWait => {
+                harvest.begin_wait(sample.thread, sample.site, unwound.stack)
+            }
+            Purpose::Waker => *harvest.waker_samples.entry((sample.site, unwound.stack)).or_default() += 1,
+            Purpose::Cpu => {
+                *harvest.cpu_samples.entry(unwound.stack).or_default() += 1;
+                // Nothing else says what kind of thread it is that has never slept.
+                if self.sites.kind(sample.site) == WaitKind::Start {
+                    harvest.add_stack(sample.site, unwound.stack);
+                }
+            }
+        }
+    }
+
+    fn learn_site(&mut self, sample: &Stack, unwound: &Unwound) -> SiteName {
+        let facts = self.sites.facts(sample.site);
+        let wait_event = facts.wait_event.map(|event| self.symbolizer.postgres_wait_event(sample.pid, event));
+        if sample.purpose == Purpose::Wait {
+            self.sites.learn_callers(sample.site, &unwound.return_slots);
+        }
+        let frames = unwound.functions.iter().map(|function| (&*function.module, function.name.as_deref()));
+        self.sites.set_behind(sample.site, holdup_at(&facts.site, wait_event.as_deref(), frames));
+        let variable = |address| self.symbolizer.variable(sample.pid, sample.address_space.into(), address);
+        SiteName { site: 0, lock: facts.lock.and_then(variable), wait_event }
+    }
+
+    fn learn_address_space(&mut self, sample: &Stack) {
+        if let Some(pointer) = self.symbolizer.postgres_wait_event_pointer(sample.pid) {
+            self.sites.set_wait_event_pointer(sample.address_space, pointer);
+        }
+        let ranges = self.symbolizer.static_ranges(sample.pid);
+        // None means that the process is gone, and another of its family must tell.
+        if !ranges.is_empty() {
+            self.static_data.retain(|(space, _)| *space != sample.address_space);
+            self.static_data.push_front((sample.address_space, ranges));
+            self.static_data.truncate(MOST_ADDRESS_SPACES);
+            self.sites
+                .set_static_data(self.static_data.iter().flat_map(|(_, ranges)| ranges.clone()).collect());
+        }
+    }
+}
