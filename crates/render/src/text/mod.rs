@@ -51,7 +51,7 @@ fn tone(judgement: Judgement) -> Tone {
     match judgement {
         Judgement::Worse => Tone::Bad,
         Judgement::Better => Tone::Good,
-        Judgement::Same => Tone::Plain,
+        Judgement::Same => Tone::Strong,
         Judgement::Inconclusive => Tone::Warning,
     }
 }

@@ -1,0 +1,127 @@
+use crate::made::{Desk, Made, assert_near, assert_says, noisy};
+
+fn pair(before: Made, after: Made) -> Desk {
+    let desk = Desk::new();
+    desk.save("a", before).save("b", after);
+    desk
+}
+
+fn steady(seed: u64, mean: f64) -> Made {
+    Made::of(&noisy(seed, mean, 120))
+}
+
+#[test]
+fn verdicts_follow_the_interval() {
+    for (mean, verdict) in [(700.0, "slower"), (1300.0, "faster"), (1000.0, "same"), (1028.0, "inconclusive")]
+    {
+        let rates = noisy(1, 1000.0, 120);
+        let scaled: Vec<f64> = rates.iter().rev().map(|rate| rate * mean / 1000.0).collect();
+        let diff = pair(Made::of(&rates), Made::of(&scaled)).json("diff a b");
+        let (throughput, change) = (&diff["throughput"], mean / 1000.0 - 1.0);
+        assert_eq!((&diff["verdict"], &throughput["basis"]), (&verdict.into(), &"within-run".into()));
+        assert_near(&throughput["change"], change, 1e-9);
+        assert!(
+            throughput["interval"][0].as_f64() < Some(change)
+                && throughput["interval"][1].as_f64() > Some(change)
+        );
+        assert!(diff["causes"].is_array() && diff["settings"].is_array() && diff["warnings"].is_array());
+    }
+}
+
+#[test]
+fn each_of_several_runs_is_one_observation() {
+    let desk = Desk::new();
+    for (seed, (name, mean)) in
+        (0..).zip([("a", 1000.0), ("b", 880.0), ("c", 1100.0), ("x", 900.0), ("y", 1020.0), ("z", 860.0)])
+    {
+        desk.save(name, steady(seed, mean));
+    }
+    assert_says(&desk.words("diff a x"), "these runs differed");
+    let diff = desk.json("diff --before a b c --after x y z --fail-on-regression 5%");
+    assert_eq!(
+        (&diff["verdict"], &diff["throughput"]["basis"]),
+        (&"inconclusive".into(), &"between-runs".into())
+    );
+    assert_says(&desk.error("diff --before a ./a --after x"), "given twice");
+    assert_says(&desk.error("diff a b c"), "--before FILE... --after FILE...");
+}
+
+#[test]
+fn one_noisy_pair_does_not_trip_the_gate() {
+    let status = |mean, options: &str| {
+        pair(steady(1, 1000.0), steady(2, mean))
+            .run(&format!("diff a b --fail-on-regression 5%{options}"))
+            .status
+            .code()
+    };
+    assert_eq!(
+        [status(900.0, ""), status(900.0, " --spread 2%"), status(700.0, ""), status(1500.0, "")],
+        [0, 1, 1, 0].map(Some)
+    );
+
+    let desk = Desk::new();
+    for (seed, name) in (0..).zip(["a", "b", "c", "x", "y", "z"]) {
+        desk.save(name, steady(seed, if seed < 3 { 1000.0 } else { 900.0 }));
+    }
+    assert_eq!(desk.run("diff --before a b c --after x y z --fail-on-regression 5%").status.code(), Some(1));
+}
+
+#[test]
+fn a_higher_mean_with_dead_seconds_is_not_simply_faster() {
+    let mut rates = noisy(2, 1500.0, 1000);
+    (50..1000).step_by(100).for_each(|second| rates[second..second + 10].fill(0.0));
+    let desk = pair(Made::of(&noisy(1, 1000.0, 1000)), Made::of(&rates));
+    let diff = desk.json("diff a b");
+    let verdicts = [&diff["verdict"], &diff["throughput"]["verdict"], &diff["steadiness"]["verdict"]];
+    assert_eq!(verdicts, ["inconclusive", "faster", "worse"]);
+    assert_says(&desk.words("diff a b"), "dead seconds 0 → 100");
+}
+
+#[test]
+fn a_fixed_rate_is_judged_by_latency() {
+    let limited = |seed, latency_us: f64| {
+        let made = steady(seed, 1000.0).with_feeds(|feed| feed.fixed_rate = true);
+        made.with_windows(|window| window.mean_latency_us = Some(latency_us * window.ops / 1000.0))
+    };
+    let desk = pair(limited(1, 500.0), limited(2, 1500.0));
+    let diff = desk.json("diff a b");
+    assert_eq!([&diff["verdict"], &diff["judged_by"]], ["slower", "latency"]);
+    assert_near(&diff["latency"][0]["change"], 2.0, 0.05);
+    assert_eq!(desk.run("diff a b --fail-on-regression 5%").status.code(), Some(1));
+}
+
+#[test]
+fn errors_have_a_verdict_of_their_own() {
+    let failing = |mean, errors| steady(1, mean).with_windows(|window| window.errors = Some(errors));
+    let diff = pair(failing(1000.0, 0.0), failing(1500.0, 300.0)).json("diff a b");
+    assert_eq!([&diff["verdict"], &diff["errors"]["verdict"]], ["inconclusive", "worse"]);
+}
+
+#[test]
+fn unlike_units_are_never_compared() {
+    let desk = pair(steady(1, 1000.0), steady(2, 20_000.0).with_feeds(|feed| feed.unit = "queries".into()));
+    let diff = desk.json("diff a b");
+    assert!(diff["throughput"].is_null() && diff["verdict"] == "inconclusive");
+    assert_says(&desk.words("diff a b"), "a counts transactions and b counts queries");
+    assert_says(&desk.error("diff a b --fail-on-regression 5%"), "nothing to go by");
+    assert_says(&desk.error("table a b"), "b counts queries");
+}
+
+#[test]
+fn two_suites_are_paired_by_their_tests() {
+    let suite = |means: [f64; 3]| {
+        let runs = ["1", "8", "64"].into_iter().zip(means);
+        runs.fold(Made::default(), |made, (threads, mean)| {
+            made.run(&[("threads", threads)], &noisy(1, mean, 60))
+        })
+    };
+    let desk = pair(suite([1000.0, 7000.0, 9000.0]), suite([1000.0, 3500.0, 12_000.0]));
+    let diff = desk.json("diff a b");
+    assert_eq!([0, 1, 2].map(|pair| &diff["pairs"][pair]["verdict"]), ["same", "slower", "faster"]);
+    assert_near(&diff["throughput"]["change"], -0.5, 0.001);
+    assert_eq!(desk.run("diff a b --fail-on-regression 5%").status.code(), Some(1));
+    let table = desk.json("table --before a --after b");
+    assert_eq!(table["rows"], serde_json::json!(["1", "8", "64"]));
+    assert_near(&table["cells"][1]["ratio"], 0.5, 0.001);
+    assert_eq!(desk.json("table a b")["columns"], serde_json::json!(["a", "b"]));
+}

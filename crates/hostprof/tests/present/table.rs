@@ -1,0 +1,37 @@
+use crate::made::{Desk, Made, assert_near, assert_says};
+use serde_json::json;
+
+#[test]
+fn runs_are_laid_out_by_their_labels() {
+    let desk = Desk::new();
+    let mut files = Vec::new();
+    for (allocator, means) in [("glibc", [1000.0, 3000.0, 2400.0]), ("jemalloc", [1000.0, 4000.0, 9000.0])] {
+        for (threads, mean) in ["4", "16", "128"].into_iter().zip(means).rev() {
+            for (repeat, scale) in [("1", 1.0), ("2", 0.99), ("3", 1.3)] {
+                let made =
+                    Made::of(&[mean * scale; 10]).label("allocator", allocator).label("threads", threads);
+                files.push(format!("{allocator}-{threads}-{repeat}"));
+                desk.save(&files[files.len() - 1], made.label("repeat", repeat).label("cost_per_hour", "2"));
+            }
+        }
+    }
+    let line = format!("table {}", files.join(" "));
+    let table = desk.json(&line);
+    assert_eq!(table, desk.json(&format!("{line} --by threads --by allocator")));
+    assert_eq!(
+        (&table["rows"], &table["columns"]),
+        (&json!(["4", "16", "128"]), &json!(["glibc", "jemalloc"]))
+    );
+    let cell = &table["cells"][5];
+    for (key, expected) in
+        [("runs", 3.0), ("median", 9000.0), ("ratio", 3.75), ("per_dollar", 9000.0 * 1800.0)]
+    {
+        assert_near(&cell[key], expected, 1e-6);
+    }
+    let text = desk.words(&line);
+    assert_says(&text, "glibc stops scaling at threads = 16; −20% from there to 128");
+    assert_says(&text, "jemalloc still scales at threads = 128");
+    assert_near(&desk.json(&format!("{line} --base jemalloc"))["cells"][2]["ratio"], 0.75, 1e-9);
+    assert_says(&desk.words(&format!("{line} --by threads")), "differ in allocator are counted as repeats");
+    assert_says(&desk.error(&format!("{line} --by thread")), "no run has the label `thread`");
+}
