@@ -132,22 +132,21 @@ impl Load {
         })
     }
 
-    /// Throughput in at most `most` equal steps of time, for a sparkline. A step shows its worst
-    /// window if a dip falls in it, so that no dip is averaged away.
+    /// Throughput in at most `most` equal steps of time, for a sparkline. While dips are few, a step
+    /// that holds one shows its worst window, so that none is averaged away.
     pub fn sketch(&self, dips: &[Dip], most: usize) -> Vec<Option<f64>> {
         let steps = most.min(self.windows).max(1);
         let step_s = (self.end_s - self.start_s) / steps as f64;
+        // Keeps out a window that only touches the step.
+        let inset_s = step_s / if self.windows > steps { 1000.0 } else { 4.0 };
         let step = |number: usize| {
-            // A little inside the step, so that a window that only touches it does not count.
-            let (from_s, to_s) =
-                [0.25, 0.75].map(|part| self.start_s + (number as f64 + part) * step_s).into();
-            let slack_s = if self.windows > steps { step_s / 4.0 } else { 0.0 };
-            let (from_s, to_s) = (from_s - slack_s, to_s + slack_s);
+            let from_s = self.start_s + number as f64 * step_s + inset_s;
+            let to_s = from_s + step_s - 2.0 * inset_s;
             let windows = &self.series[self.series.partition_point(|window| window.end_s <= from_s)..];
             let rates = rates(&windows[..windows.partition_point(|window| window.start_s < to_s)]);
-            let next_dip = dips.get(dips.partition_point(|dip| dip.end_s <= from_s));
-            let fraction = if next_dip.is_some_and(|dip| dip.start_s < to_s) { 0.0 } else { 0.5 };
-            stats::quantile(rates, fraction)
+            let shows_worst = dips.len() <= steps / 4 && dips.iter().any(|dip| dip.end_s > from_s && dip.start_s < to_s);
+            let worst = rates.iter().copied().reduce(f64::min)?;
+            Some(if shows_worst { worst } else { stats::mean(&rates) })
         };
         (0..steps).map(step).collect()
     }

@@ -123,40 +123,44 @@ impl Outcome {
             primary: primary.map(|(_, comparison)| comparison),
         };
         outcome.weigh_stalls_and_errors();
-        outcome.reading.extend(
-            primary.into_iter().flat_map(|(name, it)| reading(name, it, (before.len(), after.len()), gate)),
-        );
+        if let Some((name, comparison)) = primary {
+            let verdict = outcome.verdict;
+            outcome.reading.extend(reading(name, comparison, verdict, (before.len(), after.len()), gate));
+        }
         outcome
     }
 
-    /// A run that stalls or fails more is not simply faster, nor the same.
+    /// A run that stalls or fails more is not simply faster, nor the same. And a stall widens the
+    /// interval of the mean, which must not hide the loss that it caused.
     fn weigh_stalls_and_errors(&mut self) {
-        let stalls = self.steadiness.filter(|it| stalls_more(it.after, it.before));
-        let stalls = stalls.map(|it| {
-            format!("stalls for {} against {}", clock(it.after.stalled_s), clock(it.before.stalled_s))
-        });
+        let stalls = self.steadiness.filter(|it| stalls_more(it.after, it.before)).map(|it| it.stalls());
+        let loss = self.primary.map_or(0.0, |it| it.loss());
+        let is_one_pair = self.primary.is_some_and(|it| it.basis == Basis::WithinRun);
+        if let Some(stalls) = stalls.as_ref().filter(|_| self.verdict == Verdict::Inconclusive && loss > MARGIN && is_one_pair) {
+            self.reading.push(format!("Slower for its stalls, which also widen the interval: \"after\" {stalls}."));
+            self.verdict = Verdict::Slower;
+            return;
+        }
         let fails = self.errors.filter(|it| it.verdict == Judgement::Worse && it.after - it.before >= 0.01);
-        let fails = fails
-            .map(|it| format!("fails {} of its attempts against {}", percent(it.after), percent(it.before)));
+        let fails = fails.map(|it| format!("fails {} of its attempts against {}", percent(it.after), percent(it.before)));
         let flaws = Vec::from_iter(stalls.into_iter().chain(fails)).join(", and ");
         if !flaws.is_empty() && self.verdict != Verdict::Slower {
-            self.reading.push(match self.verdict {
-                Verdict::Faster => format!("Not simply faster: the mean is better, but \"after\" {flaws}."),
-                _ => format!("Whatever the means, \"after\" {flaws}."),
+            self.reading.push(match loss < -MARGIN {
+                true => format!("Not simply faster: the mean is better, but \"after\" {flaws}."),
+                false => format!("Whatever the means, \"after\" {flaws}."),
             });
             self.verdict = Verdict::Inconclusive;
-        } else if let Some(it) = self.steadiness.filter(|it| stalls_more(it.before, it.after)) {
-            let (before, after) = (clock(it.before.stalled_s), clock(it.after.stalled_s));
-            self.reading.push(format!("\"After\" is steadier: it stalls for {after} against {before}."));
+        } else if let Some(steadiness) = self.steadiness.filter(|it| stalls_more(it.before, it.after)) {
+            self.reading.push(format!("\"After\" is steadier: it {}.", steadiness.stalls()));
         }
     }
 }
 
-fn reading(name: &str, comparison: Comparison, runs: (usize, usize), gate: Gate) -> Vec<String> {
+fn reading(name: &str, comparison: Comparison, verdict: Verdict, runs: (usize, usize), gate: Gate) -> Vec<String> {
     let margin = percent(MARGIN).replace(".0", "");
     let more_runs = "three or more interleaved runs a side to --before and --after";
-    let differs = matches!(comparison.verdict, Verdict::Slower | Verdict::Faster);
-    let fixed_rate =
+    let differs = matches!(verdict, Verdict::Slower | Verdict::Faster);
+ let fixed_rate =
         (name == "latency").then(|| "The load has a fixed rate, so the verdict is on latency.".to_owned());
     let job = (name == "elapsed")
         .then(|| "There is no feed, so the verdict is on the job's elapsed time.".to_owned());
@@ -166,7 +170,7 @@ fn reading(name: &str, comparison: Comparison, runs: (usize, usize), gate: Gate)
             "One figure a side has no interval: only a change beyond {}, twice the spread assumed between runs, counts.",
             percent(2.0 * gate.spread)
         )),
-        (Verdict::Inconclusive, _) => {
+        (Verdict::Inconclusive, _) if !differs => {
             Some(format!("The 95% interval shows neither a change of {margin} nor the lack of one."))
         }
         _ => None,
@@ -198,6 +202,15 @@ fn stalls_more(one: Steadiness, other: Steadiness) -> bool {
 }
 
 impl SteadinessChange {
+    /// How "after" compares, to follow its name in a sentence.
+    fn stalls(&self) -> String {
+        if self.before.dead_s.max(self.after.dead_s) > 0.0 {
+            format!("is dead for {} against {}", clock(self.after.dead_s), clock(self.before.dead_s))
+        } else {
+            format!("nearly stops for {} against {}", clock(self.after.stalled_s), clock(self.before.stalled_s))
+        }
+    }
+
     fn of(before: &[Trial], after: &[Trial]) -> Option<Self> {
         let side = |trials: &[Trial]| {
             let runs = trials.iter().map(|trial| Steadiness::of(trial, &dips::find(trial)));

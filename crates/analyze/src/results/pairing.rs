@@ -1,10 +1,11 @@
 //! Decides which trials of one side of a diff stand against which of the other.
 
+use super::table::varying;
 use super::trial::{Opened, Trial};
 use super::{Comparison, Gate, Outcome, Verdict};
 use crate::units::counted;
 use serde::Serialize;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// One test of a suite, on both sides.
 #[derive(Clone, Debug, Serialize)]
@@ -14,6 +15,8 @@ pub struct Pair {
     pub unit: Option<String>,
     pub throughput: Option<Comparison>,
     pub regressed: bool,
+/// The rest of the diff is about this pair.
+pub explained: bool,
 }
 
 pub(super) struct Pairing<'a> {
@@ -28,7 +31,8 @@ type Tests<'a> = Vec<(String, Vec<Trial<'a>>)>;
 
 pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: Gate) -> Pairing<'a> {
     let mut warnings = Vec::new();
-    let (first, second) = (tests(before, &mut warnings), tests(after, &mut warnings));
+    let axes: BTreeSet<String> = before.iter().chain(after).flat_map(|opened| varying(&opened.trials())).collect();
+    let (first, second) = (tests(before, &axes, &mut warnings), tests(after, &axes, &mut warnings));
     let partners: HashMap<&String, &Vec<Trial>> =
         second.iter().map(|(name, trials)| (name, trials)).collect();
     let common = first.iter().filter_map(|(name, trials)| Some((name, trials, *partners.get(name)?)));
@@ -52,7 +56,8 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
         };
         (regressed(outcome), rank, (loss.abs() * 1e6) as u64)
     };
-    let (mut chosen_before, mut chosen_after) = match (0..common.len()).max_by_key(badness) {
+    let worst = (0..common.len()).max_by_key(badness);
+let (mut chosen_before, mut chosen_after) = match worst {
         Some(worst) => (common[worst].1.clone(), common[worst].2.clone()),
         None => (longest(&first), longest(&second)),
     };
@@ -67,14 +72,19 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
         unit: outcome.unit.clone(),
         throughput: outcome.throughput,
         regressed: regressed(outcome),
+explained: worst.is_some_and(|worst| common[worst].0 == *name),
     });
     Pairing { before: chosen_before, after: chosen_after, pairs: pairs.collect(), warnings }
 }
 
-/// A side's trials by the name of their test.
-fn tests<'a>(side: &'a [Opened<'a>], warnings: &mut Vec<String>) -> Tests<'a> {
+/// A side's trials by the name of their test, and by the labels that vary within a file.
+fn tests<'a>(side: &'a [Opened<'a>], axes: &BTreeSet<String>, warnings: &mut Vec<String>) -> Tests<'a> {
     let trials: Vec<Trial> = side.iter().flat_map(Opened::trials).collect();
-    let name = |trial: &Trial| trial.run.map(|run| run.name()).unwrap_or_default();
+    let name = |trial: &Trial| {
+        let labels = trial.labels().into_iter().filter(|(name, _)| axes.contains(name) && name != "test" && name != "threads");
+        let parts = trial.run.map(|run| run.name()).into_iter().chain(labels.map(|(name, value)| format!("{name} {value}")));
+        parts.collect::<Vec<_>>().join(", ")
+    };
     let mut tests = Tests::new();
     let mut places = HashMap::new();
     for trial in trials {

@@ -2,7 +2,7 @@
 
 use super::course::{Course, Load};
 use super::shifts::request_class_seconds;
-use super::trial::{Opened, Trial, distinct};
+use super::trial::{IMPORT, Opened, Trial, distinct};
 use super::{Correlated, Dip, DipGroup, Error, Selection, Source, correlated};
 use crate::causes::{self, Explanation};
 use crate::host::{self, Disk, Section, Span};
@@ -93,7 +93,7 @@ impl Report {
         let disks_during_load = length(&longest) < MOSTLY_LOADED * (to_s - from_s) && loaded.work.is_some();
         let moment =
             |at_s: f64, text: String| (from_s..=to_s + 1.0).contains(&at_s).then_some(Moment { at_s, text });
-        let notices = recording.notices.iter();
+        let notices = recording.notices.iter().filter(|notice| notice.source != IMPORT);
         let mut report = Self {
             file: source.name.clone(),
             target: recording.header.target.clone(),

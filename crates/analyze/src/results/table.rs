@@ -174,7 +174,7 @@ fn label_names<'a>(trials: impl IntoIterator<Item = &'a Trial<'a>>) -> BTreeSet<
     trials.into_iter().flat_map(|trial| trial.labels().into_keys()).collect()
 }
 
-fn varying(trials: &[Trial]) -> Vec<String> {
+pub(super) fn varying(trials: &[Trial]) -> Vec<String> {
     let varies = |name: &String| values(trials, std::slice::from_ref(name)).len() > 1;
     label_names(trials)
         .into_iter()

@@ -9,6 +9,9 @@ use crate::units::clock;
 use hostprof_recording::{Recording, Ticks};
 use std::collections::BTreeMap;
 
+/// The source of the notices that say what had to be assumed about a log.
+pub(super) const IMPORT: &str = "import";
+
 /// A source with its selection applied.
 pub(super) struct Opened<'a> {
     pub source: &'a Source,
@@ -106,6 +109,8 @@ impl<'a> Opened<'a> {
     pub fn warnings(&self) -> Vec<String> {
         let (name, recording) = (&self.source.name, self.recording());
         let mut warnings = self.throughput.warnings.clone();
+        let assumed = recording.notices.iter().filter(|notice| notice.source == IMPORT);
+        warnings.extend(assumed.map(|notice| notice.text.clone()));
         if recording.end.is_none() && !recording.ticks().is_empty() {
             let length = clock(recording.seconds(recording.ticks()));
             warnings.push(format!(

@@ -2,42 +2,91 @@
 
 use anyhow::{Context, bail};
 use hostprof_analyze::results::Source;
-use hostprof_recording::Recording;
-use std::collections::HashSet;
+use hostprof_feed::Import;
+use hostprof_recording::{ReadError, Recording};
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub fn load(path: &Path) -> anyhow::Result<Source> {
-    let recording = read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(Source { name: path.display().to_string(), recording })
-}
-
-fn read(path: &Path) -> anyhow::Result<Recording> {
-    let bytes = std::fs::read(path)?;
-    Ok(Recording::parse(&bytes)?)
+    Ok(load_family(&[path])?.remove(0))
 }
 
 /// Loads each side's files, several at a time.
 pub fn load_all(sides: &[&[PathBuf]]) -> anyhow::Result<Vec<Vec<Source>>> {
-    for side in sides {
+    let mut jobs = Vec::new();
+    for (side, paths) in sides.iter().enumerate() {
         let mut seen = HashSet::new();
         if let Some(again) =
-            side.iter().find(|path| !seen.insert(path.canonicalize().unwrap_or(path.to_path_buf())))
+            paths.iter().find(|path| !seen.insert(path.canonicalize().unwrap_or(path.into())))
         {
             bail!("{} is given twice, and would count as two runs", again.display());
         }
+        jobs.extend(families(paths).into_iter().map(|family| (side, family)));
     }
-    let paths = sides.concat();
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let loaded = std::thread::scope(|scope| {
-        let batches = paths.chunks(paths.len().div_ceil(threads).max(1));
-        let workers: Vec<_> = batches
-            .map(|batch| scope.spawn(|| batch.iter().map(|path| load(path)).collect::<Vec<_>>()))
-            .collect();
-        let batches = workers
+    let load_batch = |batch: &[(usize, Vec<&Path>)]| {
+        batch.iter().map(|(_, family)| load_family(family)).collect::<Vec<_>>()
+    };
+    let loaded: Vec<_> = std::thread::scope(|scope| {
+        let batches = jobs.chunks(jobs.len().div_ceil(threads).max(1));
+        let workers: Vec<_> = batches.map(|batch| scope.spawn(move || load_batch(batch))).collect();
+        workers
             .into_iter()
-            .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        batches.flatten().collect::<anyhow::Result<Vec<_>>>()
+            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     });
-    let mut loaded = loaded?.into_iter();
-    Ok(sides.iter().map(|side| loaded.by_ref().take(side.len()).collect()).collect())
+    let mut sources: Vec<Vec<Source>> = sides.iter().map(|_| Vec::new()).collect();
+    for ((side, _), family) in jobs.iter().zip(loaded) {
+        sources[*side].extend(family?);
+    }
+    Ok(sources)
+}
+
+/// pgbench writes one run's log as `NAME`, `NAME.1`, `NAME.2` and so on, a file for each thread.
+fn families(paths: &[PathBuf]) -> Vec<Vec<&Path>> {
+    let given: HashSet<&PathBuf> = paths.iter().collect();
+    let mut families = Vec::<Vec<&Path>>::new();
+    let mut places = HashMap::new();
+    for path in paths {
+        let is_numbered =
+            path.extension().and_then(|it| it.to_str()).is_some_and(|it| it.parse::<u16>().is_ok());
+        let head = given.get(&path.with_extension("")).filter(|_| is_numbered).map_or(path, |head| *head);
+        let place = *places.entry(head).or_insert(families.len());
+        families.resize_with(families.len().max(place + 1), Vec::new);
+        families[place].push(path);
+    }
+    families
+}
+
+/// Each recording is a source, and the logs together are one. Gives at least one.
+fn load_family(paths: &[&Path]) -> anyhow::Result<Vec<Source>> {
+    let mut sources = Vec::new();
+    let mut logs = None;
+    for path in paths {
+        let name = path.display().to_string();
+        let bytes = read(path).with_context(|| format!("cannot read {name}"))?;
+        match Recording::parse(&bytes) {
+            Err(ReadError::NotARecording) => {
+                let (_, import) = logs.get_or_insert_with(|| (name.clone(), Import::default()));
+                import
+                    .read(&name, &bytes[..])
+                    .with_context(|| format!("{name} is not a hostprof recording"))?;
+            }
+            recording => {
+                let recording = recording.with_context(|| format!("cannot read {name}"))?;
+                sources.push(Source { name, recording });
+            }
+        }
+    }
+    sources.extend(logs.map(|(name, import)| Source { name, recording: import.finish().recording() }));
+    Ok(sources)
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    if path != Path::new("-") {
+        return std::fs::read(path);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }

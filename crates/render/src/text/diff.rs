@@ -4,7 +4,7 @@ use super::report::{SPARKLINE_WIDTH, seconds};
 use super::{Detail, causes, dips, disks, figures, listed, more, shifts, shortened, tone};
 use crate::glyphs::sparkline;
 use crate::page::{Cell, Grid, Page, Tone, cells};
-use hostprof_analyze::results::{Comparison, Diff, Judgement, Outcome, Side, SteadinessChange, Verdict};
+use hostprof_analyze::results::{Comparison, Course, Diff, Dip, Judgement, Outcome, Side, SteadinessChange, Verdict};
 use hostprof_analyze::units::{change, counted, duration, number, percent, rate_unit};
 
 pub fn diff(diff: &Diff, detail: Detail) -> Page {
@@ -31,8 +31,13 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     page.untitled().texts(regression).text(reading);
 
     for (name, side) in [("before", &diff.before), ("after", &diff.after)] {
-        for run in &side.runs {
-            let which = if side.runs.len() > 1 { format!(", in {}", run.file) } else { String::new() };
+        let lost = |run: &Course| run.dips.iter().map(Dip::lost).sum::<f64>();
+        let mut runs: Vec<&Course> = side.runs.iter().collect();
+        runs.sort_by(|a, b| lost(b).total_cmp(&lost(a)));
+        for run in runs.into_iter().take(detail.rows(1)) {
+            let number = run.throughput.as_ref().map(|load| load.run).filter(|number| *number > 1);
+            let number = number.map(|number| format!("run {number} of ")).unwrap_or_default();
+            let which = if side.runs.len() > 1 { format!(", in {number}{}", run.file) } else { String::new() };
             let section = page.folded(format!("{} {name}{which}", counted(run.dips.len(), "dip")));
             dips::add(
                 section,
@@ -182,11 +187,8 @@ fn add_pairs(page: &mut Page, diff: &Diff) {
             grid.row(cells);
         }
     }
-    let load =
-        diff.after.runs.first().and_then(|run| run.throughput.as_ref()).filter(|_| !diff.pairs.is_empty());
-    let which = load.map(|load| {
-        Tone::Faint.of(format!("The rest is about the one that stands out most: {}.", load.name))
-    });
+    let explained = diff.pairs.iter().find(|pair| pair.explained);
+    let which = explained.map(|pair| Tone::Faint.of(format!("The rest is about the one that stands out most: {}.", pair.name)));
     page.section(format!("{} on both sides", counted(diff.pairs.len(), "test"))).table(grid).texts(which);
 }
 

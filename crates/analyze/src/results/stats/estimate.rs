@@ -5,6 +5,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// Fewer windows say nothing about their own spread.
 const LEAST_WINDOWS: usize = 3;
+/// Nearer to 1 than this, a ratio's interval is much the same on a logarithmic scale and a linear one.
+const CLEAR_RATIO: f64 = 1.5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
@@ -51,9 +53,13 @@ impl Estimate {
         let [_, _, ..] = runs else { return runs.first().copied() };
         let means: Vec<f64> = runs.iter().map(|run| run.mean).collect();
         let count = runs.len() as f64;
-        let between = squares(&means) / (count - 1.0) / count;
-        let within = runs.iter().filter_map(|run| Some(run.error?.variance * run.mean.powi(2))).sum::<f64>();
-        let error = Error { variance: between.max(within / count.powi(2)), freedom: count - 1.0 };
+        let between = Error { variance: squares(&means) / (count - 1.0) / count, freedom: count - 1.0 };
+        let known = || runs.iter().filter_map(|run| Some((run.error?, run.mean)));
+        let within = Error {
+            variance: known().map(|(error, mean)| error.variance * (mean / count).powi(2)).sum(),
+            freedom: known().map(|(error, _)| error.freedom).sum::<f64>().max(1.0),
+        };
+        let error = if within.reach() > between.reach() { within } else { between };
         Some(Self { mean: mean(&means), error: Some(error.relative_to(mean(&means))) })
     }
 
@@ -64,27 +70,51 @@ impl Estimate {
     }
 
     /// Welch's interval on the logarithm of the ratio. None if `self` is zero.
+    ///
+    /// The logarithm overstates the error of a low side that stalls a lot, as if its mean could be
+    /// many times what it is. Fieller's interval does not, so it caps the reach towards no change.
     pub fn ratio_to(self, after: Self) -> Option<Ratio> {
         let ratio = (self.mean > 0.0).then(|| after.mean / self.mean)?;
-        let interval = self.error.zip(after.error).map(|(a, b)| {
-            let variance = a.variance + b.variance;
-            let freedom =
-                variance.powi(2) / (a.variance.powi(2) / a.freedom + b.variance.powi(2) / b.freedom);
-            let reach = if variance > 0.0 { student_95(freedom) * variance.sqrt() } else { 0.0 };
-            [ratio * (-reach).exp() - 1.0, ratio * reach.exp() - 1.0]
+        let interval = self.error.zip(after.error).map(|(first, second)| {
+            let reach = first.plus(second).reach();
+            let (mut low, mut high) = (ratio * (-reach).exp(), ratio * reach.exp());
+            if ratio < CLEAR_RATIO.recip() {
+                high = high.min(fieller_high(ratio, first, second));
+            } else if ratio > CLEAR_RATIO {
+                low = low.max(fieller_high(ratio.recip(), second, first).recip());
+            }
+            [low - 1.0, high - 1.0]
         });
         Some(Ratio { change: ratio - 1.0, interval })
     }
 
     /// The 95% interval of the mean.
     pub fn interval(self) -> Option<[f64; 2]> {
-        let error = self.error?;
-        let reach = student_95(error.freedom) * error.variance.sqrt();
+        let reach = self.error?.reach();
         Some([self.mean * (1.0 - reach).max(0.0), self.mean * (1.0 + reach)])
     }
 }
 
+/// The upper end of Fieller's interval for a ratio.
+fn fieller_high(ratio: f64, divisor: Error, dividend: Error) -> f64 {
+    let difference = divisor.plus(Error { variance: dividend.variance * ratio * ratio, ..dividend });
+    let [a, b] = [divisor, dividend].map(|error| student_95(difference.freedom).powi(2) * error.variance);
+    if a < 1.0 { ratio * (1.0 + (a + b - a * b).sqrt()) / (1.0 - a) } else { f64::INFINITY }
+}
+
 impl Error {
+    /// With the degrees of freedom of Welch and Satterthwaite.
+    fn plus(self, other: Self) -> Self {
+        let variance = self.variance + other.variance;
+        let parts = self.variance.powi(2) / self.freedom + other.variance.powi(2) / other.freedom;
+        Self { variance, freedom: if parts > 0.0 { variance.powi(2) / parts } else { self.freedom } }
+    }
+
+    /// Half of the 95% interval.
+    fn reach(self) -> f64 {
+        student_95(self.freedom) * self.variance.sqrt()
+    }
+
     fn relative_to(self, mean: f64) -> Self {
         Self { variance: if mean > 0.0 { self.variance / mean.powi(2) } else { 0.0 }, ..self }
     }
@@ -105,7 +135,7 @@ fn batch_error(windows: &[(f64, f64)], most_batches: usize, caution: f64) -> Opt
     let count = batches as f64;
     let seen = lag_one(&means);
     // A short series understates its own correlation by about (1 + 3r) / n.
-    let correlation = (seen + (1.0 + 3.0 * seen) / count + caution / count.sqrt()).clamp(0.0, 1.0);
+    let correlation = (seen + (1.0 + 3.0 * seen) / count + caution * ((1.0 - seen * seen) / count).sqrt()).clamp(0.0, 1.0);
     let independent = (count * (1.0 - correlation) / (1.0 + correlation)).max(2.0);
     Some(Error {
         variance: squares(&means) / count / (independent - 1.0),
