@@ -144,7 +144,8 @@ impl Load {
             let to_s = from_s + step_s - 2.0 * inset_s;
             let windows = &self.series[self.series.partition_point(|window| window.end_s <= from_s)..];
             let rates = rates(&windows[..windows.partition_point(|window| window.start_s < to_s)]);
-            let shows_worst = dips.len() <= steps / 4 && dips.iter().any(|dip| dip.end_s > from_s && dip.start_s < to_s);
+            let shows_worst =
+                dips.len() <= steps / 4 && dips.iter().any(|dip| dip.end_s > from_s && dip.start_s < to_s);
             let worst = rates.iter().copied().reduce(f64::min)?;
             Some(if shows_worst { worst } else { stats::mean(&rates) })
         };

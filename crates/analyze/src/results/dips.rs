@@ -78,7 +78,8 @@ pub(super) fn find(trial: &Trial) -> Vec<Dip> {
         // Clients join during a run's first window and leave during its last.
         let is_last = windows.len() == 1 && end_s >= run.end_s;
         let is_first = start_s <= run.start_s;
-        let is_edge = ((is_first || is_last) && lowest > 0.0) || (is_first && windows.iter().skip(1).all(|it| it.ops > 0.0));
+        let is_edge = ((is_first || is_last) && lowest > 0.0)
+            || (is_first && windows.iter().skip(1).all(|it| it.ops > 0.0));
         let first = run.outages.partition_point(|outage| outage.end_s <= start_s);
         let outages = &run.outages[first..];
         let outages = &outages[..outages.partition_point(|outage| outage.start_s < end_s)];

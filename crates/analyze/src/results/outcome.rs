@@ -136,13 +136,17 @@ impl Outcome {
         let stalls = self.steadiness.filter(|it| stalls_more(it.after, it.before)).map(|it| it.stalls());
         let loss = self.primary.map_or(0.0, |it| it.loss());
         let is_one_pair = self.primary.is_some_and(|it| it.basis == Basis::WithinRun);
-        if let Some(stalls) = stalls.as_ref().filter(|_| self.verdict == Verdict::Inconclusive && loss > MARGIN && is_one_pair) {
-            self.reading.push(format!("Slower for its stalls, which also widen the interval: \"after\" {stalls}."));
+        if let Some(stalls) =
+            stalls.as_ref().filter(|_| self.verdict == Verdict::Inconclusive && loss > MARGIN && is_one_pair)
+        {
+            self.reading
+                .push(format!("Slower for its stalls, which also widen the interval: \"after\" {stalls}."));
             self.verdict = Verdict::Slower;
             return;
         }
         let fails = self.errors.filter(|it| it.verdict == Judgement::Worse && it.after - it.before >= 0.01);
-        let fails = fails.map(|it| format!("fails {} of its attempts against {}", percent(it.after), percent(it.before)));
+        let fails = fails
+            .map(|it| format!("fails {} of its attempts against {}", percent(it.after), percent(it.before)));
         let flaws = Vec::from_iter(stalls.into_iter().chain(fails)).join(", and ");
         if !flaws.is_empty() && self.verdict != Verdict::Slower {
             self.reading.push(match loss < -MARGIN {
@@ -156,11 +160,17 @@ impl Outcome {
     }
 }
 
-fn reading(name: &str, comparison: Comparison, verdict: Verdict, runs: (usize, usize), gate: Gate) -> Vec<String> {
+fn reading(
+    name: &str,
+    comparison: Comparison,
+    verdict: Verdict,
+    runs: (usize, usize),
+    gate: Gate,
+) -> Vec<String> {
     let margin = percent(MARGIN).replace(".0", "");
     let more_runs = "three or more interleaved runs a side to --before and --after";
     let differs = matches!(verdict, Verdict::Slower | Verdict::Faster);
- let fixed_rate =
+    let fixed_rate =
         (name == "latency").then(|| "The load has a fixed rate, so the verdict is on latency.".to_owned());
     let job = (name == "elapsed")
         .then(|| "There is no feed, so the verdict is on the job's elapsed time.".to_owned());
@@ -207,7 +217,11 @@ impl SteadinessChange {
         if self.before.dead_s.max(self.after.dead_s) > 0.0 {
             format!("is dead for {} against {}", clock(self.after.dead_s), clock(self.before.dead_s))
         } else {
-            format!("nearly stops for {} against {}", clock(self.after.stalled_s), clock(self.before.stalled_s))
+            format!(
+                "nearly stops for {} against {}",
+                clock(self.after.stalled_s),
+                clock(self.before.stalled_s)
+            )
         }
     }
 

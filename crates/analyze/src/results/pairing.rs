@@ -15,8 +15,8 @@ pub struct Pair {
     pub unit: Option<String>,
     pub throughput: Option<Comparison>,
     pub regressed: bool,
-/// The rest of the diff is about this pair.
-pub explained: bool,
+    /// The rest of the diff is about this pair.
+    pub explained: bool,
 }
 
 pub(super) struct Pairing<'a> {
@@ -31,7 +31,8 @@ type Tests<'a> = Vec<(String, Vec<Trial<'a>>)>;
 
 pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: Gate) -> Pairing<'a> {
     let mut warnings = Vec::new();
-    let axes: BTreeSet<String> = before.iter().chain(after).flat_map(|opened| varying(&opened.trials())).collect();
+    let axes: BTreeSet<String> =
+        before.iter().chain(after).flat_map(|opened| varying(&opened.trials())).collect();
     let (first, second) = (tests(before, &axes, &mut warnings), tests(after, &axes, &mut warnings));
     let partners: HashMap<&String, &Vec<Trial>> =
         second.iter().map(|(name, trials)| (name, trials)).collect();
@@ -57,7 +58,7 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
         (regressed(outcome), rank, (loss.abs() * 1e6) as u64)
     };
     let worst = (0..common.len()).max_by_key(badness);
-let (mut chosen_before, mut chosen_after) = match worst {
+    let (mut chosen_before, mut chosen_after) = match worst {
         Some(worst) => (common[worst].1.clone(), common[worst].2.clone()),
         None => (longest(&first), longest(&second)),
     };
@@ -66,14 +67,15 @@ let (mut chosen_before, mut chosen_after) = match worst {
         chosen_before = before.iter().map(Opened::without_feed).collect();
         chosen_after = after.iter().map(Opened::without_feed).collect();
     }
-    let pairs = common.iter().zip(&outcomes).filter(|_| common.len() > 1).map(|((name, ..), outcome)| Pair {
-        name: name.to_string(),
-        verdict: outcome.verdict,
-        unit: outcome.unit.clone(),
-        throughput: outcome.throughput,
-        regressed: regressed(outcome),
-explained: worst.is_some_and(|worst| common[worst].0 == *name),
-    });
+    let pairs =
+        common.iter().zip(&outcomes).filter(|_| common.len() > 1).map(|((name, trials, _), outcome)| Pair {
+            name: short_name(&trials[0], &axes).unwrap_or(name.to_string()),
+            verdict: outcome.verdict,
+            unit: outcome.unit.clone(),
+            throughput: outcome.throughput,
+            regressed: regressed(outcome),
+            explained: worst.is_some_and(|worst| common[worst].0 == *name),
+        });
     Pairing { before: chosen_before, after: chosen_after, pairs: pairs.collect(), warnings }
 }
 
@@ -81,8 +83,15 @@ explained: worst.is_some_and(|worst| common[worst].0 == *name),
 fn tests<'a>(side: &'a [Opened<'a>], axes: &BTreeSet<String>, warnings: &mut Vec<String>) -> Tests<'a> {
     let trials: Vec<Trial> = side.iter().flat_map(Opened::trials).collect();
     let name = |trial: &Trial| {
-        let labels = trial.labels().into_iter().filter(|(name, _)| axes.contains(name) && name != "test" && name != "threads");
-        let parts = trial.run.map(|run| run.name()).into_iter().chain(labels.map(|(name, value)| format!("{name} {value}")));
+        let labels = trial
+            .labels()
+            .into_iter()
+            .filter(|(name, _)| axes.contains(name) && name != "test" && name != "threads");
+        let parts = trial
+            .run
+            .map(|run| run.name())
+            .into_iter()
+            .chain(labels.map(|(name, value)| format!("{name} {value}")));
         parts.collect::<Vec<_>>().join(", ")
     };
     let mut tests = Tests::new();
@@ -104,6 +113,13 @@ fn tests<'a>(side: &'a [Opened<'a>], axes: &BTreeSet<String>, warnings: &mut Vec
         }
     }
     tests
+}
+
+/// Only what tells a test from the others, such as `threads=16`.
+fn short_name(trial: &Trial, axes: &BTreeSet<String>) -> Option<String> {
+    let labels = trial.labels().into_iter().filter(|(name, _)| axes.contains(name));
+    let parts = labels.map(|(name, value)| if name == "test" { value } else { format!("{name}={value}") });
+    parts.reduce(|all, part| format!("{all}, {part}"))
 }
 
 fn longest_by_file(trials: &[Trial]) -> HashMap<String, f64> {

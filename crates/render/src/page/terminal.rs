@@ -9,6 +9,9 @@ const INDENT: usize = 2;
 const GUTTER: usize = 2;
 /// A column of text is not squeezed below this.
 const NARROWEST: usize = 18;
+/// No line ends between a number and one of these.
+const UNITS: [&str; 13] = ["ns", "µs", "ms", "s", "B", "kB", "MB", "GB", "KiB", "MiB", "GiB", "tps", "qps"];
+const TIE: char = '\u{a0}';
 
 #[derive(Clone, Copy, Debug)]
 pub struct Terminal {
@@ -133,7 +136,15 @@ impl Writer {
 
 fn wrap(text: &str, width: usize) -> Vec<String> {
     let options = Options::new(width.max(1)).word_splitter(WordSplitter::NoHyphenation);
-    textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
+    let text = printable(text);
+    let mut words = text.split(' ');
+    let mut tied = words.next().unwrap_or_default().to_owned();
+    for word in words {
+        let is_unit = UNITS.contains(&word.trim_end_matches([',', '.', ';', ':', ')']));
+        tied.push(if is_unit && tied.ends_with(|last: char| last.is_ascii_digit()) { TIE } else { ' ' });
+        tied += word;
+    }
+    textwrap::wrap(&tied, options).into_iter().map(|line| line.replace(TIE, " ")).collect()
 }
 
 fn span(widths: &[usize]) -> usize {

@@ -4,7 +4,9 @@ use super::report::{SPARKLINE_WIDTH, seconds};
 use super::{Detail, causes, dips, disks, figures, listed, more, shifts, shortened, tone};
 use crate::glyphs::sparkline;
 use crate::page::{Cell, Grid, Page, Tone, cells};
-use hostprof_analyze::results::{Comparison, Course, Diff, Dip, Judgement, Outcome, Side, SteadinessChange, Verdict};
+use hostprof_analyze::results::{
+    Comparison, Course, Diff, Dip, Judgement, Outcome, Side, SteadinessChange, Verdict,
+};
 use hostprof_analyze::units::{change, counted, duration, number, percent, rate_unit};
 
 pub fn diff(diff: &Diff, detail: Detail) -> Page {
@@ -37,7 +39,8 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
         for run in runs.into_iter().take(detail.rows(1)) {
             let number = run.throughput.as_ref().map(|load| load.run).filter(|number| *number > 1);
             let number = number.map(|number| format!("run {number} of ")).unwrap_or_default();
-            let which = if side.runs.len() > 1 { format!(", in {number}{}", run.file) } else { String::new() };
+            let which =
+                if side.runs.len() > 1 { format!(", in {number}{}", run.file) } else { String::new() };
             let section = page.folded(format!("{} {name}{which}", counted(run.dips.len(), "dip")));
             dips::add(
                 section,
@@ -188,7 +191,9 @@ fn add_pairs(page: &mut Page, diff: &Diff) {
         }
     }
     let explained = diff.pairs.iter().find(|pair| pair.explained);
-    let which = explained.map(|pair| Tone::Faint.of(format!("The rest is about the one that stands out most: {}.", pair.name)));
+    let which = explained.map(|pair| {
+        Tone::Faint.of(format!("The rest is about the one that stands out most: {}.", pair.name))
+    });
     page.section(format!("{} on both sides", counted(diff.pairs.len(), "test"))).table(grid).texts(which);
 }
 

@@ -40,7 +40,7 @@ pub fn table(table: &Table, detail: Detail) -> Page {
     let unsure =
         unsure.then(|| Tone::Faint.of("?: the runs are too few or too noisy to tell it from ×1.00."));
     let by = table.column_label.as_ref().map(|label| format!(" by {label}")).unwrap_or_default();
-page.section(format!("{what}{by}, {repeats}, {against}")).table(main).texts(unsure);
+    page.section(format!("{what}{by}, {repeats}, {against}")).table(main).texts(unsure);
 
     let scaling = page.section("Scaling");
     let mut grid = Grid::new(&["", ""]);

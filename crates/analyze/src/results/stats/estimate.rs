@@ -47,8 +47,8 @@ impl Estimate {
         Some(Self { mean, error: error.map(|error| error.relative_to(mean)) })
     }
 
-    /// Each run is one observation. Runs that happen to agree are still no surer than their own
-    /// windows make them.
+    /// Each run is one observation. Runs that happen to agree still get half the error that their own
+    /// windows give; not all of it, since that takes a cycle which every run shares for noise.
     pub fn of_runs(runs: &[Self]) -> Option<Self> {
         let [_, _, ..] = runs else { return runs.first().copied() };
         let means: Vec<f64> = runs.iter().map(|run| run.mean).collect();
@@ -56,7 +56,7 @@ impl Estimate {
         let between = Error { variance: squares(&means) / (count - 1.0) / count, freedom: count - 1.0 };
         let known = || runs.iter().filter_map(|run| Some((run.error?, run.mean)));
         let within = Error {
-            variance: known().map(|(error, mean)| error.variance * (mean / count).powi(2)).sum(),
+            variance: known().map(|(error, mean)| error.variance * (mean / count / 2.0).powi(2)).sum(),
             freedom: known().map(|(error, _)| error.freedom).sum::<f64>().max(1.0),
         };
         let error = if within.reach() > between.reach() { within } else { between };
@@ -135,7 +135,8 @@ fn batch_error(windows: &[(f64, f64)], most_batches: usize, caution: f64) -> Opt
     let count = batches as f64;
     let seen = lag_one(&means);
     // A short series understates its own correlation by about (1 + 3r) / n.
-    let correlation = (seen + (1.0 + 3.0 * seen) / count + caution * ((1.0 - seen * seen) / count).sqrt()).clamp(0.0, 1.0);
+    let correlation =
+        (seen + (1.0 + 3.0 * seen) / count + caution * ((1.0 - seen * seen) / count).sqrt()).clamp(0.0, 1.0);
     let independent = (count * (1.0 - correlation) / (1.0 + correlation)).max(2.0);
     Some(Error {
         variance: squares(&means) / count / (independent - 1.0),
