@@ -1,6 +1,8 @@
 //! The process that parses binaries. It has no privileges and little memory, opens no file itself,
 //! and is replaced if a binary makes it crash or hang.
 
+#[cfg(test)]
+mod arm64_tests;
 mod elf;
 mod postgres;
 mod symbols;
