@@ -1,7 +1,7 @@
 //! Finding database servers among the running processes.
 
 use super::files::{self, Root};
-use super::process::Stat;
+use super::process::{Stat, numbered};
 use std::collections::BTreeMap;
 
 const SERVERS: &[&str] = &[
@@ -47,7 +47,7 @@ pub fn processes_named(wanted: &str) -> Vec<Server> {
 
 fn first_processes(is_wanted: impl Fn(u32, &str) -> bool) -> Vec<Server> {
     let root = Root("/".into());
-    let pids = files::names(root.path("proc")).into_iter().filter_map(|name| name.parse().ok());
+    let pids = numbered(root.path("proc")).map(|(pid, _)| pid);
     let found: BTreeMap<u32, (String, Stat)> = pids
         .filter_map(|pid| {
             let name = program_name(&root, pid).filter(|name| is_wanted(pid, name))?;
@@ -67,4 +67,8 @@ pub fn program_name(root: &Root, pid: u32) -> Option<String> {
     let name = name.trim_end_matches(" (deleted)");
     // Debian installs redis-server as a link to redis-check-rdb.
     Some(name.strip_suffix("-check-rdb").map_or_else(|| name.to_owned(), |family| format!("{family}-server")))
+}
+
+pub fn is_server(root: &Root, pid: u32) -> bool {
+    program_name(root, pid).is_some_and(|name| SERVERS.contains(&&*name))
 }

@@ -15,6 +15,11 @@ impl Root {
         self.0.join(relative.strip_prefix("/").unwrap_or(relative))
     }
 
+    /// Whether the files describe the kernel that answers our system calls.
+    pub fn is_live(&self) -> bool {
+        self.0 == Path::new("/")
+    }
+
     pub fn process(&self, pid: u32, file: &str) -> PathBuf {
         self.0.join(format!("proc/{pid}/{file}"))
     }

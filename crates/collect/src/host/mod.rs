@@ -1,17 +1,39 @@
 //! The host and the target as procfs, sysfs and perf events show them.
-#![allow(dead_code)]
+//!
+//! A collector is a `Source` in a file of its own, with the metrics that it declares. To add one,
+//! list it in [`Host::new`] and its `METRICS` in [`metrics`].
 
+mod cgroup;
+mod cpu;
 mod credentials;
 mod discover;
+mod disk;
 mod files;
+mod huge_pages;
+mod kernel_log;
+mod limits;
+mod memory;
+mod mounts;
+mod network;
+mod own_cost;
 mod process;
+mod settings;
+mod source;
+mod storage;
+mod target;
+mod target_memory;
+mod thread_waits;
+mod tree;
 
 pub use credentials::Credentials;
 pub use discover::{Server, processes_named, running_servers};
 
-use files::Root;
-use hostprof_recording::{Entry, Readings};
+use files::{Buffer, Root};
+use hostprof_recording::{Collector, Entry, Metric, Readings, Status};
+use own_cost::OwnCost;
+use source::{Out, Source, Tick, Totals};
 use std::path::PathBuf;
+use tree::Tree;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -26,49 +48,153 @@ impl Default for Options {
     }
 }
 
+/// Every metric that [`Host`] can record.
+pub fn metrics() -> Vec<&'static Metric> {
+    [
+        target::METRICS,
+        thread_waits::METRICS,
+        cgroup::METRICS,
+        target_memory::METRICS,
+        cpu::METRICS,
+        disk::METRICS,
+        memory::METRICS,
+        huge_pages::METRICS,
+        network::METRICS,
+        limits::METRICS,
+        own_cost::METRICS,
+    ]
+    .concat()
+}
+
 /// Every collector but the scheduler's.
 pub struct Host {
     root: Root,
-    pids: Vec<u32>,
+    tree: Tree,
+    name: Option<String>,
+    sources: Vec<Named>,
+    own_cost: OwnCost,
+    settings: settings::Watcher,
     scheduler_traced: bool,
-    helpers: Vec<u32>,
+    buffer: Buffer,
+    totals: Totals,
+    /// Entries that wait for the next call.
+    pending: Vec<Entry>,
+}
+
+struct Named {
+    name: &'static str,
+    source: Box<dyn Source>,
+    /// What the recording was last told: nothing yet, that it works, or why it does not.
+    told: Option<source::Outcome>,
 }
 
 impl Host {
-    /// With no pids, it reads the host alone.
+    /// Does the slow part of starting. With no pids, it reads the host alone.
     pub fn new(pids: &[u32], options: Options) -> anyhow::Result<Self> {
-        Ok(Self { root: Root(options.root), pids: pids.into(), scheduler_traced: false, helpers: Vec::new() })
+        let root = Root(options.root);
+        let tree = Tree::new(&root, pids)?;
+        let mut settings = settings::Watcher::new();
+        let pending = settings.changes(&root, &tree, 0, false);
+        let mut host = Self {
+            name: tree.main().or(pids.first().copied()).and_then(|pid| discover::program_name(&root, pid)),
+            root: root.clone(),
+            tree,
+            sources: Vec::new(),
+            own_cost: OwnCost::new(),
+            settings,
+            scheduler_traced: false,
+            buffer: Buffer::default(),
+            totals: Totals::default(),
+            pending,
+        };
+        host.add("cpu", cpu::Cpus::new(&root));
+        host.add("disk", disk::Disks::new(&root));
+        host.add("pressure", cpu::Pressure::new(&root));
+        host.add("memory", memory::Memory::new(&root));
+        host.add("huge_pages", huge_pages::HugePages::new(&root));
+        host.add("network", network::Network::new(&root, host.tree.main()));
+        host.add("kernel_log", kernel_log::KernelLog::new(&root, host.settings.storage.names_in_messages()));
+        if !pids.is_empty() {
+            host.add("target", target::Usage);
+            host.add("target_io", target::Io);
+            host.add("target_memory", target_memory::Sizes::new());
+            host.add("thp_coverage", target_memory::Coverage::new());
+            host.add("cgroup", cgroup::Throttling::default());
+            host.add("limits", limits::Limits::new());
+        }
+        host.read_sources(0, &mut Readings::default());
+        Ok(host)
     }
 
+    fn add(&mut self, name: &'static str, source: impl Source + 'static) {
+        self.sources.push(Named { name, source: Box::new(source), told: None });
+    }
+
+    /// Call before `start`. Where the scheduler is traced, threads are not read one by one.
     pub fn set_scheduler_traced(&mut self, traced: bool) {
         self.scheduler_traced = traced;
     }
 
+    /// Counts a helper process as part of hostprof's own cost.
     pub fn count_as_own(&mut self, pid: u32) {
-        self.helpers.push(pid);
+        self.own_cost.add(pid);
     }
 
+    /// Takes the baselines that the first tick is measured from. Returns each collector's state,
+    /// the settings and the target's devices.
     pub fn start(&mut self) -> Vec<Entry> {
-        Vec::new()
+        if !self.scheduler_traced && !self.tree.members.is_empty() {
+            self.add("thread_waits", thread_waits::ThreadWaits::new(&self.root));
+        }
+        self.read_sources(0, &mut Readings::default());
+        std::mem::take(&mut self.pending)
     }
 
-    pub fn read(&mut self, _at_us: u64, _readings: &mut Readings) -> Vec<Entry> {
-        Vec::new()
+    /// Adds what was measured since the last call, and returns what else has changed.
+    pub fn read(&mut self, at_us: u64, readings: &mut Readings) -> Vec<Entry> {
+        self.read_sources(at_us, readings);
+        self.pending.extend(self.settings.changes(&self.root, &self.tree, at_us, false));
+        std::mem::take(&mut self.pending)
     }
 
-    pub fn finish(&mut self, _at_us: u64) -> Vec<Entry> {
-        Vec::new()
+    /// The settings that have changed since they were last read.
+    pub fn finish(&mut self, at_us: u64) -> Vec<Entry> {
+        self.settings.changes(&self.root, &self.tree, at_us, true)
     }
 
+    fn read_sources(&mut self, at_us: u64, readings: &mut Readings) {
+        self.tree.update(&mut self.buffer);
+        self.totals.next_tick();
+        let out = Out { at_us, readings, entries: &mut self.pending, totals: &mut self.totals };
+        let mut tick = Tick { root: &self.root, target: &self.tree, buffer: &mut self.buffer, out };
+        for Named { name, source, told } in &mut self.sources {
+            let outcome = source.read(&mut tick);
+            // What fails because the target has just gone says nothing about the collector.
+            let is_news = told.as_ref().is_none_or(|told| *told != outcome && !self.tree.has_exited());
+            if is_news {
+                let status = if told.is_some() { Status::Failed } else { Status::Unavailable };
+                tick.out.entries.push(Entry::Collector(match &outcome {
+                    Ok(()) => Collector::active(name),
+                    Err(reason) => Collector::with_reason(name, status, reason),
+                }));
+                *told = Some(outcome);
+            }
+        }
+        // It has no way to fail.
+        let _ = self.own_cost.read(&mut tick);
+    }
+
+    /// Whether a process that was asked for is still running. A zombie is not.
     pub fn target_lives(&mut self) -> bool {
-        self.pids.iter().any(|pid| process::Stat::of(&self.root, *pid).is_some_and(|stat| !stat.is_dead()))
+        self.tree.lives(&mut self.buffer)
     }
 
     pub fn target_name(&self) -> Option<String> {
-        discover::program_name(&self.root, *self.pids.first()?)
+        self.name.clone()
     }
 
+    /// The target's processes as of the last reading, children included.
     pub fn pids(&self) -> Vec<u32> {
-        self.pids.clone()
+        self.tree.pids().collect()
     }
 }

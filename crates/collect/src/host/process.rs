@@ -18,8 +18,8 @@ pub struct Stat {
     pub major_faults: u64,
     pub user_us: u64,
     pub system_us: u64,
-    /// False if it ignores SIGCHLD, when the kernel drops a dead child's counts.
-    pub inherits_counts: bool,
+    /// The children's part of `minor_faults`. It rises whenever one is waited for.
+    pub inherited_faults: u64,
     pub is_kernel_thread: bool,
     pub io_wait_us: u64,
 }
@@ -47,7 +47,7 @@ impl Stat {
             major_faults: field[12] + field[13],
             user_us: (field[14] + field[16]) * *TICK_US,
             system_us: (field[15] + field[17]) * *TICK_US,
-            inherits_counts: field[33] & 1 << (libc::SIGCHLD - 1) == 0,
+            inherited_faults: field[11],
             is_kernel_thread: field[9] & PF_KTHREAD != 0,
             io_wait_us: field[42] * *TICK_US,
         })
@@ -64,4 +64,21 @@ pub fn cpu_nanoseconds(pid: u32) -> Option<u64> {
     // What clock_getcpuclockid returns, without its system call.
     let clock = nix::time::ClockId::from_raw(!(pid as i32) << 3 | 2);
     Some(std::time::Duration::from(clock.now().ok()?).as_nanos() as u64)
+}
+
+pub static PAGE_BYTES: LazyLock<u64> = LazyLock::new(procfs::page_size);
+
+/// The numbered entries of a directory such as `/proc`, each with its inode number.
+pub fn numbered(directory: impl AsRef<std::path::Path>) -> impl Iterator<Item = (u32, u64)> {
+    use std::os::unix::fs::DirEntryExt;
+    let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.ino())))
+}
+
+/// The first processor's part of `/proc/cpuinfo`. The whole file is slow to make on a large host.
+pub fn first_cpuinfo(root: &Root) -> String {
+    use std::io::BufRead;
+    let file = std::fs::File::open(root.path("proc/cpuinfo")).map(std::io::BufReader::new);
+    let lines = file.into_iter().flat_map(|file| file.lines().map_while(Result::ok));
+    lines.take_while(|line| !line.is_empty()).map(|line| line + "\n").collect()
 }

@@ -1,0 +1,104 @@
+//! `/proc/diskstats`: the counters behind `iostat -x`.
+
+use super::files::{KernelFile, Root, numbers};
+use super::source::{Outcome, RESET, Source, Tick, metrics};
+use hostprof_recording::Metric;
+use std::collections::HashMap;
+
+// In the order of the file's columns.
+metrics! {
+    READS = counter("disk.reads", "requests", "Reads completed.");
+    READ_MERGES = counter("disk.read_merges", "requests", "Reads merged into another before they were issued.");
+    READ_SECTORS = counter("disk.read_sectors", "sectors", "Data read, in sectors of 512 bytes.");
+    READ_TIME = counter("disk.read_time", "ms", "Time that completed reads took, queueing included.");
+    WRITES = counter("disk.writes", "requests", "Writes completed.");
+    WRITE_MERGES = counter("disk.write_merges", "requests", "Writes merged into another before they were issued.");
+    WRITE_SECTORS = counter("disk.write_sectors", "sectors", "Data written, in sectors of 512 bytes.");
+    WRITE_TIME = counter("disk.write_time", "ms", "Time that completed writes took, queueing included.");
+    IN_FLIGHT = gauge("disk.in_flight", "requests", "Requests issued and not yet completed.");
+    BUSY = counter("disk.busy", "ms", "Time with at least one request in flight.");
+    QUEUE_TIME = counter("disk.queue_time", "ms", "Time in flight, summed over requests.");
+    DISCARDS = counter("disk.discards", "requests", "Discards completed.");
+    DISCARD_MERGES = counter("disk.discard_merges", "requests", "Discards merged into another.");
+    DISCARD_SECTORS = counter("disk.discard_sectors", "sectors", "Data discarded, in sectors of 512 bytes.");
+    DISCARD_TIME = counter("disk.discard_time", "ms", "Time that completed discards took.");
+    FLUSHES = counter("disk.flushes", "requests", "Flushes of the device's write cache.");
+    FLUSH_TIME = counter("disk.flush_time", "ms", "Time that completed flushes took.");
+}
+
+const COLUMNS: usize = 17;
+
+pub struct Disks {
+    file: KernelFile,
+    devices: HashMap<String, Device>,
+    tick: u64,
+}
+
+struct Device {
+    is_partition: bool,
+    counters: [u64; COLUMNS],
+    seen_in_tick: u64,
+}
+
+impl Disks {
+    pub fn new(root: &Root) -> Self {
+        Self { file: root.file("proc/diskstats").table(), devices: HashMap::new(), tick: 0 }
+    }
+}
+
+impl Source for Disks {
+    fn read(&mut self, tick: &mut Tick) -> Outcome {
+        let text = self.file.read(tick.buffer).map_err(|error| self.file.failure(&error))?;
+        self.tick += 1;
+        for (name, counters, columns) in text.lines().filter_map(parse_line) {
+            if !self.devices.contains_key(name) {
+                let marker = format!("sys/class/block/{}/partition", name.replace('/', "!"));
+                let is_partition = tick.root.path(marker).exists();
+                // A device that has just appeared has done all its I/O in this tick.
+                self.devices
+                    .insert(name.into(), Device { is_partition, counters: [0; COLUMNS], seen_in_tick: 0 });
+            }
+            let Some(device) = self.devices.get_mut(name) else { continue };
+            let last = std::mem::replace(&mut device.counters, counters);
+            device.seen_in_tick = self.tick;
+            if device.is_partition || (counters == [0; COLUMNS] && last == counters) {
+                continue;
+            }
+            let increases: Option<Vec<u64>> = (0..columns)
+                .map(|column| increase(METRICS[column], last[column], counters[column]))
+                .collect();
+            for (column, metric) in METRICS.iter().enumerate() {
+                match increases.as_ref().map(|increases| increases.get(column)) {
+                    Some(Some(value)) => tick.out.value(metric, name, *value),
+                    Some(None) => tick.out.readings.missing(metric, name, "this kernel does not count it"),
+                    None => tick.out.readings.missing(metric, name, RESET),
+                }
+            }
+        }
+        self.devices.retain(|_, device| device.seen_in_tick == self.tick);
+        Ok(())
+    }
+}
+
+/// The name, the counters and how many of them this kernel has.
+fn parse_line(line: &str) -> Option<(&str, [u64; COLUMNS], usize)> {
+    let name = line.split_ascii_whitespace().nth(2)?;
+    let mut counters = [0; COLUMNS];
+    let found =
+        counters.iter_mut().zip(numbers(line.split_once(name)?.1)).map(|(slot, value)| *slot = value).count();
+    // The kernel added columns in groups; part of a group is not to be trusted.
+    let columns = [COLUMNS, 15, 11].into_iter().find(|columns| *columns <= found)?;
+    Some((name, counters, columns))
+}
+
+/// None if the device has been removed and made again.
+fn increase(metric: &Metric, last: u64, now: u64) -> Option<u64> {
+    if std::ptr::eq(metric, &IN_FLIGHT) {
+        Some(now)
+    } else if metric.unit == "ms" && now < last {
+        // Times wrap at 32 bits. A step of more than half of that is a step back.
+        Some(now.wrapping_sub(last) & u64::from(u32::MAX)).filter(|step| *step < 1 << 31)
+    } else {
+        now.checked_sub(last)
+    }
+}

@@ -1,0 +1,51 @@
+//! What hostprof itself uses, its helper processes included.
+
+use super::files::{self, Root};
+use super::process::{PAGE_BYTES, cpu_nanoseconds};
+use super::source::{Held, Outcome, Source, Tick, metrics};
+
+metrics! {
+    CPU = counter("hostprof.cpu", "µs", "CPU time of the recorder and its helper processes, less its eBPF programs.");
+    MEMORY = gauge("hostprof.memory", "MiB", "Anonymous memory of the recorder and its helper processes.");
+}
+
+pub struct OwnCost {
+    /// Each process with its CPU nanoseconds at the last tick.
+    processes: Vec<(u32, u64)>,
+    memory: Held,
+}
+
+impl OwnCost {
+    pub fn new() -> Self {
+        Self { processes: vec![(std::process::id(), 0)], memory: Held::seconds(10) }
+    }
+
+    pub fn add(&mut self, pid: u32) {
+        if self.processes.iter().all(|(known, _)| *known != pid) {
+            self.processes.push((pid, 0));
+        }
+    }
+}
+
+impl Source for OwnCost {
+    fn read(&mut self, tick: &mut Tick) -> Outcome {
+        let mut used = 0;
+        self.processes.retain_mut(|(pid, last)| {
+            let now = cpu_nanoseconds(*pid);
+            now.map(|now| used += now.saturating_sub(std::mem::replace(last, now))).is_some()
+        });
+        tick.out.value(&CPU, "", used / 1000);
+        self.memory.read(tick, |tick| {
+            let bytes: u64 =
+                self.processes.iter().filter_map(|(pid, _)| anonymous_bytes(tick.root, *pid)).sum();
+            tick.out.value(&MEMORY, "", bytes.div_ceil(1 << 20));
+            Ok(())
+        })
+    }
+}
+
+fn anonymous_bytes(root: &Root, pid: u32) -> Option<u64> {
+    let statm = files::text(root.process(pid, "statm"))?;
+    let mut pages = files::numbers(&statm).skip(1);
+    Some(pages.next()?.saturating_sub(pages.next()?) * *PAGE_BYTES)
+}

@@ -1,0 +1,81 @@
+//! The settings of the host, of the target's storage and of the target, as names and values.
+
+mod host;
+mod storage;
+mod target;
+
+use super::files::Root;
+use super::source::Pace;
+use super::storage::Storage;
+use super::tree::Tree;
+use hostprof_recording::{Entry, Settings};
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct Values(BTreeMap<String, String>);
+
+impl Values {
+    /// No setting is longer, whatever a target puts in its arguments.
+    const LONGEST: usize = 400;
+
+    fn set(&mut self, name: impl Into<String>, value: Option<impl AsRef<str>>) {
+        if let Some(value) = value {
+            let words: Vec<&str> = value.as_ref().split_whitespace().collect();
+            self.0.insert(name.into(), words.join(" ").chars().take(Self::LONGEST).collect());
+        }
+    }
+
+    fn set_choice(&mut self, name: impl Into<String>, text: Option<String>) {
+        self.set(name, text.as_deref().map(chosen));
+    }
+}
+
+/// Some sysfs files list their choices, and put the active one in brackets.
+fn chosen(text: &str) -> &str {
+    text.split_once('[').and_then(|(_, rest)| rest.split_once(']')).map_or(text, |(chosen, _)| chosen)
+}
+
+/// Tells the recording each setting once, and again when it changes.
+pub struct Watcher {
+    told: BTreeMap<String, String>,
+    pub storage: Storage,
+    host_pace: Pace,
+    target_pace: Pace,
+    storage_pace: Pace,
+}
+
+impl Watcher {
+    pub fn new() -> Self {
+        Self {
+            told: BTreeMap::new(),
+            storage: Storage::default(),
+            host_pace: Pace::steady(300),
+            target_pace: Pace::seconds(60),
+            storage_pace: Pace::seconds(60),
+        }
+    }
+
+    /// What has changed, of the settings that are due to be read, or of all if `is_last`.
+    pub fn changes(&mut self, root: &Root, tree: &Tree, at_us: u64, is_last: bool) -> Vec<Entry> {
+        let mut values = Values::default();
+        let mut entries = Vec::new();
+        let run = |pace: &mut Pace, read: &mut dyn FnMut()| {
+            if is_last { read() } else { pace.run(read).unwrap_or(()) }
+        };
+        run(&mut self.host_pace, &mut || host::read(root, &mut values));
+        run(&mut self.storage_pace, &mut || {
+            entries.extend(self.storage.survey(root, tree).into_iter().map(Entry::Device));
+            storage::read(root, &self.storage, &mut values);
+        });
+        if let Some(pid) = tree.main() {
+            run(&mut self.target_pace, &mut || target::read(root, pid, &mut values));
+        }
+        let mut values = values.0;
+        values.retain(|name, value| self.told.get(name) != Some(value));
+        if !values.is_empty() {
+            self.told.extend(values.clone());
+            entries.push(Entry::Settings(Settings { at_us, values }));
+        }
+        entries
+    }
+}

@@ -1,0 +1,52 @@
+//! The file systems and devices that hold the target's data and log.
+
+use super::Values;
+use crate::host::files::Root;
+use crate::host::storage::Storage;
+use hostprof_recording::redact;
+use std::collections::BTreeSet;
+
+const QUEUE_FILES: [&str; 7] =
+    ["scheduler", "write_cache", "read_ahead_kb", "nr_requests", "rotational", "wbt_lat_usec", "iostats"];
+/// Options that name a directory, an account or a peer, and tune nothing.
+const NOT_TUNING: &[&str] =
+    &["dir", "addr", "user", "name", "domain", "context", "subvol", "secret", "key", "pass"];
+
+/// Named by what they hold and not by device, so that two hosts can be compared.
+pub fn read(root: &Root, storage: &Storage, values: &mut Values) {
+    for (role, places) in &storage.places {
+        let mut set = |name: &str, all: BTreeSet<String>| {
+            values.set(
+                format!("storage.{role}.{name}"),
+                all.into_iter().reduce(|all, next| all + "; " + &next),
+            );
+        };
+        set("filesystem", places.iter().map(|(mount, _)| mount.filesystem.clone()).collect());
+        set("mount_options", places.iter().map(|(mount, _)| tuning(&mount.options)).collect());
+        set("device", places.iter().flat_map(|(_, disks)| disks.clone()).collect());
+        let holding = storage.devices.values().filter(|device| device.holds.iter().any(|held| held == role));
+        let bottom: Vec<String> =
+            holding.filter(|device| device.lower.is_empty()).map(|device| device.name.clone()).collect();
+        let top: Vec<String> = places.iter().flat_map(|(_, disks)| disks.clone()).collect();
+        let read = |disks: &[String], file: &str| {
+            let texts = disks
+                .iter()
+                .filter_map(|disk| root.text(format!("sys/class/block/{}/{file}", disk.replace('/', "!"))));
+            texts.map(|text| super::chosen(&text).to_owned()).collect()
+        };
+        set("model", read(&bottom, "device/model"));
+        for file in QUEUE_FILES {
+            // Read-ahead happens above the top device; the rest, at the bottom.
+            set(file, read(if file == "read_ahead_kb" { &top } else { &bottom }, &format!("queue/{file}")));
+        }
+    }
+}
+
+fn tuning(options: &[String]) -> String {
+    let kept = options.iter().filter_map(|option| match option.split_once('=') {
+        Some((name, _)) if NOT_TUNING.iter().any(|part| name.contains(part)) => None,
+        Some((name, value)) if value.len() > 24 => Some(format!("{name}={}", redact::HIDDEN)),
+        _ => Some(option.clone()),
+    });
+    kept.collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,192 @@
+//! Traces the target's files to their file systems, and those to block devices.
+
+use super::discover;
+use super::files::{self, Root};
+use super::mounts::{self, Mount};
+use super::process::numbered;
+use super::tree::Tree;
+use hostprof_recording::Device;
+use nix::sys::stat::{major, minor};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+const PROCESSES: usize = 8;
+const DESCRIPTORS: usize = 512;
+const NO_STORAGE: &[&str] =
+    &["proc", "sysfs", "devtmpfs", "cgroup", "cgroup2", "hugetlbfs", "mqueue", "nsfs"];
+
+/// What has been found so far. It only grows, since servers close files and open them again.
+#[derive(Default)]
+pub struct Storage {
+    pub devices: BTreeMap<String, Device>,
+    /// The file systems that hold `data` and `log`, each with the devices at its top.
+    pub places: BTreeMap<&'static str, Vec<(Mount, Vec<String>)>>,
+    traced: HashSet<(&'static str, u64)>,
+}
+
+impl Storage {
+    /// Looks at the target's open files, and returns the devices that are new or have changed.
+    pub fn survey(&mut self, root: &Root, target: &Tree) -> Vec<Device> {
+        let before = self.devices.clone();
+        for pid in target.pids().take(PROCESSES) {
+            // The standard streams are its messages, not its data.
+            let descriptors = numbered(root.process(pid, "fd")).filter(|(fd, _)| *fd > 2).take(DESCRIPTORS);
+            for (fd, _) in descriptors {
+                self.consider(root, pid, &root.process(pid, &format!("fd/{fd}")), None);
+            }
+        }
+        if let Some(pid) = target.main()
+            && discover::is_server(root, pid)
+            && std::fs::read_link(root.process(pid, "cwd")).is_ok_and(|directory| directory != Path::new("/"))
+        {
+            // Servers that work in their data directory may have no file open yet.
+            let is_there = |name| root.process(pid, "cwd").join(name).exists();
+            if is_there("pg_wal")
+                || discover::program_name(root, pid).is_some_and(|name| name.ends_with("-server"))
+            {
+                self.consider(root, pid, &root.process(pid, "cwd"), Some("data"));
+                self.consider(root, pid, &root.process(pid, "cwd/pg_wal"), Some("log"));
+            }
+        }
+        self.devices.values().filter(|device| before.get(&device.name) != Some(device)).cloned().collect()
+    }
+
+    /// How the kernel's messages name the target's file systems and their devices.
+    pub fn names_in_messages(&self) -> Vec<String> {
+        let names = |(mount, devices): &(Mount, Vec<String>)| {
+            let general = [format!("{}: ", mount.filesystem), format!("{}-fs: ", mount.filesystem)];
+            devices
+                .iter()
+                .flat_map(|name| [format!("({name}"), format!("device {name}")])
+                .chain(general)
+                .collect::<Vec<_>>()
+        };
+        self.places.values().flatten().flat_map(names).collect()
+    }
+
+    fn consider(&mut self, root: &Root, pid: u32, link: &Path, role: Option<&'static str>) -> Option<()> {
+        let path = std::fs::read_link(link)
+            .or_else(|_| link.canonicalize())
+            .ok()
+            .filter(|path| path.is_absolute())?;
+        let metadata_of = || std::fs::metadata(link).ok();
+        let (role, metadata) = match role {
+            Some(role) => (role, metadata_of()?),
+            None => (
+                role_of(&path)?,
+                metadata_of().filter(|it| it.is_file() || it.file_type().is_block_device())?,
+            ),
+        };
+        let is_raw = metadata.file_type().is_block_device();
+        let id = if is_raw { metadata.rdev() } else { metadata.dev() };
+        if !self.traced.insert((role, id)) {
+            return None;
+        }
+        let number = format!("{}:{}", major(id), minor(id));
+        if is_raw {
+            self.add(root, &disk_of(root, format!("sys/dev/block/{number}"))?, role, Some(&number));
+            return None;
+        }
+        let mounts = mounts::read(root.process(pid, "mountinfo"));
+        // A btrfs subvolume has a number that no mount has, so the path comes first.
+        let by_path =
+            mounts::holding(&mounts, &path).filter(|mount| mount.number == number || major(id) == 0);
+        let mount = by_path.or_else(|| mounts.iter().find(|mount| mount.number == number));
+        let mount = mount.filter(|mount| !NO_STORAGE.contains(&&*mount.filesystem))?;
+        // Files with no name, such as a memfd, show under the root.
+        if mount.number != number && !["btrfs", "overlay"].contains(&&*mount.filesystem) {
+            return None;
+        }
+        let disks = disks_under(root, mount);
+        disks.iter().for_each(|disk| self.add(root, disk, role, Some(&mount.number)));
+        self.places.entry(role).or_default().push((mount.clone(), disks));
+        Some(())
+    }
+
+    fn add(&mut self, root: &Root, name: &str, role: &str, number: Option<&str>) {
+        let directory = PathBuf::from("sys/class/block").join(name.replace('/', "!"));
+        let below = |kind| files::names(root.path(directory.join(kind)));
+        let members =
+            below("slaves").into_iter().filter_map(|name| disk_of(root, format!("sys/class/block/{name}")));
+        let lower: BTreeSet<String> =
+            members.chain(below("multipath")).filter(|lower| lower != name).collect();
+        let device = self.devices.entry(name.into()).or_default();
+        device.name = name.into();
+        device.alias = root.text(directory.join("dm/name"));
+        device.lower = lower.iter().cloned().collect();
+        insert_sorted(&mut device.holds, role);
+        for number in root.text(directory.join("dev")).as_deref().into_iter().chain(number) {
+            insert_sorted(&mut device.numbers, number);
+        }
+        lower.iter().for_each(|lower| self.add(root, lower, role, None));
+    }
+}
+
+fn insert_sorted(list: &mut Vec<String>, item: &str) {
+    if let Err(position) = list.binary_search_by(|known| known.as_str().cmp(item)) {
+        list.insert(position, item.into());
+    }
+}
+
+/// `log` for what a commit waits for, `data` for the rest, None for messages and the like.
+fn role_of(path: &Path) -> Option<&'static str> {
+    const LOG_PARTS: &[&str] = &[
+        "ib_logfile",
+        "#ib_redo",
+        "/pg_wal/",
+        "/pg_xlog/",
+        "binlog.",
+        "-bin.",
+        "WiredTigerLog",
+        ".aof",
+        "-wal",
+        "-journal",
+    ];
+    const NOT_DATA: &[&str] =
+        &["/proc/", "/sys/", "/run/", "/dev/shm/", "/memfd:", "/usr/", "/etc/", "/var/log/"];
+    let path = path.to_string_lossy();
+    let name = path.rsplit('/').next()?;
+    // RocksDB numbers its write-ahead logs.
+    let is_numbered_log = name.strip_suffix(".log").is_some_and(|stem| stem.parse::<u64>().is_ok());
+    let is_message = [".log", ".err", ".pid", ".lock"].iter().any(|ending| name.ends_with(ending));
+    let is_elsewhere =
+        NOT_DATA.iter().any(|start| path.starts_with(start)) && !path.starts_with("/usr/local/");
+    if is_numbered_log || LOG_PARTS.iter().any(|part| path.contains(part)) {
+        Some("log")
+    } else {
+        (!is_message && !is_elsewhere && !name.ends_with(" (deleted)")).then_some("data")
+    }
+}
+
+/// The whole disk behind a sysfs link to a disk or a partition.
+fn disk_of(root: &Root, link: String) -> Option<String> {
+    let directory = root.path(link).canonicalize().ok()?;
+    let disk = if directory.join("partition").exists() { directory.parent()? } else { &directory };
+    Some(disk.file_name()?.to_string_lossy().replace('!', "/"))
+}
+
+/// Empty for tmpfs, NFS and ZFS, which have no row in `/proc/diskstats`.
+fn disks_under(root: &Root, mount: &Mount) -> Vec<String> {
+    match &*mount.filesystem {
+        "btrfs" => {
+            let source = root.path(&mount.source);
+            let source = source.canonicalize().unwrap_or(source);
+            let members = |volume: String| files::names(root.path(format!("sys/fs/btrfs/{volume}/devices")));
+            let mut volumes = files::names(root.path("sys/fs/btrfs")).into_iter().map(members);
+            let members = volumes
+                .find(|members| members.iter().any(|member| source.ends_with(member)))
+                .unwrap_or_default();
+            members.iter().filter_map(|member| disk_of(root, format!("sys/class/block/{member}"))).collect()
+        }
+        "overlay" => {
+            let ours = mounts::read(root.path("proc/self/mountinfo"));
+            let upper =
+                mount.option("upperdir").and_then(|directory| mounts::holding(&ours, Path::new(directory)));
+            upper
+                .filter(|upper| upper.filesystem != "overlay")
+                .map_or(Vec::new(), |upper| disks_under(root, upper))
+        }
+        _ => disk_of(root, format!("sys/dev/block/{}", mount.number)).into_iter().collect(),
+    }
+}
