@@ -1,6 +1,6 @@
 //! The command line of `hostprof`.
 
-use crate::{doctor, present, symbolize};
+use crate::{doctor, present, record, symbolize};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -14,6 +14,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Record(record::Args),
     #[command(flatten)]
     Present(present::Command),
     Doctor(doctor::Args),
@@ -24,6 +25,7 @@ enum Command {
 impl Cli {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self.command {
+            Command::Record(args) => args.run(),
             Command::Present(command) => command.run(),
             Command::Doctor(args) => args.run(),
             Command::Symbols(command) => command.run(),

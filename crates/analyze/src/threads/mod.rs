@@ -81,6 +81,10 @@ impl<'a> Threads<'a> {
         Some(waits.chain([(Class::Cpu, cpu)]).collect())
     }
 
+    pub(crate) fn reads_requests(&self) -> bool {
+        self.sites.parts.iter().flatten().any(|part| part.awaits_input)
+    }
+
     pub(crate) fn stacks(&self) -> &Stacks<'a> {
         &self.sites.stacks
     }

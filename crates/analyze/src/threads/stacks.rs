@@ -112,6 +112,12 @@ impl<'a> Stacks<'a> {
         self.callers(stack).first().map(|frame| self.name(*frame))
     }
 
+    /// The innermost function that the rules know as background work.
+    pub fn background_job(&self, stack: u64) -> Option<String> {
+        let job = self.recording.stack(stack).find(|frame| self.traits(*frame).means(Meaning::Background))?;
+        Some(self.name(job))
+    }
+
     pub fn summary(&self, stack: u64) -> String {
         let mut callers = self.callers(stack);
         if callers.is_empty() {

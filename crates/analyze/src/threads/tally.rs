@@ -88,17 +88,24 @@ pub struct Details {
 
 impl Details {
     pub fn of(recording: &Recording, ticks: &[Ticks]) -> Self {
-        let mut details = Self::default();
+        let mut details = Self { wakers: Self::wakers(recording, ticks), ..Self::default() };
         for (_, tick) in traced(recording, ticks) {
             for (site, latencies) in &tick.latencies {
                 details.latencies.entry(*site as usize).or_default().merge(latencies);
             }
+        }
+        details
+    }
+
+    pub fn wakers(recording: &Recording, ticks: &[Ticks]) -> BTreeMap<usize, BTreeMap<u64, f64>> {
+        let mut wakers = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for (_, tick) in traced(recording, ticks) {
             for [site, stack, samples] in tick.waker_stacks.iter() {
-                *details.wakers.entry(*site as usize).or_default().entry(*stack).or_default() +=
+                *wakers.entry(*site as usize).or_default().entry(*stack).or_default() +=
                     *samples as f64;
             }
         }
-        details
+        wakers
     }
 }
 

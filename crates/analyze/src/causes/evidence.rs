@@ -1,0 +1,209 @@
+//! The sentences that back a cause: its largest lines, then what the host saw, then the settings.
+
+use super::ledger::{Facts, Ledger, Way};
+use super::{Cause, Measure, Stretch};
+use crate::host::{Span, evidence};
+use crate::units;
+use std::collections::BTreeMap;
+
+/// Lines under this share of a cause's largest line go unmentioned.
+const LEAST_LINE: f64 = 0.1;
+const MOST_LINES: usize = 3;
+const MOST_FUNCTIONS: usize = 4;
+
+pub struct Side<'a> {
+    pub spans: Vec<Span<'a>>,
+    pub ledger: Ledger,
+    /// Turns the ledger's seconds into the measure. 0 on the empty side of a budget.
+    pub scale: f64,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(runs: &[Stretch<'a>], ledger: Ledger, scale: f64) -> Self {
+        Self { spans: runs.iter().map(Span::from).collect(), ledger, scale }
+    }
+
+    pub fn total(&self) -> f64 {
+        self.ledger.total() * self.scale
+    }
+}
+
+pub struct Comparison<'a> {
+    pub measure: Measure,
+    pub before: Side<'a>,
+    pub after: Side<'a>,
+}
+
+impl Comparison<'_> {
+    /// `direction` is 1 if the cause grew and −1 if it shrank.
+    pub fn evidence(&self, cause: Cause, direction: f64) -> Vec<String> {
+        let lines = self.lines(cause, direction);
+        let mut sentences = Vec::new();
+        if cause == Cause::Cpu {
+            sentences.extend(self.programs(direction));
+            sentences.extend(self.largest("Functions", |facts| &facts.functions, direction));
+            sentences.extend(self.largest("By binary", |facts| &facts.modules, direction));
+        }
+        sentences.extend(lines.iter().flat_map(|(way, change)| self.describe(cause, way, *change)));
+        if lines.iter().any(|(way, _)| matches!(way, Way::Waiting(_) | Way::Behind(_))) {
+            sentences.extend(self.largest("Background work meanwhile", |facts| &facts.background, direction));
+        }
+        let (before, after) = (&self.before.spans[..], &self.after.spans[..]);
+        let mut host = match cause {
+            Cause::Fsync | Cause::Disk => {
+                self.device(cause, &lines).map(|name| evidence::device(name, before, after)).unwrap_or_default()
+            }
+            Cause::Cpu => evidence::cpu(before, after),
+            Cause::Memory | Cause::Allocator => evidence::memory(before, after),
+            Cause::Network => evidence::network(before, after),
+            Cause::Throttled => evidence::throttling(before, after),
+            Cause::Steal => evidence::steal(before, after),
+            _ => Vec::new(),
+        };
+        // A setting that differs says more than any figure but the first.
+        let settings = evidence::settings(cause, before, after);
+        sentences.append(&mut host);
+        let place = sentences.len().min(2);
+        sentences.splice(place..place, settings);
+        sentences
+    }
+
+    /// A cause's lines that moved its way, largest first.
+    pub fn lines(&self, cause: Cause, direction: f64) -> Vec<(Way, f64)> {
+        let mut lines = self.changes(|ledger| &ledger.lines, direction);
+        lines.retain(|((of, _), _)| *of == cause);
+        let least = lines.first().map_or(0.0, |(_, change)| change.abs() * LEAST_LINE);
+        let lines = lines.into_iter().take_while(|(_, change)| change.abs() >= least).take(MOST_LINES);
+        lines.map(|((_, way), change)| (way.clone(), change)).collect()
+    }
+
+    fn changes<K: Ord>(&self, sums: impl Fn(&Ledger) -> &BTreeMap<K, f64>, direction: f64) -> Vec<(&K, f64)> {
+        let mut changes = BTreeMap::<&K, f64>::new();
+        for (side, sign) in [(&self.before, -1.0), (&self.after, 1.0)] {
+            for (key, seconds) in sums(&side.ledger) {
+                *changes.entry(key).or_default() += sign * seconds * side.scale;
+            }
+        }
+        let mut changes: Vec<_> = changes.into_iter().filter(|(_, change)| change * direction > 0.0).collect();
+        changes.sort_by(|one, other| other.1.abs().total_cmp(&one.1.abs()));
+        changes
+    }
+
+    fn describe(&self, cause: Cause, way: &Way, change: f64) -> Vec<String> {
+        let time = self.amount(change);
+        let facts = &if change > 0.0 { &self.after } else { &self.before }.ledger.facts;
+        let place = |lock: &str| match most_of(&facts.waiters, lock) {
+            Some(place) if place.starts_with(lock) => format!("in {place}"),
+            Some(place) => format!("on {lock}, in {place}"),
+            None => format!("in {lock}"),
+        };
+        let rival = |name: &Option<String>| match (name, cause) {
+            (Some(name), _) => format!("behind {name}"),
+            (None, Cause::Throttled) => "held back by the cgroup's CPU quota".into(),
+            (None, Cause::Neighbour) => "behind other processes, the load generator among them".into(),
+            (None, Cause::Cpu) => "behind the target's own threads".into(),
+            (None, _) => format!("behind threads that were {}", activity(cause)),
+        };
+        let mut sentences = vec![match way {
+            Way::Running => format!("{time} {}", activity(cause)),
+            Way::Queued(name) => format!("{time} in the run queue, {}", rival(name)),
+            Way::ClientQueued(name) => format!("{time} with the client in the run queue, {}", rival(name)),
+            Way::File(device) if !self.after.ledger.is_traced => format!("{time} of I/O time on {device}"),
+            Way::File(file) => format!("{time} on {file}{}", self.file_waits(cause, file)),
+            Way::Waiting(lock) => format!("{time} waiting {}", place(lock)),
+            Way::Behind(lock) => format!("{time} waiting for {}, {}", holdup(cause), place(lock)),
+            Way::Backlog => format!("{time} queued for a worker that was busy with it (an estimate)"),
+            Way::Outside => format!("{time} {}", outside(cause)),
+        }];
+        if let Way::Waiting(lock) = way {
+            sentences.extend(most_of(&facts.releasers, lock).map(|place| format!("released by {place}")));
+        }
+        sentences
+    }
+
+    /// `: 0.00 → 0.41 fsyncs/tx`, by any thread of the target.
+    fn file_waits(&self, cause: Cause, file: &str) -> String {
+        let unit = self.after.spans.first().and_then(|span| span.work.as_ref()).map(|work| &work.unit);
+        let unit = unit.filter(|_| matches!(self.measure, Measure::TimePerUnit | Measure::Latency));
+        let rate = |side: &Side| {
+            let count = side.ledger.facts.file_waits.get(&(cause, file.into())).copied().unwrap_or(0.0);
+            units::number(count / if unit.is_some() { side.ledger.ops } else { side.ledger.seconds })
+        };
+        let from = if self.is_budget() { String::new() } else { format!("{} → ", rate(&self.before)) };
+        let noun = if cause == Cause::Fsync { "fsyncs" } else { "waits" };
+        format!(": {from}{} {noun}/{}", rate(&self.after), unit.map_or("s".into(), |unit| units::short_unit(unit)))
+    }
+
+    fn device(&self, cause: Cause, lines: &[(Way, f64)]) -> Option<&String> {
+        let named = lines.iter().filter_map(|(way, _)| if let Way::File(file) = way { Some(file) } else { None });
+        // Request threads may only have waited for a background thread that did the I/O.
+        let mut busiest = self.changes(|ledger| &ledger.facts.file_waits, lines.first()?.1.signum());
+        busiest.retain(|((of, _), _)| *of == cause);
+        let mut files = named.chain(busiest.into_iter().map(|((_, file), _)| file));
+        files.find_map(|file| [&self.after, &self.before].into_iter().find_map(|side| side.ledger.facts.devices.get(file)))
+    }
+
+    fn programs(&self, direction: f64) -> Option<String> {
+        let has_several = [&self.before, &self.after].iter().any(|side| side.ledger.facts.programs.len() > 1);
+        has_several.then(|| self.largest("CPU by program", |facts| &facts.programs, direction))?
+    }
+
+    fn largest(&self, heading: &str, sums: fn(&Facts) -> &BTreeMap<String, f64>, direction: f64) -> Option<String> {
+        let changes = self.changes(|ledger| sums(&ledger.facts), direction);
+        let least = changes.first()?.1.abs() * LEAST_LINE;
+        let notable = changes.iter().take(MOST_FUNCTIONS).filter(|(_, change)| change.abs() >= least);
+        let named: Vec<_> = notable.map(|(name, change)| format!("{name} {}", self.amount(*change))).collect();
+        Some(format!("{heading}: {}", named.join(", ")))
+    }
+
+    fn is_budget(&self) -> bool {
+        self.before.spans.is_empty()
+    }
+
+    fn amount(&self, change: f64) -> String {
+        let format = |value| match self.measure {
+            Measure::BusyThreads => format!("{} s/s", units::number(value)),
+            _ => units::duration(value),
+        };
+        if self.is_budget() { format(change) } else { units::signed(change, format) }
+    }
+}
+
+fn most_of<'a>(places: &'a BTreeMap<(String, String), f64>, lock: &str) -> Option<&'a String> {
+    let of_lock = places.iter().filter(|((of, _), _)| of == lock);
+    of_lock.max_by(|one, other| one.1.total_cmp(other.1)).map(|((_, place), _)| place)
+}
+
+fn activity(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Fsync => "on a CPU inside fsync",
+        Cause::Disk => "on a CPU submitting I/O",
+        Cause::Lock => "on a CPU spinning or in futex calls",
+        Cause::Allocator => "on a CPU in the allocator's locks and mappings",
+        Cause::Memory => "on a CPU in huge page faults, compaction or reclaim",
+        Cause::Steal => "on or awaiting a CPU that the hypervisor had taken",
+        _ => "on a CPU",
+    }
+}
+
+fn holdup(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Fsync => "another thread's fsync",
+        Cause::Disk => "another thread's disk I/O",
+        Cause::Memory => "a thread stalled on memory",
+        Cause::Allocator => "a thread stuck in the allocator",
+        Cause::Network => "a thread blocked on the network",
+        Cause::Stopped => "a stopped thread",
+        Cause::Throttled => "a throttled thread",
+        _ => "a thread that a neighbour kept off the CPU",
+    }
+}
+
+fn outside(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Stopped => "with the target stopped by a signal, a debugger or a freezer",
+        Cause::Network => "with workers waiting for input and the link full",
+        Cause::Client => "between requests, with workers waiting for input and the link not full",
+        _ => "that no measured thread time accounts for",
+    }
+}

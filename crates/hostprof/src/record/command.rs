@@ -1,0 +1,220 @@
+//! `hostprof record`: one recording, from its start to whichever end comes first.
+
+use super::output::Output;
+use super::status::StatusLine;
+use super::target::name_servers;
+use super::{Parties, Recorder, RecorderArgs, TargetArgs, parse_duration, parse_label, say, say_what_is_missing};
+use crate::feeds::{Feeds, Load, SocketArg, exit_code};
+use hostprof_recording::{Header, redact};
+use nix::sys::signal::Signal;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{ExitCode, ExitStatus};
+use std::time::{Duration, Instant};
+use tokio::signal::unix::{self, SignalKind};
+use tokio::time::{sleep_until, timeout};
+
+/// Ctrl-C reaches the command by itself. A signal sent to us alone is passed on after this long.
+const SIGNAL_GRACE: Duration = Duration::from_millis(250);
+
+/// Record a process, the host around it and a benchmark's throughput
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  sudo hostprof record --pid $(pidof mariadbd) -o before.json -- sysbench ... --report-interval=1 run
+  sudo hostprof record --pid $(pidof postgres) --duration 60s
+  sudo hostprof record -- db_bench --benchmarks=fillrandom --stats_interval_seconds=1")]
+pub struct Args {
+    #[command(flatten)]
+    target: TargetArgs,
+
+    /// The file to write [default: hostprof-DATE-TIME.json]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Overwrite the file if it exists
+    #[arg(long, short)]
+    force: bool,
+
+    /// End the recording, and the command, after this long
+    #[arg(long, short, value_parser = parse_duration, value_name = "TIME")]
+    duration: Option<Duration>,
+
+    /// A label for `hostprof table`; may be repeated
+    #[arg(long, short, value_parser = parse_label, value_name = "KEY=VALUE")]
+    label: Vec<(String, String)>,
+
+    /// Print no summary at the end
+    #[arg(long, short)]
+    quiet: bool,
+
+    #[command(flatten)]
+    recorder: RecorderArgs,
+
+    #[command(flatten)]
+    socket: SocketArg,
+
+    /// The benchmark, whose end ends the recording. With no other target, it is the target
+    #[arg(last = true)]
+    command: Vec<OsString>,
+}
+
+enum Ending {
+    Command(ExitStatus),
+    Duration,
+    Signal(Signal),
+    TargetExited,
+    CannotWrite,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(self.record())
+    }
+
+    async fn record(self) -> anyhow::Result<ExitCode> {
+        let pids = self.target.pids()?;
+        Output::check(self.output.as_deref(), self.force)?;
+        let mut signals = Signals::new()?;
+        let mut feeds = Feeds::listen(self.socket.socket.as_deref(), Instant::now())?;
+        let mut load = (!self.command.is_empty()).then(|| feeds.launch(&self.command)).transpose()?;
+        let command = Vec::from_iter(load.as_ref().map(Load::pid));
+        let has_own_target = !pids.is_empty();
+        let parties = match has_own_target {
+            true => Parties { targets: pids, clients: command },
+            false => Parties { targets: command, clients: Vec::new() },
+        };
+        let mut recorder = Recorder::attach(&self.recorder.plan(parties))?;
+        let first_entries = recorder.start();
+        feeds.set_start(recorder.started());
+        let header = self.header(recorder.header(), has_own_target);
+        let mut output = Output::create(self.output.as_deref(), self.force, &header)?;
+        let subject = header.target.as_deref().unwrap_or("the host alone");
+        say(&format!("recording {subject} to {}", output.path.display()));
+        if header.target.is_none() {
+            say(&name_servers());
+        }
+        say_what_is_missing(&first_entries);
+        output.write(first_entries);
+        load.iter_mut().for_each(Load::release);
+
+        let end = self.duration.map(|duration| recorder.started() + duration);
+        let mut status = StatusLine::new(load.is_some());
+        let ending = loop {
+            // The last tick takes in what would be a sliver of one.
+            let last = end.filter(|end| *end < recorder.due() + self.recorder.interval / 10);
+            tokio::select! {
+                biased;
+                signal = signals.next() => break Ending::Signal(signal),
+                () = sleep_until(last.unwrap_or(recorder.due()).into()) => {
+                    if last.is_some() {
+                        break Ending::Duration;
+                    } else if has_own_target && !recorder.host().target_lives() {
+                        break Ending::TargetExited;
+                    } else if !output.write(recorder.tick()) {
+                        break Ending::CannotWrite;
+                    }
+                    status.show(recorder.started().elapsed(), feeds.rate(), recorder.readings(), output.bytes());
+                }
+                Some(status) = async { Some(load.as_mut()?.wait().await) } => break Ending::Command(status),
+                entry = feeds.next() => {
+                    recorder.observe(&entry);
+                    output.queue(entry);
+                }
+            }
+        };
+
+        let mut last_entries = recorder.finish(ending.reason());
+        let end_entry = last_entries.pop();
+        output.write(last_entries);
+        output.write(feeds.finish().await.into_iter().chain(end_entry).collect());
+        drop(recorder);
+        if matches!(ending, Ending::TargetExited) {
+            say(&format!("{subject} has exited, so the recording ends here"));
+        }
+        let failure = match &mut load {
+            Some(load) => ending.settle(load, &mut signals).await,
+            None => None,
+        };
+        let path = output.path.clone();
+        output.close()?;
+        say(&format!("wrote {}", path.display()));
+        if !self.quiet && let Err(error) = crate::present::print_summary(&path, &feeds.how_to_feed()) {
+            say(&format!("there is no summary: {error:#}"));
+        }
+        Ok(failure.map_or(ExitCode::SUCCESS, |status| {
+            say(&format!("the command failed ({status})"));
+            ExitCode::from(exit_code(status))
+        }))
+    }
+
+    fn header(&self, header: Header, has_own_target: bool) -> Header {
+        let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        // Until it is released, the command is a shell.
+        let program = words.first().filter(|_| !has_own_target).and_then(|path| path.rsplit('/').next());
+        Header {
+            target: program.map(String::from).or(header.target.clone()),
+            labels: self.label.iter().cloned().collect(),
+            command: redact::command(&words),
+            ..header
+        }
+    }
+}
+
+impl Ending {
+    fn reason(&self) -> &'static str {
+        match self {
+            Self::Command(status) if status.success() => "the command ended",
+            Self::Command(_) => "the command failed",
+            Self::Duration => "the duration passed",
+            Self::Signal(_) => "interrupted",
+            Self::TargetExited => "the target exited",
+            Self::CannotWrite => "the file could not be written",
+        }
+    }
+
+    /// Waits for the command, which is ended only if the user asked for an end. Gives its status
+    /// if it failed by itself.
+    async fn settle(&self, load: &mut Load, signals: &mut Signals) -> Option<ExitStatus> {
+        let mut next_signal = match self {
+            Self::Duration => Some(Signal::SIGTERM),
+            Self::Signal(signal) => Some(*signal),
+            _ => None,
+        };
+        let mut was_ended = false;
+        loop {
+            if let Some(signal) = next_signal {
+                if timeout(SIGNAL_GRACE, load.wait()).await.is_err() {
+                    load.signal(if was_ended { Signal::SIGKILL } else { signal });
+                }
+                was_ended = true;
+            }
+            tokio::select! {
+                status = load.wait() => return Some(status).filter(|status| !status.success() && !was_ended),
+                signal = signals.next() => next_signal = Some(signal),
+            }
+        }
+    }
+}
+
+struct Signals(Vec<(Signal, unix::Signal)>);
+
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        // Under nohup, a hang-up is to stay ignored.
+        let ignored = procfs::process::Process::myself().and_then(|own| own.status()).map_or(0, |own| own.sigign);
+        let hang_up = (ignored & 1 << (Signal::SIGHUP as u32 - 1) == 0).then_some(Signal::SIGHUP);
+        let listen = |signal| Ok((signal, unix::signal(SignalKind::from_raw(signal as i32))?));
+        // A file size limit is then an error like a full disk, and not the end of the process.
+        drop(listen(Signal::SIGXFSZ)?);
+        [Signal::SIGINT, Signal::SIGTERM].into_iter().chain(hang_up).map(listen).collect::<Result<_, _>>().map(Self)
+    }
+
+    async fn next(&mut self) -> Signal {
+        std::future::poll_fn(|context| {
+            let mut streams = self.0.iter_mut();
+            let arrived = streams.find_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
+            arrived.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
+        })
+        .await
+    }
+}
