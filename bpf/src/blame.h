@@ -7,6 +7,8 @@
 enum { HOLDUP_SHIFT = 10, CAUSE_BITS = 3, LONGEST_HOLDUP = (1 << 29) - 1 };
 // Below this a turn in the run queue is the cost of waking, and would crowd out real holdups.
 enum { SHORTEST_QUEUE_HOLDUP_NS = 20000 };
+// Above this it is another process's time slice, or a quota.
+enum { LONGEST_WAKING_NS = 500000 };
 
 static __always_inline void remember_holdup(struct Thread *thread, u32 end, u64 length, u32 cause) {
     u64 slot = thread->next_holdup++;
@@ -14,9 +16,20 @@ static __always_inline void remember_holdup(struct Thread *thread, u32 end, u64 
     thread->holdups[slot % HOLDUPS] = (u64)end << 32 | (length & LONGEST_HOLDUP) << CAUSE_BITS | cause;
 }
 
-static __always_inline void end_holdup(struct Thread *thread, u64 now, u32 cause) {
-    remember_holdup(thread, now >> HOLDUP_SHIFT, (now - thread->since) >> HOLDUP_SHIFT, cause);
-    thread->last_holdup_end = now;
+static __always_inline void add_holdup(struct Thread *thread, u64 start, u64 end, u32 cause) {
+    remember_holdup(thread, end >> HOLDUP_SHIFT, (end - start) >> HOLDUP_SHIFT, cause);
+    thread->last_holdup_end = end;
+}
+
+// As a thread gets a CPU. A short turn in the run queue is part of the price of the sleep before it.
+static __always_inline void end_holdups(struct Thread *thread, u64 now, u64 queued) {
+    if (thread->behind < BEHIND_PEER) {
+        queued = queued < LONGEST_WAKING_NS ? 0 : queued;
+        add_holdup(thread, thread->held_up_since, now - queued, thread->behind);
+        thread->behind = BEHIND_NOTHING;
+    }
+    if (queued >= SHORTEST_QUEUE_HOLDUP_NS)
+        add_holdup(thread, now - queued, now, BEHIND_RUNQUEUE);
 }
 
 // Charges the sleeper's wait to what held up its waker meanwhile, and hands those holdups on, so

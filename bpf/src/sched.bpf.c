@@ -23,13 +23,19 @@ static __always_inline void finish_sync(struct Moment moment, struct Thread *thr
 
 static __always_inline void follow_sync(struct Moment moment, struct task_struct *task, struct Thread *thread,
                                         u32 site) {
-    if (thread->sync_site == site && thread->sync_marker == sync_marker(task, thread))
+    if (thread->sync_site == site && thread->sync_marker == sync_marker(task, thread)) {
+        thread->held_up_since = thread->since;
         return;
+    }
     finish_sync(moment, thread);
+    thread->held_up_since = moment.now;
     if (thread->kind == KIND_SYNC) {
         thread->sync_site = site;
         thread->sync_marker = sync_marker(task, thread);
-        thread->sync_started = thread->sync_woken = moment.now;
+        if (thread->sync_called > thread->since)
+            thread->held_up_since = thread->sync_called;
+        thread->sync_started = thread->held_up_since;
+        thread->sync_woken = moment.now;
     }
 }
 
@@ -61,8 +67,6 @@ static __always_inline void end_wait(struct Moment moment, struct task_struct *t
         row->count++;
         count_latency(row, waited);
     }
-    if (thread->behind < BEHIND_PEER)
-        end_holdup(thread, moment.now, thread->behind);
     if (thread->sampled)
         send_wait_end(task, waited);
 }
@@ -92,9 +96,8 @@ static __always_inline u64 switch_in(struct Moment moment, struct task_struct *t
             end_wait(moment, task, thread, row);
     } else if (moment.now > thread->since) {
         waited = moment.now - thread->since;
-        if (waited >= SHORTEST_QUEUE_HOLDUP_NS)
-            end_holdup(thread, moment.now, BEHIND_RUNQUEUE);
     }
+    end_holdups(thread, moment.now, waited);
     move_to(moment, thread, PLACE(site, RUNNING));
     return waited;
 }
@@ -172,6 +175,7 @@ int on_task_newtask(u64 *context) {
         return 0;
     }
     thread->place = PLACE(0, UNTIMED);
+    thread->behind = BEHIND_NOTHING;
     thread->party = parent->party;
     if (thread->party == PARTY_TARGET) {
         u32 site = (u16)site_of_kind(task, thread, KIND_START);
@@ -297,8 +301,7 @@ int on_stall_end(void *context) {
         row->count++;
         count_latency(row, stalled);
     }
-    remember_holdup(thread, moment.now >> HOLDUP_SHIFT, stalled >> HOLDUP_SHIFT, BEHIND_MEMORY);
-    thread->last_holdup_end = moment.now;
+    add_holdup(thread, thread->stall_started, moment.now, BEHIND_MEMORY);
     if (thread->sampled)
         send_wait_end(task, stalled);
     move_to(moment, thread, PLACE(thread->site_before_stall, RUNNING));
@@ -308,7 +311,9 @@ int on_stall_end(void *context) {
 SEC("raw_tp")
 int on_sync_call(void *context) {
     struct Thread *thread = thread_of(bpf_get_current_task_btf());
-    if (thread)
+    if (if_target(thread)) {
         thread->sync_calls++;
+        thread->sync_called = bpf_ktime_get_ns();
+    }
     return 0;
 }

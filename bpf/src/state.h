@@ -29,11 +29,11 @@ struct Thread {
     // Seeded as running, and not seen to switch since.
     bool provisional;
     // The fsync in progress, which may sleep several times.
-    u64 sync_started, sync_woken;
+    u64 sync_called, sync_started, sync_woken;
     u32 sync_site, sync_marker, sync_calls;
     // Recent spans in which this thread, or one that it waited for, was held up.
     u32 next_holdup;
-    u64 last_holdup_end;
+    u64 held_up_since, last_holdup_end;
     u64 holdups[HOLDUPS];
 };
 

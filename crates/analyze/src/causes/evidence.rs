@@ -37,7 +37,16 @@ pub struct Comparison<'a> {
 impl Comparison<'_> {
     /// `direction` is 1 if the cause grew and −1 if it shrank.
     pub fn evidence(&self, cause: Cause, direction: f64) -> Vec<String> {
-        let lines = self.lines(cause, direction);
+        let mut lines = self.lines(cause, direction);
+        // The file leads, even if only a background thread waited for it.
+        let file = self.busiest_file(cause, direction);
+        if let Some(file) = file.filter(|_| self.after.ledger.is_traced) {
+            lines.retain(|(way, _)| *way != Way::File(file.clone()));
+            let key = (cause, Way::File(file.clone()));
+            let seconds =
+                |side: &Side| side.ledger.lines.get(&key).map_or(0.0, |seconds| seconds * side.scale);
+            lines.insert(0, (key.1.clone(), seconds(&self.after) - seconds(&self.before)));
+        }
         let mut sentences = Vec::new();
         if cause == Cause::Cpu {
             sentences.extend(self.programs(direction));
@@ -51,7 +60,12 @@ impl Comparison<'_> {
         let (before, after) = (&self.before.spans[..], &self.after.spans[..]);
         let mut host = match cause {
             Cause::Fsync | Cause::Disk => {
-                self.device(cause, &lines).map(|name| evidence::device(name, before, after)).unwrap_or_default()
+                let device = |file| {
+                    [&self.after, &self.before]
+                        .into_iter()
+                        .find_map(|side| side.ledger.facts.devices.get(file))
+                };
+                file.and_then(device).map(|name| evidence::device(name, before, after)).unwrap_or_default()
             }
             Cause::Cpu => evidence::cpu(before, after),
             Cause::Memory | Cause::Allocator => evidence::memory(before, after),
@@ -84,7 +98,8 @@ impl Comparison<'_> {
                 *changes.entry(key).or_default() += sign * seconds * side.scale;
             }
         }
-        let mut changes: Vec<_> = changes.into_iter().filter(|(_, change)| change * direction > 0.0).collect();
+        let mut changes: Vec<_> =
+            changes.into_iter().filter(|(_, change)| change * direction > 0.0).collect();
         changes.sort_by(|one, other| other.1.abs().total_cmp(&one.1.abs()));
         changes
     }
@@ -109,6 +124,9 @@ impl Comparison<'_> {
             Way::Queued(name) => format!("{time} in the run queue, {}", rival(name)),
             Way::ClientQueued(name) => format!("{time} with the client in the run queue, {}", rival(name)),
             Way::File(device) if !self.after.ledger.is_traced => format!("{time} of I/O time on {device}"),
+            Way::File(file) if change == 0.0 => {
+                format!("by background threads on {file}{}", self.file_waits(cause, file))
+            }
             Way::File(file) => format!("{time} on {file}{}", self.file_waits(cause, file)),
             Way::Waiting(lock) => format!("{time} waiting {}", place(lock)),
             Way::Behind(lock) => format!("{time} waiting for {}, {}", holdup(cause), place(lock)),
@@ -131,16 +149,21 @@ impl Comparison<'_> {
         };
         let from = if self.is_budget() { String::new() } else { format!("{} → ", rate(&self.before)) };
         let noun = if cause == Cause::Fsync { "fsyncs" } else { "waits" };
-        format!(": {from}{} {noun}/{}", rate(&self.after), unit.map_or("s".into(), |unit| units::short_unit(unit)))
+        format!(
+            ": {from}{} {noun}/{}",
+            rate(&self.after),
+            unit.map_or("s".into(), |unit| units::short_unit(unit))
+        )
     }
 
-    fn device(&self, cause: Cause, lines: &[(Way, f64)]) -> Option<&String> {
-        let named = lines.iter().filter_map(|(way, _)| if let Way::File(file) = way { Some(file) } else { None });
-        // Request threads may only have waited for a background thread that did the I/O.
-        let mut busiest = self.changes(|ledger| &ledger.facts.file_waits, lines.first()?.1.signum());
-        busiest.retain(|((of, _), _)| *of == cause);
-        let mut files = named.chain(busiest.into_iter().map(|((_, file), _)| file));
-        files.find_map(|file| [&self.after, &self.before].into_iter().find_map(|side| side.ledger.facts.devices.get(file)))
+    /// The file that request threads lost most to, or else the one that any thread waited for most often.
+    fn busiest_file(&self, cause: Cause, direction: f64) -> Option<&String> {
+        let lines = self.changes(|ledger| &ledger.lines, direction).into_iter();
+        let direct = lines
+            .filter_map(|((of, way), _)| if let Way::File(file) = way { Some((of, file)) } else { None });
+        let counted = self.changes(|ledger| &ledger.facts.file_waits, direction).into_iter();
+        let mut files = direct.chain(counted.map(|((of, file), _)| (of, file)));
+        files.find(|(of, _)| **of == cause).map(|(_, file)| file)
     }
 
     fn programs(&self, direction: f64) -> Option<String> {
@@ -148,11 +171,17 @@ impl Comparison<'_> {
         has_several.then(|| self.largest("CPU by program", |facts| &facts.programs, direction))?
     }
 
-    fn largest(&self, heading: &str, sums: fn(&Facts) -> &BTreeMap<String, f64>, direction: f64) -> Option<String> {
+    fn largest(
+        &self,
+        heading: &str,
+        sums: fn(&Facts) -> &BTreeMap<String, f64>,
+        direction: f64,
+    ) -> Option<String> {
         let changes = self.changes(|ledger| sums(&ledger.facts), direction);
         let least = changes.first()?.1.abs() * LEAST_LINE;
         let notable = changes.iter().take(MOST_FUNCTIONS).filter(|(_, change)| change.abs() >= least);
-        let named: Vec<_> = notable.map(|(name, change)| format!("{name} {}", self.amount(*change))).collect();
+        let named: Vec<_> =
+            notable.map(|(name, change)| format!("{name} {}", self.amount(*change))).collect();
         Some(format!("{heading}: {}", named.join(", ")))
     }
 

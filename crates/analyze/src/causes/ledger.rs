@@ -106,11 +106,16 @@ impl Ledger {
             let Some(cause) = cause_of(part.class).filter(|_| seconds > 0.0) else { continue };
             let file = site.file.as_deref().map(short_file_name);
             if let Some(file) = &file {
-                *self.facts.file_waits.entry((cause, file.clone())).or_default() += totals.count as f64 * part.share;
+                *self.facts.file_waits.entry((cause, file.clone())).or_default() +=
+                    totals.count as f64 * part.share;
                 self.facts.devices.extend(site.device.clone().map(|device| (file.clone(), device)));
             }
             if part.role == Role::Background {
-                add_to(&mut self.facts.background, part.stack.and_then(|stack| stacks.background_job(stack)), seconds);
+                add_to(
+                    &mut self.facts.background,
+                    part.stack.and_then(|stack| stacks.background_job(stack)),
+                    seconds,
+                );
                 continue;
             }
             let place = || part.stack.map_or("an unknown place".into(), |stack| stacks.summary(stack));
@@ -123,12 +128,19 @@ impl Ledger {
                 continue;
             };
             add_to(&mut self.facts.waiters, Some((lock.clone(), place())), seconds);
-            let releaser = wakers.get(&number).and_then(|wakers| wakers.iter().max_by(|a, b| a.1.total_cmp(b.1)));
-            add_to(&mut self.facts.releasers, releaser.map(|(stack, _)| (lock.clone(), stacks.summary(*stack))), seconds);
+            let releaser =
+                wakers.get(&number).and_then(|wakers| wakers.iter().max_by(|a, b| a.1.total_cmp(b.1)));
+            add_to(
+                &mut self.facts.releasers,
+                releaser.map(|(stack, _)| (lock.clone(), stacks.summary(*stack))),
+                seconds,
+            );
             for (holdup, behind) in behind_causes(totals) {
                 // A holder that the database's own threads keep off the CPU is still contention.
-                let from_outside = [Cause::Neighbour, Cause::Throttled].map(|cause| (cause, self.rival_share(cause)));
-                for (holdup, share) in if holdup == Cause::Cpu { &from_outside[..] } else { &[(holdup, 1.0)] } {
+                let from_outside =
+                    [Cause::Neighbour, Cause::Throttled].map(|cause| (cause, self.rival_share(cause)));
+                let itself = [(holdup, 1.0)];
+                for (holdup, share) in if holdup == Cause::Cpu { &from_outside[..] } else { &itself } {
                     self.add(*holdup, Way::Behind(lock.clone()), behind * part.share * share);
                     seconds -= behind * part.share * share;
                 }
@@ -160,7 +172,8 @@ impl Ledger {
             }
         }
         // Unmeasured, a client on this host is taken to queue as the target does for a like use of CPU.
-        let estimate = queued * (self.rival_share(Cause::Client) / self.rival_share(Cause::Cpu).max(0.01)).min(1.0);
+        let estimate =
+            queued * (self.rival_share(Cause::Client) / self.rival_share(Cause::Cpu).max(0.01)).min(1.0);
         self.client_queued = tally.client_queued.unwrap_or(estimate);
     }
 
@@ -216,7 +229,11 @@ impl HostCpu {
         let sum = |states: &[&str]| -> Option<f64> {
             states.iter().map(|state| run.metric_seconds(&format!("host.cpu_{state}"))).sum()
         };
-        Some(Self { busy: sum(&["user", "system", "irq"])?, idle: sum(&["idle", "iowait"])?, steal: sum(&["steal"])? })
+        Some(Self {
+            busy: sum(&["user", "system", "irq"])?,
+            idle: sum(&["idle", "iowait"])?,
+            steal: sum(&["steal"])?,
+        })
     }
 
     pub fn steal_share(&self) -> f64 {

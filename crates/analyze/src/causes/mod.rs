@@ -58,7 +58,9 @@ fn split(before: &[Stretch], after: &[Stretch]) -> Option<Explanation> {
         _ if rates[0].min(rates[1]) < rates[0].max(rates[1]) * STANDSTILL => {
             measure = Measure::BusyThreads;
             let slowest = rates[0].min(rates[1]);
-            let scale = |ledger: &Ledger, rate| if rate > slowest { slowest / ledger.ops } else { 1.0 / ledger.seconds };
+            let scale = |ledger: &Ledger, rate| {
+                if rate > slowest { slowest / ledger.ops } else { 1.0 / ledger.seconds }
+            };
             [scale(&before_ledger, rates[0]), scale(&after_ledger, rates[1])]
         }
         _ => [1.0 / before_ledger.ops, 1.0 / after_ledger.ops],
@@ -83,7 +85,8 @@ fn rank(comparison: &Comparison, whole: f64) -> Vec<CauseShare> {
         }
     }
     let largest = changes.values().fold(0.0, |largest, change| change.abs().max(largest));
-    let mut changes: Vec<_> = changes.into_iter().filter(|(_, change)| change.abs() > largest * LEAST_SHARE).collect();
+    let mut changes: Vec<_> =
+        changes.into_iter().filter(|(_, change)| change.abs() > largest * LEAST_SHARE).collect();
     changes.sort_by(|one, other| (other.1 * whole.signum()).total_cmp(&(one.1 * whole.signum())));
     let share = |(cause, change): (Cause, f64)| CauseShare {
         cause,

@@ -35,12 +35,16 @@ pub fn close(ledgers: &mut [Ledger], runs: &[&Stretch], measure: Measure, method
             (Measure::TimePerUnit, Some(clients), _) => clients[index] * ledger.seconds,
             (Measure::TimePerUnit, None, _) => {
                 let count = units::number(workers);
-                note(&format!("The feed names no client count; the {count} active request threads stand in."));
+                note(&format!(
+                    "The feed names no client count; the {count} active request threads stand in."
+                ));
                 workers * ledger.seconds
             }
             (Measure::Latency, _, Some(latencies)) => latencies[index] * ledger.ops,
             (Measure::Latency, _, None) => {
-                note("The feed gives no mean latency, so this is the time that requests spent in the target.");
+                note(
+                    "The feed gives no mean latency, so this is the time that requests spent in the target.",
+                );
                 continue;
             }
         };
@@ -62,9 +66,12 @@ fn fill(ledger: &mut Ledger, run: &Stretch, whole: f64, measure: Measure, note: 
     } else {
         let backlog = backlog(ledger, run, whole - stopped, busy, measure);
         if backlog > whole * NOTABLE {
-            note("Requests that queued for a worker are put to what the workers were busy with: an estimate.");
+            note(
+                "Requests that queued for a worker are put to what the workers were busy with: an estimate.",
+            );
         }
-        let shares: Vec<_> = ledger.lines.iter().map(|((cause, _), seconds)| (*cause, seconds / busy)).collect();
+        let shares: Vec<_> =
+            ledger.lines.iter().map(|((cause, _), seconds)| (*cause, seconds / busy)).collect();
         for (cause, share) in shares {
             ledger.add(cause, Way::Backlog, backlog * share);
         }

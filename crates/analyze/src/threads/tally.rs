@@ -101,8 +101,7 @@ impl Details {
         let mut wakers = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (_, tick) in traced(recording, ticks) {
             for [site, stack, samples] in tick.waker_stacks.iter() {
-                *wakers.entry(*site as usize).or_default().entry(*stack).or_default() +=
-                    *samples as f64;
+                *wakers.entry(*site as usize).or_default().entry(*stack).or_default() += *samples as f64;
             }
         }
         wakers

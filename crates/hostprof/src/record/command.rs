@@ -3,7 +3,9 @@
 use super::output::Output;
 use super::status::StatusLine;
 use super::target::name_servers;
-use super::{Parties, Recorder, RecorderArgs, TargetArgs, parse_duration, parse_label, say, say_what_is_missing};
+use super::{
+    Parties, Recorder, RecorderArgs, TargetArgs, parse_duration, parse_label, say, say_what_is_missing,
+};
 use crate::feeds::{Feeds, Load, SocketArg, exit_code};
 use hostprof_recording::{Header, redact};
 use nix::sys::signal::Signal;
@@ -138,7 +140,9 @@ impl Args {
         let path = output.path.clone();
         output.close()?;
         say(&format!("wrote {}", path.display()));
-        if !self.quiet && let Err(error) = crate::present::print_summary(&path, &feeds.how_to_feed()) {
+        if !self.quiet
+            && let Err(error) = crate::present::print_summary(&path, &feeds.how_to_feed())
+        {
             say(&format!("there is no summary: {error:#}"));
         }
         Ok(failure.map_or(ExitCode::SUCCESS, |status| {
@@ -201,18 +205,25 @@ struct Signals(Vec<(Signal, unix::Signal)>);
 impl Signals {
     fn new() -> std::io::Result<Self> {
         // Under nohup, a hang-up is to stay ignored.
-        let ignored = procfs::process::Process::myself().and_then(|own| own.status()).map_or(0, |own| own.sigign);
+        let ignored =
+            procfs::process::Process::myself().and_then(|own| own.status()).map_or(0, |own| own.sigign);
         let hang_up = (ignored & 1 << (Signal::SIGHUP as u32 - 1) == 0).then_some(Signal::SIGHUP);
         let listen = |signal| Ok((signal, unix::signal(SignalKind::from_raw(signal as i32))?));
         // A file size limit is then an error like a full disk, and not the end of the process.
         drop(listen(Signal::SIGXFSZ)?);
-        [Signal::SIGINT, Signal::SIGTERM].into_iter().chain(hang_up).map(listen).collect::<Result<_, _>>().map(Self)
+        [Signal::SIGINT, Signal::SIGTERM]
+            .into_iter()
+            .chain(hang_up)
+            .map(listen)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     async fn next(&mut self) -> Signal {
         std::future::poll_fn(|context| {
             let mut streams = self.0.iter_mut();
-            let arrived = streams.find_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
+            let arrived =
+                streams.find_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));
             arrived.map_or(std::task::Poll::Pending, std::task::Poll::Ready)
         })
         .await

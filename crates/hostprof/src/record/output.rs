@@ -59,12 +59,16 @@ impl Output {
         match (self.writer.append(&self.unwritten), self.failure.take()) {
             (Ok(()), earlier) => {
                 self.unwritten.clear();
-                earlier.inspect(|_| say(&format!("{} can be written again; nothing was lost.", self.path.display())));
+                earlier.inspect(|_| {
+                    say(&format!("{} can be written again; nothing was lost.", self.path.display()))
+                });
             }
             (Err(error), earlier) => {
                 if earlier.is_none() {
                     let path = self.path.display();
-                    say(&format!("cannot write {path}: {error}. Free some space; until then, windows wait in memory."));
+                    say(&format!(
+                        "cannot write {path}: {error}. Free some space; until then, windows wait in memory."
+                    ));
                 }
                 self.failure = Some(error);
             }

@@ -54,7 +54,9 @@ impl StatusLine {
         let cpu = microseconds("target.cpu_user").zip(microseconds("target.cpu_system"));
         let parts = [
             Some(units::clock(elapsed.as_secs_f64().round())),
-            Some(rate.map_or("no feed".into(), |(rate, unit)| format!("{} {}", units::number(rate), units::rate_unit(&unit)))),
+            Some(rate.map_or("no feed".into(), |(rate, unit)| {
+                format!("{} {}", units::number(rate), units::rate_unit(&unit))
+            })),
             cpu.map(|(user, system)| format!("{:.2} cores", (user + system) / window.as_micros() as f64)),
             Some(units::bytes(bytes as f64)),
             Some("Ctrl-C to finish".into()),

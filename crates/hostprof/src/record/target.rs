@@ -16,10 +16,14 @@ impl TargetArgs {
         let Some(values) = &self.pid else { return Ok(Vec::new()) };
         let mut pids = Vec::new();
         // A quoted "$(pidof …)" is one value, and pgrep can print commas.
-        for word in values.iter().flat_map(|value| value.split([' ', ',', '\n'])).filter(|word| !word.is_empty()) {
+        for word in
+            values.iter().flat_map(|value| value.split([' ', ',', '\n'])).filter(|word| !word.is_empty())
+        {
             match word.parse::<i32>() {
                 Ok(pid @ 1..) => pids.push(pid as u32),
-                _ => bail!("--pid takes process ids, not {word:?}; write --pid $(pidof NAME), and -- before a command"),
+                _ => bail!(
+                    "--pid takes process ids, not {word:?}; write --pid $(pidof NAME), and -- before a command"
+                ),
             }
         }
         if pids.is_empty() {

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Durable commits and a synced binlog are turned on.
+# expect: .causes[0].cause == "fsync"
+# shellcheck source=examples/scenarios/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+start_mariadb --log-bin=binlog --sync-binlog=0
+prepare
+record_sysbench before oltp_update_non_index
+sql 'SET GLOBAL innodb_flush_log_at_trx_commit = 1, GLOBAL sync_binlog = 1'
+record_sysbench after oltp_update_non_index
+answer diff before.json after.json

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# A thread for each connection against a thread pool, from 16 to 2,000 clients.
+# expect: [.. | objects | select(has("stops_at"))] | length > 0
+# shellcheck source=examples/scenarios/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+ulimit -n 20000
+for handling in one-thread-per-connection pool-of-threads; do
+  start_mariadb "--thread-handling=$handling" --max-connections=2100 --max-prepared-stmt-count=100000
+  [[ -f $work/prepare.log ]] || prepare
+  for clients in 16 64 256 1000 2000; do
+    sysbench_words oltp_point_select "--threads=$clients" --thread-init-timeout=120
+    record "$handling-$clients" --label "clients=$clients" --label "handling=$handling" --pid "$server" \
+      -- "${words[@]}" run
+  done
+  stop_mariadb
+done
+cd "$work"
+answer table ./*.json --by clients --by handling
