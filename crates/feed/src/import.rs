@@ -69,10 +69,12 @@ impl Import {
                 break;
             }
         }
+        let is_empty = parser.out.line_number == 0;
         let runs = &mut self.runs[first..];
         if runs.iter().all(|run| run.windows.is_empty() && run.end.totals.is_none()) {
             match runs.iter().find_map(|run| run.end.failure.as_ref()) {
                 Some(failure) => bail!("{name} holds no throughput: {failure} before its first report"),
+                None if is_empty => bail!("{name} is empty"),
                 None => bail!("{name} holds no throughput that hostprof can read: {}", parser.advice()),
             }
         }

@@ -24,7 +24,14 @@ impl Lines {
                 line = &self.unfinished;
             }
             if !self.too_long && line.len() <= LONGEST_LINE && !line.trim_ascii().is_empty() {
-                take(self.count, String::from_utf8_lossy(line).trim_matches([' ', '\u{a0}', '\u{feff}']));
+                match std::str::from_utf8(line) {
+                    Ok(text) if text.is_ascii() => take(self.count, text.trim_matches(' ')),
+                    // A log pasted from a web page or a mail has no-break spaces.
+                    _ => take(
+                        self.count,
+                        String::from_utf8_lossy(line).replace(['\u{a0}', '\u{feff}'], " ").trim_matches(' '),
+                    ),
+                }
             }
             self.unfinished.clear();
             self.too_long = false;

@@ -95,6 +95,9 @@ pub struct FeedEnd {
     pub labels: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub totals: Option<FeedTotals>,
+    /// A lane that turned out not to be part of the load, such as the writer of `readwhilewriting`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub background_lane: Option<u32>,
     /// Why the run broke off, in our words: the tool's own may quote a query.
     #[serde(skip_serializing_if = "is_default")]
     pub failure: Option<String>,

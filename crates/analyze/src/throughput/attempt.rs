@@ -59,7 +59,8 @@ impl<'a> Attempt<'a> {
             && self.lanes.first().zip(nested.lanes.first()).is_some_and(|(a, b)| same_start(a, b))
     }
 
-    fn new(feed: &'a Feed, lanes: BTreeMap<u32, Vec<Window>>, end: Option<&'a FeedEnd>) -> Self {
+    fn new(feed: &'a Feed, mut lanes: BTreeMap<u32, Vec<Window>>, end: Option<&'a FeedEnd>) -> Self {
+        lanes.retain(|lane, _| end.is_none_or(|end| end.background_lane != Some(*lane)));
         let mut lanes: Vec<_> = lanes.into_values().map(in_order).filter(|lane| !lane.is_empty()).collect();
         let ended_s = end.map(|end| end.at_us as f64 / 1e6);
         let totals = end.and_then(|end| end.totals.as_ref()).zip(ended_s);

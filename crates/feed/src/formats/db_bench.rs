@@ -3,7 +3,7 @@
 use super::Format;
 use crate::runs::{Out, Runs};
 use crate::scan::{Cursor, before, past};
-use hostprof_recording::{FeedTotals, FeedWindow};
+use hostprof_recording::{FeedEnd, FeedTotals, FeedWindow};
 use std::collections::BTreeMap;
 
 /// With `--stats_interval_seconds`, a thread looks at the clock once in this many operations.
@@ -12,18 +12,24 @@ const MOST_THREADS: f64 = 65_536.0;
 
 pub struct DbBench {
     pub(super) runs: Runs,
-    /// The end of each thread's last window.
-    thread_ends_s: BTreeMap<u32, f64>,
+    threads: BTreeMap<u32, Thread>,
     /// No window that ended by the clock is shorter than the interval.
     shortest_s: f64,
     /// With `--stats_interval` alone, windows end by count and all hold the same.
     reported_ops: f64,
 }
 
+/// What a thread has reported so far.
+#[derive(Default)]
+struct Thread {
+    end_s: f64,
+    ops: f64,
+}
+
 impl Default for DbBench {
     fn default() -> Self {
         let runs = Runs::new("db_bench", "operations");
-        Self { runs, thread_ends_s: BTreeMap::new(), shortest_s: f64::MAX, reported_ops: 0.0 }
+        Self { runs, threads: BTreeMap::new(), shortest_s: f64::MAX, reported_ops: 0.0 }
     }
 }
 
@@ -67,12 +73,12 @@ fn report(line: &str) -> Option<(u32, f64, f64, f64)> {
 
 impl DbBench {
     fn window(&mut self, out: &mut Out, lane: u32, ops: f64, length_s: f64, end_s: f64) {
-        if self.thread_ends_s.get(&lane).is_some_and(|last_s| end_s - length_s < last_s - 0.01) {
+        if self.threads.get(&lane).is_some_and(|thread| end_s - length_s < thread.end_s - 0.01) {
             self.end(out, None);
         }
-        let last_s =
-            self.thread_ends_s.insert(lane, end_s).filter(|last_s| (end_s - length_s - last_s).abs() < 0.01);
-        let start_s = last_s.unwrap_or(end_s - length_s);
+        let thread = self.threads.entry(lane).or_default();
+        let start_s = if end_s - length_s - thread.end_s < 0.01 { thread.end_s } else { end_s - length_s };
+        *thread = Thread { end_s, ops: thread.ops + ops };
         let counts = |ops| FeedWindow { lane, ops, clients: Some(1), ..FeedWindow::default() };
         // A window ends at the first look after the interval, so one that ran far over did at most
         // one look's worth of work in the overrun. That places a stall within the window.
@@ -88,10 +94,33 @@ impl DbBench {
     }
 
     fn end(&mut self, out: &mut Out, totals: Option<FeedTotals>) {
-        if !self.thread_ends_s.is_empty() {
-            self.runs.label("threads", self.thread_ends_s.len());
+        // In readwhilewriting and its kin, thread 0 is the background work, which the result leaves out.
+        let background_lane =
+            self.runs.next.labels.get("test").filter(|test| test.contains("while")).map(|_| 0);
+        self.threads.retain(|lane, _| Some(*lane) != background_lane);
+        if !self.threads.is_empty() {
+            self.runs.label("threads", self.threads.len());
         }
-        self.runs.end_with(out, totals);
+        let totals = totals.filter(|totals| totals.seconds > 0.0 && totals.seconds < 1e10);
+        totals.as_ref().inspect(|totals| self.last_windows(out, totals));
+        let labels = self.runs.next.labels.clone();
+        self.runs.end(out, FeedEnd { totals, labels, background_lane, ..FeedEnd::default() });
         *self = Self::default();
+    }
+
+    /// The threads do not report their last window, but the result shows what it held.
+    fn last_windows(&mut self, out: &mut Out, totals: &FeedTotals) {
+        let ops = totals.ops - self.threads.values().map(|thread| thread.ops).sum::<f64>();
+        let seconds: f64 = self.threads.values().map(|thread| totals.seconds - thread.end_s).sum();
+        // Threads with a set number of operations end at different times, which nothing tells.
+        let ran_to_the_end =
+            |thread: &Thread| (0.2..1.2).contains(&((totals.seconds - thread.end_s) / self.shortest_s));
+        if ops > 0.0 && self.threads.values().all(ran_to_the_end) {
+            for (&lane, thread) in &self.threads {
+                let rates =
+                    FeedWindow { lane, ops: ops / seconds, clients: Some(1), ..FeedWindow::default() };
+                self.runs.rates(out, thread.end_s, totals.seconds, rates);
+            }
+        }
     }
 }

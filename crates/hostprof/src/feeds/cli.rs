@@ -19,6 +19,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 const EXAMPLES: &str = "Examples:
   sysbench oltp_read_write --report-interval=1 run | hostprof-feed
@@ -46,10 +47,31 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Action {
+    /// Read a server's own counters and settings, for a load that prints nothing
+    Poll(PollArgs),
     /// Name this moment, such as the end of a warm-up; --from and --to accept the name
     Mark { name: String },
     /// Make a recording from saved logs
     Import(ImportArgs),
+}
+
+#[derive(clap::Args)]
+struct PollArgs {
+    /// mysql://USER@HOST:PORT, postgres://USER@HOST:PORT/DATABASE or redis://HOST:PORT, with
+    /// ?socket=PATH or ?sslmode=MODE. A password comes from the client's usual variable or file
+    url: String,
+    /// The time between readings
+    #[arg(long, default_value = "1s", value_parser = humantime::parse_duration)]
+    interval: Duration,
+    /// Stop after this long, such as 60s
+    #[arg(long, value_parser = humantime::parse_duration)]
+    duration: Option<Duration>,
+    /// Record the version and settings only, beside a benchmark's own feed
+    #[arg(long)]
+    settings_only: bool,
+    /// On MySQL and MariaDB, count COMMIT statements and not queries
+    #[arg(long)]
+    transactions: bool,
 }
 
 #[derive(clap::Args)]
@@ -78,6 +100,12 @@ impl Cli {
         let mut link = Link::new(self.socket.socket);
         link.labels = self.labels.into_iter().collect();
         match self.action {
+            Some(Action::Poll(PollArgs { url, interval, duration, settings_only, transactions })) => {
+                ensure!(interval >= Duration::from_millis(100), "--interval is 100ms at the least");
+                let options = hostprof_poll::Options { interval, duration, settings_only, transactions };
+                hostprof_poll::poll(&hostprof_poll::Address::parse(&url)?, &options, &mut link)?;
+                link.close();
+            }
             Some(Action::Import(arguments)) => arguments.run(link)?,
             Some(Action::Mark { name }) => {
                 ensure!(!name.trim().is_empty(), "a mark needs a name");

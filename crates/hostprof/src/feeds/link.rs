@@ -24,7 +24,7 @@ pub struct Link {
     recorders: BTreeMap<PathBuf, Recorder>,
     /// What a recorder that joins later must be told first.
     open_runs: BTreeMap<u64, Event>,
-    settings: BTreeMap<String, String>,
+    has_newcomer: bool,
     next_search_us: i64,
     /// What we last said about having no recorder.
     told: Option<String>,
@@ -44,7 +44,7 @@ enum Loss {
 
 impl Link {
     pub fn new(chosen: Option<PathBuf>) -> Self {
-        let (labels, recorders, open_runs, settings, told) = Default::default();
+        let (labels, recorders, open_runs, has_newcomer, told) = Default::default();
         let program = "hostprof-feed";
         Self {
             program,
@@ -52,7 +52,7 @@ impl Link {
             labels,
             recorders,
             open_runs,
-            settings,
+            has_newcomer,
             next_search_us: 0,
             told,
             has_own_recorder: false,
@@ -90,8 +90,7 @@ impl Link {
                     end.labels.retain(|key, _| !self.labels.contains_key(key));
                     self.open_runs.remove(&end.feed);
                 }
-                Event::Settings(values) => self.settings.extend(values.clone()),
-                Event::Window(_) | Event::Mark(_) => {}
+                Event::Settings(_) | Event::Window(_) | Event::Mark(_) => {}
             }
             encode(&event, &mut bytes);
         }
@@ -124,12 +123,8 @@ impl Link {
             match socket::connect(&path) {
                 Ok(stream) => {
                     let mut unsent = Vec::new();
-                    let settings =
-                        Some(self.settings.clone()).filter(|all| !all.is_empty()).map(Event::Settings);
-                    settings
-                        .iter()
-                        .chain(self.open_runs.values())
-                        .for_each(|event| encode(event, &mut unsent));
+                    self.has_newcomer = true;
+                    self.open_runs.values().for_each(|event| encode(event, &mut unsent));
                     if self.told.take().is_some() {
                         self.say(&format!("connected to the recorder at {}", path.display()));
                     }
@@ -166,6 +161,25 @@ impl Link {
                 }
             }
         }
+    }
+}
+
+impl hostprof_poll::Sink for Link {
+    fn now_us(&self) -> i64 {
+        now_us()
+    }
+
+    fn send(&mut self, events: Vec<Event>) {
+        self.send(events);
+    }
+
+    fn has_newcomer(&mut self) -> bool {
+        self.send(Vec::new());
+        std::mem::take(&mut self.has_newcomer)
+    }
+
+    fn say(&self, text: &str) {
+        self.say(text);
     }
 }
 

@@ -4,7 +4,7 @@ use crate::scan::civil_seconds;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 
-const DAY_S: f64 = 86_400.0;
+pub const DAY_S: f64 = 86_400.0;
 
 pub struct Splitter {
     pub delimiter: u8,
@@ -123,6 +123,9 @@ impl Time {
             // A Unix time shows its unit by its size.
             let unix =
                 [1.0, 1e3, 1e6, 1e9].into_iter().map(|per_s| steps / per_s).find(|s| (1e9..1e10).contains(s));
+            if seconds_per_step == DAY_S {
+                return Ok(Self { seconds: steps, ..Self::default() }.in_days());
+            }
             let seconds = unix.unwrap_or(steps * seconds_per_step);
             return Ok(Self {
                 seconds,
@@ -148,6 +151,17 @@ impl Time {
             )
         })?;
         Ok(Self { seconds, is_time_of_day: true, ..Self::default() })
+    }
+
+    /// A spreadsheet keeps a date as days since 1900, so its rows are tiny fractions apart.
+    pub fn counts_days(self, previous: Self) -> bool {
+        self.is_elapsed
+            && (30_000.0..80_000.0).contains(&self.seconds)
+            && self.seconds - previous.seconds < 0.05
+    }
+
+    pub fn in_days(self) -> Self {
+        Self { seconds: (self.seconds * DAY_S * 100.0).round() / 100.0, ..Self::default() }
     }
 
     /// Carries a time of day past midnight.

@@ -54,8 +54,8 @@ impl Format for Table {
                 reading.take(cells, &mut self.runs, out);
                 return true;
             }
-            if cells.len() > 1 && time.contains(|c: char| c.is_ascii_digit()) && Columns::find(line).is_none()
-            {
+            let figure = cells.get(reading.columns.throughput);
+            if cells.len() > 1 && figure.is_some_and(|figure| figure.starts_with(char::is_numeric)) {
                 out.warn(&format!("line {} has no time that can be read, and is left out", out.line_number));
             }
         }
@@ -138,7 +138,11 @@ impl Reading {
     }
 
     fn advance(&mut self, mut row: Row, runs: &mut Runs, out: &mut Out) {
-        if let Some(previous) = self.previous.clone() {
+        if let Some(mut previous) = self.previous.clone() {
+            if self.interval_s.is_none() && row.time.counts_days(previous.time) {
+                self.columns.seconds_per_step = cells::DAY_S;
+                (previous.time, row.time) = (previous.time.in_days(), row.time.in_days());
+            }
             row.time.follow(previous.time);
             let (from_s, to_s) = (previous.time.seconds, row.time.seconds);
             if to_s == from_s

@@ -1,0 +1,196 @@
+//! Where a server is and how to log in, from a URL.
+
+use anyhow::{Context, bail};
+use percent_encoding::percent_decode_str;
+use std::path::PathBuf;
+use url::Url;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    MySql,
+    Postgres,
+    Redis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tls {
+    Off,
+    /// Encrypts if the server can.
+    Preferred,
+    Required,
+    VerifyIssuer,
+    VerifyName,
+}
+
+/// What the URL leaves out is None, for the environment and the option files to fill.
+#[derive(Clone)]
+pub struct Address {
+    pub(crate) kind: Kind,
+    pub(crate) host: Option<String>,
+    pub(crate) port: Option<u16>,
+    pub(crate) socket: Option<PathBuf>,
+    pub(crate) user: Option<String>,
+    pub(crate) password: Option<String>,
+    pub(crate) database: Option<String>,
+    pub(crate) tls: Option<Tls>,
+    pub(crate) authority_file: Option<PathBuf>,
+    pub(crate) option_file: Option<PathBuf>,
+}
+
+/// The URL parser wants a host after a user name, where the databases' own clients do not.
+const NO_HOST: &str = "no-host.invalid";
+
+impl Address {
+    /// No error quotes the URL, which may hold a password.
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        const FORMS: &str = "a URL starts with mysql://, postgres://, redis:// or rediss://";
+        let (scheme, rest) = text.trim().split_once("://").context(FORMS)?;
+        let (kind, tls) = match scheme.to_ascii_lowercase().as_str() {
+            "mysql" | "mariadb" => (Kind::MySql, None),
+            "postgres" | "postgresql" => (Kind::Postgres, None),
+            "redis" | "valkey" => (Kind::Redis, None),
+            "rediss" | "valkeys" => (Kind::Redis, Some(Tls::VerifyName)),
+            _ => bail!(FORMS),
+        };
+        let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let host = if authority.is_empty() || authority.ends_with('@') { NO_HOST } else { "" };
+        let url = Url::parse(&format!("db://{authority}{host}{tail}"))
+            .context("cannot read the URL; in a password, write / ? # @ as %2F %3F %23 %40")?;
+        let decoded = |text: &str| {
+            Some(percent_decode_str(text).decode_utf8_lossy().into_owned()).filter(|text| !text.is_empty())
+        };
+        let mut address = Self {
+            kind,
+            host: url
+                .host_str()
+                .filter(|host| *host != NO_HOST)
+                .and_then(|host| decoded(host.trim_matches(['[', ']']))),
+            port: url.port(),
+            socket: None,
+            user: decoded(url.username()),
+            password: url.password().and_then(decoded),
+            database: decoded(url.path().trim_start_matches('/')),
+            tls,
+            authority_file: None,
+            option_file: None,
+        };
+        for (name, value) in url.query_pairs() {
+            if !address.set(&name, &value)? {
+                bail!(
+                    "the URL has an unknown parameter; it may have socket, host, port, user, sslmode, sslrootcert and defaults-file"
+                );
+            }
+        }
+        Ok(address)
+    }
+
+    /// Takes an option under the name that any of the clients gives it. False if it is none of ours.
+    pub(crate) fn set(&mut self, name: &str, value: &str) -> anyhow::Result<bool> {
+        match name.replace('_', "-").as_str() {
+            "socket" => self.socket = Some(value.into()),
+            "host" => self.host = Some(value.into()),
+            "port" => self.port = Some(value.parse().context("the port is not a number up to 65535")?),
+            "user" => self.user = Some(value.into()),
+            "password" => self.password = Some(value.into()),
+            "dbname" => self.database = Some(value.into()),
+            "sslmode" | "ssl-mode" => self.tls = Some(Tls::named(value)?),
+            "sslrootcert" | "ssl-ca" | "cacert" => self.authority_file = Some(value.into()),
+            "defaults-file" | "passfile" => self.option_file = Some(value.into()),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Fills what is still missing from pairs of name and value, of which the last counts.
+    pub(crate) fn or_from(self, options: impl IntoIterator<Item = (String, String)>) -> anyhow::Result<Self> {
+        let mut other = self.clone();
+        for (name, value) in options {
+            other.set(&name, &value)?;
+        }
+        Ok(Self {
+            // A socket from a file must not win over a host or port in the URL.
+            socket: self.socket.or(other.socket.filter(|_| {
+                self.port.is_none() && self.host.as_deref().is_none_or(|host| host == "localhost")
+            })),
+            kind: self.kind,
+            host: self.host.or(other.host),
+            port: self.port.or(other.port),
+            user: self.user.or(other.user),
+            password: self.password.or(other.password),
+            database: self.database.or(other.database),
+            tls: self.tls.or(other.tls),
+            authority_file: self.authority_file.or(other.authority_file),
+            option_file: self.option_file.or(other.option_file),
+        })
+    }
+
+    /// As `or_from`, for pairs of our name and an environment variable.
+    pub(crate) fn or_from_environment(self, variables: &[(&str, &str)]) -> anyhow::Result<Self> {
+        self.or_from(
+            variables
+                .iter()
+                .filter_map(|(name, variable)| Some((name.to_string(), std::env::var(variable).ok()?))),
+        )
+    }
+
+    /// Naming an authority asks for it to be checked.
+    pub(crate) fn tls_or(&self, default: Tls) -> Tls {
+        match (self.tls, &self.authority_file) {
+            (None | Some(Tls::Required), Some(_)) => Tls::VerifyIssuer,
+            (tls, _) => tls.unwrap_or(default),
+        }
+    }
+
+    pub(crate) fn user_or_login(&self) -> String {
+        let login = || {
+            nix::unistd::User::from_uid(nix::unistd::Uid::effective()).ok().flatten().map(|user| user.name)
+        };
+        self.user.clone().or_else(login).unwrap_or_default()
+    }
+}
+
+impl Tls {
+    fn named(name: &str) -> anyhow::Result<Self> {
+        Ok(match name.to_ascii_lowercase().replace('_', "-").as_str() {
+            "disable" | "disabled" => Self::Off,
+            "allow" | "prefer" | "preferred" => Self::Preferred,
+            "require" | "required" => Self::Required,
+            "verify-ca" => Self::VerifyIssuer,
+            "verify-full" | "verify-identity" => Self::VerifyName,
+            _ => bail!("sslmode is one of disable, prefer, require, verify-ca and verify-full"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_user_needs_no_host() {
+        let address = Address::parse("postgresql://me:p%40ss@/shop?host=/srv/pg&port=6000").unwrap();
+        let parts = [address.user, address.password, address.database, address.host].map(Option::unwrap);
+        assert_eq!((parts, address.port), (["me", "p@ss", "shop", "/srv/pg"].map(String::from), Some(6000)));
+    }
+
+    #[test]
+    fn errors_do_not_quote_the_password() {
+        for url in
+            ["me:hunter2@db", "mysql://me:hunter2/x@db", "redis://db?hunter2=1", "mysql://db?sslmode=hunter2"]
+        {
+            let error = format!("{:#}", Address::parse(url).err().unwrap());
+            assert!(!error.contains("hunter2"), "{error}");
+        }
+    }
+
+    #[test]
+    fn the_url_wins_over_an_option_file() {
+        let file = [("socket", "/other.sock"), ("user", "file"), ("password", "secret")];
+        let file = file.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let address = Address::parse("mysql://url@db.example").unwrap().or_from(file).unwrap();
+        assert_eq!(
+            (address.socket, address.user.unwrap(), address.password.unwrap()),
+            (None, "url".into(), "secret".into())
+        );
+    }
+}

@@ -1,0 +1,85 @@
+//! Redis, and servers that speak like it.
+
+use crate::address::{Address, Tls};
+use crate::{Reading, Server, TIMEOUT, settings};
+use anyhow::Context;
+use redis::{
+    Client, Connection, ConnectionAddr, ConnectionInfo, InfoDict, RedisConnectionInfo, TlsCertificates,
+};
+use std::collections::BTreeMap;
+
+pub struct Redis {
+    connection: Connection,
+    own_commands: f64,
+}
+
+impl Redis {
+    pub fn connect(address: &Address) -> anyhow::Result<Self> {
+        let address = address.clone().or_from_environment(&[("password", "REDISCLI_AUTH")])?;
+        let (host, port) = (address.host.clone().unwrap_or("127.0.0.1".into()), address.port.unwrap_or(6379));
+        let tls = if address.socket.is_some() { Tls::Off } else { address.tls_or(Tls::Off) };
+        let addr = match (address.socket, tls) {
+            (Some(socket), _) => ConnectionAddr::Unix(socket),
+            (None, Tls::Off) => ConnectionAddr::Tcp(host, port),
+            (None, _) => {
+                ConnectionAddr::TcpTls { host, port, insecure: tls < Tls::VerifyIssuer, tls_params: None }
+            }
+        };
+        let place = addr.to_string();
+        let redis =
+            RedisConnectionInfo { username: address.user, password: address.password, ..Default::default() };
+        let mut info = ConnectionInfo { addr, redis };
+        if let Some(path) = address.authority_file.filter(|_| tls >= Tls::VerifyIssuer) {
+            let root_cert =
+                Some(std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?);
+            info = Client::build_with_tls(info, TlsCertificates { client_tls: None, root_cert })?
+                .get_connection_info()
+                .clone();
+        }
+        if tls == Tls::VerifyIssuer {
+            info.addr.set_danger_accept_invalid_hostnames(true);
+        }
+        let log_in = || {
+            let mut connection = Client::open(info)?.get_connection_with_timeout(TIMEOUT)?;
+            connection.set_read_timeout(Some(TIMEOUT))?;
+            redis::cmd("PING").exec(&mut connection).map(|()| connection)
+        };
+        let connection = log_in()
+            .with_context(|| format!("cannot log in at {place} (a password comes from REDISCLI_AUTH)"))?;
+        Ok(Self { connection, own_commands: 0.0 })
+    }
+
+    fn info(&mut self, section: &str) -> anyhow::Result<InfoDict> {
+        self.own_commands += 1.0;
+        Ok(redis::cmd("INFO").arg(section).query(&mut self.connection)?)
+    }
+}
+
+impl Server for Redis {
+    fn read(&mut self) -> anyhow::Result<Reading> {
+        let uptime_s = self.info("server")?.get("uptime_in_seconds").context("the server gives no uptime")?;
+        let stats = self.info("stats")?;
+        let commands: f64 =
+            stats.get("total_commands_processed").context("the server does not count commands")?;
+        Ok(Reading {
+            ops: commands - self.own_commands,
+            queries: None,
+            errors: stats.get("total_error_replies"),
+            uptime_s,
+        })
+    }
+
+    fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>> {
+        let info = self.info("server")?;
+        let version = info.get("valkey_version").or(info.get("redis_version"));
+        // Hosted servers refuse CONFIG, and do not count what they refuse.
+        let config = redis::cmd("CONFIG")
+            .arg("GET")
+            .arg("*")
+            .query::<BTreeMap<String, String>>(&mut self.connection)
+            .ok();
+        self.own_commands += f64::from(config.is_some());
+        let all = config.into_iter().flatten().chain(version.map(|version| ("version".into(), version)));
+        Ok(settings::keep(all.map(|(name, value)| (name, value, false))))
+    }
+}
