@@ -2,7 +2,7 @@
 
 use hostprof_analyze::causes::{CauseShare, Explanation, Measure};
 use hostprof_analyze::host::{Disk, Latency};
-use hostprof_analyze::results::{Diff, Report, Table};
+use hostprof_analyze::results::{Diff, Hosts, Report, Table};
 use hostprof_analyze::threads::{Blame, ClassSeconds, FileWaits, FunctionSeconds, Lock, Profile, Wait};
 use hostprof_recording::{Collector, Status};
 use serde::Serialize;
@@ -84,6 +84,10 @@ pub fn diff(diff: &Diff) -> serde_json::Result<String> {
             after: collectors(&diff.after.collectors),
         },
     })
+}
+
+pub fn hosts(hosts: &Hosts) -> serde_json::Result<String> {
+    pretty(hosts)
 }
 
 pub fn table(table: &Table) -> serde_json::Result<String> {

@@ -108,7 +108,7 @@ impl Report {
             beside: beside(main),
             budget: causes::budget(std::slice::from_ref(loaded)),
             request_seconds_per_op: loaded.work.as_ref().filter(|work| work.ops > 0.0).and_then(|work| {
-                let seconds = request_class_seconds(std::slice::from_ref(loaded))?;
+                let seconds = request_class_seconds(loaded)?;
                 Some(seconds.into_iter().map(|(class, seconds)| (class, seconds / work.ops)).collect())
             }),
             dips: Vec::new(),

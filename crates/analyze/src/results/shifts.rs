@@ -2,7 +2,7 @@
 
 use crate::causes::Stretch;
 use crate::threads::{Class, ClassSeconds, Profile, Role};
-use hostprof_recording::Histogram;
+use hostprof_recording::{Histogram, Ticks};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -40,6 +40,8 @@ pub struct Shift {
 #[derive(Clone, Debug, Serialize)]
 pub struct Shifts {
     pub scale: Scale,
+    /// False if a side has only what /proc knows: `classes` is then of all threads, and the rest is empty.
+    pub is_traced: bool,
     /// Of request threads, in the order of [`Class::ALL`].
     pub classes: Vec<Shift>,
     /// Of all threads, the largest change first, like the lists below.
@@ -103,22 +105,23 @@ impl Shifts {
         if sides.iter().any(|(profiles, divisor)| profiles.is_empty() || *divisor <= 0.0) {
             return None;
         }
+        let is_traced = sides.iter().all(|(profiles, _)| profiles.iter().all(|profile| profile.traced));
+        let of = |profile: &Profile| {
+            if is_traced { &profile.request_seconds } else { &profile.thread_seconds }.clone()
+        };
         let classes = sides.map(|(profiles, divisor)| {
-            let seconds = profiles
-                .iter()
-                .map(|profile| profile.request_seconds.clone())
-                .reduce(add)
-                .unwrap_or_default();
+            let seconds = profiles.iter().map(of).reduce(add).unwrap_or_default();
             move |class| seconds.get(&class).map(|seconds| seconds / divisor)
         });
         let class = |class: Class| {
             let (before, after) = (classes[0](class), classes[1](class));
             before.or(after).map(|_| Shift { name: class.name().into(), before, after, ..Shift::default() })
         };
-        let is_traced = sides.iter().all(|(profiles, _)| profiles.iter().all(|profile| profile.traced));
+
         let rows = |of: fn(&Profile) -> Tallies| if is_traced { rows(sides, of) } else { Vec::new() };
         Some(Self {
             scale,
+            is_traced,
             classes: Class::ALL.into_iter().filter_map(class).collect(),
             locks: rows(locks),
             files: rows(files),
@@ -155,9 +158,10 @@ fn files(profile: &Profile) -> Tallies {
         // Two runs often keep their files in different directories.
         let name = file
             .file
-            .trim_end_matches('/')
-            .rfind('/')
-            .map_or(&file.file[..], |slash| &file.file[slash + 1..]);
+            .rsplit('/')
+            .next()
+            .filter(|name| name.contains(char::is_alphabetic))
+            .unwrap_or(&file.file);
         ((name.to_owned(), Some(file.class)), tally)
     });
     tallies.collect()

@@ -9,7 +9,7 @@ pub use options::Range;
 pub use output::{terminal, write_output};
 
 use anyhow::bail;
-use hostprof_analyze::results::{Diff, Gate, Layout, Report, Selection, Table};
+use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
 use hostprof_render::json;
 use hostprof_render::text::{self, Detail};
 use options::parse_percent;
@@ -17,6 +17,7 @@ use output::{Format, Output};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+const JSON_TRACK_STEPS: usize = 3600;
 const HOW_TO_FEED: &str = "hostprof record --pid PID -- sysbench ... --report-interval=1 run";
 
 #[derive(clap::Subcommand)]
@@ -29,8 +30,9 @@ pub enum Command {
 /// Say what limits a run, and why it dipped
 #[derive(clap::Args)]
 pub struct ReportArgs {
-    /// A recording, or a benchmark's log
-    file: PathBuf,
+    /// A recording or a benchmark's log, or recordings of one run from several hosts
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     range: Range,
     #[command(flatten)]
@@ -102,15 +104,28 @@ impl Command {
 
 impl ReportArgs {
     fn run(self) -> anyhow::Result<ExitCode> {
-        let source = load(&self.file)?;
-        let report = Report::of(&source, &self.range.selection())?;
+        let sources = load_all(&[&self.files])?.remove(0);
+        let [source] = &sources[..] else { return self.run_on_hosts(&sources) };
+        let report = Report::of(source, &self.range.selection())?;
         let content = match self.output.format() {
             Format::Json => json::report(&report)?,
             Format::Text | Format::Markdown => {
                 self.output.page(&text::report(&report, self.output.detail(), HOW_TO_FEED))
             }
         };
-        self.output.write(&content, &[self.file])?;
+        self.output.write(&content, &self.files)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn run_on_hosts(&self, sources: &[Source]) -> anyhow::Result<ExitCode> {
+        let hosts = |most_steps| Hosts::of(sources, &self.range.selection(), most_steps);
+        let content = match self.output.format() {
+            Format::Json => json::hosts(&hosts(JSON_TRACK_STEPS)?)?,
+            Format::Text | Format::Markdown => {
+                self.output.page(&text::hosts(&hosts(text::TRACK_STEPS)?, self.output.detail()))
+            }
+        };
+        self.output.write(&content, &self.files)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -5,6 +5,7 @@ mod diff;
 mod dips;
 mod disks;
 mod figures;
+mod hosts;
 mod report;
 mod shifts;
 mod table;
@@ -12,6 +13,7 @@ mod threads;
 
 pub use causes::{amount, budget_heading, change_heading};
 pub use diff::diff;
+pub use hosts::{TRACK_STEPS, hosts};
 pub use report::report;
 pub use table::table;
 

@@ -18,7 +18,8 @@ pub struct Tables<'a> {
 impl Tables<'_> {
     pub fn add_classes(&self, page: &mut Page) {
         let classes = self.shifts.classes.iter().filter(|shift| size(shift) > 0.0);
-        page.folded(self.heading("Time of request threads")).table(self.grid("class", classes));
+        let title = if self.shifts.is_traced { "Time of request threads" } else { "Thread time" };
+        page.folded(self.heading(title)).table(self.grid("class", classes));
     }
 
     pub fn add_details(&self, page: &mut Page) {
