@@ -72,18 +72,17 @@ impl Scale {
     }
 }
 
-/// None unless every stretch has thread time. A class that one of them lacks is left out.
-pub(super) fn request_class_seconds(stretches: &[Stretch]) -> Option<ClassSeconds> {
-    let parts = stretches.iter().map(|stretch| {
-        let parts = stretch
-            .ticks
-            .iter()
-            .filter_map(|ticks| stretch.threads.class_seconds(ticks.clone(), Some(Role::Request)));
-        parts.reduce(add)
-    });
-    parts.collect::<Option<Vec<_>>>()?.into_iter().reduce(add)
+/// The time of request threads or, where /proc cannot tell them apart, of all.
+pub(super) fn request_class_seconds(stretch: &Stretch) -> Option<ClassSeconds> {
+    let of = |ticks: &Ticks, role| stretch.threads.class_seconds(ticks.clone(), role);
+    stretch
+        .ticks
+        .iter()
+        .filter_map(|ticks| of(ticks, Some(Role::Request)).or_else(|| of(ticks, None)))
+        .reduce(add)
 }
 
+/// A class that one of the two lacks is left out.
 fn add(sum: ClassSeconds, more: ClassSeconds) -> ClassSeconds {
     sum.into_iter().filter_map(|(class, seconds)| Some((class, seconds + more.get(&class)?))).collect()
 }
