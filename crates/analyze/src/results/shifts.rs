@@ -1,6 +1,6 @@
 //! Thread time before and after, by class, lock, file and function.
 
-use crate::causes::Stretch;
+use crate::causes::{Cause, Stretch};
 use crate::threads::{Class, ClassSeconds, Profile, Role};
 use hostprof_recording::{Histogram, Ticks};
 use serde::Serialize;
@@ -198,8 +198,11 @@ fn rows(sides: [(&[Profile], f64); 2], of: fn(&Profile) -> Tallies) -> Vec<Shift
 }
 
 impl crate::threads::Blame {
-    /// Such as `neighbour (gzip)`.
+    /// Who had the CPU, such as `neighbour (gzip)`.
     pub fn who(&self) -> String {
+        if self.cause == Cause::Cpu && self.name.is_none() {
+            return "the target's own threads".into();
+        }
         format!(
             "{}{}",
             self.cause.name(),

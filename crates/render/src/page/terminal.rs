@@ -62,7 +62,7 @@ struct Writer {
 
 impl Writer {
     fn wrapped(&mut self, cell: &Cell, indent: usize, first: &str, later: &str) {
-        let room = self.terminal.width.saturating_sub(indent + first.len());
+        let room = self.terminal.width.saturating_sub(indent + later.len());
         for (number, line) in wrap(&cell.text, room).iter().enumerate() {
             let lead = if number == 0 { first } else { later };
             self.out += &format!("{:indent$}{lead}{}\n", "", self.painted(line, cell.tone));
@@ -111,7 +111,7 @@ impl Writer {
         for row in &grid.rows {
             self.row(&row.cells, &layout, indent);
             for detail in row.details.iter().filter(|_| with_details) {
-                self.wrapped(detail, indent + 4, "", "  ");
+                self.wrapped(detail, indent + 2, "· ", "  ");
             }
         }
     }

@@ -10,7 +10,7 @@ const BAR_WIDTH: usize = 24;
 /// A smaller share gets no row.
 const LEAST_SHARE: f64 = 0.02;
 /// A smaller share gets no evidence.
-const TELLING_SHARE: f64 = 0.1;
+const TELLING_SHARE: f64 = 0.15;
 
 /// A quantity of a measure, with its unit.
 pub fn amount(measure: Measure, value: f64) -> String {
@@ -56,6 +56,7 @@ pub struct Style {
     pub is_change: bool,
     /// How many causes get their evidence.
     pub with_evidence: usize,
+    pub with_advice: bool,
     pub detail: Detail,
 }
 
@@ -76,10 +77,12 @@ pub fn grid(measure: Measure, causes: &[CauseShare], style: Style) -> Grid {
             bar(cause.share / largest, BAR_WIDTH)
         ]);
         if is_full || (rank < style.with_evidence && (rank == 0 || cause.share >= TELLING_SHARE)) {
-            for sentence in cause.evidence.iter().take(style.detail.rows(if rank == 0 { 6 } else { 3 })) {
+            for sentence in cause.evidence.iter().take(style.detail.rows(if rank == 0 { 6 } else { 2 })) {
                 row.detail(sentence);
             }
-            if let Some(advice) = cause.advice.as_ref().filter(|_| is_full || rank == 0) {
+            if let Some(advice) =
+                cause.advice.as_ref().filter(|_| style.with_advice && (is_full || rank == 0))
+            {
                 row.detail(Tone::Strong.of(format!("Next: {advice}")));
             }
         }

@@ -9,6 +9,9 @@ use hostprof_analyze::results::{
 };
 use hostprof_analyze::units::{change, counted, duration, number, percent, rate_unit};
 
+/// A cause that moved by this share of all the time gets its evidence, whatever the verdict.
+const STANDS_OUT: f64 = 0.1;
+
 pub fn diff(diff: &Diff, detail: Detail) -> Page {
     let mut page = Page::default();
     let (outcome, unit) = (&diff.outcome, diff.outcome.unit.as_deref());
@@ -19,7 +22,11 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     page.untitled().table(verdicts(outcome)).table(sparklines(diff));
     let differs = outcome.primary.is_none_or(|it| matches!(it.verdict, Verdict::Slower | Verdict::Faster));
     if let Some(explanation) = &diff.explanation {
-        let style = causes::Style { is_change: true, with_evidence: if differs { 3 } else { 0 }, detail };
+        // One cause can grow a lot while another hides it by shrinking.
+        let stands_out =
+            explanation.causes.first().is_some_and(|it| it.change.abs() >= STANDS_OUT * explanation.before);
+        let with_evidence = if differs { 3 } else { usize::from(stands_out) };
+        let style = causes::Style { is_change: true, with_evidence, with_advice: differs, detail };
         let heading =
             causes::change_heading(explanation, unit) + if differs { "" } else { ", which may be chance" };
         let section = if differs { page.section(heading) } else { page.folded(heading) };

@@ -23,7 +23,8 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
             .text(how_to_feed),
     };
     if let Some(budget) = &report.budget {
-        let style = causes::Style { is_change: false, with_evidence: detail.rows(2), detail };
+        let style =
+            causes::Style { is_change: false, with_evidence: detail.rows(2), with_advice: true, detail };
         page.section(causes::budget_heading(budget, unit)).table(causes::grid(
             budget.measure,
             &budget.causes,

@@ -17,31 +17,31 @@ pub struct Tables<'a> {
 
 impl Tables<'_> {
     pub fn add_classes(&self, page: &mut Page) {
-        let classes = self.shifts.classes.iter().filter(|shift| size(shift) > 0.0);
+        let least = if self.detail == Detail::Full { 0.0 } else { self.busy() * LEAST_SHARE / 10.0 };
+        let classes = self.shifts.classes.iter().filter(|shift| size(shift) > least);
         let title = if self.shifts.is_traced { "Time of request threads" } else { "Thread time" };
         page.folded(self.heading(title)).table(self.grid("class", classes));
     }
 
     pub fn add_details(&self, page: &mut Page) {
-        let busy = self
-            .shifts
-            .classes
-            .iter()
-            .filter(|shift| shift.name != Class::Idle.name())
-            .map(size)
-            .sum::<f64>();
+        let on_cpu =
+            self.shifts.classes.iter().filter(|shift| shift.name == Class::Cpu.name()).map(size).sum();
         let Shifts { locks, files, runqueue, functions, .. } = self.shifts;
-        for (title, name, shifts) in [
-            ("Lock waits", "lock", locks),
-            ("Waits on files", "file", files),
-            ("Waits for a CPU", "it was held by", runqueue),
-            ("CPU time (sampled)", "function", functions),
+        for (title, name, shifts, whole) in [
+            ("Lock waits", "lock", locks, self.busy()),
+            ("Waits on files", "file", files, self.busy()),
+            ("Waits for a CPU", "it was held by", runqueue, self.busy()),
+            ("CPU time (sampled)", "function", functions, on_cpu),
         ] {
             let large = shifts
                 .iter()
-                .filter(|shift| self.detail == Detail::Full || size(shift) >= LEAST_SHARE * busy);
+                .filter(|shift| self.detail == Detail::Full || size(shift) >= LEAST_SHARE * whole);
             page.folded(self.heading(title)).table(self.grid(name, large.take(self.detail.rows(5))));
         }
+    }
+
+    fn busy(&self) -> f64 {
+        self.shifts.classes.iter().filter(|shift| shift.name != Class::Idle.name()).map(size).sum()
     }
 
     fn heading(&self, title: &str) -> String {
@@ -70,10 +70,13 @@ impl Tables<'_> {
                 let (before, after) = (number(before), number(after));
                 row.detail(Tone::Faint.of(format!("{before} → {after} {what}{per}, p99 {first} → {second}")));
             }
-            if let Some(stack) =
-                shift.stack.as_ref().filter(|stack| !stack.is_empty() && **stack != shift.name)
+            match shift.stack.as_ref().map(|stack| (stack, stack.strip_prefix(&format!("{} ← ", shift.name))))
             {
-                row.detail(Tone::Faint.of(format!("in {stack}")));
+                Some((_, Some(callers))) => _ = row.detail(Tone::Faint.of(format!("called by {callers}"))),
+                Some((stack, None)) if *stack != shift.name => {
+                    _ = row.detail(Tone::Faint.of(format!("in {stack}")))
+                }
+                _ => {}
             }
         }
         grid

@@ -3,6 +3,7 @@
 use super::{Detail, listed, more};
 use crate::glyphs::{bar, sparkline};
 use crate::page::{Grid, Page, Row, Tone, cells};
+use hostprof_analyze::causes::Cause;
 use hostprof_analyze::results::Report;
 use hostprof_analyze::threads::{Class, Lock, Profile, Role, StackSeconds};
 use hostprof_analyze::units::{duration, grouped, number, percent, short_unit};
@@ -59,7 +60,7 @@ pub fn add_details(page: &mut Page, profile: &Profile, detail: Detail) {
     page.folded("Who had the CPUs while threads waited for one").table(grid);
 
     let mut grid = Grid::new(&[">", ">", ""]);
-    let sampled: f64 = profile.cpu_stacks.iter().map(|stack| stack.seconds).sum();
+    let sampled: f64 = profile.functions.iter().map(|function| function.seconds).sum();
     for function in profile.functions.iter().take(detail.rows(8).min(100)) {
         grid.row(cells![percent(function.seconds / sampled), duration(function.seconds), &function.function]);
     }
@@ -102,8 +103,10 @@ fn add_lock_details(row: &mut Row, lock: &Lock, detail: Detail) {
         row.detail(format!("waits     {histogram}"));
     }
     let behind = lock.behind.iter().filter(|blame| blame.seconds >= 0.05 * lock.seconds);
-    let behind: Vec<String> =
-        behind.map(|blame| format!("{} {}", blame.who(), percent(blame.seconds / lock.seconds))).collect();
+    let what = |cause: Cause| if cause == Cause::Cpu { "the run queue" } else { cause.name() };
+    let behind: Vec<String> = behind
+        .map(|blame| format!("{} {}", what(blame.cause), percent(blame.seconds / lock.seconds)))
+        .collect();
     if !behind.is_empty() {
         row.detail(format!("behind    {}", behind.join(", ")));
     }
@@ -114,7 +117,10 @@ fn add_lock_details(row: &mut Row, lock: &Lock, detail: Detail) {
             .take(detail.rows(normal).min(5))
             .filter(|stack| stack.seconds >= 0.05 * all && all > 0.0)
         {
-            row.detail(format!("{label}  {} {}", percent(stack.seconds / all), frames(stack, detail)));
+            let is_as_waiter = std::ptr::eq(stacks, &lock.releasers)
+                && lock.waiters.first().is_some_and(|it| frames(it, detail) == frames(stack, detail));
+            let frames = if is_as_waiter { "the same stack".into() } else { frames(stack, detail) };
+            row.detail(format!("{label}  {} {frames}", percent(stack.seconds / all)));
         }
     }
 }
@@ -162,8 +168,10 @@ fn add_other_waits(page: &mut Page, profile: &Profile, least_s: f64, detail: Det
     let waits =
         profile.waits.iter().filter(|wait| !elsewhere.contains(&wait.class) && wait.seconds > least_s);
     for wait in waits.take(detail.rows(5).min(50)) {
-        let frames = wait.stack.iter().filter(|frame| detail == Detail::Full || !frame.ends_with("_[k]"));
-        let frames: Vec<&str> = frames.take(detail.rows(5)).map(String::as_str).collect();
+        let is_telling = |frame: &&String| !frame.ends_with("_[k]") && !frame.contains("+0x");
+        let shows_all = detail == Detail::Full || !wait.stack.iter().any(|frame| is_telling(&frame));
+        let frames = wait.stack.iter().filter(|frame| shows_all || is_telling(frame));
+        let frames: Vec<&str> = frames.take(detail.rows(4)).map(String::as_str).collect();
         let stack = if frames.is_empty() { "(no stack)".into() } else { frames.join(" ← ") };
         let role = if wait.role == Role::Background { " (background)" } else { "" };
         grid.row(cells![wait.class.name(), duration(wait.seconds), stack + role]);
