@@ -1,28 +1,175 @@
-//! Sentences that back a cause with what the host showed.
+//! Sentences that back a cause with what the host showed. `before` is empty for a single run.
 
-use super::Span;
+use super::catalogue::definition;
+use super::formula::Side;
+use super::{Disk, Figure, Span, disk_table, figures, settings_diff};
 use crate::causes::Cause;
-pub fn device(_name: &str, _before: &[Span], _after: &[Span]) -> Vec<String> {
-    Vec::new()
+use crate::units::{duration, number, percent, short_unit};
+
+/// A link is full from this share of its speed or rate limit, in percent.
+const FULL: f64 = 85.0;
+const MOST_SENTENCES: usize = 4;
+
+/// Latency, queue depth and rates of the kinds of request that a device served.
+pub fn device(name: &str, before: &[Span], after: &[Span]) -> Vec<String> {
+    let sides: Vec<Side> =
+        [before, after].into_iter().filter(|runs| !runs.is_empty()).map(Side::new).collect();
+    // The scheduler's trace knows a device by its number.
+    let mut devices = before.iter().chain(after).flat_map(|run| run.recording.devices.values());
+    let name = devices
+        .find(|device| device.numbers.iter().any(|number| number == name))
+        .map_or(name, |device| &device.name);
+    let disks: Vec<Disk> = sides.iter().map(|side| disk_table::disk(side, name)).collect();
+    let each = |show: &dyn Fn(&Disk) -> Option<String>| {
+        Some(disks.iter().map(show).collect::<Option<Vec<_>>>()?.join(" → "))
+    };
+    let column = |column: &str| each(&|disk| disk.columns.get(column).map(|value| number(*value)));
+    let mut parts = Vec::new();
+    for (letter, kind) in [('r', "read"), ('w', "write"), ('f', "flush")] {
+        let rate = format!("{letter}/s");
+        if disks.iter().any(|disk| disk.columns.get(&*rate).is_some_and(|rate| *rate >= 10.0)) {
+            parts.extend(column(&rate).map(|values| format!("{rate} {values}")));
+            parts.extend(
+                column(&format!("{letter}_await")).map(|values| format!("{letter}_await {values} ms")),
+            );
+            let slowest = each(&|disk| disk.latency.get(kind).map(|latency| duration(latency.p99_ms / 1e3)));
+            parts.extend(slowest.filter(|_| kind != "flush").map(|values| format!("{kind} p99 {values}")));
+        }
+    }
+    parts.extend(column("aqu-sz").filter(|_| !parts.is_empty()).map(|values| format!("aqu-sz {values}")));
+    if parts.is_empty() { Vec::new() } else { vec![format!("{name}: {}", parts.join(", "))] }
 }
-pub fn settings(_cause: Cause, _before: &[Span], _after: &[Span]) -> Vec<String> {
-    Vec::new()
+
+pub fn memory(before: &[Span], after: &[Span]) -> Vec<String> {
+    let keys = [
+        "huge.compaction_stalls",
+        "memory.reclaim_stalls",
+        "memory.swap_in",
+        "target.major_faults",
+        "huge.coverage",
+        "target.minor_faults",
+        "target.dtlb_load_misses",
+        "huge.faults",
+        "huge.fallbacks",
+        "huge.daemon_cpu",
+        "memory.tlb_shootdowns",
+        "memory.numa_hint_faults",
+        "memory.pressure",
+    ];
+    sentences(&keys, before, after)
 }
-pub fn link_is_full(_runs: &[Span]) -> bool {
-    false
+
+pub fn network(before: &[Span], after: &[Span]) -> Vec<String> {
+    let side = Side::new(after);
+    let full = full_links(&side).into_iter().map(|(link, why)| format!("{link} is full: {why}"));
+    let keys = ["net.backlog", "tcp.retransmitted", "net.drops", "tcp.listen_overflows", "net.sent"];
+    full.chain(sentences(&keys, before, after)).collect()
 }
-pub fn memory(_before: &[Span], _after: &[Span]) -> Vec<String> {
-    Vec::new()
+
+/// Whether some link of the target's ran at its speed or its rate limit.
+pub fn link_is_full(runs: &[Span]) -> bool {
+    !full_links(&Side::new(runs)).is_empty()
 }
-pub fn network(_before: &[Span], _after: &[Span]) -> Vec<String> {
-    Vec::new()
+
+fn full_links<'a>(side: &Side<'a>) -> Vec<(&'a str, String)> {
+    let why = |link| {
+        let value = |key| side.value(&definition(key).formula, link).ok();
+        let uses = [
+            ("net.limit_use", "net.rate_limit", "sent", "rate limit"),
+            ("net.send_use", "net.speed", "sent", "speed"),
+            ("net.receive_use", "net.speed", "received", "speed"),
+        ];
+        let at_capacity = uses.into_iter().find_map(|(key, capacity, verb, noun)| {
+            let (share, bits) = (value(key).filter(|share| *share >= FULL)?, side.mean(capacity, link).ok()?);
+            Some(format!(
+                "it {verb} at {} of its {noun} of {} Mbit/s",
+                percent(share / 100.0),
+                number(bits / 1e6)
+            ))
+        });
+        // A shaper whose rate we cannot read still shows by the packets that it keeps waiting.
+        let is_shaped = value("net.limit_use").is_none()
+            && value("net.delayed") >= Some(50.0)
+            && value("net.backlog") >= Some(1.0);
+        at_capacity.or(is_shaped.then(|| "its queue holds packets back to keep to a rate".into()))
+    };
+    side.instances("net.sent").into_iter().filter_map(|link| Some((link, why(link)?))).collect()
 }
-pub fn throttling(_before: &[Span], _after: &[Span]) -> Vec<String> {
-    Vec::new()
+
+pub fn throttling(before: &[Span], after: &[Span]) -> Vec<String> {
+    let side = Side::new(after);
+    let quota =
+        super::settings::of_side(after).remove("target.cgroup.cpu_quota").filter(|quota| quota != "none");
+    let quota = quota.map_or("its CPU quota".into(), |quota| format!("its quota of {quota}"));
+    let periods = side.mean("target.throttled_periods", "").ok().filter(|rate| *rate > 0.0);
+    let ran_out =
+        periods.map(|rate| format!("the target's cgroup ran out of {quota} {} times a second", number(rate)));
+    ran_out.into_iter().chain(sentences(&["target.throttled"], before, after)).collect()
 }
-pub fn steal(_before: &[Span], _after: &[Span]) -> Vec<String> {
-    Vec::new()
+
+pub fn steal(before: &[Span], after: &[Span]) -> Vec<String> {
+    sentences(&["cpu.steal"], before, after)
 }
-pub fn cpu(_before: &[Span], _after: &[Span]) -> Vec<String> {
-    Vec::new()
+
+pub fn cpu(before: &[Span], after: &[Span]) -> Vec<String> {
+    let keys = [
+        "target.cpu_user",
+        "target.cpu_system",
+        "perf.instructions",
+        "perf.ipc",
+        "target.dtlb_load_misses",
+        "huge.coverage",
+        "target.minor_faults",
+        "target.sleeps",
+        "target.context_switches",
+        "target.read_calls",
+        "target.write_calls",
+    ];
+    sentences(&keys, before, after)
+}
+
+/// The settings that differ and are known to bear on `cause`.
+pub fn settings(cause: Cause, before: &[Span], after: &[Span]) -> Vec<String> {
+    let bearing = settings_diff(before, after)
+        .into_iter()
+        .filter(|change| super::settings::bears_on(&change.name, cause));
+    bearing.take(MOST_SENTENCES).map(|change| format!("setting {}", change.sentence())).collect()
+}
+
+/// One sentence for each of these figures that moved, or with one side, that is large enough to matter.
+fn sentences(keys: &[&str], before: &[Span], after: &[Span]) -> Vec<String> {
+    let unit =
+        after.iter().find_map(|run| run.work.as_ref()).map_or("op".into(), |work| short_unit(&work.unit));
+    let unlike = super::settings::unlike_events(before, after);
+    let sides = [Side::new(before), Side::new(after)];
+    let mut sentences = Vec::new();
+    for definition in keys.iter().map(|key| definition(key)) {
+        for instance in figures::instances(&[&sides[1]], definition) {
+            if before.is_empty() {
+                let figure = figures::figure(&sides[1], definition, instance).ok();
+                let large = figure.filter(|figure| figure.value >= Some(definition.floor));
+                sentences.extend(large.map(|figure| sentence(&[&figure], &unit)));
+            } else if let Some(change) =
+                figures::change(&sides, definition, instance, &unlike).filter(|change| change.notable)
+            {
+                sentences.push(sentence(&[&change.before, &change.after], &unit));
+            }
+        }
+    }
+    sentences.truncate(MOST_SENTENCES);
+    sentences
+}
+
+fn sentence(sides: &[&Figure], work_unit: &str) -> String {
+    let Figure { label, unit, per_op_unit, .. } = sides[0];
+    let list = |pick: fn(&Figure) -> Option<f64>| {
+        sides.iter().map(|side| pick(side).map(number)).collect::<Option<Vec<_>>>()
+    };
+    let (values, unit) = match list(|figure| figure.per_op) {
+        Some(values) if per_op_unit.is_empty() => (values, format!("per {work_unit}")),
+        Some(values) => (values, format!("{per_op_unit} per {work_unit}")),
+        None => (list(|figure| figure.value).unwrap_or_default(), unit.to_string()),
+    };
+    let space = if unit.is_empty() || unit.starts_with(['%', '/']) { "" } else { " " };
+    format!("{label} {}{space}{unit}", values.join(" → "))
 }

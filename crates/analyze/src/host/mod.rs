@@ -2,14 +2,23 @@
 //!
 //! Functions take the runs of one side as a slice of [`Span`], and pool them.
 
+mod catalogue;
+mod disk_table;
 pub mod evidence;
+mod figures;
+mod formula;
+mod settings;
 mod types;
+mod warnings;
 
+pub use disk_table::disks;
+pub use figures::{compare, sections, timelines};
+pub use settings::{settings, settings_diff};
 pub use types::*;
+pub use warnings::{like_for_like, warnings};
 
 use crate::causes::{Stretch, Work};
 use hostprof_recording::{Recording, Ticks};
-use std::collections::BTreeMap;
 
 /// Some ticks of one recording, and the work done in just those ticks.
 #[derive(Clone)]
@@ -29,34 +38,13 @@ impl<'a> From<&Stretch<'a>> for Span<'a> {
     }
 }
 
-pub fn disks(_runs: &[Span]) -> Vec<Disk> {
-    Vec::new()
-}
+impl<'a> Span<'a> {
+    /// All of a recording, with no work.
+    pub fn whole(recording: &'a Recording) -> Self {
+        Self { recording, ticks: std::iter::once(recording.ticks()).collect(), work: None }
+    }
 
-pub fn sections(_runs: &[Span]) -> Vec<Section> {
-    Vec::new()
-}
-
-pub fn compare(_before: &[Span], _after: &[Span]) -> Vec<Section<FigureChange>> {
-    Vec::new()
-}
-
-pub fn warnings(_runs: &[Span]) -> Vec<String> {
-    Vec::new()
-}
-
-pub fn like_for_like(_before: &[Span], _after: &[Span]) -> Vec<String> {
-    Vec::new()
-}
-
-pub fn settings(_recording: &Recording) -> BTreeMap<String, String> {
-    BTreeMap::new()
-}
-
-pub fn settings_diff(_before: &[Span], _after: &[Span]) -> Vec<SettingChange> {
-    Vec::new()
-}
-
-pub fn timelines(_recording: &Recording) -> Vec<Timeline> {
-    Vec::new()
+    fn seconds(&self) -> f64 {
+        self.ticks.iter().map(|ticks| self.recording.seconds(ticks.clone())).sum()
+    }
 }

@@ -49,7 +49,7 @@ pub struct Section<F = Figure> {
 pub struct Figure {
     pub key: String,
     pub label: String,
-    /// Of `value`: `cores`, `%`, `/s`, `kB/s`, `MB` and so on. Empty for a plain count.
+    /// Of `value`: `cores`, `%`, `/s`, `kB/s`, `MiB` and so on. Empty for a plain count.
     pub unit: &'static str,
     /// None if it was not measured.
     pub value: Option<f64>,

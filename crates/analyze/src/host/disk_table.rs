@@ -1,0 +1,167 @@
+//! The columns of `iostat -x`, and latency percentiles, for each device.
+
+use super::formula::{Absence, Formula, Side};
+use super::{Disk, IOSTAT_COLUMNS, Latency, Span, Timeline};
+use hostprof_recording::{Histogram, Series};
+
+/// In the order of `IOSTAT_COLUMNS`: each column's formula, unit and meaning.
+#[rustfmt::skip]
+static COLUMNS: [(Formula, &str, &str); 22] = [
+    (Formula::sum(&["disk.reads"], 1.0), "/s", "Reads."),
+    (Formula::sum(&["disk.read_sectors"], 0.5), "kB/s", "Data read."),
+    (Formula::sum(&["disk.read_merges"], 1.0), "/s", "Reads merged."),
+    (Formula::ratio(&["disk.read_merges"], &["disk.read_merges", "disk.reads"], 100.0), "%", "Share of reads merged."),
+    (Formula::ratio(&["disk.read_time"], &["disk.reads"], 1.0), "ms", "Mean time of a read, queueing included."),
+    (Formula::ratio(&["disk.read_sectors"], &["disk.reads"], 0.5), "kB", "Mean size of a read."),
+    (Formula::sum(&["disk.writes"], 1.0), "/s", "Writes."),
+    (Formula::sum(&["disk.write_sectors"], 0.5), "kB/s", "Data written."),
+    (Formula::sum(&["disk.write_merges"], 1.0), "/s", "Writes merged."),
+    (Formula::ratio(&["disk.write_merges"], &["disk.write_merges", "disk.writes"], 100.0), "%", "Share of writes merged."),
+    (Formula::ratio(&["disk.write_time"], &["disk.writes"], 1.0), "ms", "Mean time of a write, queueing included."),
+    (Formula::ratio(&["disk.write_sectors"], &["disk.writes"], 0.5), "kB", "Mean size of a write."),
+    (Formula::sum(&["disk.discards"], 1.0), "/s", "Discards."),
+    (Formula::sum(&["disk.discard_sectors"], 0.5), "kB/s", "Data discarded."),
+    (Formula::sum(&["disk.discard_merges"], 1.0), "/s", "Discards merged."),
+    (Formula::ratio(&["disk.discard_merges"], &["disk.discard_merges", "disk.discards"], 100.0), "%", "Share of discards merged."),
+    (Formula::ratio(&["disk.discard_time"], &["disk.discards"], 1.0), "ms", "Mean time of a discard."),
+    (Formula::ratio(&["disk.discard_sectors"], &["disk.discards"], 0.5), "kB", "Mean size of a discard."),
+    (Formula::sum(&["disk.flushes"], 1.0), "/s", "Flushes of the write cache."),
+    (Formula::ratio(&["disk.flush_time"], &["disk.flushes"], 1.0), "ms", "Mean time of a flush."),
+    (Formula::sum(&["disk.queue_time"], 1e-3), "requests", "Mean number of requests in flight."),
+    (Formula::sum(&["disk.busy"], 0.1), "%", "Time with a request in flight. No measure of saturation on an SSD or array."),
+];
+
+const LATENCIES: [(&str, &str); 3] =
+    [("read", "disk.read_latency"), ("write", "disk.write_latency"), ("flush", "disk.flush_latency")];
+/// Of a host with very many devices, this many get timelines besides the target's own.
+const CHARTED: usize = 16;
+
+/// The target's devices, then the others that did any I/O, busiest first.
+pub fn disks(runs: &[Span]) -> Vec<Disk> {
+    table(&Side::new(runs))
+}
+
+fn table(side: &Side) -> Vec<Disk> {
+    let requests = |disk: &Disk| {
+        ["r/s", "w/s", "d/s", "f/s"].iter().filter_map(|name| disk.columns.get(name)).sum::<f64>()
+    };
+    let mut disks: Vec<Disk> =
+        side.instances("disk.reads").into_iter().map(|name| disk(side, name)).collect();
+    disks.retain(|disk| !disk.holds.is_empty() || requests(disk) > 0.0);
+    disks.sort_by(|a, b| {
+        a.holds.is_empty().cmp(&b.holds.is_empty()).then(requests(b).total_cmp(&requests(a)))
+    });
+    disks
+}
+
+pub(super) fn disk(side: &Side, name: &str) -> Disk {
+    let device =
+        side.runs.iter().find_map(|run| run.span.recording.devices.get(name)).cloned().unwrap_or_default();
+    let mut disk = Disk {
+        name: name.into(),
+        alias: device.alias,
+        holds: device.holds,
+        lower: device.lower,
+        ..Disk::default()
+    };
+    for (column, (formula, ..)) in IOSTAT_COLUMNS.iter().zip(&COLUMNS) {
+        match side.value(formula, name) {
+            Ok(value) => disk.columns.insert(column, value),
+            // As iostat prints the mean time and size of no requests.
+            Err(Absence::Undefined) => disk.columns.insert(column, 0.0),
+            Err(_) => None,
+        };
+    }
+    for (kind, metric) in LATENCIES {
+        let mut all = Histogram::default();
+        for run in &side.runs {
+            let series = run.select(metric, name).into_iter();
+            let in_span = series
+                .flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.histograms(ticks.clone())));
+            in_span.for_each(|(_, events)| all.merge(events));
+        }
+        disk.latency.extend(latency(&all).map(|latency| (kind, latency)));
+    }
+    // The kernel counts busy time in scheduler ticks, so a fully busy device reads a little over.
+    if side.peak(&COLUMNS[21].0, name).is_ok_and(|peak| peak > 110.0) {
+        disk.notes
+            .push(format!("The kernel counted {name} as more than 100% busy, so its %util is unreliable."));
+    }
+    let gaps = side.runs.iter().flat_map(|run| {
+        let series = run.select("disk.reads", name).into_iter();
+        series.flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.gaps(ticks.clone())))
+    });
+    if let Some((_, reason)) = gaps.filter(|(_, reason)| *reason != super::formula::NOT_THERE_YET).last() {
+        disk.notes.push(format!("The figures of {name} leave out part of the run: {reason}."));
+    }
+    disk
+}
+
+fn latency(events: &Histogram) -> Option<Latency> {
+    let milliseconds = |fraction| events.quantile(fraction).map(|nanoseconds| nanoseconds / 1e6);
+    Some(Latency {
+        count: events.count(),
+        p50_ms: milliseconds(0.5)?,
+        p99_ms: milliseconds(0.99)?,
+        max_ms: milliseconds(1.0)?,
+    })
+}
+
+pub(super) fn timelines(side: &Side) -> Vec<Timeline> {
+    let run = &side.runs[0];
+    let ticks = run.span.recording.ticks();
+    let mut timelines = Vec::new();
+    let disks = table(side);
+    let own = disks.iter().filter(|disk| !disk.holds.is_empty()).count();
+    for (rank, disk) in disks.iter().enumerate().take(own + CHARTED) {
+        let mut add = |column: &str, unit, help: &str, values: Vec<Option<f64>>| {
+            let headline = rank < own.max(1) && ["r_await", "w_await", "aqu-sz"].contains(&column);
+            let (key, label) = (format!("disk.{}.{column}", disk.name), format!("{} {column}", disk.name));
+            if values.iter().any(Option::is_some) {
+                timelines.push(Timeline {
+                    key,
+                    label,
+                    unit,
+                    help: help.into(),
+                    section: "disk",
+                    headline,
+                    values,
+                });
+            }
+        };
+        for (column, (formula, unit, help)) in IOSTAT_COLUMNS.iter().zip(&COLUMNS) {
+            add(column, unit, help, run.timeline(formula, &disk.name, ticks.clone()));
+        }
+        for (kind, metric) in LATENCIES {
+            let Some(series) = run.select(metric, &disk.name).pop() else { continue };
+            let each = by_tick(series, ticks.len());
+            let part =
+                |pick: fn(&Latency) -> f64| each.iter().map(|latency| latency.as_ref().map(pick)).collect();
+            add(
+                &format!("{kind}_p50"),
+                "ms",
+                "The median time of a request.",
+                part(|latency| latency.p50_ms),
+            );
+            add(
+                &format!("{kind}_p99"),
+                "ms",
+                "The time that 1 request in 100 exceeds.",
+                part(|latency| latency.p99_ms),
+            );
+            add(
+                &format!("{kind}_max"),
+                "ms",
+                "The time of the slowest request.",
+                part(|latency| latency.max_ms),
+            );
+        }
+    }
+    timelines
+}
+
+fn by_tick(series: &Series, ticks: usize) -> Vec<Option<Latency>> {
+    let mut each = vec![None; ticks];
+    series.histograms(0..ticks).for_each(|(tick, events)| each[*tick] = latency(events));
+    each
+}

@@ -1,0 +1,143 @@
+//! Works out the catalogue's figures for a report, a diff or a chart.
+
+use super::catalogue::{Definition, SECTIONS};
+use super::formula::{Absence, Side};
+use super::settings::UnlikeEvent;
+use super::{Figure, FigureChange, Section, Span, Timeline, disk_table, settings};
+use hostprof_recording::Recording;
+use std::collections::BTreeSet;
+
+/// A smaller change in proportion is not worth a line.
+const NOTABLE: f64 = 0.1;
+
+pub fn sections(runs: &[Span]) -> Vec<Section> {
+    let side = Side::new(runs);
+    each_section(&[&side], |definition, instance| figure(&side, definition, instance).ok())
+}
+
+pub fn compare(before: &[Span], after: &[Span]) -> Vec<Section<FigureChange>> {
+    let unlike = settings::unlike_events(before, after);
+    let sides = [Side::new(before), Side::new(after)];
+    each_section(&[&sides[0], &sides[1]], |definition, instance| {
+        change(&sides, definition, instance, &unlike)
+    })
+}
+
+pub(super) fn change(
+    sides: &[Side; 2],
+    definition: &Definition,
+    instance: &str,
+    unlike: &[UnlikeEvent],
+) -> Option<FigureChange> {
+    let [before, after] = sides.each_ref().map(|side| figure(side, definition, instance));
+    if before.is_err() && after.is_err() {
+        return None;
+    }
+    let (before, after) = (before.unwrap_or_else(|blank| *blank), after.unwrap_or_else(|blank| *blank));
+    let terms = || definition.formula.top.iter().chain(definition.formula.bottom);
+    let is_comparable = !terms().any(|term| unlike.iter().any(|event| event.metric == *term));
+    let pair = before.per_op.zip(after.per_op).or(before.value.zip(after.value)).filter(|_| is_comparable);
+    let change = pair.filter(|(before, _)| *before > 0.0).map(|(before, after)| after / before - 1.0);
+    let notable = pair.is_some_and(|(from, to)| {
+        let moved = (to - from).abs() / from.max(to);
+        let size = before.value.unwrap_or(0.0).max(after.value.unwrap_or(0.0));
+        moved >= NOTABLE && moved * size >= definition.floor
+    });
+    Some(FigureChange { before, after, change, notable })
+}
+
+/// The figures that were measured in some tick, and the columns of the disks that did any I/O.
+pub fn timelines(recording: &Recording) -> Vec<Timeline> {
+    let whole = [Span::whole(recording)];
+    let side = Side::new(&whole);
+    let sections = each_section(&[&side], |definition, instance| {
+        let values = side.runs[0].timeline(&definition.formula, instance, recording.ticks());
+        let source = side.runs[0].select(definition.formula.top[0], instance);
+        let help = source
+            .first()
+            .filter(|_| definition.formula.top.len() == 1)
+            .map(|series| series.metric.help.to_string());
+        let Figure { key, label, unit, headline, .. } = blank(definition, instance);
+        let timeline = Timeline {
+            help: help.unwrap_or_else(|| label.clone()),
+            key,
+            label,
+            unit,
+            section: "",
+            headline,
+            values,
+        };
+        timeline.values.iter().any(Option::is_some).then_some(timeline)
+    });
+    let named = sections.into_iter().flat_map(|Section { key, figures, .. }| {
+        figures.into_iter().map(move |timeline| Timeline {
+            section: key,
+            label: qualified(key, timeline.label),
+            ..timeline
+        })
+    });
+    named.chain(disk_table::timelines(&side)).collect()
+}
+
+/// A label that can stand without its section's title.
+fn qualified(section: &str, label: String) -> String {
+    match section {
+        "target" | "counters" => format!("target: {label}"),
+        "cpu" => format!("host CPU: {label}"),
+        "memory" if !label.contains("memory") && !label.contains("page") => format!("memory: {label}"),
+        "hostprof" => format!("hostprof: {label}"),
+        _ => label,
+    }
+}
+
+fn each_section<F>(sides: &[&Side], make: impl Fn(&Definition, &str) -> Option<F>) -> Vec<Section<F>> {
+    let section = |(key, title, definitions): &(&'static str, &'static str, &[Definition])| {
+        let mut figures = Vec::new();
+        for definition in *definitions {
+            figures.extend(
+                instances(sides, definition).into_iter().filter_map(|instance| make(definition, instance)),
+            );
+        }
+        (!figures.is_empty()).then_some(Section { key, title, figures })
+    };
+    SECTIONS.iter().filter_map(section).collect()
+}
+
+pub(super) fn instances<'a>(sides: &[&Side<'a>], definition: &Definition) -> BTreeSet<&'a str> {
+    match definition.each() {
+        Some(metric) => sides.iter().flat_map(|side| side.instances(metric)).collect(),
+        None => [""].into(),
+    }
+}
+
+fn blank(definition: &Definition, instance: &str) -> Figure {
+    let name = if instance.is_empty() { "its links".into() } else { instance.replace('_', " ") };
+    Figure {
+        key: if instance.is_empty() {
+            definition.key.into()
+        } else {
+            format!("{}.{instance}", definition.key)
+        },
+        label: definition.label.replace("{}", &name),
+        unit: definition.unit,
+        per_op_unit: definition.per_op.map_or("", |(_, unit)| unit),
+        headline: definition.headline,
+        ..Figure::default()
+    }
+}
+
+/// The error holds an empty figure, for one that is only worth showing beside another side's.
+pub(super) fn figure(side: &Side, definition: &Definition, instance: &str) -> Result<Figure, Box<Figure>> {
+    let blank = blank(definition, instance);
+    let formula = &definition.formula;
+    match if definition.peak { side.peak(formula, instance) } else { side.value(formula, instance) } {
+        Ok(value) => {
+            let per_op =
+                definition.per_op.zip(side.work_rate()).map(|((scale, _), rate)| value * scale / rate);
+            Ok(Figure { value: Some(value), per_op, ..blank })
+        }
+        Err(Absence::Missing(reason)) => Ok(Figure { missing: Some(reason), ..blank }),
+        Err(Absence::NotRecorded) => Err(Figure { missing: Some("not recorded".into()), ..blank }.into()),
+        Err(Absence::Undefined) => Err(Figure { missing: Some("there was none".into()), ..blank }.into()),
+    }
+}

@@ -1,0 +1,207 @@
+//! A figure is one sum of series over another. The same formula gives a mean and a timeline.
+
+use super::Span;
+use hostprof_recording::{Kind, Recording, Series, ThreadTick, Ticks, Total, WaitKind};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+
+/// Terms that come from the scheduler's trace and not from a series.
+pub const SLEEPS: &str = "threads.sleeps";
+pub const SYNCS: &str = "threads.syncs";
+
+/// The reason that a recording gives for the ticks before a series was defined.
+pub const NOT_THERE_YET: &str = "not there yet";
+
+/// Each term names a metric. Alone it means the figure's own instance, `NAME@X` the instance `X`,
+/// `NAME@*` all instances and `NAME@target` the top devices that hold the target's files.
+/// A counter enters as its rate, a gauge as its level.
+#[derive(Clone, Copy)]
+pub struct Formula {
+    pub top: &'static [&'static str],
+    /// Empty for 1.
+    pub bottom: &'static [&'static str],
+    pub scale: f64,
+}
+
+impl Formula {
+    pub const fn sum(top: &'static [&'static str], scale: f64) -> Self {
+        Self { top, bottom: &[], scale }
+    }
+
+    pub const fn ratio(top: &'static [&'static str], bottom: &'static [&'static str], scale: f64) -> Self {
+        Self { top, bottom, scale }
+    }
+}
+
+/// Why a formula has no value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Absence {
+    /// The recordings do not know the metric.
+    NotRecorded,
+    Missing(String),
+    /// The divisor is zero.
+    Undefined,
+}
+
+/// The runs of one side, with their series indexed.
+pub struct Side<'a> {
+    pub runs: Vec<Run<'a>>,
+    rates: RefCell<HashMap<(&'static str, String), Result<f64, Absence>>>,
+}
+
+pub struct Run<'a> {
+    pub span: &'a Span<'a>,
+    by_name: HashMap<&'a str, HashMap<&'a str, &'a Series>>,
+    top_devices: Vec<&'a str>,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(spans: &'a [Span<'a>]) -> Self {
+        Self { runs: spans.iter().map(Run::new).collect(), rates: RefCell::default() }
+    }
+
+    pub fn instances(&self, metric: &str) -> BTreeSet<&'a str> {
+        self.runs
+            .iter()
+            .filter_map(|run| run.by_name.get(metric))
+            .flat_map(|series| series.keys().copied())
+            .collect()
+    }
+
+    /// Units of work each second, if every run has a feed.
+    pub fn work_rate(&self) -> Option<f64> {
+        let ops: Option<f64> = self.runs.iter().map(|run| Some(run.span.work.as_ref()?.ops)).sum();
+        Some(ops? / self.seconds()).filter(|rate| *rate > 0.0 && rate.is_finite())
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.runs.iter().map(|run| run.span.seconds()).sum()
+    }
+
+    /// A counter's mean rate, or a gauge's mean level, over the time in which it was measured.
+    pub fn mean(&self, term: &'static str, instance: &str) -> Result<f64, Absence> {
+        let key = (term, instance.to_owned());
+        self.rates.borrow_mut().entry(key).or_insert_with(|| self.pool(term, instance)).clone()
+    }
+
+    fn pool(&self, term: &str, instance: &str) -> Result<f64, Absence> {
+        let mut total = Total::default();
+        for run in &self.runs {
+            for ticks in &run.span.ticks {
+                for (tick, rate) in ticks.clone().zip(run.term(term, instance, ticks.clone())) {
+                    let seconds = rate.map_or(0.0, |_| run.span.recording.seconds(tick..tick + 1));
+                    total.sum += rate.unwrap_or(0.0) * seconds;
+                    total.seconds += seconds;
+                }
+            }
+        }
+        if total.seconds > 0.0 { Ok(total.rate()) } else { Err(self.absence(term, instance)) }
+    }
+
+    fn absence(&self, term: &str, instance: &str) -> Absence {
+        let reason = self.runs.iter().find_map(|run| {
+            let series = *run.select(term, instance).first()?;
+            Some(series.gaps(run.span.ticks.last()?.clone()).last()?.1)
+        });
+        reason.map_or(Absence::NotRecorded, |reason| Absence::Missing(reason.into()))
+    }
+
+    pub fn value(&self, formula: &Formula, instance: &str) -> Result<f64, Absence> {
+        let sum = |terms: &[&'static str]| {
+            terms.iter().map(|term| self.mean(term, instance)).sum::<Result<f64, _>>()
+        };
+        let top = sum(formula.top)?;
+        let bottom = if formula.bottom.is_empty() { 1.0 } else { sum(formula.bottom)? };
+        if bottom > 0.0 { Ok(top / bottom * formula.scale) } else { Err(Absence::Undefined) }
+    }
+
+    /// The highest value in any tick.
+    pub fn peak(&self, formula: &Formula, instance: &str) -> Result<f64, Absence> {
+        let ticks = self.runs.iter().flat_map(|run| run.span.ticks.iter().map(move |ticks| (run, ticks)));
+        let values = ticks.flat_map(|(run, ticks)| run.timeline(formula, instance, ticks.clone()));
+        values.flatten().reduce(f64::max).map_or_else(|| self.value(formula, instance), Ok)
+    }
+}
+
+impl<'a> Run<'a> {
+    fn new(span: &'a Span<'a>) -> Self {
+        let mut by_name = HashMap::<_, HashMap<_, _>>::new();
+        for series in &span.recording.series {
+            by_name.entry(&*series.metric.name).or_default().insert(&*series.instance, series);
+        }
+        let devices = &span.recording.devices;
+        let lower: BTreeSet<&String> = devices.values().flat_map(|device| &device.lower).collect();
+        let top_devices = devices.keys().filter(|name| !lower.contains(name)).map(String::as_str).collect();
+        Self { span, by_name, top_devices }
+    }
+
+    pub fn select(&self, term: &str, instance: &str) -> Vec<&'a Series> {
+        let (name, instance) = term.split_once('@').unwrap_or((term, instance));
+        let Some(all) = self.by_name.get(name) else { return Vec::new() };
+        match instance {
+            "*" => all.values().copied().collect(),
+            "target" => self.top_devices.iter().filter_map(|device| all.get(device).copied()).collect(),
+            _ => all.get(instance).copied().into_iter().collect(),
+        }
+    }
+
+    pub fn timeline(&self, formula: &Formula, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
+        let sum = |terms: &[&str]| add_up(terms.iter().map(|term| self.term(term, instance, ticks.clone())));
+        let top = sum(formula.top).unwrap_or_default().into_iter();
+        let bottom = sum(formula.bottom).unwrap_or_else(|| vec![Some(1.0); ticks.len()]);
+        top.zip(bottom)
+            .map(|(top, bottom)| Some(top? / bottom.filter(|bottom| *bottom > 0.0)? * formula.scale))
+            .collect()
+    }
+
+    /// A term's rate or level in each tick.
+    fn term(&self, term: &str, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
+        let recording = self.span.recording;
+        if term == SLEEPS || term == SYNCS {
+            let rate = |tick: usize| {
+                Some(
+                    waits(recording, recording.threads[tick].as_ref()?, term)
+                        / recording.seconds(tick..tick + 1),
+                )
+            };
+            return ticks.map(rate).collect();
+        }
+        let selected = self.select(term, instance).into_iter();
+        add_up(selected.map(|series| rates(recording, series, ticks.clone()))).unwrap_or_else(|| {
+            // A host with no hugetlb has no size to list, and an interface that is idle is not listed.
+            let is_nothing =
+                term == "target.hugetlb@*" || (is_traffic(term) && self.by_name.contains_key("tcp.segments"));
+            vec![is_nothing.then_some(0.0); ticks.len()]
+        })
+    }
+}
+
+fn is_traffic(name: &str) -> bool {
+    ["net.received", "net.sent", "net.drops", "net.delayed"].iter().any(|traffic| name.starts_with(traffic))
+}
+
+fn rates(recording: &Recording, series: &Series, ticks: Ticks) -> Vec<Option<f64>> {
+    let is_level = series.metric.kind == Kind::Gauge;
+    // A device or interface is first listed when it first does something.
+    let first_gap = series
+        .gaps(recording.ticks())
+        .next()
+        .filter(|(gap, reason)| gap.start == 0 && *reason == NOT_THERE_YET);
+    let is_lazy = series.metric.name.starts_with("disk.") || is_traffic(&series.metric.name);
+    let idle_until = first_gap.filter(|_| is_lazy).map_or(0, |(gap, _)| gap.end);
+    let rate = |(tick, value): (usize, Option<u64>)| match value {
+        Some(value) => Some(value as f64 / if is_level { 1.0 } else { recording.seconds(tick..tick + 1) }),
+        None => (tick < idle_until).then_some(0.0),
+    };
+    ticks.clone().zip(series.values(ticks)).map(rate).collect()
+}
+
+fn waits(recording: &Recording, tick: &ThreadTick, term: &str) -> f64 {
+    let counts = |site: u64| term == SLEEPS || recording.sites[site as usize].kind == WaitKind::Sync;
+    tick.waits.iter().filter(|[site, ..]| counts(*site)).map(|[.., ended]| *ended as f64).sum()
+}
+
+/// Missing where any part is. None if there are no parts.
+fn add_up(parts: impl Iterator<Item = Vec<Option<f64>>>) -> Option<Vec<Option<f64>>> {
+    parts.reduce(|sums, part| sums.into_iter().zip(part).map(|(sum, value)| Some(sum? + value?)).collect())
+}

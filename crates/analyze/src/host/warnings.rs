@@ -1,0 +1,158 @@
+//! What makes a run suspect, and what makes two runs unfit to compare.
+
+use super::catalogue::definition;
+use super::formula::{Formula, SYNCS, Side};
+use super::{Span, settings};
+use crate::units::{counted, number, percent, singular};
+
+/// The share of a limit from which it is worth a warning, in percent.
+const NEAR_LIMIT: f64 = 90.0;
+
+fn value(side: &Side, key: &str) -> Option<f64> {
+    side.value(&definition(key).formula, "").ok()
+}
+
+pub fn warnings(runs: &[Span]) -> Vec<String> {
+    let side = Side::new(runs);
+    let mut warnings = Vec::new();
+    for limit in side.instances("limit.used") {
+        let [share, used] =
+            ["limit.share", "limit.used"].map(|key| side.peak(&definition(key).formula, limit));
+        if let (Ok(share @ NEAR_LIMIT..), Ok(used)) = (share, used) {
+            let (what, remedy) = match limit {
+                "open_files" => ("open files", "the server's ulimit -n or LimitNOFILE"),
+                "threads" => ("threads", "the server's ulimit -u or LimitNPROC"),
+                "host_threads" => ("threads on the host", "kernel.threads-max and kernel.pid_max"),
+                "pids" => ("tasks in its cgroup", "pids.max or TasksMax"),
+                "mappings" => ("memory mappings", "vm.max_map_count"),
+                "ports" => ("TCP sockets, each of which can hold a port", "net.ipv4.ip_local_port_range"),
+                _ => (limit, "it"),
+            };
+            warnings.push(format!(
+                "The run reached {} of a limit, with {} {what}. Raise {remedy}.",
+                percent(share / 100.0),
+                number(used)
+            ));
+        }
+    }
+    let total = |metric| {
+        side.mean(metric, "")
+            .ok()
+            .map(|rate| (rate * side.seconds()).round() as usize)
+            .filter(|count| *count > 0)
+    };
+    if let Some(count) = total("tcp.listen_overflows") {
+        warnings.push(format!(
+            "A full listen queue dropped {}. Raise the server's backlog and net.core.somaxconn.",
+            counted(count, "connection")
+        ));
+    }
+    if let Some(count) = total("memory.oom_kills") {
+        warnings.push(format!("The kernel ran out of memory and made {}.", counted(count, "kill")));
+    }
+    if let Some(steal @ 10.0..) = value(&side, "cpu.steal") {
+        warnings.push(format!(
+            "The hypervisor took {} of the CPU time (steal), so results will vary from run to run.",
+            percent(steal / 100.0)
+        ));
+    }
+    warnings.extend(load_generator(&side));
+    for change in runs.iter().flat_map(settings::changed_during) {
+        warnings.push(format!("A setting changed during the run: {}.", change.sentence()));
+    }
+    warnings
+}
+
+fn load_generator(side: &Side) -> Option<String> {
+    let cores = value(side, "cpu.load_generator")?;
+    let threads = side.mean("load.threads", "").ok()?.round().max(1.0);
+    let is_host_full = value(side, "cpu.busy")? >= 90.0 && cores > value(side, "target.cpu")?;
+    if cores >= 0.9 * threads {
+        Some(format!(
+            "The load generator was the bottleneck: it kept its {} busy. Give it more.",
+            counted(threads as usize, "thread")
+        ))
+    } else {
+        is_host_full.then(|| {
+            format!("The load generator was the bottleneck: the CPUs were full, and it used more of them ({} cores) than the target. Run it on another host.", number(cores))
+        })
+    }
+}
+
+/// `warnings` covers a load generator that was the bottleneck, since that holds for one run too.
+pub fn like_for_like(before: &[Span], after: &[Span]) -> Vec<String> {
+    let sides = [Side::new(before), Side::new(after)];
+    let unit = before
+        .iter()
+        .find_map(|run| run.work.as_ref())
+        .map_or("operation".into(), |work| singular(&work.unit));
+    let mut warnings = Vec::new();
+    let mut unlike = |sentence: Option<String>| {
+        warnings.extend(sentence.map(|text| format!("Not like for like: {text}.")))
+    };
+
+    let syncs = one_sided(&sides, Formula::sum(&[SYNCS], 1.0))
+        .or_else(|| one_sided(&sides, definition("target.disk_flushes").formula));
+    unlike(syncs.map(|(run, other)| format!("the run {run} syncs to disk as it goes and the run {other} hardly does, so they differ in durability")));
+    // Counted in pages of 16 kB, and by the target alone, since others may read from its disks.
+    let reads = one_sided(&sides, Formula::sum(&["target.read_bytes"], 1.0 / 16384.0));
+    unlike(reads.map(|(run, other)| {
+        format!("the run {run} reads from disk for each {unit} and the run {other} is served from memory")
+    }));
+    if let [Some(before), Some(after)] = [before, after].map(clients)
+        && (before - after).abs() > 0.05 * before.max(after)
+    {
+        unlike(Some(format!("the load had {} clients before and {} after", before.round(), after.round())));
+    }
+    if let [Some(before), Some(after)] = sides.each_ref().map(|side| value(side, "cpu.steal"))
+        && (before - after).abs() >= 3.0
+    {
+        unlike(Some(format!(
+            "the hypervisor took {} of the CPU time before and {} after (steal)",
+            percent(before / 100.0),
+            percent(after / 100.0)
+        )));
+    }
+    for settings::UnlikeEvent { metric, before, after } in settings::unlike_events(before, after) {
+        warnings.push(format!("{metric} is not compared: it counted {before} before and {after} after."));
+    }
+    warnings.extend(same_coverage(&sides, before, after));
+    warnings
+}
+
+/// The names of the side that does much of something and of the side that does next to none.
+fn one_sided(sides: &[Side; 2], formula: Formula) -> Option<(&'static str, &'static str)> {
+    let rates = [sides[0].value(&formula, "").ok()?, sides[1].value(&formula, "").ok()?];
+    let work = sides[0].work_rate().zip(sides[1].work_rate()).map(<[f64; 2]>::from);
+    let each = work.map_or(rates, |work| [rates[0] / work[0], rates[1] / work[1]]);
+    let is_much = |side: usize| {
+        rates[side] >= 20.0 && (work.is_none() || each[side] >= 0.01) && each[side] >= 10.0 * each[1 - side]
+    };
+    [("before", "after"), ("after", "before")]
+        .into_iter()
+        .enumerate()
+        .find(|(side, _)| is_much(*side))
+        .map(|(_, names)| names)
+}
+
+fn clients(runs: &[Span]) -> Option<f64> {
+    let sum: Option<f64> = runs.iter().map(|run| run.work.as_ref()?.clients).sum();
+    sum.filter(|_| !runs.is_empty()).map(|sum| sum / runs.len() as f64)
+}
+
+fn same_coverage(sides: &[Side; 2], before: &[Span], after: &[Span]) -> Option<String> {
+    let modes = ["thp.enabled", "thp.shmem_enabled", "target.thp_allowed"];
+    let change =
+        settings::settings_diff(before, after).into_iter().find(|change| modes.contains(&&*change.name))?;
+    let (before, after) = (value(&sides[0], "huge.coverage")?, value(&sides[1], "huge.coverage")?);
+    ((before - after).abs() < 5.0).then(|| {
+        format!(
+            "The THP mode differs ({}), but the share of the target's memory in huge pages does not: {} before, {} after. \
+             These runs do not show what huge pages do. Restart the server after changing the mode; shared memory, such \
+             as PostgreSQL's buffers, follows shmem_enabled.",
+            change.sentence(),
+            percent(before / 100.0),
+            percent(after / 100.0)
+        )
+    })
+}
