@@ -5,12 +5,15 @@
 
 #[macro_use]
 mod shared;
+pub mod block;
+pub mod counters;
 pub mod sched;
 
 /// Gives the text of the `NAME.layout.h` that `src/NAME.bpf.c` includes.
 type Header = fn() -> String;
 
-pub const PROGRAMS: &[(&str, Header)] = &[("sched", sched::c_header)];
+pub const PROGRAMS: &[(&str, Header)] =
+    &[("sched", sched::c_header), ("block", block::c_header), ("counters", counters::c_header)];
 
 /// A digest of the C sources under `directory` and of the layouts, to tell when the objects are stale.
 pub fn source_digest(directory: &std::path::Path) -> std::io::Result<String> {

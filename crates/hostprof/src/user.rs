@@ -1,7 +1,7 @@
 //! The user who asked for the work. Under sudo, files and commands are theirs and not root's.
 
 use anyhow::Context;
-use hostprof_collect::host::Credentials;
+use hostprof_collect::host::{Credentials, restore_file_limit};
 use nix::unistd::{self, Gid, Uid};
 use std::ffi::{CString, OsStr};
 use std::fs::File;
@@ -67,6 +67,7 @@ impl User {
         let mut words = argv.iter().map(AsRef::as_ref);
         let mut command = Command::new(words.next().unwrap_or_default());
         command.args(words);
+        restore_file_limit(&mut command);
         if let Some(Account { credentials, entry }) = &self.behind_sudo {
             credentials.apply_to(&mut command);
             for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_COMMAND", "SUDO_HOME"] {

@@ -43,10 +43,12 @@ pub enum Absence {
     Undefined,
 }
 
+pub type Measured = Result<f64, Absence>;
+
 /// The runs of one side, with their series indexed.
 pub struct Side<'a> {
     pub runs: Vec<Run<'a>>,
-    rates: RefCell<HashMap<(&'static str, String), Result<f64, Absence>>>,
+    rates: RefCell<HashMap<(&'static str, String), Measured>>,
 }
 
 pub struct Run<'a> {
@@ -79,12 +81,12 @@ impl<'a> Side<'a> {
     }
 
     /// A counter's mean rate, or a gauge's mean level, over the time in which it was measured.
-    pub fn mean(&self, term: &'static str, instance: &str) -> Result<f64, Absence> {
+    pub fn mean(&self, term: &'static str, instance: &str) -> Measured {
         let key = (term, instance.to_owned());
         self.rates.borrow_mut().entry(key).or_insert_with(|| self.pool(term, instance)).clone()
     }
 
-    fn pool(&self, term: &str, instance: &str) -> Result<f64, Absence> {
+    fn pool(&self, term: &str, instance: &str) -> Measured {
         let mut total = Total::default();
         for run in &self.runs {
             for ticks in &run.span.ticks {
@@ -106,7 +108,7 @@ impl<'a> Side<'a> {
         reason.map_or(Absence::NotRecorded, |reason| Absence::Missing(reason.into()))
     }
 
-    pub fn value(&self, formula: &Formula, instance: &str) -> Result<f64, Absence> {
+    pub fn value(&self, formula: &Formula, instance: &str) -> Measured {
         let sum = |terms: &[&'static str]| {
             terms.iter().map(|term| self.mean(term, instance)).sum::<Result<f64, _>>()
         };
@@ -116,7 +118,7 @@ impl<'a> Side<'a> {
     }
 
     /// The highest value in any tick.
-    pub fn peak(&self, formula: &Formula, instance: &str) -> Result<f64, Absence> {
+    pub fn peak(&self, formula: &Formula, instance: &str) -> Measured {
         let ticks = self.runs.iter().flat_map(|run| run.span.ticks.iter().map(move |ticks| (run, ticks)));
         let values = ticks.flat_map(|(run, ticks)| run.timeline(formula, instance, ticks.clone()));
         values.flatten().reduce(f64::max).map_or_else(|| self.value(formula, instance), Ok)

@@ -3,15 +3,19 @@
 //! A collector is a `Source` in a file of its own, with the metrics that it declares. To add one,
 //! list it in [`Host::new`] and its `METRICS` in [`metrics`].
 
+mod block_latency;
 mod cgroup;
+mod counters;
 mod cpu;
 mod credentials;
+mod descriptors;
 mod discover;
 mod disk;
 mod files;
 mod huge_pages;
 mod kernel_log;
 mod limits;
+mod load;
 mod memory;
 mod mounts;
 mod network;
@@ -26,6 +30,7 @@ mod thread_waits;
 mod tree;
 
 pub use credentials::Credentials;
+pub use descriptors::restore_file_limit;
 pub use discover::{Server, processes_named, running_servers};
 
 use files::{Buffer, Root};
@@ -55,8 +60,11 @@ pub fn metrics() -> Vec<&'static Metric> {
         thread_waits::METRICS,
         cgroup::METRICS,
         target_memory::METRICS,
+        counters::METRICS,
+        load::METRICS,
         cpu::METRICS,
         disk::METRICS,
+        block_latency::METRICS,
         memory::METRICS,
         huge_pages::METRICS,
         network::METRICS,
@@ -114,7 +122,9 @@ impl Host {
         host.add("huge_pages", huge_pages::HugePages::new(&root));
         host.add("network", network::Network::new(&root, host.tree.main()));
         host.add("kernel_log", kernel_log::KernelLog::new(&root, host.settings.storage.names_in_messages()));
+        let btf = host.add_block_latency(options.bpf);
         if !pids.is_empty() {
+            host.add("dtlb", counters::Counters::open(&root, &host.tree, btf.as_ref()));
             host.add("target", target::Usage);
             host.add("target_io", target::Io);
             host.add("target_memory", target_memory::Sizes::new());
@@ -128,6 +138,32 @@ impl Host {
 
     fn add(&mut self, name: &'static str, source: impl Source + 'static) {
         self.sources.push(Named { name, source: Box::new(source), told: None });
+    }
+
+    /// Returns the kernel's types if eBPF works.
+    fn add_block_latency(&mut self, bpf: bool) -> Option<aya::Btf> {
+        const NAME: &str = "block_latency";
+        let attach = || {
+            let btf = aya::Btf::from_sys_fs()?;
+            anyhow::Ok((block_latency::BlockLatency::attach(&btf)?, btf))
+        };
+        let state = match bpf.then(attach) {
+            Some(Ok((source, btf))) => {
+                self.add(NAME, source);
+                return Some(btf);
+            }
+            Some(Err(error)) => crate::sched::explain(&error),
+            None => crate::sched::turned_off(),
+        };
+        self.pending.push(Entry::Collector(Collector { name: NAME.into(), ..state }));
+        None
+    }
+
+    /// Records the CPU time of the load generator's processes. Call before `start`.
+    pub fn count_as_load(&mut self, pids: &[u32]) {
+        if let Some(tree) = Tree::new(&self.root, pids).ok().filter(|_| !pids.is_empty()) {
+            self.add("load_generator", load::Load(tree));
+        }
     }
 
     /// Call before `start`. Where the scheduler is traced, threads are not read one by one.

@@ -6,6 +6,7 @@ mod samples;
 mod sites;
 mod totals;
 
+pub(crate) use load::explain;
 pub use samples::{Purpose, Record, Samples, Stack};
 pub use sites::{SiteFacts, SiteId, Sites};
 

@@ -1,0 +1,23 @@
+//! The storage programs: `block.bpf.c`.
+
+pub const OBJECT: &[u8] = object!("block");
+
+shared! {
+    const REQUEST_READ: u32 = 0;
+    const REQUEST_WRITE: u32 = 1;
+    const REQUEST_FLUSH: u32 = 2;
+    /// The recording's number for the first latency bucket, which starts at 1,024 ns.
+    const FIRST_BUCKET: usize = 40;
+    const BUCKETS: usize = 112;
+    ---
+    /// By name, since the paths of a multipath NVMe device have no number.
+    struct Queue {
+        disk: [u8; 32],
+        request: u32,
+    }
+
+    /// Never reset; the counts wrap.
+    struct Latencies {
+        counts: [u32; BUCKETS],
+    }
+}

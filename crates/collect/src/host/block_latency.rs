@@ -1,0 +1,84 @@
+//! Latency histograms of block devices, and pauses for dirty pages, from eBPF.
+
+use super::source::{Outcome, Source, Tick, metrics};
+use anyhow::Context;
+use aya::maps::{PerCpuArray, PerCpuHashMap};
+use aya::programs::BtfTracePoint;
+use aya::{Btf, Ebpf, EbpfLoader};
+use hostprof_bpf::block::{BUCKETS, FIRST_BUCKET, Latencies, OBJECT, Queue};
+use hostprof_recording::Histogram;
+use std::collections::HashMap;
+use std::time::Duration;
+
+// The first three are in the order of the programs' kinds of request.
+metrics! {
+    READ = histogram("disk.read_latency", "Time from a read's creation to its completion, by device.");
+    WRITE = histogram("disk.write_latency", "Time from a write's creation to its completion, by device.");
+    FLUSH = histogram("disk.flush_latency", "Time of a flush of the write cache, by device.");
+    PAUSES = counter("memory.dirty_pauses", "µs", "Time for which the kernel paused writers because too many pages were dirty.");
+}
+
+type QueueBytes = [u8; size_of::<Queue>()];
+
+pub struct BlockLatency {
+    programs: Ebpf,
+    last: HashMap<QueueBytes, [u32; BUCKETS]>,
+    /// None where the kernel's tracepoint for pauses has neither form that we know.
+    jiffy: Option<Duration>,
+}
+
+/// Loads a `tp_btf` program and attaches it.
+pub fn attach(programs: &mut Ebpf, btf: &Btf, name: &str, tracepoint: &str) -> anyhow::Result<()> {
+    let program: &mut BtfTracePoint = programs.program_mut(name).context("no such program")?.try_into()?;
+    program.load(tracepoint, btf)?;
+    program.attach()?;
+    Ok(())
+}
+
+impl BlockLatency {
+    pub fn attach(btf: &Btf) -> anyhow::Result<Self> {
+        // Three kinds of request for each device, and room for devices that come later.
+        let devices = super::files::names("/sys/block").len() as u32 + 16;
+        let mut programs = EbpfLoader::new()
+            .btf(Some(btf))
+            .map_max_entries("latencies", 3 * devices.min(512))
+            .load(OBJECT)?;
+        attach(&mut programs, btf, "on_complete", "block_rq_complete")?;
+        let mut forms = ["on_pause_of_twelve", "on_pause_of_eight"].into_iter();
+        let counts_pauses = forms.any(|name| attach(&mut programs, btf, name, "balance_dirty_pages").is_ok());
+        let jiffy = nix::time::ClockId::CLOCK_MONOTONIC_COARSE.res()?.into();
+        Ok(Self { programs, last: HashMap::new(), jiffy: counts_pauses.then_some(jiffy) })
+    }
+
+    fn read_maps(&mut self, tick: &mut Tick) -> anyhow::Result<()> {
+        let map = self.programs.map("latencies").context("no map of latencies")?;
+        for row in PerCpuHashMap::<_, QueueBytes, [u32; size_of::<Latencies>() / 4]>::try_from(map)?.iter() {
+            let (key, by_cpu) = row?;
+            let now = std::array::from_fn(|bucket| {
+                by_cpu.iter().fold(0u32, |sum, counts| sum.wrapping_add(counts[bucket]))
+            });
+            let last = self.last.insert(key, now).unwrap_or([0; BUCKETS]);
+            let mut events = Histogram::default();
+            for bucket in 0..BUCKETS {
+                events.add(FIRST_BUCKET + bucket, now[bucket].wrapping_sub(last[bucket]).into());
+            }
+            let queue: Queue = bytemuck::pod_read_unaligned(&key);
+            let disk = std::ffi::CStr::from_bytes_until_nul(&queue.disk)?.to_string_lossy();
+            tick.out.readings.histogram(METRICS[queue.request as usize], &disk, events);
+        }
+        let Some(jiffy) = self.jiffy else {
+            tick.out.readings.missing(&PAUSES, "", "this kernel does not trace it");
+            return Ok(());
+        };
+        let map = self.programs.map("paused_jiffies").context("no map of pauses")?;
+        let jiffies: u64 = PerCpuArray::<_, u64>::try_from(map)?.get(&0, 0)?.iter().sum();
+        tick.out.total(&PAUSES, "", jiffies * jiffy.as_micros() as u64);
+        Ok(())
+    }
+}
+
+impl Source for BlockLatency {
+    fn read(&mut self, tick: &mut Tick) -> Outcome {
+        self.read_maps(tick).map_err(|error| format!("cannot read the latencies: {error:#}"))
+    }
+}

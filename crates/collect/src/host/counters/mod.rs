@@ -1,0 +1,194 @@
+//! The processor's counters for the target: TLB misses, cycles, instructions and cache misses.
+
+mod events;
+mod per_cpu;
+mod per_thread;
+#[cfg(test)]
+mod tests;
+
+use super::files::Root;
+use super::process::first_cpuinfo;
+use super::source::{Outcome, Source, Tick, metrics};
+use super::tree::Tree;
+use events::{Cores, Event, Scope};
+use hostprof_recording::{Collector, Entry, Metric, Settings, Status};
+use std::io;
+
+metrics! {
+    DTLB_LOAD = counter("perf.dtlb_load_misses", "misses", "Loads that missed every data TLB. On AMD and Arm, stores too.");
+    DTLB_STORE = counter("perf.dtlb_store_misses", "misses", "Stores that missed every data TLB, on Intel.");
+    ITLB = counter("perf.itlb_misses", "misses", "Instruction fetches that missed every TLB.");
+    LOAD_WALK = counter("perf.load_walk_cycles", "cycles", "Cycles with a page walk for a load under way, on Intel.");
+    STORE_WALK = counter("perf.store_walk_cycles", "cycles", "Cycles with a page walk for a store under way, on Intel.");
+    CYCLES = counter("perf.cycles", "cycles", "CPU cycles.");
+    INSTRUCTIONS = counter("perf.instructions", "instructions", "Instructions completed.");
+    LLC = counter("perf.llc_misses", "misses", "Misses of the last-level cache; on AMD, of the second level.");
+}
+
+/// The collector for all but the dTLB misses, which have their own.
+const OTHERS: &str = "cpu_counters";
+const NO_PMU: &str =
+    "this machine has no hardware counters, like most virtual ones; use bare metal or a VM with a PMU";
+const NONSENSE: &str =
+    "the counters open but count far too little, as a faulty virtual PMU does; use bare metal";
+const NOT_SCHEDULED: &str =
+    "it got no hardware counter in this tick; other perf sessions or the NMI watchdog hold them";
+
+/// An event's count so far, with the target's time on a CPU and the part of it that was counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Total {
+    value: u64,
+    running_ns: u64,
+    wanted_ns: u64,
+}
+
+impl Total {
+    /// The increase, scaled up for the time that was not counted. None if none of it was.
+    fn since(self, last: Self) -> Option<u64> {
+        let running = self.running_ns.saturating_sub(last.running_ns);
+        match self.wanted_ns.saturating_sub(last.wanted_ns) {
+            0 => Some(0),
+            _ if running == 0 => None,
+            wanted => {
+                Some((self.value.saturating_sub(last.value) as f64 * wanted as f64 / running as f64).round()
+                    as u64)
+            }
+        }
+    }
+}
+
+trait Counting: Send {
+    /// Adds each event's totals.
+    fn totals(&mut self, totals: &mut [Total]);
+
+    fn follow(&mut self, _pids: &mut dyn Iterator<Item = u32>) {}
+}
+
+pub struct Counters {
+    events: Vec<Event>,
+    counting: Result<Box<dyn Counting>, String>,
+    /// The events that did not open, each with the reason.
+    failed: Vec<(Event, String)>,
+    last: Vec<Total>,
+    reads: u64,
+}
+
+impl Counters {
+    pub fn open(root: &Root, target: &Tree, btf: Option<&aya::Btf>) -> Self {
+        let mut events = events::for_processor(&first_cpuinfo(root));
+        events.retain(|event| events::is_listed(root, event));
+        Self::with_events(root, target, btf, events)
+    }
+
+    fn with_events(root: &Root, target: &Tree, btf: Option<&aya::Btf>, wanted: Vec<Event>) -> Self {
+        let kinds = events::kinds_of_core(root);
+        // Each event is tried alone, on ourselves, so that one that is absent costs no other.
+        let try_open = |event: &Event, with_kernel| {
+            kinds
+                .iter()
+                .try_for_each(|cores: &Cores| event.open(cores, Scope::Thread(0), with_kernel).map(drop))
+        };
+        let with_kernel = wanted.iter().any(|event| try_open(event, true).is_ok());
+        let (mut events, mut failed) = (Vec::new(), Vec::new());
+        for event in wanted {
+            match try_open(&event, with_kernel) {
+                Ok(()) if with_kernel => events.push(event),
+                Ok(()) => events.push(Event { name: event.name + " in user code", ..event }),
+                Err(error) => failed.push((event, explain(&error))),
+            }
+        }
+        let counting = || -> Result<Box<dyn Counting>, String> {
+            if events.is_empty() {
+                return Err(failed.first().map_or(NO_PMU.into(), |(_, reason)| reason.clone()));
+            }
+            match btf.map(|btf| per_cpu::PerCpu::open(btf, &events, &kinds)) {
+                Some(Ok(per_cpu)) => Ok(Box::new(per_cpu)),
+                _ => Ok(Box::new(per_thread::PerThread::open(root, target, &events, &kinds, with_kernel)?)),
+            }
+        };
+        let counting = counting();
+        for (event, reason) in failed.iter_mut().filter(|(_, reason)| reason == NO_PMU && !events.is_empty())
+        {
+            *reason = format!("this processor cannot count {}", event.name);
+        }
+        Self { last: vec![Total::default(); events.len()], events, counting, failed, reads: 0 }
+    }
+
+    fn state_of_others(&self) -> Entry {
+        let failures = self.failed.iter().map(|(_, reason)| reason.clone());
+        Entry::Collector(match &self.counting {
+            Ok(_) => Collector {
+                reason: failures.reduce(|all, next| all + "; " + &next),
+                ..Collector::active(OTHERS)
+            },
+            Err(reason) => Collector::with_reason(OTHERS, Status::Unavailable, reason),
+        })
+    }
+
+    fn increases(&mut self, tick: &mut Tick) -> Result<Vec<Option<u64>>, String> {
+        let counting = self.counting.as_mut().map_err(|reason| reason.clone())?;
+        // From then on, forks are followed in the kernel.
+        if self.reads <= 2 {
+            counting.follow(&mut tick.target.pids());
+        }
+        let mut totals = vec![Total::default(); self.events.len()];
+        counting.totals(&mut totals);
+        let last = std::mem::replace(&mut self.last, totals);
+        let is_nonsense = |(event, total): (&Event, &Total)| is_implausible(event.metric, *total);
+        if self.events.iter().zip(&self.last).any(is_nonsense) {
+            self.counting = Err(NONSENSE.into());
+            tick.out.entries.push(self.state_of_others());
+            return Err(NONSENSE.into());
+        }
+        Ok(self.last.iter().zip(last).map(|(now, last)| now.since(last)).collect())
+    }
+}
+
+/// No processor is so slow as one instruction or cycle in 10 µs, even counting user code alone.
+fn is_implausible(metric: &Metric, total: Total) -> bool {
+    let is_steady = [&INSTRUCTIONS, &CYCLES].contains(&metric);
+    is_steady && total.running_ns >= 20_000_000 && total.value < total.running_ns / 10_000
+}
+
+fn explain(error: &io::Error) -> String {
+    match error.raw_os_error() {
+        Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV | libc::EINVAL | libc::ENOSYS) => NO_PMU.into(),
+        Some(libc::EACCES | libc::EPERM) => "perf events are not allowed; run it with sudo".into(),
+        _ => format!("cannot open a counter: {error}"),
+    }
+}
+
+impl Source for Counters {
+    fn read(&mut self, tick: &mut Tick) -> Outcome {
+        self.reads += 1;
+        if self.reads == 1 {
+            tick.out.entries.push(self.state_of_others());
+            let name =
+                |event: &Event| (event.metric.name.replacen("perf.", "perf.event.", 1), event.name.clone());
+            if self.counting.is_ok() {
+                tick.out.entries.push(Entry::Settings(Settings {
+                    at_us: 0,
+                    values: self.events.iter().map(name).collect(),
+                }));
+            }
+        }
+        let increases = match self.increases(tick) {
+            Ok(increases) => increases,
+            Err(reason) => return tick.out.unavailable(&[&DTLB_LOAD, &CYCLES, &INSTRUCTIONS], reason),
+        };
+        for (event, increase) in self.events.iter().zip(increases) {
+            match increase {
+                Some(increase) => tick.out.value(event.metric, "", increase),
+                None => tick.out.readings.missing(event.metric, "", NOT_SCHEDULED),
+            }
+        }
+        for (event, reason) in &self.failed {
+            tick.out.readings.missing(event.metric, "", reason);
+        }
+        match self.failed.iter().find(|(event, _)| *event.metric == DTLB_LOAD) {
+            Some((_, reason)) => Err(reason.clone()),
+            None if self.events.iter().any(|event| *event.metric == DTLB_LOAD) => Ok(()),
+            None => Err("this processor has no event for walks of the data TLB".into()),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! One set of counters on each CPU, shared out by eBPF. Its cost does not grow with the threads.
+
+use super::events::{Cores, Event, Scope};
+use super::{Counting, Total};
+use crate::host::block_latency::attach;
+use crate::mapped::{Mapped, field};
+use anyhow::{Context, bail, ensure};
+use aya::maps::Map;
+use aya::{Btf, Ebpf, EbpfLoader};
+use hostprof_bpf::counters::{EVENTS, OBJECT, PID_PAGES, PIDS_PER_PAGE, PidPage, Share};
+use perf_event::Counter;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::{Ordering, fence};
+use std::time::Duration;
+
+pub struct PerCpu {
+    _programs: Ebpf,
+    pid_pages: Mapped<PidPage>,
+    shares: Mapped<Share>,
+    /// Each CPU with a counter for each event.
+    cpus: Vec<(u32, Vec<Counter>)>,
+}
+
+impl PerCpu {
+    pub fn open(btf: &Btf, events: &[Event], kinds: &[Cores]) -> anyhow::Result<Self> {
+        const FIRST_PID_NAMESPACE: u64 = 0xefff_fffc;
+        ensure!(
+            std::fs::metadata("/proc/self/ns/pid")?.ino() == FIRST_PID_NAMESPACE,
+            "our pids are not the kernel's"
+        );
+        let possible = aya::util::nr_cpus().map_err(|(_, error)| error)?;
+        let mut programs = EbpfLoader::new()
+            .btf(Some(btf))
+            .map_max_entries("shares", possible as u32)
+            .map_max_entries("events", (possible * EVENTS) as u32)
+            .load(OBJECT)?;
+        crate::host::descriptors::make_room(possible * events.len());
+        let mut cpus = Vec::new();
+        for cpu in aya::util::online_cpus().map_err(|(_, error)| error)? {
+            let has_cpu = |cores: &&Cores| cores.cpus.as_ref().is_none_or(|cpus| cpus.contains(&cpu));
+            let cores = kinds.iter().find(has_cpu).context("a CPU has no PMU")?;
+            let counters: Vec<_> = events
+                .iter()
+                .map(|event| event.open(cores, Scope::Cpu(cpu), true))
+                .collect::<Result<_, _>>()?;
+            for (slot, counter) in (cpu * EVENTS as u32..).zip(&counters) {
+                put(&programs, slot, counter)?;
+            }
+            cpus.push((cpu, counters));
+        }
+        attach(&mut programs, btf, "on_sched_process_fork", "sched_process_fork")?;
+        attach(&mut programs, btf, "on_sched_switch", "sched_switch")?;
+        let pid_pages = Mapped::new(&programs, "pid_pages", PID_PAGES)?;
+        Ok(Self { shares: Mapped::new(&programs, "shares", possible)?, pid_pages, cpus, _programs: programs })
+    }
+}
+
+/// aya cannot put a counter of ours in a map.
+fn put(programs: &Ebpf, slot: u32, counter: &Counter) -> anyhow::Result<()> {
+    const MAP_UPDATE: libc::c_int = 2;
+    let Some(Map::PerfEventArray(map)) = programs.map("events") else { bail!("there is no map of events") };
+    let descriptor = counter.as_raw_fd();
+    // The map, the key's address, the value's address and the flags.
+    let request =
+        [map.fd().as_fd().as_raw_fd() as u64, &raw const slot as u64, &raw const descriptor as u64, 0];
+    // SAFETY: the request has the layout that this command takes, and both addresses outlive the call.
+    let status = unsafe { libc::syscall(libc::SYS_bpf, MAP_UPDATE, request.as_ptr(), size_of_val(&request)) };
+    ensure!(status == 0, std::io::Error::last_os_error());
+    Ok(())
+}
+
+impl Counting for PerCpu {
+    fn follow(&mut self, pids: &mut dyn Iterator<Item = u32>) {
+        for pid in pids.map(|pid| pid as usize) {
+            self.pid_pages.set(pid / PIDS_PER_PAGE, field!(PidPage, members).at(pid % PIDS_PER_PAGE), 1);
+        }
+    }
+
+    fn totals(&mut self, totals: &mut [Total]) {
+        for (cpu, counters) in &mut self.cpus {
+            let sequence = || {
+                fence(Ordering::Acquire);
+                let sequence = self.shares.get(*cpu as usize, field!(Share, sequence));
+                fence(Ordering::Acquire);
+                sequence
+            };
+            // The program takes a microsecond, unless the hypervisor stops it midway.
+            let settled = || {
+                let copies =
+                    std::iter::repeat_with(|| (sequence(), self.shares.whole(*cpu as usize), sequence()));
+                let whole = copies
+                    .take(10_000)
+                    .find(|(before, _, after)| before == after && before.is_multiple_of(2));
+                whole.map_or_else(|| self.shares.whole(*cpu as usize), |(_, share, _)| share)
+            };
+            let mut share = settled();
+            // A thread that never leaves its CPU has an open stint, which counts up to now.
+            if share.since != 0 {
+                let mut open = share;
+                let now = nix::time::ClockId::CLOCK_MONOTONIC.now().map_or(Duration::ZERO, Duration::from);
+                open.target_ns += (now.as_nanos() as u64).saturating_sub(share.since);
+                for ((counter, start), total) in counters.iter_mut().zip(share.at_start).zip(&mut open.totals)
+                {
+                    if share.is_measured != 0
+                        && start.running != 0
+                        && let Ok(now) = counter.read_count_and_time()
+                    {
+                        total.value += now.count.saturating_sub(start.value);
+                        total.running += now.time_running.saturating_sub(start.running);
+                    }
+                }
+                share = if sequence() == share.sequence { open } else { settled() };
+            }
+            for (total, count) in totals.iter_mut().zip(share.totals) {
+                total.value += count.value;
+                total.running_ns += count.running;
+                total.wanted_ns += share.target_ns;
+            }
+        }
+    }
+}
