@@ -1,0 +1,67 @@
+//! What the agent itself costs.
+
+use crate::loads::Load;
+use crate::tools::{Hostprof, Running};
+use hostprof_testbed::servers::{Server, command};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+/// Milliseconds of CPU a second, for all at once and past their start.
+fn cpu_rates<const N: usize>(processes: [&Running; N], seconds: u64) -> anyhow::Result<[f64; N]> {
+    sleep(Duration::from_secs(2));
+    let read = || processes.iter().map(|process| process.cpu_seconds()).collect::<Result<Vec<_>, _>>();
+    let (before, started) = (read()?, Instant::now());
+    sleep(Duration::from_secs(seconds));
+    let (after, elapsed) = (read()?, started.elapsed().as_secs_f64());
+    Ok(std::array::from_fn(|index| (after[index] - before[index]) * 1e3 / elapsed))
+}
+
+pub fn without_bpf() -> anyhow::Result<()> {
+    let server = Server::mariadb(&[]);
+    let hostprof = Hostprof::start(server.pid(), &["--no-bpf"])?;
+    let iostat = Running::start(&["iostat", "-x", "1"])?;
+    let vmstat = Running::start(&["vmstat", "1"])?;
+    let pidstat = Running::start(&["pidstat", "-urdw", "-p", &server.pid().to_string(), "1"])?;
+    let sadc = Running::start(&["/usr/lib/sysstat/sadc", "-S", "DISK", "1", "1000"])?;
+    let [own, iostat, vmstat, pidstat, sadc] = cpu_rates([&hostprof.process, &iostat, &vmstat, &pidstat, &sadc], 30)?;
+    let trio = iostat + vmstat + pidstat;
+    println!("Without eBPF: hostprof {own:.2} ms/s, iostat + vmstat + pidstat {trio:.2} ms/s, sadc {sadc:.2} ms/s");
+    println!("  hostprof over the cheaper: {:.2} (target 0.5)", own / trio.min(sadc));
+    Ok(())
+}
+
+pub fn many_threads() -> anyhow::Result<()> {
+    for load in [Load::TenSleepers, Load::TenThousandSleepers] {
+        let sleepers = load.start()?;
+        let pid = sleepers.process.pid();
+        let (traced, untraced) = (Hostprof::start(pid, &[])?, Hostprof::start(pid, &["--no-bpf"])?);
+        let pidstat = Running::start(&["pidstat", "-t", "-p", &pid.to_string(), "1"])?;
+        let [traced, untraced, pidstat] = cpu_rates([&traced.process, &untraced.process, &pidstat], 12)?;
+        println!("{load:?}: hostprof {traced:.2} ms/s, with --no-bpf {untraced:.2} ms/s, pidstat -t {pidstat:.0} ms/s");
+    }
+    Ok(())
+}
+
+pub fn on_mysql() -> anyhow::Result<()> {
+    let server = Server::mysql(&[]);
+    server.sysbench_prepare(4, 20_000);
+    let load = server.sysbench("oltp_read_write", &["--threads=64", "--time=600"]);
+    let _load = Running(command(&load).stdout(std::process::Stdio::null()).spawn()?);
+    sleep(Duration::from_secs(2));
+
+    let started = Instant::now();
+    let mut hostprof = Hostprof::start(server.pid(), &["--interval", "100ms"])?;
+    println!("MySQL under 64 clients: recording began after {:.2} s", started.elapsed().as_secs_f64());
+    sleep(Duration::from_secs(30));
+    let (memory, maps) = (hostprof.process.anonymous_megabytes()?, hostprof.process.bpf_total("map_id", "memlock")?);
+    println!("  {memory:.1} MB anonymous with the unwinder (target 64), and {:.1} MB of BPF maps", maps / 1e6);
+    let interrupted = Instant::now();
+    hostprof.stop()?;
+    println!("  Ctrl-C to summary {:.2} s", interrupted.elapsed().as_secs_f64());
+    let ends = hostprof.recording()?.tick_ends_us;
+    let lengths = || ends.windows(2).map(|pair| pair[1] - pair[0]);
+    let (missed, longest) = (lengths().filter(|us| *us > 150_000).count(), lengths().max().unwrap_or(0));
+    let bytes = hostprof.file_bytes()? / ends.len() as u64;
+    println!("  at 100 ms: {missed} of {} ticks missed, the longest {} ms, {bytes} bytes each", ends.len(), longest / 1000);
+    Ok(())
+}
