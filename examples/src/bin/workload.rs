@@ -33,7 +33,7 @@ fn allocate(seconds: u64) -> anyhow::Result<()> {
 
 /// Each read's address depends on the one before, so that no TLB miss is hidden.
 fn chase(advice: Advice, seconds: u64) -> anyhow::Result<()> {
-    let mut memory = MmapMut::map_anon(2 << 30)?;
+    let mut memory = MmapMut::map_anon(1 << 30)?;
     memory.advise(advice)?;
     memory.fill(1);
     let memory = &memory[..];

@@ -11,6 +11,7 @@ pub fn for_cause(cause: Cause, comparison: &Comparison) -> String {
         _ => None,
     });
     let shares_cpus = matches!(lines.first(), Some((Way::Queued(_) | Way::ClientQueued(_), _)));
+    let of_background = &comparison.after.ledger.facts.released_by_background;
     let advice = match cause {
         Cause::Neighbour => {
             return format!(
@@ -28,6 +29,7 @@ pub fn for_cause(cause: Cause, comparison: &Comparison) -> String {
         Cause::Fsync => {
             "Check that the durability settings are as meant; then try larger commit groups or a faster log device."
         }
+        Cause::Lock if lines.iter().any(|(way, _)| matches!(way, Way::Waiting(lock) if of_background.contains(lock))) => "Requests wait for background work: give it more threads or larger buffers, or less to do.",
         Cause::Lock => "Shorten or partition what this lock guards, or try fewer clients.",
         Cause::Allocator => "Preload jemalloc or tcmalloc, or raise MALLOC_ARENA_MAX.",
         Cause::Memory => "Check free memory, the cgroup's limit, and the THP enabled and defrag settings.",

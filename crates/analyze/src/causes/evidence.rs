@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 /// Lines under this share of a cause's largest line go unmentioned.
 const LEAST_LINE: f64 = 0.1;
+/// Below this share of the CPU time, a program is a shell or a wrapper.
+const LEAST_PROGRAM: f64 = 0.02;
 const MOST_LINES: usize = 3;
 const MOST_FUNCTIONS: usize = 4;
 
@@ -167,7 +169,10 @@ impl Comparison<'_> {
     }
 
     fn programs(&self, direction: f64) -> Option<String> {
-        let has_several = [&self.before, &self.after].iter().any(|side| side.ledger.facts.programs.len() > 1);
+        let has_several = [&self.before, &self.after].iter().any(|side| {
+ let programs = &side.ledger.facts.programs;
+ let least = programs.values().sum::<f64>() * LEAST_PROGRAM;
+ programs.values().filter(|seconds| **seconds > least).count() > 1 });
         has_several.then(|| self.largest("CPU by program", |facts| &facts.programs, direction))?
     }
 

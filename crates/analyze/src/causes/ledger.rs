@@ -4,7 +4,7 @@ use super::{Cause, Stretch};
 use crate::threads::tally::{Details, Tally};
 use crate::threads::{Blame, Class, Role, Threads, behind_causes, file_family, runqueue};
 use hostprof_recording::WaitKind;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How a cause took time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +59,7 @@ pub struct Facts {
     /// By lock: the seconds of each place that waits for it, and of each that releases it.
     pub waiters: BTreeMap<(String, String), f64>,
     pub releasers: BTreeMap<(String, String), f64>,
+    pub released_by_background: BTreeSet<String>,
 }
 
 impl Ledger {
@@ -135,6 +136,9 @@ impl Ledger {
                 releaser.map(|(stack, _)| (lock.clone(), stacks.summary(*stack))),
                 seconds,
             );
+            if releaser.is_some_and(|(stack, _)| stacks.background_job(*stack).is_some()) {
+                self.facts.released_by_background.insert(lock.clone());
+            }
             for (holdup, behind) in behind_causes(totals) {
                 // A holder that the database's own threads keep off the CPU is still contention.
                 let from_outside =
@@ -191,6 +195,7 @@ impl Ledger {
             merge(&mut sum.facts.file_waits, facts.file_waits);
             merge(&mut sum.facts.waiters, facts.waiters);
             merge(&mut sum.facts.releasers, facts.releasers);
+            sum.facts.released_by_background.extend(facts.released_by_background);
             sum.facts.devices.extend(facts.devices);
         }
         sum

@@ -15,7 +15,7 @@ use ledger::Ledger;
 use std::collections::BTreeMap;
 
 /// Below this share of the usual rate, the time of one unit of work is too large to mean anything.
-const STANDSTILL: f64 = 0.05;
+const STANDSTILL: f64 = 0.002;
 /// A cause under this share of the largest one is not worth a line.
 const LEAST_SHARE: f64 = 0.002;
 

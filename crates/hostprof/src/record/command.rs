@@ -154,7 +154,7 @@ impl Args {
     fn header(&self, header: Header, has_own_target: bool) -> Header {
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         // Until it is released, the command is a shell.
-        let program = words.first().filter(|_| !has_own_target).and_then(|path| path.rsplit('/').next());
+        let program = program_in(&words).filter(|_| !has_own_target);
         Header {
             target: program.map(String::from).or(header.target.clone()),
             labels: self.label.iter().cloned().collect(),
@@ -162,6 +162,14 @@ impl Args {
             ..header
         }
     }
+}
+
+/// The name of the program that a command runs, past the wrappers that set it up.
+fn program_in(words: &[String]) -> Option<&str> {
+    const WRAPPERS: [&str; 8] = ["env", "taskset", "numactl", "nice", "ionice", "chrt", "timeout", "setarch"];
+    let is_setting = |word: &&String| word.contains('=') || word.starts_with(|first: char| first == '-' || first.is_ascii_digit());
+    let mut names = words.iter().filter(|word| !is_setting(word)).chain(words).filter_map(|path| path.rsplit('/').next());
+    names.find(|name| !WRAPPERS.contains(name))
 }
 
 impl Ending {
