@@ -41,7 +41,7 @@ fn repeating_dips_are_one_row() {
     (45..600).step_by(60).for_each(|second| rates[second..second + 2].fill(300.0));
     let desk = Desk::new();
     assert_eq!(desk.save("a", Made::of(&rates)).json("report a")["dips"].as_array().unwrap().len(), 10);
-    assert_says(&desk.words("report a"), "every 60 s 2 s 70% 10 dips from 45 s to 585 s");
+    assert_says(&desk.words("report a"), "every 60 s 2 s 70% · 10 dips from 45 s to 585 s");
 }
 
 #[test]

@@ -160,7 +160,13 @@ fn load_grid(report: &Report, load: &Load) -> Grid {
             vec![
                 Some(format!("windows vary by {}", percent(variation))),
                 Some(if dips > 0.0 { counted(dips as usize, "dip") } else { "no dips".into() }),
-                (dead_s > 0.0).then(|| format!("{} dead seconds", seconds(dead_s))),
+                (dead_s > 0.0).then(|| {
+                    format!(
+                        "{} dead {}",
+                        seconds(dead_s),
+                        if seconds(dead_s) == "1" { "second" } else { "seconds" }
+                    )
+                }),
             ],
         );
     }
