@@ -114,7 +114,7 @@ fn garbled_numbers_and_lines_never_crash_a_reader() {
 #[test]
 #[ignore = "takes minutes"]
 fn slow_garbling() {
-    garble(100..5000);
+    garble(100..10_000);
 }
 
 #[test]
