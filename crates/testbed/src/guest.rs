@@ -1,1 +1,197 @@
-//! QEMU guests.
+//! A QEMU guest that runs one shell script as root, for tests that need another kernel, little
+//! memory, their own disks or a change to a host-wide setting.
+//!
+//! ```no_run
+//! # use hostprof_testbed::guest::Guest;
+//! let run = Guest::new("6.1").program("jq").run("uname -r; echo 1 > /out/answer").unwrap();
+//! assert!(run.output.starts_with("6.1"));
+//! assert_eq!(run.text("answer"), "1\n");
+//! ```
+
+use anyhow::{Context, ensure};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use tempfile::TempDir;
+
+/// The kernels that `scripts/install-test-kernels` unpacks.
+pub const KERNELS: [&str; 2] = ["6.1", "6.12"];
+
+/// The script's `/out` comes back as a tar file on the first disk.
+const INIT: &str = r#"#!/bin/busybox sh
+/bin/busybox mkdir -p /proc /sys /dev /tmp /run /out /mnt /busybox
+/bin/busybox --install -s /busybox
+export PATH=/bin:/busybox HOME=/tmp
+mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev
+mount -t cgroup2 cgroup /sys/fs/cgroup
+chmod 1777 /tmp /out
+ip link set lo up
+for module in /modules/*; do insmod "$module"; done
+(cd /out && sh -e /script) >/out/.output 2>&1 </dev/null
+echo $? >/out/.status
+tar -cf /dev/vda -C /out . && sync
+poweroff -f
+"#;
+
+pub struct Guest {
+    kernel: PathBuf,
+    memory_mb: u32,
+    programs: Vec<PathBuf>,
+    modules: Vec<String>,
+    disks_mb: Vec<u64>,
+    timeout_s: u32,
+}
+
+/// What a script that succeeded left behind.
+pub struct Run {
+    /// Its standard output and error.
+    pub output: String,
+    directory: TempDir,
+}
+
+impl Run {
+    /// A file that the script wrote to `/out`, which is also where it starts.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.directory.path().join("out").join(name)
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}\n{}", self.output))
+    }
+}
+
+impl Guest {
+    /// An x86-64 guest with two CPUs, 1 GB of memory, busybox and no network.
+    pub fn new(kernel: &str) -> Self {
+        let cache = std::env::var_os("HOSTPROF_TEST_CACHE").unwrap_or("/var/tmp/hostprof-test-tools".into());
+        Self {
+            kernel: Path::new(&cache).join("kernels").join(kernel),
+            memory_mb: 1024,
+            programs: Vec::new(),
+            modules: vec!["virtio_pci".into(), "virtio_blk".into()],
+            disks_mb: Vec::new(),
+            timeout_s: 240,
+        }
+    }
+
+    pub fn memory_mb(self, memory_mb: u32) -> Self {
+        Self { memory_mb, ..self }
+    }
+
+    pub fn timeout_s(self, timeout_s: u32) -> Self {
+        Self { timeout_s, ..self }
+    }
+
+    /// Copies a program, by path or by name, into `/bin`, with its libraries.
+    pub fn program(mut self, program: impl Into<PathBuf>) -> Self {
+        self.programs.push(program.into());
+        self
+    }
+
+    /// Loads a kernel module, with those that it needs.
+    pub fn module(mut self, name: &str) -> Self {
+        self.modules.push(name.into());
+        self
+    }
+
+    /// Adds an empty disk. The first is `/dev/vdb`.
+    pub fn disk_mb(mut self, megabytes: u64) -> Self {
+        self.disks_mb.push(megabytes);
+        self
+    }
+
+    /// Boots, runs the script under `sh -e` and powers off. Fails if the script does.
+    pub fn run(self, script: &str) -> anyhow::Result<Run> {
+        ensure!(
+            self.kernel.join("vmlinuz").exists(),
+            "{} is missing; run scripts/install-test-tools",
+            self.kernel.display()
+        );
+        let directory = tempfile::tempdir()?;
+        let work = directory.path();
+        self.fill(&work.join("root"), script)?;
+        output_of(
+            Command::new("sh")
+                .args(["-c", "find . | cpio -o -H newc --quiet > ../initrd"])
+                .current_dir(work.join("root")),
+        )?;
+
+        let mut qemu = Command::new("timeout");
+        qemu.current_dir(work).args([&self.timeout_s.to_string(), "qemu-system-x86_64"]);
+        // With a thread for each CPU, Linux 6.1 locks up while it patches in a tracepoint.
+        qemu.args(["-accel", "tcg,thread=single", "-smp", "2", "-nic", "none", "-nographic", "-no-reboot"]);
+        qemu.args(["-cpu", "Nehalem", "-m", &self.memory_mb.to_string(), "-initrd", "initrd"]);
+        qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"]);
+        qemu.arg("-kernel").arg(self.kernel.join("vmlinuz"));
+        for (number, megabytes) in [256].iter().chain(&self.disks_mb).enumerate() {
+            fs::File::create(work.join(format!("disk{number}")))?.set_len(megabytes << 20)?;
+            qemu.args(["-drive", &format!("file=disk{number},format=raw,if=virtio,cache=unsafe")]);
+        }
+        let console = output_of(&mut qemu)?;
+
+        fs::create_dir(work.join("out"))?;
+        output_of(Command::new("tar").args(["-xmf", "disk0", "-C", "out"]).current_dir(work))?;
+        let status = fs::read_to_string(work.join("out/.status"))
+            .with_context(|| format!("the guest stopped early:\n{console}"))?;
+        let output = String::from_utf8_lossy(&fs::read(work.join("out/.output"))?).into_owned();
+        ensure!(status.trim() == "0", "the script ended with status {}:\n{output}\n{console}", status.trim());
+        Ok(Run { output, directory })
+    }
+
+    fn fill(&self, root: &Path, script: &str) -> anyhow::Result<()> {
+        for program in self.programs.iter().map(PathBuf::as_path).chain([Path::new("busybox")]) {
+            let path = locate(program)?;
+            copy(&path, &root.join("bin").join(path.file_name().context("a program has no name")?))?;
+            // It fails for a static program, which needs nothing.
+            let libraries = output_of(Command::new("ldd").arg(&path)).unwrap_or_default();
+            for library in libraries.split_whitespace().filter_map(|word| word.strip_prefix('/')) {
+                copy(&Path::new("/").join(library), &root.join(library))?;
+            }
+        }
+        let release =
+            fs::read_dir(self.kernel.join("lib/modules"))?.next().context("the kernel has no modules")??;
+        let mut modprobe = Command::new(locate(Path::new("modprobe"))?);
+        modprobe
+            .arg("-d")
+            .arg(&self.kernel)
+            .arg("-S")
+            .arg(release.file_name())
+            .args(["--show-depends", "-a"]);
+        let steps = output_of(modprobe.args(&self.modules))?;
+        let mut seen = std::collections::HashSet::new();
+        let modules = steps.lines().filter_map(|line| line.strip_prefix("insmod ")?.split(' ').next());
+        for (number, module) in modules.filter(|module| seen.insert(*module)).enumerate() {
+            let name = module.rsplit('/').next().unwrap_or(module);
+            copy(Path::new(module), &root.join(format!("modules/{number:03}-{name}")))?;
+        }
+        std::os::unix::fs::symlink("busybox", root.join("bin/sh"))?;
+        fs::write(root.join("script"), script)?;
+        fs::write(root.join("init"), INIT)?;
+        Ok(fs::set_permissions(root.join("init"), fs::Permissions::from_mode(0o755))?)
+    }
+}
+
+fn locate(program: &Path) -> anyhow::Result<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let directories = std::env::split_paths(&path).chain(["/usr/sbin".into()]);
+    let found = directories.map(|directory| directory.join(program)).find(|path| path.is_file());
+    found.with_context(|| format!("{} is not installed; run scripts/install-test-tools", program.display()))
+}
+
+fn copy(from: &Path, to: &Path) -> anyhow::Result<()> {
+    fs::create_dir_all(to.parent().context("no directory")?)?;
+    fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()))
+}
+
+fn output_of(command: &mut Command) -> anyhow::Result<String> {
+    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {command:?}"))?;
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    ensure!(
+        output.status.success(),
+        "{command:?}: {}\n{text}{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(text)
+}
