@@ -6,3 +6,4 @@ pub mod results;
 pub mod threads;
 pub mod throughput;
 pub mod units;
+pub mod views;

@@ -1,0 +1,187 @@
+//! What charts draw: figures over time, flame trees, and each dip's own stacks.
+
+mod columns;
+mod flame;
+mod live;
+mod steps;
+mod timeline;
+
+pub use columns::{Column, columns};
+pub use flame::{Flame, Sampled, Subject, stacks};
+pub use live::{Live, Moment, Snapshot};
+pub use timeline::Timeline;
+
+use crate::host::Figure;
+use crate::results::{Course, Diff, Dip, Report, Scale, Source};
+use crate::threads::{Profile, Threads};
+use crate::throughput::{Throughput, Window};
+use crate::units::short_unit;
+use hostprof_recording::{Collector, Recording, Ticks};
+
+/// Only this many of a run's worst dips get their stacks.
+const DIPS_WITH_STACKS: usize = 40;
+
+pub struct Views<'a> {
+    pub timeline: Timeline,
+    /// Those of the runs on the timeline, in order of side and time.
+    pub dips: Vec<DipView<'a>>,
+    pub flames: Vec<Flame>,
+}
+
+pub struct DipView<'a> {
+    pub dip: &'a Dip,
+    pub side: usize,
+    /// On the timeline's axis.
+    pub span: [f64; 2],
+    pub flame: Option<Flame>,
+}
+
+/// One run, as it lies on the time axis.
+struct Track<'a> {
+    /// 0 in a report and before a change, 1 after it.
+    side: usize,
+    recording: &'a Recording,
+    threads: Threads<'a>,
+    /// The moment of the recording that is 0 on the axis.
+    origin_s: f64,
+    span: (f64, f64),
+    windows: Vec<Window>,
+    unit: Option<&'a str>,
+    percentile: Option<f64>,
+    warm_up: Option<(f64, f64)>,
+    dips: &'a [Dip],
+}
+
+/// What is known of why something was not measured.
+struct Absences<'a> {
+    collectors: Vec<&'a Collector>,
+    /// Each section's key, title and figures.
+    sections: Vec<(&'static str, &'static str, Vec<&'a Figure>)>,
+}
+
+impl Scale {
+    /// What follows a time on this scale, such as `/tx`.
+    pub fn suffix(self, unit: &str) -> String {
+        match self {
+            Self::PerOp => format!("/{}", short_unit(unit)),
+            Self::PerRun => String::new(),
+            Self::PerSecond => "/s".into(),
+        }
+    }
+}
+
+/// The ticks whose middle is within a span of seconds.
+fn ticks_within(recording: &Recording, (from_s, to_s): (f64, f64)) -> Ticks {
+    let spans = recording.ticks().map(|tick| recording.tick_span(tick));
+    let before = |at_s: f64| spans.clone().take_while(|(start, end)| start.midpoint(*end) < at_s).count();
+    before(from_s)..before(to_s)
+}
+
+impl<'a> Views<'a> {
+    pub fn of_report(report: &'a Report, source: &'a Source) -> Self {
+        let (recording, load) = (&source.recording, report.throughput.as_ref());
+        let runs = Throughput::of(recording).runs;
+        let alike = runs.iter().filter(|run| load.is_some_and(|load| load.unit == run.unit));
+        let track = Track {
+            side: 0,
+            recording,
+            threads: Threads::new(recording),
+            origin_s: 0.0,
+            span: (report.from_s, report.to_s),
+            windows: alike.flat_map(|run| run.windows_in(report.from_s, report.to_s)).copied().collect(),
+            unit: load.map(|load| load.unit.as_str()),
+            percentile: load.and_then(|load| load.percentile),
+            warm_up: load.map(|load| (load.start_s, load.start_s + load.warm_up_s)),
+            dips: &report.dips,
+        };
+        let sections = report.host.iter().map(|it| (it.key, it.title, it.figures.iter().collect()));
+        let absences =
+            Absences { collectors: report.collectors.values().collect(), sections: sections.collect() };
+        let flames = Flame::of_subjects(&[(report.profile.as_slice(), 1.0)], "");
+        Self::of(&[track], &[], &absences, flames)
+    }
+
+    /// `sources` are those that the diff was made of, before and after.
+    pub fn of_diff(diff: &'a Diff, sources: [&'a [Source]; 2]) -> Self {
+        let sides = [&diff.before, &diff.after];
+        let (mut tracks, mut others) = (Vec::new(), Vec::new());
+        for (number, side) in sides.into_iter().enumerate() {
+            let speed =
+                |run: &Course| run.throughput.as_ref().map_or(run.from_s - run.to_s, |it| it.steady_mean);
+            let mut runs: Vec<&Course> = side.runs.iter().collect();
+            runs.sort_by(|a, b| speed(a).total_cmp(&speed(b)));
+            if !runs.is_empty() {
+                let median = runs.remove(runs.len() / 2);
+                tracks.push(Track::of(median, number, &sources[number][median.source].recording));
+            }
+            others.extend(runs.into_iter().map(|run| (number, run)));
+        }
+        let sections = diff.host.iter().map(|section| {
+            (
+                section.key,
+                section.title,
+                section.figures.iter().flat_map(|it| [&it.before, &it.after]).collect(),
+            )
+        });
+        let collectors = sides.iter().flat_map(|side| side.collectors.values()).collect();
+        let flames = diff.thread_time.as_ref().map_or(Vec::new(), |shifts| {
+            let per = shifts.scale.suffix(diff.outcome.unit.as_deref().unwrap_or_default());
+            // Against a side that has no stacks, everything would look new.
+            let has_stacks =
+                |profiles: &[Profile]| !profiles.is_empty() && profiles.iter().all(|it| it.traced);
+            match sides.iter().all(|side| has_stacks(&side.profiles)) {
+                true => Flame::of_subjects(&sides.map(|side| (&side.profiles[..], side.divisor)), &per),
+                false => Vec::new(),
+            }
+        });
+        Self::of(&tracks, &others, &Absences { collectors, sections: sections.collect() }, flames)
+    }
+
+    fn of(
+        tracks: &[Track<'a>],
+        others: &[(usize, &Course)],
+        absences: &Absences,
+        flames: Vec<Flame>,
+    ) -> Self {
+        let dips = tracks.iter().flat_map(Track::dip_views).collect();
+        Self { timeline: Timeline::of(tracks, others, absences), dips, flames }
+    }
+}
+
+impl<'a> Track<'a> {
+    /// Runs are laid over each other from the start of their loads.
+    fn of(run: &'a Course, side: usize, recording: &'a Recording) -> Self {
+        let load = run.throughput.as_ref();
+        let span = load.map_or((run.from_s, run.to_s), |load| (load.start_s, load.end_s));
+        Self {
+            side,
+            recording,
+            threads: Threads::new(recording),
+            origin_s: span.0,
+            span,
+            windows: load.map_or(Vec::new(), |load| load.series.clone()),
+            unit: load.map(|load| load.unit.as_str()),
+            percentile: load.and_then(|load| load.percentile),
+            warm_up: load.map(|load| (load.start_s, load.start_s + load.warm_up_s)),
+            dips: &run.dips,
+        }
+    }
+
+    fn ticks(&self) -> Ticks {
+        ticks_within(self.recording, self.span)
+    }
+
+    fn dip_views(&self) -> Vec<DipView<'a>> {
+        let view = |dip: &'a Dip| {
+            let span = [dip.start_s, dip.end_s].map(|at_s| at_s - self.origin_s);
+            DipView { dip, side: self.side, span, flame: None }
+        };
+        let mut views: Vec<DipView> = self.dips.iter().map(view).collect();
+        let mut worst: Vec<&mut DipView> = views.iter_mut().collect();
+        worst.sort_by(|a, b| b.dip.lost().total_cmp(&a.dip.lost()));
+        for view in worst.into_iter().take(DIPS_WITH_STACKS) {
+            view.flame = self.threads.profile(&view.dip.ticks).and_then(|profile| Flame::of_dip(&profile));
+        }
+        views
+    }
+}
