@@ -1,8 +1,11 @@
 //! Analysis results as terminal text, Markdown, JSON, HTML and exports. It computes no figures.
 
+pub mod export;
 pub mod glyphs;
+pub mod html;
 pub mod json;
 mod page;
 pub mod text;
+pub mod top;
 
 pub use page::{Page, Terminal, printable};

@@ -1,8 +1,10 @@
-//! The commands that read recordings: `report`, `diff` and `table`.
+//! The commands that read recordings: `report`, `diff`, `table` and `export`, and the live `top`.
 
+mod export;
 mod load;
 mod options;
 mod output;
+mod top;
 
 pub use load::{load, load_all};
 pub use options::Range;
@@ -10,8 +12,8 @@ pub use output::{terminal, write_output};
 
 use anyhow::bail;
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
-use hostprof_render::json;
 use hostprof_render::text::{self, Detail};
+use hostprof_render::{html, json};
 use options::parse_percent;
 use output::{Format, Output};
 use std::path::{Path, PathBuf};
@@ -25,6 +27,8 @@ pub enum Command {
     Report(ReportArgs),
     Diff(DiffArgs),
     Table(TableArgs),
+    Export(export::Args),
+    Top(top::Args),
 }
 
 /// Say what limits a run, and why it dipped
@@ -98,6 +102,8 @@ impl Command {
             Self::Report(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Table(args) => args.run(),
+            Self::Export(args) => args.run(),
+            Self::Top(args) => args.run(),
         }
     }
 }
@@ -109,6 +115,7 @@ impl ReportArgs {
         let report = Report::of(source, &self.range.selection())?;
         let content = match self.output.format() {
             Format::Json => json::report(&report)?,
+            Format::Html => html::report(&report, source, self.output.detail(), HOW_TO_FEED),
             Format::Text | Format::Markdown => {
                 self.output.page(&text::report(&report, self.output.detail(), HOW_TO_FEED))
             }
@@ -121,7 +128,7 @@ impl ReportArgs {
         let hosts = |most_steps| Hosts::of(sources, &self.range.selection(), most_steps);
         let content = match self.output.format() {
             Format::Json => json::hosts(&hosts(JSON_TRACK_STEPS)?)?,
-            Format::Text | Format::Markdown => {
+            Format::Text | Format::Markdown | Format::Html => {
                 self.output.page(&text::hosts(&hosts(text::TRACK_STEPS)?, self.output.detail()))
             }
         };
@@ -146,6 +153,7 @@ impl DiffArgs {
         let diff = Diff::of(&sources[0], &sources[1], &self.range.selection(), gate)?;
         let content = match self.output.format() {
             Format::Json => json::diff(&diff)?,
+            Format::Html => html::diff(&diff, [&sources[0], &sources[1]], self.output.detail()),
             Format::Text | Format::Markdown => self.output.page(&text::diff(&diff, self.output.detail())),
         };
         self.output.write(&content, &paths)?;
@@ -165,6 +173,7 @@ impl TableArgs {
         let table = Table::of(&sources[0], &sources[1], &self.range.selection(), &layout)?;
         let content = match self.output.format() {
             Format::Json => json::table(&table)?,
+            Format::Html => html::table(&table, self.output.detail()),
             Format::Text | Format::Markdown => self.output.page(&text::table(&table, self.output.detail())),
         };
         self.output.write(&content, &[before, after].concat())?;

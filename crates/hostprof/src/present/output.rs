@@ -19,6 +19,9 @@ pub enum Format {
     Json,
     #[value(alias = "md")]
     Markdown,
+    /// One file with charts, which opens offline
+    #[value(alias = "htm")]
+    Html,
 }
 
 #[derive(clap::Args)]
@@ -47,6 +50,7 @@ impl Output {
 
     pub fn page(&self, page: &Page) -> String {
         match self.format() {
+            Format::Html => hostprof_render::html::page(page),
             Format::Markdown => page.markdown(),
             _ => page.for_terminal(if self.output.is_none() { terminal() } else { Terminal::default() }),
         }

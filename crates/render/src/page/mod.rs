@@ -1,9 +1,11 @@
 //! A page of headings, sentences and tables: laid out once, then written for a terminal or as
 //! Markdown. Everything in it is plain text, which each writer makes safe for its medium.
 
+pub(crate) mod html;
 mod markdown;
 mod terminal;
 
+use crate::glyphs;
 pub use terminal::Terminal;
 
 #[derive(Default)]
@@ -16,7 +18,22 @@ pub(crate) struct Section {
     heading: Option<String>,
     /// Markdown shows only its heading until it is opened.
     folded: bool,
+    topic: Topic,
     blocks: Vec<Block>,
+}
+
+/// Lets the HTML report place a section, or draw its own form of it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Topic {
+    /// Belongs above the charts.
+    Lead,
+    Causes,
+    ChangedSettings,
+    Settings,
+    Dips,
+    Locks,
+    #[default]
+    Other,
 }
 
 enum Block {
@@ -40,11 +57,34 @@ pub(crate) enum Tone {
 pub(crate) struct Cell {
     text: String,
     tone: Tone,
+    drawing: Option<Drawing>,
+}
+
+/// What a cell's glyphs stand for.
+#[derive(Clone)]
+enum Drawing {
+    /// So many columns wide.
+    Bar(f64),
+    /// Shares of the full height.
+    Sparkline(Vec<Option<f64>>),
+}
+
+impl Cell {
+    pub fn bar(fraction: f64, width: usize) -> Self {
+        let drawing = Some(Drawing::Bar(fraction.clamp(0.0, 1.0) * width as f64));
+        Self { drawing, ..glyphs::bar(fraction, width).into() }
+    }
+
+    pub fn sparkline(values: &[Option<f64>], top: f64) -> Self {
+        let shares = values.iter().map(|value| Some((*value)? / top.max(f64::MIN_POSITIVE)));
+        let drawing = Some(Drawing::Sparkline(shares.collect()));
+        Self { drawing, ..glyphs::sparkline(values.iter().copied(), top).into() }
+    }
 }
 
 impl Tone {
     pub fn of(self, text: impl Into<String>) -> Cell {
-        Cell { text: text.into(), tone: self }
+        Cell { text: text.into(), tone: self, drawing: None }
     }
 }
 
@@ -116,7 +156,7 @@ impl Page {
     }
 
     pub(crate) fn untitled(&mut self) -> &mut Section {
-        self.push(Section::default())
+        self.push(Section { topic: Topic::Lead, ..Section::default() })
     }
 
     fn push(&mut self, section: Section) -> &mut Section {
@@ -131,6 +171,11 @@ impl Page {
 }
 
 impl Section {
+    pub fn about(&mut self, topic: Topic) -> &mut Self {
+        self.topic = topic;
+        self
+    }
+
     pub fn text(&mut self, text: impl Into<Cell>) -> &mut Self {
         self.blocks.push(Block::Text(text.into()));
         self

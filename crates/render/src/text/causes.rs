@@ -1,8 +1,7 @@
 //! Ranked causes, with their evidence.
 
 use super::Detail;
-use crate::glyphs::bar;
-use crate::page::{Grid, Tone, cells};
+use crate::page::{Cell, Grid, Tone, cells};
 use hostprof_analyze::causes::{CauseShare, Explanation, Measure};
 use hostprof_analyze::units::{duration, number, percent, signed, singular};
 
@@ -74,7 +73,7 @@ pub fn grid(measure: Measure, causes: &[CauseShare], style: Style) -> Grid {
             Tone::Strong.of(cause.cause.name()),
             size,
             share,
-            bar(cause.share / largest, BAR_WIDTH)
+            Cell::bar(cause.share / largest, BAR_WIDTH)
         ]);
         if is_full || (rank < style.with_evidence && (rank == 0 || cause.share >= TELLING_SHARE)) {
             for sentence in cause.evidence.iter().take(style.detail.rows(if rank == 0 { 6 } else { 2 })) {

@@ -2,8 +2,7 @@
 
 use super::report::{SPARKLINE_WIDTH, seconds};
 use super::{Detail, causes, dips, disks, figures, listed, more, shifts, shortened, tone};
-use crate::glyphs::sparkline;
-use crate::page::{Cell, Grid, Page, Tone, cells};
+use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use hostprof_analyze::results::{
     Comparison, Course, Diff, Dip, Judgement, Outcome, Side, SteadinessChange, Verdict,
 };
@@ -30,10 +29,10 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
         let heading =
             causes::change_heading(explanation, unit) + if differs { "" } else { ", which may be chance" };
         let section = if differs { page.section(heading) } else { page.folded(heading) };
-        section.table(causes::grid(explanation.measure, &explanation.causes, style));
+        section.about(Topic::Causes).table(causes::grid(explanation.measure, &explanation.causes, style));
     }
     add_settings(&mut page, diff, detail);
-    page.section("Warnings").bullets(Tone::Warning, &diff.warnings);
+    page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, &diff.warnings);
     let regression =
         outcome.regression.as_ref().map(|it| (if it.failed { Tone::Bad } else { Tone::Good }).of(&it.reason));
     let reading = outcome.reading.iter().cloned().chain(diff.warm_up()).collect::<Vec<_>>().join(" ");
@@ -49,6 +48,7 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
             let which =
                 if side.runs.len() > 1 { format!(", in {number}{}", run.file) } else { String::new() };
             let section = page.folded(format!("{} {name}{which}", counted(run.dips.len(), "dip")));
+            let section = if side.runs.len() == 1 { section.about(Topic::Dips) } else { section };
             dips::add(
                 section,
                 &run.dips,
@@ -179,7 +179,7 @@ fn sparklines(diff: &Diff) -> Grid {
     let top = lines.iter().flat_map(|(.., sketch)| sketch).flatten().copied().fold(0.0, f64::max);
     let mut grid = Grid::new(&["", ">", ""]);
     for (name, mean, sketch) in lines {
-        grid.row(cells![name, mean.map(number).unwrap_or_default(), sparkline(sketch, top)]);
+        grid.row(cells![name, mean.map(number).unwrap_or_default(), Cell::sparkline(&sketch, top)]);
     }
     grid
 }
@@ -201,7 +201,10 @@ fn add_pairs(page: &mut Page, diff: &Diff) {
     let which = explained.map(|pair| {
         Tone::Faint.of(format!("The rest is about the one that stands out most: {}.", pair.name))
     });
-    page.section(format!("{} on both sides", counted(diff.pairs.len(), "test"))).table(grid).texts(which);
+    page.section(format!("{} on both sides", counted(diff.pairs.len(), "test")))
+        .about(Topic::Lead)
+        .table(grid)
+        .texts(which);
 }
 
 fn add_settings(page: &mut Page, diff: &Diff, detail: Detail) {
@@ -219,7 +222,11 @@ fn add_settings(page: &mut Page, diff: &Diff, detail: Detail) {
             format!("{} → {}", value(&setting.before), value(&setting.after))
         ]);
     }
-    page.section("Settings that differ").table(grid).texts(more(diff.settings.len(), shown, "setting"));
+    page.section("Settings that differ").about(Topic::ChangedSettings).table(grid).texts(more(
+        diff.settings.len(),
+        shown,
+        "setting",
+    ));
 }
 
 fn add_limits(page: &mut Page, diff: &Diff, detail: Detail) {

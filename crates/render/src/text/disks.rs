@@ -6,7 +6,8 @@ use hostprof_analyze::host::{Disk, IOSTAT_COLUMNS};
 use hostprof_analyze::units::{duration, number};
 use std::collections::HashSet;
 
-const LEADING_COLUMNS: [&str; 8] = ["r_await", "w_await", "aqu-sz", "r/s", "w/s", "rkB/s", "wkB/s", "%util"];
+pub const LEADING_COLUMNS: [&str; 8] =
+    ["r_await", "w_await", "aqu-sz", "r/s", "w/s", "rkB/s", "wkB/s", "%util"];
 
 /// `sides` holds a name and the disks for each of one or two sides.
 pub fn add(section: &mut Section, sides: &[(&str, &[Disk])], detail: Detail) {
@@ -63,7 +64,7 @@ pub fn add(section: &mut Section, sides: &[(&str, &[Disk])], detail: Detail) {
     section.texts((shown.is_empty() && !all.is_empty()).then_some("No device had one request a second."));
 }
 
-fn value(disk: &Disk, column: &str) -> String {
+pub fn value(disk: &Disk, column: &str) -> String {
     let Some(value) = disk.columns.get(column) else { return MISSING.into() };
     match column.split_once('_') {
         Some((kind, "await")) if disk.columns.get(&*format!("{kind}/s")) == Some(&0.0) => "-".into(),

@@ -1,8 +1,7 @@
 //! One run as several hosts saw it.
 
 use super::{Detail, figures, more};
-use crate::glyphs::sparkline;
-use crate::page::{Grid, Page, Tone, cells};
+use crate::page::{Cell, Grid, Page, Tone, cells};
 use hostprof_analyze::results::{Hosts, SharedDip};
 use hostprof_analyze::threads::Class;
 use hostprof_analyze::units::{clock, counted, duration, number, percent, rate_unit, short_unit};
@@ -47,7 +46,7 @@ pub fn hosts(report: &Hosts, detail: Detail) -> Page {
             grid.row(cells![
                 &track.label,
                 figures::with_unit(track.mean, &track.unit),
-                sparkline(track.values.iter().copied(), top)
+                Cell::sparkline(&track.values, top)
             ]);
         }
     }

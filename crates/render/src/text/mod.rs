@@ -13,9 +13,12 @@ mod threads;
 
 pub use causes::{amount, budget_heading, change_heading};
 pub use diff::diff;
+pub(crate) use disks::{LEADING_COLUMNS, value as disk_value};
+pub(crate) use figures::with_unit;
 pub use hosts::{TRACK_STEPS, hosts};
 pub use report::report;
 pub use table::table;
+pub(crate) use threads::{holdup, quantiles};
 
 use crate::page::Tone;
 use hostprof_analyze::results::Judgement;
@@ -43,7 +46,7 @@ impl Detail {
 }
 
 /// What stands for a figure that was not measured.
-const MISSING: &str = "n/a";
+pub(crate) const MISSING: &str = "n/a";
 
 fn or_missing(value: Option<f64>, format: impl Fn(f64) -> String) -> String {
     value.map_or(MISSING.into(), format)

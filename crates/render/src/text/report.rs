@@ -1,8 +1,7 @@
 //! One recording.
 
 use super::{Detail, causes, dips, disks, figures, more, shortened, threads};
-use crate::glyphs::sparkline;
-use crate::page::{Grid, Page, Tone, cells};
+use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use hostprof_analyze::results::{Correlated, Load, Moment, Report, RunLine, Steadiness};
 use hostprof_analyze::units::{clock, counted, duration, number, percent, rate_unit};
 
@@ -25,14 +24,19 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
     if let Some(budget) = &report.budget {
         let style =
             causes::Style { is_change: false, with_evidence: detail.rows(2), with_advice: true, detail };
-        page.section(causes::budget_heading(budget, unit)).table(causes::grid(
+        page.section(causes::budget_heading(budget, unit)).about(Topic::Causes).table(causes::grid(
             budget.measure,
             &budget.causes,
             style,
         ));
     }
-    dips::add(page.section(counted(report.dips.len(), "dip")), &report.dips, &report.dip_groups, detail);
-    page.section("Warnings").bullets(Tone::Warning, &report.warnings);
+    dips::add(
+        page.section(counted(report.dips.len(), "dip")).about(Topic::Dips),
+        &report.dips,
+        &report.dip_groups,
+        detail,
+    );
+    page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, &report.warnings);
     add_moments(&mut page, "Events", &report.notices, detail);
     if detail > Detail::Summary {
         add_moments(&mut page, "Marks", &report.marks, detail);
@@ -59,7 +63,7 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
     for (name, value) in report.settings.iter().filter(|_| detail == Detail::Full) {
         settings.row(cells![name, value]);
     }
-    page.folded("Settings").table(settings);
+    page.folded("Settings").about(Topic::Settings).table(settings);
     add_limits(&mut page, report, detail);
     page
 }
@@ -95,6 +99,7 @@ fn add_runs(page: &mut Page, report: &Report, detail: Detail) {
         load.run
     );
     page.section(counted(report.runs.len(), "run"))
+        .about(Topic::Lead)
         .table(grid)
         .texts(more(report.runs.len(), shown, "run"))
         .text(Tone::Faint.of(which));
@@ -102,7 +107,7 @@ fn add_runs(page: &mut Page, report: &Report, detail: Detail) {
 
 fn load_grid(report: &Report, load: &Load) -> Grid {
     let mut grid = Grid::new(&["", ""]);
-    let mut line = |name: &str, parts: Vec<Option<String>>| {
+    let line = |grid: &mut Grid, name: &str, parts: Vec<Option<String>>| {
         let parts = Vec::from_iter(parts.into_iter().flatten());
         if !parts.is_empty() {
             grid.row(cells![
@@ -112,6 +117,7 @@ fn load_grid(report: &Report, load: &Load) -> Grid {
         }
     };
     line(
+        &mut grid,
         "load",
         vec![
             Some(load.name.clone()),
@@ -125,6 +131,7 @@ fn load_grid(report: &Report, load: &Load) -> Grid {
     );
     let queries = load.queries_per_s.filter(|_| load.unit != "queries" && load.steady_mean > 0.0);
     line(
+        &mut grid,
         "throughput",
         vec![
             Some(format!("{} over {}", rate(load.mean, &load.unit), counted(load.windows, "window"))),
@@ -134,16 +141,19 @@ fn load_grid(report: &Report, load: &Load) -> Grid {
     let dips: Vec<_> = report.dips.iter().filter(|dip| dip.end_s > load.start_s).cloned().collect();
     let sketch = load.sketch(&dips, SPARKLINE_WIDTH);
     let top = sketch.iter().flatten().copied().fold(0.0, f64::max);
-    line("", vec![(load.windows > 1).then(|| sparkline(sketch, top))]);
+    if load.windows > 1 {
+        grid.row(cells!["", Cell::sparkline(&sketch, top)]);
+    }
     let warm_up = format!(
         "{} left out of what follows; {} after it",
         clock(load.warm_up_s),
         rate(load.steady_mean, &load.unit)
     );
-    line("warm-up", vec![(load.warm_up_s > 0.0).then_some(warm_up)]);
+    line(&mut grid, "warm-up", vec![(load.warm_up_s > 0.0).then_some(warm_up)]);
     let percentile = load.percentile.zip(load.percentile_latency_s);
     let averaged = if load.windows > 1 { " in the average window" } else { "" };
     line(
+        &mut grid,
         "latency",
         vec![
             load.mean_latency_s.map(|seconds| format!("mean {}", duration(seconds))),
@@ -151,11 +161,13 @@ fn load_grid(report: &Report, load: &Load) -> Grid {
         ],
     );
     line(
+        &mut grid,
         "errors",
         vec![load.errors_per_s.filter(|errors| *errors > 0.0).map(|errors| format!("{}/s", number(errors)))],
     );
     if let Some(Steadiness { variation, dips, dead_s, .. }) = load.steadiness {
         line(
+            &mut grid,
             "steadiness",
             vec![
                 Some(format!("windows vary by {}", percent(variation))),
@@ -171,6 +183,7 @@ fn load_grid(report: &Report, load: &Load) -> Grid {
         );
     }
     line(
+        &mut grid,
         "also counted",
         report
             .beside

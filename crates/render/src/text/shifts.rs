@@ -1,10 +1,10 @@
 //! Thread time before and after.
 
 use super::{Detail, or_missing};
-use crate::page::{Grid, Page, Tone, cells};
+use crate::page::{Grid, Page, Tone, Topic, cells};
 use hostprof_analyze::results::{Scale, Shift, Shifts};
 use hostprof_analyze::threads::Class;
-use hostprof_analyze::units::{duration, number, short_unit, signed, singular};
+use hostprof_analyze::units::{duration, number, signed, singular};
 
 /// A row with less than this share of the busy time on both sides is left out.
 const LEAST_SHARE: f64 = 0.005;
@@ -36,7 +36,10 @@ impl Tables<'_> {
             let large = shifts
                 .iter()
                 .filter(|shift| self.detail == Detail::Full || size(shift) >= LEAST_SHARE * whole);
-            page.folded(self.heading(title)).table(self.grid(name, large.take(self.detail.rows(5))));
+            let topic = if name == "lock" { Topic::Locks } else { Topic::Other };
+            page.folded(self.heading(title))
+                .about(topic)
+                .table(self.grid(name, large.take(self.detail.rows(5))));
         }
     }
 
@@ -60,11 +63,7 @@ impl Tables<'_> {
             let class = shift.class.filter(|class| *class != Class::Lock).map_or("", Class::name);
             let row = grid.row(cells![&shift.name, class, before, after, change]);
             if let Some([before, after]) = shift.count {
-                let per = match self.shifts.scale {
-                    Scale::PerOp => format!("/{}", short_unit(self.unit)),
-                    Scale::PerRun => String::new(),
-                    Scale::PerSecond => "/s".into(),
-                };
+                let per = self.shifts.scale.suffix(self.unit);
                 let what = if shift.class == Some(Class::Fsync) { "fsyncs" } else { "waits" };
                 let [first, second] = shift.p99_s.map(|seconds| seconds.map_or("-".into(), duration));
                 let (before, after) = (number(before), number(after));

@@ -1,8 +1,8 @@
 //! One recording's thread time: classes, locks, files, the run queue and functions.
 
 use super::{Detail, listed, more};
-use crate::glyphs::{bar, sparkline};
-use crate::page::{Grid, Page, Row, Tone, cells};
+use crate::glyphs::sparkline;
+use crate::page::{Cell, Grid, Page, Row, Tone, Topic, cells};
 use hostprof_analyze::causes::Cause;
 use hostprof_analyze::results::Report;
 use hostprof_analyze::threads::{Class, Lock, Profile, Role, StackSeconds};
@@ -22,7 +22,7 @@ pub fn add_classes(page: &mut Page, report: &Report, profile: &Profile) {
         let share = if *class == Class::Idle { 0.0 } else { seconds / largest };
         let threads = seconds / profile.seconds;
         let threads = if threads < 0.005 { "<0.01".into() } else { number(threads) };
-        grid.row(cells![class.name(), duration(*seconds), threads, per_op, bar(share, 24)]);
+        grid.row(cells![class.name(), duration(*seconds), threads, per_op, Cell::bar(share, 24)]);
     }
     let names = |is_it: &dyn Fn(Option<f64>) -> bool| {
         let classes =
@@ -70,7 +70,7 @@ pub fn add_details(page: &mut Page, profile: &Profile, detail: Detail) {
     page.folded("CPU time by function (sampled)").table(grid).texts(allocator);
 }
 
-fn quantiles(latency: &Histogram) -> [String; 2] {
+pub fn quantiles(latency: &Histogram) -> [String; 2] {
     [0.5, 0.99].map(|fraction| latency.quantile(fraction).map_or("-".into(), |ns| duration(ns / 1e9)))
 }
 
@@ -95,7 +95,12 @@ fn add_locks(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
     let complete = complete
         .map(|share| Tone::Faint.of(format!("{} of lock wait time has a complete stack.", percent(share))));
     let left_out = more(profile.locks.len(), large.len(), "lock").filter(|_| !large.is_empty());
-    page.folded("Locks").table(grid).texts(complete).texts(left_out);
+    page.folded("Locks").about(Topic::Locks).table(grid).texts(complete).texts(left_out);
+}
+
+/// What a lock's holder was held up by.
+pub fn holdup(cause: Cause) -> &'static str {
+    if cause == Cause::Cpu { "run queue" } else { cause.name() }
 }
 
 fn add_lock_details(row: &mut Row, lock: &Lock, detail: Detail) {
@@ -103,9 +108,8 @@ fn add_lock_details(row: &mut Row, lock: &Lock, detail: Detail) {
         row.detail(format!("waits     {histogram}"));
     }
     let behind = lock.behind.iter().filter(|blame| blame.seconds >= 0.05 * lock.seconds);
-    let what = |cause: Cause| if cause == Cause::Cpu { "the run queue" } else { cause.name() };
     let behind: Vec<String> = behind
-        .map(|blame| format!("{} {}", what(blame.cause), percent(blame.seconds / lock.seconds)))
+        .map(|blame| format!("{} {}", holdup(blame.cause), percent(blame.seconds / lock.seconds)))
         .collect();
     if !behind.is_empty() {
         row.detail(format!("behind    {}", behind.join(", ")));

@@ -1,0 +1,109 @@
+//! `hostprof export`.
+
+use super::{Range, load, write_output};
+use anyhow::{Context, bail, ensure};
+use hostprof_analyze::results::Report;
+use hostprof_analyze::views::{self, Subject};
+use hostprof_render::export;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Write a recording's windows as CSV, or its stacks for flame graph tools and pprof
+#[derive(clap::Args)]
+pub struct Args {
+    /// A recording, or a benchmark's log
+    file: PathBuf,
+    /// [default: by the name given to -o, or else csv]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Which stacks to write, for folded and pprof [default: busy]
+    #[arg(long)]
+    stacks: Option<Stacks>,
+    /// Write to this file instead of the standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    range: Range,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// One row a window
+    Csv,
+    /// One line a stack, with its microseconds
+    Folded,
+    /// For go tool pprof, Pyroscope and Parca
+    Pprof,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Stacks {
+    /// CPU time and every wait but idling
+    Busy,
+    Cpu,
+    Lock,
+    /// CPU time in the allocator, and waits for its locks
+    Allocator,
+    /// Waits for disks and fsync
+    Io,
+    Idle,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let format = self.format();
+        ensure!(
+            format != Format::Csv || self.stacks.is_none(),
+            "CSV has no stacks; add --format folded or pprof"
+        );
+        let to_stdout = self.output.as_deref().is_none_or(|path| path == Path::new("-"));
+        if format == Format::Pprof && to_stdout && std::io::stdout().is_terminal() {
+            bail!("pprof is binary; write it to a file with -o profile.pb.gz");
+        }
+        let source = load(&self.file)?;
+        let recording = &source.recording;
+        let report = Report::of(&source, &self.range.selection())?;
+        let span = (report.from_s, report.to_s);
+        let profile = || {
+            let profile = report.profile.as_ref().filter(|it| it.traced);
+            let reason = recording.collectors.get("stacks").and_then(|collector| collector.reason.as_deref());
+            let reason = reason.unwrap_or("`hostprof record --pid PID` takes them when run as root");
+            profile.with_context(|| {
+                format!("{} holds no stacks: {}", source.name, hostprof_render::printable(reason))
+            })
+        };
+        let content = match format {
+            Format::Csv => export::csv(recording, &views::columns(recording, span))?,
+            Format::Folded => export::folded(profile()?, self.subject()).into_bytes(),
+            Format::Pprof => {
+                let started =
+                    recording.header.started_unix_us.map(|us| us.saturating_add((span.0 * 1e6) as i64));
+                export::pprof(profile()?, self.subject(), started)?
+            }
+        };
+        write_output(self.output.as_deref(), &content, &[self.file])?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn format(&self) -> Format {
+        let name =
+            self.output.as_deref().map(|path| path.to_string_lossy().to_lowercase()).unwrap_or_default();
+        self.format.unwrap_or(match name.trim_end_matches(".gz").rsplit('.').next() {
+            Some("folded" | "collapsed") => Format::Folded,
+            Some("pprof" | "pb") => Format::Pprof,
+            _ => Format::Csv,
+        })
+    }
+
+    fn subject(&self) -> Subject {
+        match self.stacks.unwrap_or(Stacks::Busy) {
+            Stacks::Busy => Subject::Busy,
+            Stacks::Cpu => Subject::Cpu,
+            Stacks::Lock => Subject::Lock,
+            Stacks::Allocator => Subject::Allocator,
+            Stacks::Io => Subject::Io,
+            Stacks::Idle => Subject::Idle,
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! One row a window.
+
+use crate::printable;
+use hostprof_analyze::views::Column;
+use hostprof_recording::Recording;
+use std::io;
+
+/// What was not measured is an empty field. `columns` start with `start_s` and `end_s`.
+pub fn csv(recording: &Recording, columns: &[Column]) -> io::Result<Vec<u8>> {
+    let labels = &recording.header.labels;
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let names = columns.iter().map(|column| column.name.clone());
+    let names = ["time".into()].into_iter().chain(names).chain(["marks".into()]);
+    writer
+        .write_record(names.chain(labels.keys().map(|key| format!("label.{key}"))).map(|name| text(&name)))?;
+    let labels: Vec<String> = labels.values().map(|value| text(value)).collect();
+    let mut marks =
+        Vec::from_iter(recording.marks.iter().map(|mark| (mark.at_us as f64 / 1e6, mark.name.as_str())));
+    marks.sort_by(|a, b| a.0.total_cmp(&b.0));
+    for row in 0..columns[0].values.len() {
+        let [start_s, end_s] = [0, 1].map(|column| columns[column].values[row].unwrap_or_default());
+        let started =
+            recording.header.started_unix_us.map(|us| us.saturating_add((start_s * 1e6).round() as i64));
+        let time = started.and_then(|us| jiff::Timestamp::from_microsecond(us).ok());
+        writer.write_field(time.map(|time| format!("{time:.6}")).unwrap_or_default())?;
+        for column in columns {
+            let value = column.values[row].filter(|value| value.is_finite());
+            writer.write_field(
+                value.map(|value| ((value * 1e6).round() / 1e6).to_string()).unwrap_or_default(),
+            )?;
+        }
+        let [first, end] = [start_s, end_s].map(|at_s| marks.partition_point(|mark| mark.0 < at_s));
+        writer.write_field(text(
+            &Vec::from_iter(marks[first..end.max(first)].iter().map(|mark| mark.1)).join("; "),
+        ))?;
+        writer.write_record(&labels)?;
+    }
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
+}
+
+/// A spreadsheet would run what looks like a formula, unless an apostrophe comes first.
+fn text(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
+}

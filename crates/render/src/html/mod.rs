@@ -1,0 +1,138 @@
+//! Reports, diffs and tables as one HTML file that needs no network.
+//!
+//! Sentences and tables are those of the text, rearranged. The script draws the charts from the
+//! figures in [`Views`], and computes none.
+
+mod dips;
+mod document;
+mod locks;
+mod waterfall;
+
+use crate::Page;
+use crate::page::Topic;
+use crate::page::html::escaped;
+use crate::text::{self, Detail};
+use document::Document;
+use hostprof_analyze::results::{Diff, Report, Source, Table, Verdict};
+use hostprof_analyze::units::rate_unit;
+use hostprof_analyze::views::Views;
+use serde_json::json;
+
+pub fn report(report: &Report, source: &Source, detail: Detail, how_to_feed: &str) -> String {
+    let [page, full] = [detail, Detail::Full].map(|detail| text::report(report, detail, how_to_feed));
+    let unit = report.throughput.as_ref().map(|load| load.unit.as_str());
+    let causes = report.budget.as_ref().map(waterfall::of_budget).unwrap_or_default();
+    let locks = report.profile.as_ref().map(locks::of_report).unwrap_or_default();
+    Parts { page, full, causes, locks, views: Views::of_report(report, source), unit, sides: &[""] }.arrange()
+}
+
+/// `sources` are those that the diff was made of, before and after.
+pub fn diff(diff: &Diff, sources: [&[Source]; 2], detail: Detail) -> String {
+    let [page, full] = [detail, Detail::Full].map(|detail| text::diff(diff, detail));
+    let unit = diff.outcome.unit.as_deref();
+    let differs =
+        diff.outcome.primary.is_none_or(|it| matches!(it.verdict, Verdict::Slower | Verdict::Faster));
+    let causes = diff.explanation.as_ref().map(|it| waterfall::of_change(it, differs)).unwrap_or_default();
+    let (locks, views) = (locks::of_diff(diff), Views::of_diff(diff, sources));
+    Parts { page, full, causes, locks, views, unit, sides: &["before", "after"] }.arrange()
+}
+
+pub fn table(table: &Table, detail: Detail) -> String {
+    let page = text::table(table, detail);
+    let mut document = Document::new(page.title());
+    for (place, section) in page.html_sections(false).iter().enumerate() {
+        document.section(section);
+        if place == 0 && table.rows.len() > 1 {
+            document.push("<div id=\"curves\"></div>");
+        }
+    }
+    let cells = table.cells.iter().map(|cell| {
+        let before = cell.base.filter(|_| table.base.is_none());
+        json!({"row": cell.row, "column": cell.column, "median": cell.median, "before": before})
+    });
+    let unit = table.unit.as_deref().map_or("s".into(), rate_unit);
+    let cells = Vec::from_iter(cells);
+    document.finish(&json!({"curves": {
+        "label": table.row_label, "rows": table.rows, "columns": table.columns, "unit": unit, "cells": cells,
+    }}))
+}
+
+/// Any other page, with no charts.
+pub fn page(page: &Page) -> String {
+    let mut document = Document::new(page.title());
+    page.html_sections(false).iter().for_each(|section| document.section(section));
+    document.finish(&json!({}))
+}
+
+struct Parts<'a> {
+    page: Page,
+    /// The same with every row, for the settings.
+    full: Page,
+    causes: String,
+    locks: String,
+    views: Views<'a>,
+    unit: Option<&'a str>,
+    sides: &'a [&'a str],
+}
+
+#[derive(serde::Serialize)]
+struct Charts<'a> {
+    sides: &'a [&'a str],
+    timeline: &'a hostprof_analyze::views::Timeline,
+    dips: Vec<dips::Drawn<'a>>,
+    flames: &'a [hostprof_analyze::views::Flame],
+}
+
+impl Parts<'_> {
+    fn arrange(self) -> String {
+        let mut document = Document::new(self.page.title());
+        let mut full = self.full.html_sections(true);
+        let mut whole = |topic| Some(full.remove(full.iter().position(|it| it.topic == topic)?));
+        let mut rest = Vec::new();
+        for section in self.page.html_sections(true) {
+            let heading = section.heading.as_deref().unwrap_or_default();
+            match section.topic {
+                Topic::Lead => document.section(&section),
+                Topic::Causes => document.titled("causes", "Causes", heading, &self.causes),
+                Topic::ChangedSettings => {
+                    let all = whole(section.topic).map(|it| it.body).unwrap_or_default();
+                    document.titled(
+                        "settings",
+                        "Settings",
+                        heading,
+                        &format!("<div class=\"long\">{all}</div>"),
+                    );
+                }
+                // These have fuller forms below.
+                Topic::Dips | Topic::Locks | Topic::Settings => {}
+                Topic::Other => rest.push(section),
+            }
+        }
+        rest.extend(whole(Topic::Settings));
+
+        let notes: String =
+            self.views.timeline.notes.iter().map(|note| format!(" {}", escaped(note))).collect();
+        let help = format!(
+            "<p class=\"faint\">Drag to zoom, double-click to zoom out, click a dip for its causes.{notes}</p>"
+        );
+        let dips = dips::list(&self.views.dips, self.sides, self.unit);
+        document.titled("time", "Over time", "Over time", &format!("{help}<div id=\"timeline\"></div>"));
+        if !self.views.dips.is_empty() {
+            document.titled("dips", "Dips", "Dips", &dips);
+        }
+        if !self.views.flames.is_empty() {
+            document.titled("stacks", "Stacks", "Stacks", "<div id=\"flames\"></div>");
+        }
+        if !self.locks.is_empty() {
+            document.titled("locks", "Locks", "Locks", &self.locks);
+        }
+        document.folded("figures", "Figures", &rest);
+        let dips = self.views.dips.iter().map(dips::Drawn::of).collect();
+        document.finish(&Charts {
+            sides: self.sides,
+            timeline: &self.views.timeline,
+            dips,
+            flames: &self.views.flames,
+        })
+    }
+}

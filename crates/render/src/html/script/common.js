@@ -1,0 +1,95 @@
+/**
+ * Strings among the children become text, never markup.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** A colour of the current theme. @param {string} name */
+export function colour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** @param {number} side */
+export const sideName = (side) => (side === 0 ? "before" : "after");
+
+/** @param {string} name */
+export function swatch(name) {
+  const mark = element("i", { className: "swatch" });
+  mark.style.background = `var(--${name})`;
+  return mark;
+}
+
+/** @param {number} value */
+export function number(value) {
+  const digits = Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  return value.toLocaleString("en-US", digits);
+}
+
+/** For an axis: `12K`. @param {number} value */
+export function compact(value) {
+  return value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  const size = Math.abs(seconds);
+  if (size === 0 || size >= 1) return `${number(seconds)} s`;
+  if (size >= 1e-3) return `${number(seconds * 1e3)} ms`;
+  return size >= 1e-6 ? `${number(seconds * 1e6)} µs` : `${number(seconds * 1e9)} ns`;
+}
+
+/** A place on the time axis. @param {number} seconds */
+export function clock(seconds) {
+  const hundredths = Math.round(seconds * 100);
+  if (hundredths < 60000) return `${hundredths / 100} s`;
+  const [hours, minutes] = [Math.floor(hundredths / 360000), Math.floor(hundredths / 6000) % 60];
+  const rest = (hundredths % 6000) / 100;
+  const tail = rest === 0 ? "" : `${rest < 10 ? "0" : ""}${rest}s`;
+  return hours > 0 ? `${hours}h${String(minutes).padStart(2, "0")}m${tail}` : `${minutes}m${tail}`;
+}
+
+/**
+ * The step that holds a moment: -1 before the first, and the number of steps after the last.
+ * @param {number[]} edges
+ * @param {number} at
+ */
+export function stepAt(edges, at) {
+  let [low, high] = [0, edges.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (edges[middle] <= at) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}
+
+export const AXIS_FONT = "11px system-ui, sans-serif";
+
+/** @type {import("uplot").Axis} */
+export const AXIS = {
+  font: AXIS_FONT,
+  stroke: () => colour("faint"),
+  grid: { stroke: () => colour("rule"), width: 1 },
+  ticks: { show: false },
+};
+
+/**
+ * Keeps a plot as wide as its box, and in the current theme.
+ * @param {import("uplot")} plot
+ * @param {HTMLElement} box
+ */
+export function follow(plot, box) {
+  new ResizeObserver(() => {
+    const width = box.clientWidth;
+    if (width > 0 && width !== plot.width) plot.setSize({ width, height: plot.height });
+  }).observe(box);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw(true, true));
+}

@@ -1,0 +1,111 @@
+import { clock, element } from "./common.js";
+import { FlameGraph } from "./flame.js";
+import { Panel } from "./panel.js";
+
+/** Zooming in further than this would show nothing more. */
+const LEAST_SPAN_S = 0.05;
+
+/** The panels, their shared zoom, and the dip that is open among them. */
+export class Timeline {
+  /**
+   * @param {HTMLElement} box
+   * @param {Charts} charts
+   */
+  constructor(box, charts) {
+    this.charts = charts;
+    /** @type {Span} */
+    this.span = charts.timeline.span;
+    /** @type {Panel[]} */
+    this.panels = [];
+    this.card = element("div", { id: "open-dip", hidden: true });
+    this.zoomOut = element("button", { id: "zoom-out", hidden: true });
+    this.zoomOut.onclick = () => this.zoom(charts.timeline.span);
+    box.append(...charts.timeline.groups.map((group) => this.group(group)));
+    this.panels[0]?.element.after(this.card);
+    document.querySelector("nav")?.append(this.zoomOut);
+    charts.dips.forEach((_, dip) => {
+      const item = document.getElementById(`dip-${dip}`);
+      item?.addEventListener("toggle", () => item.append(...this.stacks(dip)), { once: true });
+    });
+  }
+
+  /** @param {PanelData} data */
+  figures(data) {
+    const sides = [...new Set(data.lines.map((line) => line.side))];
+    const overlaid = data.shape === "lines" ? [sides] : sides.map((side) => [side]);
+    return overlaid.map((shown) => {
+      const panel = new Panel(this, data, shown, this.panels.length === 0);
+      this.panels.push(panel);
+      return panel.element;
+    });
+  }
+
+  /** @param {Group} group */
+  group({ title, panels, constant, missing }) {
+    const headlines = panels.filter((panel) => panel.headline).flatMap((panel) => this.figures(panel));
+    const others = panels.filter((panel) => !panel.headline);
+    const notes = missing.map((sentence) =>
+      element("p", { className: "missing" }, `Not measured. ${sentence}`),
+    );
+    /** @type {HTMLElement[]} */
+    const folded = others.flatMap((panel) => this.figures(panel));
+    if (constant.length > 0) {
+      folded.push(element("p", { className: "faint" }, `The same throughout: ${constant.join("; ")}.`));
+    }
+    const rest = others.length > 0 ? `${others.length} more` : `${constant.length} that never moved`;
+    const more = element("details", { className: "more" }, element("summary", {}, rest), ...folded);
+    const state = panels.length > 0 ? "" : constant.length > 0 ? "nothing moved" : "not measured";
+    const partly = state === "" && missing.length > 0 ? "partly measured" : state;
+    const summary = element("summary", {}, title, element("span", { className: "faint" }, ` ${partly}`));
+    const isOpen = headlines.length > 0;
+    const content = isOpen && folded.length > 0 ? [more] : folded;
+    return element(
+      "details",
+      { className: "group", open: isOpen },
+      summary,
+      ...headlines,
+      ...notes,
+      ...content,
+    );
+  }
+
+  /** @param {Span} span */
+  zoom([start, end]) {
+    this.span = [start, Math.max(end, start + LEAST_SPAN_S)];
+    this.zoomOut.hidden = this.span.every((at, edge) => at === this.charts.timeline.span[edge]);
+    this.zoomOut.textContent = `${clock(start)} to ${clock(this.span[1])}: zoom out`;
+    for (const panel of this.panels) panel.update();
+  }
+
+  /** @param {number} dip */
+  stacks(dip) {
+    const { flame } = this.charts.dips[dip];
+    return flame ? [element("h3", {}, "Thread time during the dip"), new FlameGraph([flame]).element] : [];
+  }
+
+  /** @param {number} dip -1 for none. */
+  openDip(dip) {
+    const item = document.getElementById(`dip-${dip}`);
+    if (!item) return;
+    const [start, end] = this.charts.dips[dip].span;
+    const [first, last] = this.charts.timeline.span;
+    const margin = 10 * Math.min(end - start, 3) + (end - start) / 2;
+    const zoom = element("button", {}, "Zoom to it");
+    zoom.onclick = () => this.zoom([Math.max(start - margin, first), Math.min(end + margin, last)]);
+    const close = element("button", {}, "Close");
+    close.onclick = () => {
+      this.card.hidden = true;
+    };
+    const [summary, causes] = item.children;
+    const bar = element(
+      "div",
+      { className: "tools" },
+      element("b", {}, summary.textContent ?? ""),
+      zoom,
+      close,
+    );
+    this.card.replaceChildren(bar, causes.cloneNode(true), ...this.stacks(dip));
+    this.card.hidden = false;
+    bar.scrollIntoView({ block: "nearest" });
+  }
+}

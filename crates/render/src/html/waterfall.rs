@@ -1,0 +1,91 @@
+//! Causes as bars that lead from one total to the other, each with its evidence.
+
+use crate::page::html::escaped;
+use crate::text::amount;
+use hostprof_analyze::causes::{CauseShare, Explanation, Measure};
+use hostprof_analyze::units::{percent, signed};
+
+/// Causes with less than this share of the largest are drawn as one.
+const LEAST_SHARE: f64 = 0.01;
+/// A cause with this share shows its evidence without a click.
+const TELLING_SHARE: f64 = 0.25;
+
+struct Step<'a> {
+    name: &'a str,
+    /// The style of its bar.
+    kind: &'a str,
+    from: f64,
+    to: f64,
+    amount: String,
+    cause: Option<&'a CauseShare>,
+}
+
+pub fn of_budget(budget: &Explanation) -> String {
+    let mut steps = cause_steps(budget.measure, &budget.causes, 0.0, false);
+    steps.push(total("in all", "total", budget.measure, budget.after));
+    draw(&steps, true)
+}
+
+/// Evidence stays folded unless the change `is_real`.
+pub fn of_change(explanation: &Explanation, is_real: bool) -> String {
+    let Explanation { measure, before, after, ref causes, .. } = *explanation;
+    let mut steps = vec![total("before", "before", measure, before)];
+    steps.extend(cause_steps(measure, causes, before, true));
+    steps.push(total("after", "after", measure, after));
+    draw(&steps, is_real)
+}
+
+pub fn of_dip(measure: Measure, causes: &[CauseShare]) -> String {
+    draw(&cause_steps(measure, causes, 0.0, true), true)
+}
+
+fn total<'a>(name: &'a str, kind: &'a str, measure: Measure, value: f64) -> Step<'a> {
+    Step { name, kind, from: 0.0, to: value, amount: amount(measure, value), cause: None }
+}
+
+fn cause_steps(measure: Measure, causes: &[CauseShare], start: f64, is_change: bool) -> Vec<Step<'_>> {
+    let floor = LEAST_SHARE * causes.iter().map(|cause| cause.change.abs()).fold(0.0, f64::max);
+    let (large, small): (Vec<_>, Vec<_>) = causes.iter().partition(|cause| cause.change.abs() > floor);
+    let others = Some(small.iter().map(|cause| cause.change).sum::<f64>()).filter(|sum| *sum != 0.0);
+    let large = large.into_iter().map(|cause| (cause.cause.name(), cause.change, Some(cause)));
+    let mut reached = start;
+    let steps = large.chain(others.map(|change| ("others", change, None))).map(|(name, change, cause)| {
+        let format = |value| amount(measure, value);
+        let amount = if is_change { signed(change, format) } else { format(change) };
+        reached += change;
+        Step { name, kind: name, from: reached - change, to: reached, amount, cause }
+    });
+    steps.collect()
+}
+
+fn draw(steps: &[Step], shows_evidence: bool) -> String {
+    let ends = || steps.iter().flat_map(|step| [step.from, step.to]);
+    let (low, high) = (ends().fold(0.0, f64::min), ends().fold(f64::MIN_POSITIVE, f64::max));
+    // Shares of a change that is next to nothing run into the thousands.
+    let has_shares = steps.iter().filter_map(|step| step.cause).all(|cause| cause.share <= 3.0);
+    let first_cause = steps.iter().position(|step| step.cause.is_some());
+    let rows = steps.iter().enumerate().map(|(place, step)| {
+        let Step { name, kind, from, to, amount, cause } = step;
+        let [left, width] = [from.min(*to) - low, (to - from).abs()].map(|part| 100.0 * part / (high - low));
+        let share = cause.filter(|_| has_shares).map(|cause| percent(cause.share)).unwrap_or_default();
+        let falls = if to < from { " falls" } else { "" };
+        let row = format!(
+            "<b>{name}</b><span class=\"number\">{amount}</span><span class=\"number faint\">{}</span>\
+             <span class=\"track\"><i class=\"fill{falls}\" style=\"--colour:var(--{kind},var(--other));\
+             left:{left:.2}%;width:{width:.2}%\"></i></span>",
+            escaped(&share)
+        );
+        let Some(cause) = cause.filter(|cause| !cause.evidence.is_empty() || cause.advice.is_some()) else {
+            return format!("<div class=\"step\">{row}</div>");
+        };
+        let evidence = cause.evidence.iter().map(|sentence| format!("<li>{}</li>", escaped(sentence)));
+        let advice = cause.advice.iter().map(|advice| format!("<li><b>Next:</b> {}</li>", escaped(advice)));
+        let is_open = shows_evidence && (first_cause == Some(place) || cause.share >= TELLING_SHARE);
+        format!(
+            "<details{}><summary class=\"step\">{row}</summary><ul>{}</ul></details>",
+            if is_open { " open" } else { "" },
+            evidence.chain(advice).collect::<String>()
+        )
+    });
+    format!("<div class=\"waterfall\">{}</div>", rows.collect::<String>())
+}

@@ -1,0 +1,57 @@
+//! The screen of `hostprof top`.
+
+mod panes;
+
+pub use ratatui;
+
+use crate::printable;
+use hostprof_analyze::units::clock;
+use hostprof_analyze::views::Snapshot;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout};
+use ratatui::style::{Color, Stylize};
+use ratatui::text::Line;
+
+pub struct Screen<'a> {
+    pub now: &'a Snapshot,
+    /// The target's name.
+    pub subject: &'a str,
+    /// Shown in place of throughput until there is some.
+    pub how_to_feed: &'a str,
+    /// The latest mark or notice.
+    pub message: Option<&'a str>,
+    pub is_paused: bool,
+    pub colour: bool,
+}
+
+impl Screen<'_> {
+    /// All of it fits 80 columns by 24 rows. Further rows go to locks and disks.
+    pub fn draw(&self, frame: &mut Frame) {
+        let (now, area) = (self.now, frame.area());
+        let spare = area.height.saturating_sub(24);
+        let disks = (now.disks.len() as u16).clamp(1, 2 + spare / 3);
+        let heights = [1, 3, 8].map(Constraint::Length).into_iter();
+        let heights = heights.chain([Constraint::Fill(1)]).chain([disks + 2, 2, 1].map(Constraint::Length));
+        let [title, load, classes, locks, devices, huge_pages, foot] = Layout::vertical(heights).areas(area);
+
+        let state = if self.is_paused { "  PAUSED" } else { "" };
+        let heading = format!("hostprof top: {}, {}{state}", self.subject, clock(now.elapsed_s.round()));
+        frame.render_widget(Line::from(printable(&heading)).bold(), title);
+        let keys = "  q quits, space pauses";
+        let [message, help] =
+            Layout::horizontal([Constraint::Fill(1), Constraint::Length(keys.len() as u16)]).areas(foot);
+        frame.render_widget(Line::from(printable(self.message.unwrap_or_default())).yellow(), message);
+        frame.render_widget(Line::from(keys).dim(), help);
+        if now.moments.is_empty() {
+            return frame.render_widget("Measuring the first window.", load);
+        }
+        frame.render_widget(panes::load(now, self.how_to_feed, area.width), load);
+        panes::classes(frame, now, classes);
+        panes::locks(frame, now, locks);
+        frame.render_widget(panes::disks(now, area.width), devices);
+        frame.render_widget(panes::huge_pages(now), huge_pages);
+        if !self.colour {
+            frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+        }
+    }
+}
