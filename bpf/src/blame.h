@@ -23,7 +23,7 @@ static __always_inline void add_holdup(struct Thread *thread, u64 start, u64 end
 
 // As a thread gets a CPU. A short turn in the run queue is part of the price of the sleep before it.
 static __always_inline void end_holdups(struct Thread *thread, u64 now, u64 queued) {
-    if (thread->behind < BEHIND_PEER) {
+    if (UNLIKELY(thread->behind < BEHIND_PEER)) {
         queued = queued < LONGEST_WAKING_NS ? 0 : queued;
         add_holdup(thread, thread->held_up_since, now - queued, thread->behind);
         thread->behind = BEHIND_NOTHING;
@@ -63,8 +63,7 @@ __noinline int inherit_holdups(struct Thread *sleeper, const struct Thread *wake
 
 // In an interrupt the current task is a bystander. It is the waker only if it is in a futex call
 // on the sleeper's word, or signals a poller, as PostgreSQL's latches do.
-static __always_inline bool is_waking(struct task_struct *current, struct Thread *sleeper) {
-    struct pt_regs *saved = saved_registers(current);
+static __always_inline bool is_waking(struct pt_regs *saved, struct Thread *sleeper) {
     u8 traits = traits_of(saved);
     if (sleeper->kind == KIND_POLL)
         return traits & SENDS_SIGNAL;

@@ -46,6 +46,8 @@ enum { BPF_LOCAL_STORAGE_GET_F_CREATE = 1 };
 #define OPAQUE(value) asm volatile("" : "+r"(value))
 #define IN_ORDER() asm volatile("" ::: "memory")
 
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
 static __always_inline void *element(void *array, u32 index) {

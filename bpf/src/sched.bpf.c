@@ -4,6 +4,7 @@
 #include "samples.h"
 
 enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
+enum { SAME_CALLERS_NS = 250000, SAME_SITE_NS = 10000000 };
 
 // Changes between two syncs of a thread, and not between two sleeps of one sync.
 static __always_inline u32 sync_marker(struct task_struct *task, struct Thread *thread) {
@@ -39,35 +40,58 @@ static __always_inline void follow_sync(struct Moment moment, struct task_struct
     }
 }
 
+static __always_inline u64 signature_of(struct task_struct *task, struct pt_regs *saved, u32 state) {
+    u64 call = (u64)state << 32 ^ (u32)SYSCALL_NUMBER(saved) ^ task->jobctl;
+    return ((USER_IP(saved) << 20) + saved->sp) * 0x9e3779b97f4a7c15 +
+           FIRST_ARGUMENT(saved) * 0xd6e8feb86659fd93 + call;
+}
+
+// For how long a sleep from the same place, on the same word or descriptor, skips the search. That
+// is exact but for a futex, which may have other callers, and so is trusted only in a storm.
+static __always_inline u64 same_site_until(u64 now, struct Thread *thread, struct Site *site) {
+    if (site->behind != BEHIND_NOTHING || site->key.wait_event || site->key.flags || thread->sync_site)
+        return 0;
+    bool is_futex = thread->kind == KIND_FUTEX || thread->kind == KIND_FUTEX_BITSET;
+    return MIN(now + (is_futex ? SAME_CALLERS_NS : SAME_SITE_NS), site->next_wait_sample);
+}
+
 static __always_inline void go_to_sleep(void *context, struct Moment moment, struct task_struct *task,
                                         struct Thread *thread, u32 state) {
+    struct pt_regs *saved = registers_of(task, thread);
+    u64 signature = signature_of(task, saved, state);
+    if (LIKELY(moment.now < thread->same_site_until && signature == thread->sleep_signature)) {
+        thread->sampled = false;
+        move_within_site(moment, thread, RUNNING, ASLEEP);
+        return;
+    }
     if (thread->stalls) {
         move_to(moment, thread, PLACE(SITE_OF(thread->place), ASLEEP));
         return;
     }
-    u32 number = (u16)site_of_sleep(task, thread, state, false);
+    u32 number = (u16)site_of_sleep(task, thread, saved, state, false);
     struct Site *site = element(&sites, number);
     if (!site)
         return;
     follow_sync(moment, task, thread, number);
     thread->behind = site->behind;
     thread->sampled = sample_if_due(context, moment, EVENT_WAIT, number, site);
+    thread->sleep_signature = signature;
+    thread->same_site_until = same_site_until(moment.now, thread, site);
     move_to(moment, thread, PLACE(number, ASLEEP));
 }
 
 static __always_inline void end_wait(struct Moment moment, struct task_struct *task, struct Thread *thread,
                                      struct Row *row) {
-    // The clocks of two CPUs can differ by a little.
-    u64 waited = moment.now > thread->since ? moment.now - thread->since : 0;
-    if (thread->stalls)
+    u64 waited = moment.now - thread->since;
+    if (UNLIKELY(thread->stalls))
         return;
-    if (thread->sync_site) {
+    if (UNLIKELY(thread->sync_site)) {
         thread->sync_woken = moment.now;
     } else {
         row->count++;
         count_latency(row, waited);
     }
-    if (thread->sampled)
+    if (UNLIKELY(thread->sampled))
         send_wait_end(task, waited);
 }
 
@@ -76,10 +100,11 @@ static __always_inline void switch_out(void *context, struct Moment moment, stru
     u32 state = task->__state;
     thread->provisional = false;
     if (preempted || !state || state == TASK_WAKING) {
-        move_to(moment, thread, PLACE(SITE_OF(thread->place), QUEUED));
-    } else if (state & TASK_DEAD) {
+        move_within_site(moment, thread, RUNNING, QUEUED);
+    } else if (UNLIKELY(state & TASK_DEAD)) {
         finish_sync(moment, thread);
         move_to(moment, thread, PLACE(0, UNTIMED));
+        give_up_seat(task);
     } else {
         go_to_sleep(context, moment, task, thread, state);
     }
@@ -87,18 +112,16 @@ static __always_inline void switch_out(void *context, struct Moment moment, stru
 
 // Returns the time spent in the run queue.
 static __always_inline u64 switch_in(struct Moment moment, struct task_struct *task, struct Thread *thread) {
-    u32 site = SITE_OF(thread->place);
-    u64 waited = 0;
-    if (STATE_OF(thread->place) == ASLEEP) {
+    u64 waited = moment.now - thread->since;
+    if (UNLIKELY(STATE_OF(thread->place) == ASLEEP)) {
         // It was woken while still on its way out, before it counted as asleep.
-        struct Row *row = row_of(moment, site);
+        struct Row *row = row_of(moment, SITE_OF(thread->place));
         if (row)
             end_wait(moment, task, thread, row);
-    } else if (moment.now > thread->since) {
-        waited = moment.now - thread->since;
+        waited = 0;
     }
     end_holdups(thread, moment.now, waited);
-    move_to(moment, thread, PLACE(site, RUNNING));
+    move_within_site(moment, thread, QUEUED, RUNNING);
     return waited;
 }
 
@@ -110,8 +133,11 @@ int on_sched_switch(u64 *context) {
     struct Cpu *cpu = element(&cpus, 0);
     if (!cpu)
         return 0;
-    if (followed && followed->party == PARTY_CLIENT)
+    if (followed && !leaving) {
         count_client_queueing(previous, followed);
+        if (previous->__state & TASK_DEAD)
+            give_up_seat(previous);
+    }
     if (!leaving && !arriving) {
         if (!previous->pid)
             cpu->longest.nanoseconds = 0;
@@ -119,12 +145,13 @@ int on_sched_switch(u64 *context) {
             describe_slice(&cpu->longest, previous, followed);
         return 0;
     }
-    struct Moment moment = this_moment(false);
-    u64 waited = arriving ? switch_in(moment, next, arriving) : 0;
+    struct Moment moment = moment_at(time_of_switch(cpu, previous, next), false);
+    u64 waited = arriving ? switch_in(no_earlier(moment, arriving), next, arriving) : 0;
     if (!leaving) {
         blame_others(moment, cpu, previous, followed, waited);
         return 0;
     }
+    moment = no_earlier(moment, leaving);
     if (waited)
         blame_site(moment, SITE_TARGET_RIVAL, MIN(waited, moment.now - leaving->since));
     cpu->target_left = moment.now;
@@ -133,13 +160,32 @@ int on_sched_switch(u64 *context) {
     return 0;
 }
 
+static __always_inline void follow_to_waker(void *context, struct Moment moment, struct Thread *sleeper,
+                                            struct Row *row, struct Site *site) {
+    struct task_struct *current = bpf_get_current_task_btf();
+    struct Thread *waker = if_target(thread_of(current));
+    if (!waker)
+        return;
+    bool was_held_up = waker->last_holdup_end > sleeper->since && sleeper->behind == BEHIND_NOTHING;
+    // A condition variable sleeps on either of two neighbouring words.
+    bool is_peer = sleeper->kind == KIND_FUTEX_BITSET && (waker->bitset_futex ^ sleeper->futex) < 8;
+    if (LIKELY(!was_held_up && !is_peer && moment.now < site->next_waker_sample) ||
+        !is_waking(registers_of(current, waker), sleeper))
+        return;
+    if (was_held_up)
+        inherit_holdups(sleeper, waker, row, moment.now);
+    if (is_peer)
+        row->behind[BEHIND_PEER] += (moment.now - sleeper->since) >> HOLDUP_SHIFT;
+    sample_if_due(context, moment, EVENT_WAKER, SITE_OF(sleeper->place), site);
+}
+
 SEC("tp_btf/sched_waking")
 int on_sched_waking(u64 *context) {
     struct task_struct *task = (void *)context[0];
     struct Thread *sleeper = if_target(thread_of(task));
     if (!sleeper || STATE_OF(sleeper->place) != ASLEEP)
         return 0;
-    struct Moment moment = this_moment(false);
+    struct Moment moment = no_earlier(this_moment(false), sleeper);
     u32 number = SITE_OF(sleeper->place);
     struct Row *row = row_of(moment, number);
     struct Site *site = element(&sites, number);
@@ -147,19 +193,9 @@ int on_sched_waking(u64 *context) {
         return 0;
     end_wait(moment, task, sleeper, row);
 
-    if (sleeper->kind >= KIND_FUTEX && sleeper->kind <= KIND_POLL && moment.now > sleeper->since) {
-        struct task_struct *current = bpf_get_current_task_btf();
-        struct Thread *waker = current->bpf_storage && is_waking(current, sleeper) ? thread_of(current) : 0;
-        if (if_target(waker)) {
-            if (waker->last_holdup_end > sleeper->since && sleeper->behind == BEHIND_NOTHING)
-                inherit_holdups(sleeper, waker, row, moment.now);
-            // A condition variable sleeps on either of two neighbouring words.
-            if (sleeper->kind == KIND_FUTEX_BITSET && (waker->bitset_futex ^ sleeper->futex) < 8)
-                row->behind[BEHIND_PEER] += (moment.now - sleeper->since) >> HOLDUP_SHIFT;
-            sample_if_due(context, moment, EVENT_WAKER, number, site);
-        }
-    }
-    move_to(moment, sleeper, PLACE(number, QUEUED));
+    if (sleeper->kind >= KIND_FUTEX && sleeper->kind <= KIND_POLL)
+        follow_to_waker(context, moment, sleeper, row, site);
+    change_state(moment, sleeper, row, number, ASLEEP, QUEUED);
     return 0;
 }
 
@@ -169,13 +205,9 @@ int on_task_newtask(u64 *context) {
     struct Thread *parent = thread_of(bpf_get_current_task_btf());
     if (!parent)
         return 0;
-    struct Thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!thread) {
-        COUNT_LOSS(lost_threads);
+    struct Thread *thread = new_thread(task);
+    if (!thread)
         return 0;
-    }
-    thread->place = PLACE(0, UNTIMED);
-    thread->behind = BEHIND_NOTHING;
     thread->party = parent->party;
     if (thread->party == PARTY_TARGET) {
         u32 site = (u16)site_of_kind(task, thread, KIND_START);
@@ -217,21 +249,15 @@ int seed(struct bpf_iter__task *context) {
     } else {
         u64 address = (u64)task;
         u8 party = party_of(&address);
-        if (party == PARTY_NONE)
+        if (party == PARTY_NONE || !(thread = new_thread(task)))
             return 0;
-        if (!(thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE))) {
-            COUNT_LOSS(lost_threads);
-            return 0;
-        }
-        thread->place = PLACE(0, UNTIMED);
-        thread->behind = BEHIND_NOTHING;
         if (party != PARTY_TARGET) {
             thread->party = party;
             return 0;
         }
     }
-    u32 number =
-        (u16)(asleep ? site_of_sleep(task, thread, state, true) : site_of_kind(task, thread, KIND_START));
+    u32 number = (u16)(asleep ? site_of_sleep(task, thread, saved_registers(task), state, true)
+                              : site_of_kind(task, thread, KIND_START));
     struct Moment moment = this_moment(true);
     if (thread->party && !thread->provisional)
         return 0;
@@ -273,6 +299,7 @@ static __always_inline int begin_stall(void *context, u8 kind) {
     struct Moment moment = this_moment(true);
     thread->site_before_stall = SITE_OF(thread->place);
     thread->stall_started = moment.now;
+    thread->same_site_until = 0;
     thread->sampled = site && sample_if_due(context, moment, EVENT_WAIT, number, site);
     move_to(moment, thread, PLACE(number, RUNNING));
     return 0;

@@ -188,6 +188,18 @@ static __always_inline bool is_static(struct task_struct *task, struct Control *
     return bounds_below & 1;
 }
 
+static __always_inline u32 site_of_lock(struct Search *search, struct task_struct *task,
+                                        struct Control *settings, u64 address) {
+    u32 parent = find_site(search);
+    if (!is_static(task, settings, address))
+        return parent;
+    search->lock = address;
+    u32 site = split_site(search, parent, SPLIT_LOCK, address);
+    if (site == parent)
+        search->lock = 0;
+    return site;
+}
+
 // Different callers can sleep at one address and depth. Where this stack first differs from the
 // site's first, the frames below are alike, so that word is a return address too and splits the site.
 __noinline int split_by_callers(struct Search *search, u32 number, u64 sp) {
@@ -262,8 +274,8 @@ static __always_inline u32 site_of_kind(struct task_struct *task, struct Thread 
 }
 
 // The site of a task that is going to sleep, or with `seeded` of one that is not the current task.
-static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread *thread, u32 state,
-                                         bool seeded) {
+static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread *thread,
+                                         struct pt_regs *saved, u32 state, bool seeded) {
     struct Control *settings = element(&control, 0);
     if (!settings)
         return KIND_OTHER;
@@ -282,7 +294,6 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
         return find_site(&search);
     }
 
-    struct pt_regs *saved = saved_registers(task);
     u8 traits = traits_of(saved);
     u64 argument = FIRST_ARGUMENT(saved), sp = saved->sp;
     key->kind = traits & KIND_MASK;
@@ -298,14 +309,7 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
             thread->bitset_futex = argument;
         }
         thread->futex = argument;
-        site = find_site(&search);
-        if (is_static(task, settings, argument)) {
-            search.lock = argument;
-            u32 parent = site;
-            site = split_site(&search, parent, SPLIT_LOCK, argument);
-            if (site == parent)
-                search.lock = 0;
-        }
+        site = site_of_lock(&search, task, settings, argument);
         if (!seeded)
             site = split_by_callers(&search, site, sp);
     } else if (traits & ON_DESCRIPTOR && (uninterruptible || (traits & KIND_MASK) == KIND_SYNC)) {

@@ -5,7 +5,7 @@
 #include "sched.layout.h"
 
 enum { ASLEEP, QUEUED, RUNNING, UNTIMED };
-enum { HOLDUPS = 16, CACHED_SITES = 16384 };
+enum { HOLDUPS = 16, CACHED_SITES = 16384, SEAT_BITS = 13, CLOCKS_AGREE_NS = 1000000 };
 
 struct Thread {
     // Site and state in one word, since a waker on another CPU reads them together.
@@ -15,12 +15,16 @@ struct Thread {
     u8 behind;
     bool sampled;
     u64 since;
+    // Until then, a sleep with this signature is at the same site as the last.
+    u64 same_site_until, sleep_signature;
     // The word of its last futex wait, and of its last on a condition variable or semaphore.
     u64 futex, bitset_futex;
     // For a client: its time in the run queue when it last left a CPU.
     u64 run_delay;
     u64 name[2];
     u32 role;
+    // Where its saved registers lie in its kernel stack.
+    u16 registers_offset;
     // While in direct compaction or reclaim: how deep, and the site to go back to.
     u16 stalls;
     u16 site_before_stall;
@@ -37,6 +41,13 @@ struct Thread {
     u64 holdups[HOLDUPS];
 };
 
+// A thread's state lies in the seat that its address picks or, if that is taken, in the task's own
+// storage. Reaching a seat takes no helper call, and mitigations make each call cost tens of ns.
+struct Seat {
+    u64 owner, claims;
+    struct Thread thread;
+};
+
 struct Slice {
     u64 nanoseconds;
     u64 name[2];
@@ -44,6 +55,8 @@ struct Slice {
 };
 
 struct Cpu {
+    // A recent reading of the scheduler's clock, and what must be added to it to give ours.
+    u64 clock_read, clock_offset;
     u64 target_left;
     // The longest turn of another process since then.
     struct Slice longest;
@@ -62,6 +75,7 @@ struct Scratch {
 const volatile u32 site_count = 1;
 
 MAP(threads, BPF_MAP_TYPE_TASK_STORAGE, int, struct Thread, 0, BPF_F_NO_PREALLOC);
+MAP(seats, BPF_MAP_TYPE_ARRAY, u32, struct Seat, 1 << SEAT_BITS, 0);
 MAP(control, BPF_MAP_TYPE_ARRAY, u32, struct Control, 1, BPF_F_MMAPABLE);
 MAP(sites, BPF_MAP_TYPE_ARRAY, u32, struct Site, 1, BPF_F_MMAPABLE);
 MAP(rows, BPF_MAP_TYPE_ARRAY, u32, struct Row, 1, BPF_F_MMAPABLE);
@@ -96,9 +110,67 @@ struct {
             __sync_fetch_and_add(&losses->field, 1);                                                         \
     } while (0)
 
+// The verifier lets only the difference of two pointers be used as a number.
+static __always_inline u64 distance(const void *to, const volatile void *from) {
+    u64 bytes = (u64)to;
+    asm("%0 -= %1" : "+r"(bytes) : "r"(from));
+    return bytes;
+}
+
+static __always_inline u64 identity_of(struct task_struct *task) {
+    return distance(task, &site_count);
+}
+
+static __always_inline struct Seat *seat_for(u64 identity) {
+    return element(&seats, identity * 0x9e3779b97f4a7c15 >> (64 - SEAT_BITS));
+}
+
 // Most tasks have no storage, and for them this is one load.
 static __always_inline struct Thread *thread_of(struct task_struct *task) {
-    return task->bpf_storage ? bpf_task_storage_get(&threads, task, 0, 0) : 0;
+    if (!task->bpf_storage)
+        return 0;
+    u64 identity = identity_of(task);
+    struct Seat *seat = seat_for(identity);
+    return LIKELY(seat && seat->owner == identity) ? &seat->thread
+                                                   : bpf_task_storage_get(&threads, task, 0, 0);
+}
+
+static __always_inline struct Thread *new_thread(struct task_struct *task) {
+    struct Thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    u64 identity = identity_of(task);
+    struct Seat *seat = seat_for(identity);
+    if (!thread || !seat) {
+        COUNT_LOSS(lost_threads);
+        return 0;
+    }
+    // Of two that claim at once, the later sees both claims. arm64 has no exchange before Linux 5.18.
+    __sync_fetch_and_add(&seat->claims, 1);
+    if (*(volatile u64 *)&seat->claims == 1) {
+        thread = &seat->thread;
+        __builtin_memset(thread, 0, sizeof *thread);
+        IN_ORDER();
+        seat->owner = identity;
+    } else {
+        __sync_fetch_and_add(&seat->claims, -1);
+    }
+    thread->place = PLACE(0, UNTIMED);
+    thread->behind = BEHIND_NOTHING;
+    if (READS_UNTYPED_POINTERS())
+        thread->registers_offset = distance(saved_registers(task), task->stack);
+    return thread;
+}
+
+static __always_inline struct pt_regs *registers_of(struct task_struct *task, struct Thread *thread) {
+    return READS_UNTYPED_POINTERS() ? task->stack + thread->registers_offset : saved_registers(task);
+}
+
+static __always_inline void give_up_seat(struct task_struct *task) {
+    u64 identity = identity_of(task);
+    struct Seat *seat = seat_for(identity);
+    if (seat && seat->owner == identity) {
+        seat->owner = 0;
+        __sync_fetch_and_add(&seat->claims, -1);
+    }
 }
 
 static __always_inline struct Thread *if_target(struct Thread *thread) {
@@ -112,8 +184,36 @@ struct Moment {
     bool interruptible;
 };
 
+static __always_inline struct Moment moment_at(u64 now, bool interruptible) {
+    return (struct Moment){now, bpf_get_smp_processor_id() * site_count, interruptible};
+}
+
 static __always_inline struct Moment this_moment(bool interruptible) {
-    return (struct Moment){bpf_ktime_get_ns(), bpf_get_smp_processor_id() * site_count, interruptible};
+    return moment_at(bpf_ktime_get_ns(), interruptible);
+}
+
+// Two readings of the time can disagree by a little, and a thread's time must not run backwards.
+static __always_inline struct Moment no_earlier(struct Moment moment, struct Thread *thread) {
+    u64 since = thread->since;
+    moment.now += (since - moment.now) & mask_if_less(moment.now, since);
+    return moment;
+}
+
+// The scheduler has just read its own clock, which saves a helper call. The two clocks drift apart,
+// so they are compared every millisecond, at a sleep with no idling, when the reading is fresh.
+static __always_inline u64 time_of_switch(struct Cpu *cpu, struct task_struct *previous,
+                                          struct task_struct *next) {
+    if (!bpf_core_field_exists(previous->se.cfs_rq) || !bpf_core_field_exists(struct cfs_rq, rq))
+        return bpf_ktime_get_ns();
+    u64 clock = previous->se.cfs_rq->rq->clock;
+    if (clock - cpu->clock_read < CLOCKS_AGREE_NS && clock)
+        return clock + cpu->clock_offset;
+    u64 now = bpf_ktime_get_ns();
+    if (previous->__state && next->pid) {
+        cpu->clock_read = clock;
+        cpu->clock_offset = now - clock;
+    }
+    return now;
 }
 
 static __always_inline struct Row *row_of(struct Moment moment, u32 site) {
@@ -144,6 +244,26 @@ static __always_inline void move_to(struct Moment moment, struct Thread *thread,
     thread->since = moment.now;
     IN_ORDER();
     thread->place = place;
+}
+
+// The usual move: within one site, whose row is at hand, and with interrupts off.
+static __always_inline void change_state(struct Moment moment, struct Thread *thread, struct Row *row,
+                                         u32 site, u32 from, u32 to) {
+    row->clocks[from] += clock_step(moment);
+    row->clocks[to] -= clock_step(moment);
+    thread->since = moment.now;
+    IN_ORDER();
+    thread->place = PLACE(site, to);
+}
+
+static __always_inline void move_within_site(struct Moment moment, struct Thread *thread, u32 expected,
+                                             u32 to) {
+    u32 place = thread->place;
+    struct Row *row = row_of(moment, SITE_OF(place));
+    if (LIKELY(row && STATE_OF(place) == expected))
+        change_state(moment, thread, row, SITE_OF(place), expected, to);
+    else
+        move_to(moment, thread, PLACE(SITE_OF(place), to));
 }
 
 static __always_inline void count_latency(struct Row *row, u64 nanoseconds) {

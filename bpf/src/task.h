@@ -85,7 +85,14 @@ struct pid {
     unsigned int level;
     struct upid numbers[1];
 } KERNEL;
+struct rq {
+    u64 clock;
+} KERNEL;
+struct cfs_rq {
+    struct rq *rq;
+} KERNEL;
 struct sched_entity {
+    struct cfs_rq *cfs_rq;
     u64 sum_exec_runtime, prev_sum_exec_runtime;
 } KERNEL;
 struct sched_info {
@@ -97,6 +104,7 @@ struct task_io_accounting {
 
 struct task_struct {
     unsigned int __state, flags;
+    void *stack;
     struct sched_entity se;
     struct sched_info sched_info;
     struct mm_struct *mm;
@@ -115,6 +123,11 @@ struct task_struct {
 struct bpf_iter__task {
     struct task_struct *task;
 } KERNEL;
+
+enum bpf_features { BPF_FEAT_RDONLY_CAST_TO_VOID };
+
+// From Linux 6.17 a program may read through any pointer that it finds in a kernel struct.
+#define READS_UNTYPED_POINTERS() bpf_core_enum_value_exists(enum bpf_features, BPF_FEAT_RDONLY_CAST_TO_VOID)
 
 static __always_inline struct pt_regs *saved_registers(struct task_struct *task) {
     return (struct pt_regs *)bpf_task_pt_regs(task);
