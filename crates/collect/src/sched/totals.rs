@@ -10,11 +10,15 @@ use hostprof_recording::{Entry, Histogram, ThreadTick};
 use nix::time::{ClockId, clock_gettime};
 use std::time::Duration;
 
-/// An amount waits while it is under this part of one thread's time in a tick.
-const SMALL_PART: i64 = 500;
+/// An amount waits while it is under this part of the tick's scale: the time that threads ran or
+/// wanted to, taken as that of one thread at least and of `LARGEST_SCALE` at most.
+const SMALL_PART: i64 = 400;
+const LARGEST_SCALE: i64 = 16;
 /// Once in this many ticks, a site writes all that has waited, and its histogram.
-const FLUSH_TICKS: usize = 30;
-/// A site that takes this part of a tick and twice its usual time has that tick's own histogram.
+const EARLY_FLUSH_TICKS: usize = 20;
+const FLUSH_TICKS: usize = 120;
+const EARLY_TICKS: usize = 60;
+/// A site that takes this part of the scale and twice its usual time has that tick's own histogram.
 const SURGE_PART: i64 = 20;
 
 pub struct Totals {
@@ -72,13 +76,14 @@ impl Totals {
     }
 
     pub fn read(&mut self, sites: &Sites, last: bool, definitions: &mut Vec<Entry>) -> ThreadTick {
-        self.advance(sites);
+        let scale = self.advance(sites).clamp(self.interval_ns, self.interval_ns * LARGEST_SCALE);
         self.ticks += 1;
+        let period = if self.ticks <= EARLY_TICKS { EARLY_FLUSH_TICKS } else { FLUSH_TICKS };
         let mut tick = ThreadTick::default();
         for (index, totals) in self.sites.iter_mut().enumerate() {
             // Sites take turns, so that no tick is much larger than the others.
-            let flush = last || (self.ticks + index).is_multiple_of(FLUSH_TICKS);
-            let least = if flush { 1000 } else { (self.interval_ns / SMALL_PART).max(1000) };
+            let flush = last || (self.ticks + index).is_multiple_of(period);
+            let least = if flush { 1000 } else { scale / SMALL_PART };
             let new_count = totals.count - totals.written_count;
             if index == SITE_CLIENT_QUEUED as usize {
                 totals.written_count += new_count / 1000 * 1000;
@@ -86,7 +91,7 @@ impl Totals {
                 continue;
             }
             if sites.is_rival(index) {
-                if new_count >= least as u64 {
+                if new_count >= least.min(self.interval_ns / SMALL_PART) as u64 {
                     totals.written_count += new_count / 1000 * 1000;
                     tick.rivals
                         .push([self.numbers.rival(sites, SiteId(index), definitions), new_count / 1000]);
@@ -95,7 +100,7 @@ impl Totals {
             }
             let mut number = || self.numbers.site(sites, SiteId(index), definitions);
             let [asleep, queued, running] = &mut totals.unwritten;
-            let surge = *asleep > (2 * totals.usual_sleep).max(self.interval_ns / SURGE_PART);
+            let surge = *asleep > (2 * totals.usual_sleep).max(scale / SURGE_PART);
             totals.usual_sleep += (*asleep - totals.usual_sleep) / 2;
             if *asleep >= least || (flush && new_count > 0) {
                 tick.waits.push([number(), take_microseconds(asleep), new_count]);
@@ -124,20 +129,24 @@ impl Totals {
         tick
     }
 
-    fn advance(&mut self, sites: &Sites) {
+    /// Returns the nanoseconds that threads have since spent on a CPU or in the run queue.
+    fn advance(&mut self, sites: &Sites) -> i64 {
         while sites.is_ready(self.sites.len()) {
             self.sites.push(SiteTotals::default());
         }
         let now = clock_gettime(ClockId::CLOCK_MONOTONIC).expect("Linux has a monotonic clock");
         let now_ns = (Duration::from(now).as_nanos() as i64 - self.clock_offset_ns) as u64;
-        let rows = &self.rows;
+        let (rows, mut busy) = (&self.rows, 0);
         for (index, totals) in self.sites.iter_mut().enumerate() {
             for (state, clock) in totals.clocks.iter_mut().enumerate() {
                 let word = rows.sum(index, |row| rows.table.get(row, field!(Row, clocks).at(state)));
-                totals.unwritten[state] += clock.advance(word, now_ns);
+                let gained = clock.advance(word, now_ns);
+                totals.unwritten[state] += gained;
+                busy += if state > 0 { gained } else { 0 };
             }
             totals.count = rows.sum(index, |row| rows.table.get(row, field!(Row, count)));
         }
+        busy
     }
 }
 
