@@ -23,9 +23,12 @@ pub fn without_bpf() -> anyhow::Result<()> {
     let vmstat = Running::start(&["vmstat", "1"])?;
     let pidstat = Running::start(&["pidstat", "-urdw", "-p", &server.pid().to_string(), "1"])?;
     let sadc = Running::start(&["/usr/lib/sysstat/sadc", "-S", "DISK", "1", "1000"])?;
-    let [own, iostat, vmstat, pidstat, sadc] = cpu_rates([&hostprof.process, &iostat, &vmstat, &pidstat, &sadc], 30)?;
+    let [own, iostat, vmstat, pidstat, sadc] =
+        cpu_rates([&hostprof.process, &iostat, &vmstat, &pidstat, &sadc], 30)?;
     let trio = iostat + vmstat + pidstat;
-    println!("Without eBPF: hostprof {own:.2} ms/s, iostat + vmstat + pidstat {trio:.2} ms/s, sadc {sadc:.2} ms/s");
+    println!(
+        "Without eBPF: hostprof {own:.2} ms/s, iostat + vmstat + pidstat {trio:.2} ms/s, sadc {sadc:.2} ms/s"
+    );
     println!("  hostprof over the cheaper: {:.2} (target 0.5)", own / trio.min(sadc));
     Ok(())
 }
@@ -37,7 +40,9 @@ pub fn many_threads() -> anyhow::Result<()> {
         let (traced, untraced) = (Hostprof::start(pid, &[])?, Hostprof::start(pid, &["--no-bpf"])?);
         let pidstat = Running::start(&["pidstat", "-t", "-p", &pid.to_string(), "1"])?;
         let [traced, untraced, pidstat] = cpu_rates([&traced.process, &untraced.process, &pidstat], 12)?;
-        println!("{load:?}: hostprof {traced:.2} ms/s, with --no-bpf {untraced:.2} ms/s, pidstat -t {pidstat:.0} ms/s");
+        println!(
+            "{load:?}: hostprof {traced:.2} ms/s, with --no-bpf {untraced:.2} ms/s, pidstat -t {pidstat:.0} ms/s"
+        );
     }
     Ok(())
 }
@@ -53,8 +58,12 @@ pub fn on_mysql() -> anyhow::Result<()> {
     let mut hostprof = Hostprof::start(server.pid(), &["--interval", "100ms"])?;
     println!("MySQL under 64 clients: recording began after {:.2} s", started.elapsed().as_secs_f64());
     sleep(Duration::from_secs(30));
-    let (memory, maps) = (hostprof.process.anonymous_megabytes()?, hostprof.process.bpf_total("map_id", "memlock")?);
-    println!("  {memory:.1} MB anonymous with the unwinder (target 64), and {:.1} MB of BPF maps", maps / 1e6);
+    let (memory, maps) =
+        (hostprof.process.anonymous_megabytes()?, hostprof.process.bpf_total("map_id", "memlock")?);
+    println!(
+        "  {memory:.1} MB anonymous with the unwinder (target 64), and {:.1} MB of BPF maps",
+        maps / 1e6
+    );
     let interrupted = Instant::now();
     hostprof.stop()?;
     println!("  Ctrl-C to summary {:.2} s", interrupted.elapsed().as_secs_f64());
@@ -62,6 +71,10 @@ pub fn on_mysql() -> anyhow::Result<()> {
     let lengths = || ends.windows(2).map(|pair| pair[1] - pair[0]);
     let (missed, longest) = (lengths().filter(|us| *us > 150_000).count(), lengths().max().unwrap_or(0));
     let bytes = hostprof.file_bytes()? / ends.len() as u64;
-    println!("  at 100 ms: {missed} of {} ticks missed, the longest {} ms, {bytes} bytes each", ends.len(), longest / 1000);
+    println!(
+        "  at 100 ms: {missed} of {} ticks missed, the longest {} ms, {bytes} bytes each",
+        ends.len(),
+        longest / 1000
+    );
     Ok(())
 }

@@ -21,7 +21,13 @@ pub fn postgres(rounds: usize) -> anyhow::Result<()> {
     measure("pgbench", &server, load, "transactions actually processed:", rounds)
 }
 
-fn measure(name: &str, server: &Server, load: impl Fn(u32) -> Vec<String>, label: &str, rounds: usize) -> anyhow::Result<()> {
+fn measure(
+    name: &str,
+    server: &Server,
+    load: impl Fn(u32) -> Vec<String>,
+    label: &str,
+    rounds: usize,
+) -> anyhow::Result<()> {
     let work = |seconds| -> anyhow::Result<f64> {
         let output = String::from_utf8(command(&load(seconds)).output()?.stdout)?;
         let count = output.split_once(label).and_then(|(_, rest)| rest.split_whitespace().next());
@@ -33,17 +39,31 @@ fn measure(name: &str, server: &Server, load: impl Fn(u32) -> Vec<String>, label
     let statistics = aya::sys::enable_stats(aya::sys::Stats::RunTime)?;
     let spent = || -> anyhow::Result<[f64; 4]> {
         let (agent, switches) = (&hostprof.process, KernelStats::current()?.ctxt as f64);
-        Ok([agent.bpf_total("prog_id", "run_time_ns")? / 1e9, agent.cpu_seconds()?, switches, agent.bpf_total("prog_id", "run_cnt")?])
+        Ok([
+            agent.bpf_total("prog_id", "run_time_ns")? / 1e9,
+            agent.cpu_seconds()?,
+            switches,
+            agent.bpf_total("prog_id", "run_cnt")?,
+        ])
     };
     let (before, started) = (spent()?, Instant::now());
     work(10)?;
     let core_seconds = started.elapsed().as_secs_f64() * std::thread::available_parallelism()?.get() as f64;
     let after = spent()?;
-    let [bpf, agent, switches, runs] = [0, 1, 2, 3].map(|index| (after[index] - before[index]) / core_seconds);
+    let [bpf, agent, switches, runs] =
+        [0, 1, 2, 3].map(|index| (after[index] - before[index]) / core_seconds);
     drop((statistics, hostprof));
     println!("{name}: {switches:.0} switches a second on each core");
-    println!("  BPF run time {:.2}% ({:.0} ns a run) + agent {:.2}% of the machine", bpf * 100.0, bpf * 1e9 / runs, agent * 100.0);
-    println!("  at 25,000 switches a second a core: {:.2}% (target 1%)", (bpf * 25_000.0 / switches + agent) * 100.0);
+    println!(
+        "  BPF run time {:.2}% ({:.0} ns a run) + agent {:.2}% of the machine",
+        bpf * 100.0,
+        bpf * 1e9 / runs,
+        agent * 100.0
+    );
+    println!(
+        "  at 25,000 switches a second a core: {:.2}% (target 1%)",
+        (bpf * 25_000.0 / switches + agent) * 100.0
+    );
 
     let (mut with_hostprof, mut with_peer) = (Vec::new(), Vec::new());
     for _ in 0..rounds {
@@ -57,6 +77,9 @@ fn measure(name: &str, server: &Server, load: impl Fn(u32) -> Vec<String>, label
     }
     print!("  throughput against none, median of {rounds}: hostprof {:.3}", median(with_hostprof));
     // offcputime follows one process, and PostgreSQL's work is done by its children.
-    println!("{}", if name == "pgbench" { String::new() } else { format!(", offcputime {:.3}", median(with_peer)) });
+    println!(
+        "{}",
+        if name == "pgbench" { String::new() } else { format!(", offcputime {:.3}", median(with_peer)) }
+    );
     Ok(())
 }

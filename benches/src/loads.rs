@@ -76,7 +76,9 @@ fn ping_pong(second_cpu: usize) -> anyhow::Result<()> {
 fn take_turn(own: u32) {
     let futex = |operation: i32, value: u32| {
         // SAFETY: the word is static, and the other arguments are plain values or null.
-        unsafe { libc::syscall(libc::SYS_futex, TURN.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, 0usize) };
+        unsafe {
+            libc::syscall(libc::SYS_futex, TURN.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, 0usize)
+        };
     };
     while TURN.load(SeqCst) != own {
         futex(libc::FUTEX_WAIT, 1 - own);

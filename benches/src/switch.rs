@@ -18,11 +18,15 @@ pub fn run(load: Load, rounds: usize) -> anyhow::Result<()> {
         results[0].push(earlier);
         for (tool, added) in results.iter_mut().enumerate().skip(1) {
             let traced = if tool <= 2 {
-                let mut hostprof = Hostprof::start(if tool == 1 { pid } else { bystander.process.pid() }, &[])?;
+                let mut hostprof =
+                    Hostprof::start(if tool == 1 { pid } else { bystander.process.pid() }, &[])?;
                 let traced = play(&mut players)?;
                 hostprof.stop()?;
                 let ticks = hostprof.recording()?.threads;
-                ensure!(ticks.iter().flatten().any(|tick| !tick.wait_stacks.is_empty()), "hostprof took no stacks");
+                ensure!(
+                    ticks.iter().flatten().any(|tick| !tick.wait_stacks.is_empty()),
+                    "hostprof took no stacks"
+                );
                 traced
             } else {
                 let _peer = [Peer::Bpftrace, Peer::Offcputime][tool - 3].start(pid)?;

@@ -15,7 +15,8 @@ const FUTEX_TIME_BY_STACK: &str = "
     tracepoint:syscalls:sys_enter_futex /pid == $1/ { @start[tid] = nsecs; }
     tracepoint:syscalls:sys_exit_futex /@start[tid]/ { @[ustack] = sum(nsecs - @start[tid]); delete(@start[tid]); }";
 /// A private mount, so that the host is left as it was.
-const WITH_TRACEFS: [&str; 6] = ["unshare", "-m", "sh", "-c", r#"mount -t tracefs none /sys/kernel/tracing; exec "$@""#, "sh"];
+const WITH_TRACEFS: [&str; 6] =
+    ["unshare", "-m", "sh", "-c", r#"mount -t tracefs none /sys/kernel/tracing; exec "$@""#, "sh"];
 
 /// Killed when dropped.
 pub struct Running(pub Child);
@@ -29,7 +30,8 @@ impl Drop for Running {
 
 impl Running {
     pub fn start(words: &[&str]) -> anyhow::Result<Self> {
-        let child = Command::new(words[0]).args(&words[1..]).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let child =
+            Command::new(words[0]).args(&words[1..]).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         Ok(Self(child.with_context(|| format!("cannot run {}", words[0]))?))
     }
 
@@ -40,7 +42,8 @@ impl Running {
     /// The process and its children.
     fn family(&self) -> anyhow::Result<Vec<Process>> {
         let pid = self.pid() as i32;
-        let is_kin = |process: &Process| process.pid == pid || process.stat().is_ok_and(|stat| stat.ppid == pid);
+        let is_kin =
+            |process: &Process| process.pid == pid || process.stat().is_ok_and(|stat| stat.ppid == pid);
         Ok(procfs::process::all_processes()?.flatten().filter(is_kin).collect())
     }
 
@@ -60,7 +63,10 @@ impl Running {
         let mut by_id = std::collections::HashMap::new();
         for entry in std::fs::read_dir(format!("/proc/{}/fdinfo", self.pid()))? {
             let text = std::fs::read_to_string(entry?.path()).unwrap_or_default();
-            let value = |name: &str| text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.trim().parse::<u64>().ok());
+            let value = |name: &str| {
+                text.lines()
+                    .find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.trim().parse::<u64>().ok())
+            };
             by_id.extend(value(kind).zip(value(field)));
         }
         Ok(by_id.values().sum::<u64>() as f64)
@@ -133,7 +139,9 @@ impl Peer {
             Self::Offcputime => ["offcputime", "-p", &pid].to_vec(),
         };
         let mut process = Running::start(&[&WITH_TRACEFS[..], &words].concat())?;
-        process.wait_until(self.name(), |process| process.bpf_total("prog_id", "prog_id").is_ok_and(|ids| ids > 0.0))?;
+        process.wait_until(self.name(), |process| {
+            process.bpf_total("prog_id", "prog_id").is_ok_and(|ids| ids > 0.0)
+        })?;
         std::thread::sleep(Duration::from_millis(700));
         ensure!(process.0.try_wait()?.is_none(), "{} has exited", self.name());
         Ok(process)

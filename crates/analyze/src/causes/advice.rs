@@ -29,7 +29,13 @@ pub fn for_cause(cause: Cause, comparison: &Comparison) -> String {
         Cause::Fsync => {
             "Check that the durability settings are as meant; then try larger commit groups or a faster log device."
         }
-        Cause::Lock if lines.iter().any(|(way, _)| matches!(way, Way::Waiting(lock) if of_background.contains(lock))) => "Requests wait for background work: give it more threads or larger buffers, or less to do.",
+        Cause::Lock
+            if lines
+                .iter()
+                .any(|(way, _)| matches!(way, Way::Waiting(lock) if of_background.contains(lock))) =>
+        {
+            "Requests wait for background work: give it more threads or larger buffers, or less to do."
+        }
         Cause::Lock => "Shorten or partition what this lock guards, or try fewer clients.",
         Cause::Allocator => "Preload jemalloc or tcmalloc, or raise MALLOC_ARENA_MAX.",
         Cause::Memory => "Check free memory, the cgroup's limit, and the THP enabled and defrag settings.",

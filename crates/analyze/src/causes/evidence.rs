@@ -170,9 +170,10 @@ impl Comparison<'_> {
 
     fn programs(&self, direction: f64) -> Option<String> {
         let has_several = [&self.before, &self.after].iter().any(|side| {
- let programs = &side.ledger.facts.programs;
- let least = programs.values().sum::<f64>() * LEAST_PROGRAM;
- programs.values().filter(|seconds| **seconds > least).count() > 1 });
+            let programs = &side.ledger.facts.programs;
+            let least = programs.values().sum::<f64>() * LEAST_PROGRAM;
+            programs.values().filter(|seconds| **seconds > least).count() > 1
+        });
         has_several.then(|| self.largest("CPU by program", |facts| &facts.programs, direction))?
     }
 
