@@ -22,7 +22,7 @@ pub fn for_cause(cause: Cause, comparison: &Comparison) -> String {
         Cause::Cpu if !comparison.after.ledger.is_traced => {
             "Record as root, with eBPF, to see which functions."
         }
-        Cause::Cpu => "Look up these functions in the flame graph (--format html), and at what calls them.",
+        Cause::Cpu => "See what calls these functions in the flame graph of the HTML report.",
         Cause::Throttled => "Raise the cgroup's CPU quota, or give it a cpuset instead.",
         Cause::Steal => "Repeat the run on a dedicated instance, or when the hypervisor is quieter.",
         Cause::Disk => "Give the database a cache that holds the working set, or a faster device.",

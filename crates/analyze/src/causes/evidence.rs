@@ -124,7 +124,7 @@ impl Comparison<'_> {
         let mut sentences = vec![match way {
             Way::Running => format!("{time} {}", activity(cause)),
             Way::Queued(name) => format!("{time} in the run queue, {}", rival(name)),
-            Way::ClientQueued(name) => format!("{time} with the client in the run queue, {}", rival(name)),
+            Way::ClientQueued(name) => format!("{time} while the client waited for a CPU, {}", rival(name)),
             Way::File(device) if !self.after.ledger.is_traced => format!("{time} of I/O time on {device}"),
             Way::File(file) if change == 0.0 => {
                 format!("by background threads on {file}{}", self.file_waits(cause, file))

@@ -7,12 +7,17 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 const LEAST_WINDOWS: usize = 3;
 /// Nearer to 1 than this, a ratio's interval is much the same on a logarithmic scale and a linear one.
 const CLEAR_RATIO: f64 = 1.5;
+/// A run's level is taken to lie within this many times the distance from its mean to its extreme
+/// windows, given that it has `LEAST_FOR_BOUNDS` of them.
+const BEYOND_EXTREMES: f64 = 1.5;
+const LEAST_FOR_BOUNDS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
     pub mean: f64,
     /// None where there is too little to tell it from.
     error: Option<Error>,
+    bounds: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +36,7 @@ pub struct Ratio {
 
 impl Estimate {
     pub fn single(mean: f64) -> Self {
-        Self { mean, error: None }
+        Self { mean, error: None, bounds: None }
     }
 
     /// The weighted mean of consecutive windows, given as pairs of value and weight.
@@ -44,7 +49,11 @@ impl Estimate {
         let mean = (weight > 0.0).then(|| weighted_mean(windows))?;
         let errors = [(30, 0.5), (10, 0.0)].map(|(batches, caution)| batch_error(windows, batches, caution));
         let error = errors.into_iter().flatten().max_by(|a, b| a.variance.total_cmp(&b.variance));
-        Some(Self { mean, error: error.map(|error| error.relative_to(mean)) })
+        let values = || windows.iter().map(|(value, _)| *value);
+        let extremes = [values().fold(mean, f64::min), values().fold(mean, f64::max)];
+        let bounds = extremes.map(|extreme| (mean + (extreme - mean) * BEYOND_EXTREMES).max(extreme / 2.0));
+        let bounds = (windows.len() >= LEAST_FOR_BOUNDS).then_some(bounds);
+        Some(Self { mean, error: error.map(|error| error.relative_to(mean)), bounds })
     }
 
     /// Each run is one observation. Runs that happen to agree still get half the error that their own
@@ -60,13 +69,13 @@ impl Estimate {
             freedom: known().map(|(error, _)| error.freedom).sum::<f64>().max(1.0),
         };
         let error = if within.reach() > between.reach() { within } else { between };
-        Some(Self { mean: mean(&means), error: Some(error.relative_to(mean(&means))) })
+        Some(Self { mean: mean(&means), error: Some(error.relative_to(mean(&means))), bounds: None })
     }
 
     /// A lone run is taken to vary as one of the other side's `runs` does.
     pub fn varying_like(self, other: Self, runs: usize) -> Self {
         let error = other.error.map(|error| Error { variance: error.variance * runs as f64, ..error });
-        Self { error, ..self }
+        Self { error, bounds: None, ..self }
     }
 
     /// Welch's interval on the logarithm of the ratio. None if `self` is zero.
@@ -82,6 +91,11 @@ impl Estimate {
                 high = high.min(fieller_high(ratio, first, second));
             } else if ratio > CLEAR_RATIO {
                 low = low.max(fieller_high(ratio.recip(), second, first).recip());
+            }
+            // A short run that drifts counts as two observations, whose interval would reach far
+            // past anything that either run did.
+            if let Some((before, after)) = self.bounds.zip(after.bounds) {
+                (low, high) = (low.max(after[0] / before[1]), high.min(after[1] / before[0]));
             }
             [low - 1.0, high - 1.0]
         });
@@ -187,6 +201,14 @@ mod tests {
         let mut random = Rng::with_seed(2);
         let mut run = |scale| estimate(&noisy(&mut random, 20, 0.3, 0.08), scale);
         assert!(called_different(|| (run(1.0), run(0.7))) > 0.95);
+    }
+
+    #[test]
+    fn drifting_runs_that_lie_far_apart_are_called_different() {
+        let before = estimate(&[18.0, 22.0, 22.0, 23.0, 15.0, 12.4, 12.4, 12.2, 19.5, 23.0], 1.0);
+        let after = estimate(&[5.1, 4.7, 4.1, 2.4, 1.0, 1.3, 6.9, 6.3, 6.4, 5.1], 1.0);
+        assert!(before.ratio_to(after).unwrap().interval.unwrap()[1] < 0.0);
+        assert!(after.ratio_to(before).unwrap().interval.unwrap()[0] > 0.0);
     }
 
     #[test]
