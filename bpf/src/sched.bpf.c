@@ -138,7 +138,10 @@ int on_sched_switch(u64 *context) {
         if (previous->__state & TASK_DEAD)
             give_up_seat(previous);
     }
-    if (!leaving && !arriving) {
+    // Otherwise clang tests both with one OR, which older verifiers refuse on pointers.
+    struct Thread *either = leaving ? leaving : arriving;
+    OPAQUE(either);
+    if (!either) {
         if (!previous->pid)
             cpu->longest.nanoseconds = 0;
         else if (last_turn(previous) > cpu->longest.nanoseconds)
@@ -223,6 +226,8 @@ __noinline int party_of(const u64 *task_address) {
         return PARTY_NONE;
     struct task_struct *task = (void *)*task_address;
     settings->pid_level = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid, level);
+    // Linux 6.1 refuses this loop as clang lays it out.
+#pragma unroll
     for (int generation = 0; generation < MOST_ANCESTORS; generation++) {
         u32 pid = pid_at_level(task, settings->pid_level);
         u8 *party = bpf_map_lookup_elem(&parties, &pid);

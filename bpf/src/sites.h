@@ -183,8 +183,12 @@ static __always_inline bool is_static(struct task_struct *task, struct Control *
         return true;
     u64 bounds_below = 0;
 #pragma unroll
-    for (u64 step = STATIC_BOUNDS / 2; step; step /= 2)
-        bounds_below += ~mask_if_less(address, settings->static_bounds[bounds_below + step - 1]) & step;
+    for (u64 step = STATIC_BOUNDS / 2; step; step /= 2) {
+        u64 rise = ~mask_if_less(address, settings->static_bounds[bounds_below + step - 1]) & step;
+        // Otherwise clang adds with an OR, after which Linux 6.1 knows no bounds.
+        OPAQUE(rise);
+        bounds_below += rise;
+    }
     return bounds_below & 1;
 }
 

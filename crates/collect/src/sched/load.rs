@@ -147,10 +147,10 @@ pub fn explain(error: &anyhow::Error) -> Collector {
     } else if procfs::KernelVersion::current().is_ok_and(|kernel| (kernel.major, kernel.minor) < (5, 15)) {
         unavailable("this kernel lacks eBPF features that came with Linux 5.15; boot a newer one")
     } else {
-        // A verifier's log ends with its complaint.
+        // A verifier's log ends with its complaint, and four lines of statistics.
         let text = format!("{error:#}");
         let lines: Vec<_> = text.lines().collect();
-        let ending = lines[lines.len().saturating_sub(4).max(1).min(lines.len())..].join("; ");
+        let ending = lines[lines.len().saturating_sub(6).max(1).min(lines.len())..].join("; ");
         Collector::with_reason(THREADS, Status::Failed, format!("{} {ending}", lines.first().unwrap_or(&"")))
     }
 }
