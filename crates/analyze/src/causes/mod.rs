@@ -1,5 +1,5 @@
 //! Why time was lost: the time of a unit of work split among causes, and two such splits subtracted.
-//! `docs/waits.md` explains the accounting.
+//! `docs/architecture.md` explains the accounting.
 
 mod advice;
 mod evidence;

@@ -31,11 +31,13 @@ pub fn ledger(run: &Stretch) -> Option<Ledger> {
     // A gauge of 0 or 1, summed as level times seconds.
     ledger.stopped_share = run.metric_seconds("target.stopped").unwrap_or(0.0) * 1e6 / seconds;
 
-    for device in recording.devices.keys() {
+    // Writes hold a thread up mostly when it syncs them, and a sync ends in a flush.
+    let flushes = recording.devices.keys().map(|device| total_of(recording, run, "disk.flushes", device));
+    let syncs = flushes.fold(0.0, f64::max) > seconds * LEAST_FLUSHES_A_SECOND;
+    let is_top = |name: &&String| recording.devices.values().all(|upper| !upper.lower.contains(name));
+    for device in recording.devices.keys().filter(is_top) {
         let sum = |name| total_of(recording, run, name, device);
         let writing = sum("disk.write_time") / 1e3;
-        // Writes hold a thread up mostly when it syncs them, and a sync ends in a flush.
-        let syncs = sum("disk.flushes") > seconds * LEAST_FLUSHES_A_SECOND;
         ledger.add(if syncs { Cause::Fsync } else { Cause::Disk }, Way::File(device.clone()), writing);
         ledger.add(Cause::Disk, Way::File(device.clone()), sum("disk.read_time") / 1e3);
         ledger.facts.devices.insert(device.clone(), device.clone());
