@@ -47,13 +47,24 @@ impl Sleep<'_> {
         if let Some(class) = self.wait_event.and_then(class_of_wait_event) {
             return class;
         }
-        let kind = self.site.kind;
+        let mut user = self.frames.iter().filter(|frame| !frame.in_kernel);
+        let awaits_event = user.clone().take(2).any(|frame| frame.means(Meaning::Condition));
+        let kind = match self.site.kind {
+            WaitKind::Futex if awaits_event => WaitKind::FutexBitset,
+            kind => kind,
+        };
         let on_futex = matches!(kind, WaitKind::Futex | WaitKind::FutexBitset);
         // An allocator's own background threads sleep on condition variables.
         if in_allocator(self.frames)
             && (kind == WaitKind::Futex || has_callers_outside_libraries(self.frames))
         {
             return Class::Allocator;
+        }
+        if user.find(|frame| !frame.means(Meaning::Primitive)).is_some_and(|it| it.means(Meaning::Parking)) {
+            return Class::Idle;
+        }
+        if kind == WaitKind::Poll && any(self.frames, Meaning::Sending) {
+            return Class::Network;
         }
         let deciding = [Meaning::Lock, Meaning::Idle, Meaning::Network, Meaning::Disk, Meaning::Other];
         match innermost(self.frames, &deciding) {

@@ -7,6 +7,9 @@ use std::collections::BTreeMap;
 
 /// A binary is worth its debug symbols if unnamed frames top this share of the time that matters.
 const UNNAMED_SHARE_TO_ADVISE: f64 = 0.1;
+/// The names of files that go on with a pid or a number that has no leading zeros.
+const SERIES: [&str; 8] =
+    ["#ib_redo", "#sql", "xlogtemp.", "pgsql_tmp", "appendonly.aof.", "temp-", "MANIFEST-", "OPTIONS-"];
 
 impl Threads<'_> {
     pub(super) fn describe(&self, ticks: &[Ticks], tally: &Tally) -> Profile {
@@ -133,6 +136,7 @@ impl Threads<'_> {
         let named = seconds_by_stack.iter().map(|(stack, seconds)| StackSeconds {
             stack: self.stacks().names(*stack),
             summary: self.stacks().summary(*stack),
+            in_allocator: self.stacks().on_cpu(*stack).in_allocator,
             seconds: *seconds,
         });
         longest_first(named, |stack| stack.seconds)
@@ -185,8 +189,8 @@ pub(crate) fn file_family(path: &str) -> String {
         word.is_empty()
             || (word.len() >= 6 && word.starts_with('0') && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
     };
-    if file.starts_with("#ib_redo") {
-        return format!("{directory}/#ib_redo*");
+    if let Some(stem) = SERIES.iter().find(|stem| file.starts_with(**stem)) {
+        return format!("{directory}/{stem}*");
     }
     let words: Vec<_> = file
         .split('.')

@@ -84,7 +84,7 @@ pub struct Profile {
     pub runqueue: Vec<Blame>,
     /// Samples scaled to the measured CPU time.
     pub cpu_stacks: Vec<StackSeconds>,
-    /// CPU time by the innermost function that has a name.
+    /// CPU time by innermost function. One with no name is `under` its nearest named caller.
     pub functions: Vec<FunctionSeconds>,
     /// The share of CPU samples inside the allocator, contended or not.
     pub allocator_cpu_share: Option<f64>,
@@ -144,6 +144,8 @@ pub struct StackSeconds {
     pub stack: Vec<String>,
     /// The function that best says what the stack was doing, then its nearest callers.
     pub summary: String,
+    #[serde(skip)]
+    pub in_allocator: bool,
     pub seconds: f64,
 }
 

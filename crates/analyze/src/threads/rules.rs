@@ -8,12 +8,16 @@ use std::sync::LazyLock;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Meaning {
+    Server,
     Request,
     RequestThread,
     PoolTask,
     Background,
+    Parking,
+    Condition,
     Lock,
     Idle,
+    Sending,
     Network,
     Disk,
     Other,
@@ -21,6 +25,8 @@ pub enum Meaning {
     Allocator,
     AllocatorLock,
     Primitive,
+    Container,
+    Renamed,
     KernelMemory,
     KernelFault,
     KernelDisk,
@@ -49,8 +55,14 @@ impl Traits {
     }
 }
 
+/// The name of a lock that is taken in this function.
+pub fn lock_name(function: &str) -> &str {
+    RULES[0].renamed.get(function).unwrap_or(&function)
+}
+
 #[derive(Default)]
 struct Rules {
+    renamed: HashMap<&'static str, &'static str>,
     functions: Patterns,
     modules: Patterns,
 }
@@ -78,6 +90,7 @@ static RULES: LazyLock<[Rules; 2]> = LazyLock::new(|| {
         for name in line.split_whitespace() {
             match name.strip_prefix('[').and_then(|name| name.strip_suffix(']')) {
                 Some(module) => rules.modules.add(module, meaning),
+                None if meaning == 1 << Meaning::Renamed as u32 => rules.renamed.extend(name.split_once('=')),
                 None => rules.functions.add(name, meaning),
             }
         }

@@ -75,7 +75,7 @@ fn split(
     let site = &recording.sites[number];
     let name = recording.site_names.get(&(number as u64));
     let wait_event = name.and_then(|name| name.wait_event.as_deref());
-    let variable = name.and_then(|name| stacks.function(name.lock? as usize));
+    let variable = name.and_then(|name| stacks.variable(name.lock? as usize));
     let is_known = roles.known_programs.contains(&*site.process);
     let part = |stack: Option<u64>, share| {
         let role = roles.of(site, stacks, stack);
@@ -90,7 +90,7 @@ fn split(
         .class();
         let lock = matches!(class, Class::Lock | Class::Allocator).then(|| {
             let named = wait_event.or(variable).map(String::from);
-            named.or_else(|| stacks.caller(stack?)).unwrap_or_else(|| "[no stack]".into())
+            named.or_else(|| stacks.lock_name(stack?)).unwrap_or_else(|| "[no stack]".into())
         });
         let awaits_input = role == Role::Request && class == Class::Idle && reads_sockets(site);
         Part { stack, share, class, role, lock, awaits_input }
@@ -125,7 +125,7 @@ impl<'a> Roles<'a> {
         let mut families = HashMap::<Family, (f64, bool)>::new();
         for (site, lifetime) in recording.sites.iter().zip(lifetimes) {
             for stack in lifetime.weights.keys() {
-                if stacks.serves_requests(*stack) {
+                if stacks.serves_requests(*stack) || stacks.is_of_server(*stack) {
                     roles.known_programs.insert(&site.process);
                 }
                 let (cpu_us, reads) = families.entry(roles.family(site, stacks, *stack)).or_default();

@@ -1,7 +1,7 @@
 //! A recording's stacks as names and meanings, each worked out once and only if asked for.
 
 use super::classify::{any, cause_on_cpu, in_allocator};
-use super::rules::{Meaning, Traits};
+use super::rules::{self, Meaning, Traits};
 use crate::causes::Cause;
 use hostprof_recording::{Module, Recording};
 use std::collections::HashSet;
@@ -14,8 +14,9 @@ pub struct Stacks<'a> {
     recording: &'a Recording,
     traits: Vec<OnceLock<Traits>>,
     on_cpu: Vec<OnceLock<OnCpu>>,
-    /// The frames that call a thread pool's task. They often have no name.
-    pool_loops: HashSet<usize>,
+    /// Frames that were seen above a request, and that the rules cannot know: the loop that calls a
+    /// thread pool's task, and the first function of a thread that calls an embedded database.
+    request_loops: HashSet<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,14 +32,25 @@ impl<'a> Stacks<'a> {
             recording,
             traits: vec![OnceLock::new(); recording.frames.len()],
             on_cpu: vec![OnceLock::new(); recording.stack_count()],
-            pool_loops: HashSet::new(),
+            request_loops: HashSet::new(),
         };
+        let (mut embedding, mut is_server) = (HashSet::new(), false);
         for stack in sampled {
             let mut frames =
                 recording.stack(stack).skip_while(|frame| !stacks.traits(*frame).means(Meaning::PoolTask));
             let caller = frames.nth(1);
-            stacks.pool_loops.extend(caller);
+            stacks.request_loops.extend(caller);
+            let frames = stacks.frames(stack);
+            is_server |= any(&frames, Meaning::Server);
+            if any(&frames, Meaning::Request)
+                && !any(&frames, Meaning::Background)
+                && stacks.is_complete(stack)
+            {
+                embedding.extend(stacks.own_frames(stack).last());
+            }
         }
+        // All threads of a server may start in one function.
+        stacks.request_loops.extend(embedding.into_iter().filter(|_| !is_server));
         stacks
     }
 
@@ -54,8 +66,12 @@ impl<'a> Stacks<'a> {
     pub fn serves_requests(&self, stack: u64) -> bool {
         let frames = self.frames(stack);
         let marked = any(&frames, Meaning::Request) || any(&frames, Meaning::RequestThread);
-        let pooled = || self.recording.stack(stack).any(|frame| self.pool_loops.contains(&frame));
-        (marked || pooled()) && !any(&frames, Meaning::Background)
+        let in_loop = || self.recording.stack(stack).any(|frame| self.request_loops.contains(&frame));
+        (marked || in_loop()) && !any(&frames, Meaning::Background)
+    }
+
+    pub fn is_of_server(&self, stack: u64) -> bool {
+        any(&self.frames(stack), Meaning::Server)
     }
 
     pub fn on_cpu(&self, stack: u64) -> OnCpu {
@@ -92,24 +108,35 @@ impl<'a> Stacks<'a> {
         self.recording.stack(stack).map(|frame| self.name(frame)).collect()
     }
 
-    /// The program's own frames, innermost first. Offsets change with each build, so those with no
-    /// name count only where none has one.
-    fn callers(&self, stack: u64) -> Vec<usize> {
+    /// The program's own frames, innermost first.
+    fn own_frames(&self, stack: u64) -> impl Iterator<Item = usize> {
         let is_own = |frame: &usize| {
             let traits = self.traits(*frame);
             let is_library = traits.means(Meaning::Primitive) || traits.means(Meaning::Allocator);
             !traits.in_kernel && !is_library && self.module(*frame).path != Module::UNKNOWN
         };
-        let mut own: Vec<_> = self.recording.stack(stack).filter(is_own).collect();
+        self.recording.stack(stack).filter(is_own)
+    }
+
+    /// Offsets change with each build, so frames with no name count only where none has one.
+    fn callers(&self, stack: u64) -> Vec<usize> {
+        let mut own: Vec<_> = self.own_frames(stack).collect();
         if own.iter().any(|frame| self.function(*frame).is_some()) {
             own.retain(|frame| self.function(*frame).is_some());
         }
         own
     }
 
-    /// The first caller above the locking primitives.
-    pub fn caller(&self, stack: u64) -> Option<String> {
-        self.callers(stack).first().map(|frame| self.name(*frame))
+    /// The first caller above the locking primitives or, where there is none, the innermost of them.
+    pub fn lock_name(&self, stack: u64) -> Option<String> {
+        let innermost = || self.recording.stack(stack).find(|frame| !self.traits(*frame).in_kernel);
+        let caller = self.callers(stack).first().copied().or_else(innermost)?;
+        Some(rules::lock_name(&self.name(caller)).into())
+    }
+
+    /// A variable's name, if it will do for the lock in it.
+    pub fn variable(&self, frame: usize) -> Option<&'a str> {
+        self.function(frame).filter(|_| !self.traits(frame).means(Meaning::Container))
     }
 
     /// The innermost function that the rules know as background work.
@@ -127,7 +154,7 @@ impl<'a> Stacks<'a> {
         names.join(" ← ")
     }
 
-    /// The innermost function that has a name. A library's unnamed insides count for its entry point.
+    /// The innermost function. Those with no name count together, under their nearest named caller.
     pub fn leaf_function(&self, stack: u64) -> String {
         let mut frames = self.recording.stack(stack).peekable();
         let leaf = frames.peek().copied();
@@ -135,7 +162,8 @@ impl<'a> Stacks<'a> {
             |frame: &usize| leaf.is_some_and(|leaf| std::ptr::eq(self.module(leaf), self.module(*frame)));
         let named = frames.take_while(in_own_module).find(|frame| self.function(*frame).is_some());
         match (named, leaf) {
-            (Some(frame), _) => self.name(frame),
+            (Some(frame), _) if named == leaf => self.name(frame),
+            (Some(frame), _) => format!("under {}", self.name(frame)),
             (None, Some(leaf)) => format!("[{}]", self.module(leaf).file_name().trim_matches(['[', ']'])),
             (None, None) => Module::UNKNOWN.into(),
         }

@@ -1,6 +1,7 @@
 //! `hostprof record`: one recording, from its start to whichever end comes first.
 
 use super::output::Output;
+use super::processes::signal_family;
 use super::status::StatusLine;
 use super::target::name_servers;
 use super::{
@@ -167,8 +168,11 @@ impl Args {
 /// The name of the program that a command runs, past the wrappers that set it up.
 fn program_in(words: &[String]) -> Option<&str> {
     const WRAPPERS: [&str; 8] = ["env", "taskset", "numactl", "nice", "ionice", "chrt", "timeout", "setarch"];
-    let is_setting = |word: &&String| word.contains('=') || word.starts_with(|first: char| first == '-' || first.is_ascii_digit());
-    let mut names = words.iter().filter(|word| !is_setting(word)).chain(words).filter_map(|path| path.rsplit('/').next());
+    let is_setting = |word: &&String| {
+        word.contains('=') || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+    };
+    let mut names =
+        words.iter().filter(|word| !is_setting(word)).chain(words).filter_map(|path| path.rsplit('/').next());
     names.find(|name| !WRAPPERS.contains(name))
 }
 
@@ -196,7 +200,7 @@ impl Ending {
         loop {
             if let Some(signal) = next_signal {
                 if timeout(SIGNAL_GRACE, load.wait()).await.is_err() {
-                    load.signal(if was_ended { Signal::SIGKILL } else { signal });
+                    signal_family(load.pid(), if was_ended { Signal::SIGKILL } else { signal });
                 }
                 was_ended = true;
             }

@@ -3,6 +3,7 @@
 mod command;
 mod options;
 mod output;
+mod processes;
 mod recorder;
 mod schedule;
 mod stacks;

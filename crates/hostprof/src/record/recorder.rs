@@ -1,5 +1,6 @@
 //! The collectors on one clock. `record`, `top` and `serve` each drive a `Recorder`.
 
+use super::processes::check_namespace;
 use super::schedule::Schedule;
 use super::stacks::Stacks;
 use hostprof_collect::host::{Host, Options};
@@ -35,6 +36,7 @@ struct Tracing {
 impl Recorder {
     /// Fails only if a target cannot be found. A collector that cannot start says why in `start`.
     pub fn attach(plan: &Plan) -> anyhow::Result<Self> {
+        check_namespace(&plan.parties.targets)?;
         let mut host = Host::new(&plan.parties.targets, Options { bpf: plan.bpf, ..Options::default() })?;
         let (tracing, collectors) = match Tracing::attach(plan) {
             Ok((tracing, collectors)) => (Some(tracing), collectors),
@@ -43,6 +45,7 @@ impl Recorder {
                 (None, [sched::without_scheduler(threads), vec![stacks]].concat())
             }
         };
+        host.count_as_load(&plan.parties.clients);
         host.set_scheduler_traced(tracing.is_some());
         if let Some(pid) = tracing.as_ref().and_then(|tracing| tracing.stacks.as_ref()?.worker_pid()) {
             host.count_as_own(pid);
@@ -159,10 +162,7 @@ impl Tracing {
 
     fn add_stacks(&mut self, at_us: u64, last: bool, threads: &mut ThreadTick, entries: &mut Vec<Entry>) {
         if let Some(stacks) = &mut self.stacks {
-            if last {
-                stacks.catch_up();
-            }
-            stacks.add_to(at_us, &mut self.scheduler, threads, entries);
+            stacks.add_to(at_us, last, &mut self.scheduler, threads, entries);
         }
     }
 }

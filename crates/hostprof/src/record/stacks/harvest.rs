@@ -2,8 +2,13 @@
 
 use hostprof_collect::sched::{Scheduler, SiteId};
 use hostprof_recording::{Entry, Notice, SiteName, ThreadTick};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Instant;
+
+/// Weights and samples that can wait are written once in this many ticks, which keeps the file small.
+const FLUSH_TICKS: u64 = 60;
+/// A site with this much time in a tick has its wakers written in that tick, where a dip can find them.
+const NOTABLE_US: u64 = 50_000;
 
 #[derive(Default)]
 pub struct Harvest {
@@ -13,6 +18,8 @@ pub struct Harvest {
     pub names: Vec<(SiteId, SiteName)>,
     pub cpu_samples: BTreeMap<u64, u64>,
     pub waker_samples: BTreeMap<(SiteId, u64), u64>,
+    written_wakers: HashSet<(SiteId, u64)>,
+    ticks: u64,
     sites: BTreeMap<SiteId, SiteWeights>,
     open_waits: HashMap<u64, OpenWait>,
     /// By the recording's number of a site: its waits since a sampled one last ended.
@@ -25,7 +32,8 @@ struct SiteWeights {
     stacks: BTreeMap<u64, u64>,
     /// The stack and length of each sampled wait that ended in this tick.
     ended: Vec<(u64, u64)>,
-    announced: bool,
+    /// How many of `stacks` the recording has.
+    announced: usize,
 }
 
 struct OpenWait {
@@ -55,6 +63,7 @@ impl Harvest {
     pub fn move_into(
         &mut self,
         at_us: u64,
+        last: bool,
         scheduler: &mut Scheduler,
         tick: &mut ThreadTick,
         entries: &mut Vec<Entry>,
@@ -67,9 +76,18 @@ impl Harvest {
             entries.push(Entry::SiteName(SiteName { site, ..name }));
         }
         tick.cpu_stacks = std::mem::take(&mut self.cpu_samples).into_iter().map(<[u64; 2]>::from).collect();
-        for ((site, stack), samples) in std::mem::take(&mut self.waker_samples) {
-            tick.waker_stacks.push([scheduler.site_number(site, entries), stack, samples]);
-        }
+        self.ticks += 1;
+        let flushes = |site: u64| last || (self.ticks + site).is_multiple_of(FLUSH_TICKS);
+        let notable: HashSet<_> =
+            tick.waits.iter().filter(|row| row[1] >= NOTABLE_US).map(|row| row[0]).collect();
+        self.waker_samples.retain(|key @ (site, stack), samples| {
+            let site = scheduler.site_number(*site, entries);
+            let is_due = self.written_wakers.insert(*key) || notable.contains(&site) || flushes(site);
+            if is_due {
+                tick.waker_stacks.push([site, *stack, *samples]);
+            }
+            !is_due
+        });
 
         for [site, _, count] in tick.waits.iter() {
             *self.unsampled_waits.entry(*site).or_default() += count;
@@ -90,7 +108,9 @@ impl Harvest {
                 }
             }
             // While a site has one stack there is nothing to split, and its weight can wait.
-            if weights.stacks.len() > 1 || !std::mem::replace(&mut weights.announced, true) {
+            let stacks = weights.stacks.len();
+            let has_new_stack = std::mem::replace(&mut weights.announced, stacks) < stacks;
+            if has_new_stack || (stacks > 1 && (flushes(number) || notable.contains(&number))) {
                 for (stack, weight) in weights.stacks.iter_mut().filter(|(_, weight)| **weight > 0) {
                     tick.wait_stacks.push([number, *stack, std::mem::take(weight)]);
                 }

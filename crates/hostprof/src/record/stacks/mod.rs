@@ -59,7 +59,7 @@ impl Stacks {
     }
 
     /// Waits a little for the stacks that the kernel has copied so far.
-    pub fn catch_up(&mut self) {
+    fn catch_up(&mut self) {
         if self.doorbell.write_all(&[0]).is_ok() {
             self.rings += 1;
             let answered = self.shared.answered.lock().expect("no panic while it is held");
@@ -73,11 +73,15 @@ impl Stacks {
     pub fn add_to(
         &mut self,
         at_us: u64,
+        last: bool,
         scheduler: &mut Scheduler,
         tick: &mut ThreadTick,
         entries: &mut Vec<Entry>,
     ) {
-        self.shared.harvest().move_into(at_us, scheduler, tick, entries);
+        if last {
+            self.catch_up();
+        }
+        self.shared.harvest().move_into(at_us, last, scheduler, tick, entries);
     }
 }
 

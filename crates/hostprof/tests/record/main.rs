@@ -1,0 +1,12 @@
+//! `hostprof record` on real programs and servers, against what they measured themselves.
+
+mod allocators;
+mod command;
+mod containers;
+mod faults;
+mod fixture;
+mod mysql;
+mod other_servers;
+mod planted;
+mod postgres;
+mod servers;

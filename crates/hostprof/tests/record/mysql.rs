@@ -1,0 +1,181 @@
+//! MariaDB and MySQL under sysbench.
+
+use crate::fixture::*;
+use hostprof_testbed::servers::Server;
+
+const LOAD: [&str; 2] = ["--threads=16", "--time=4"];
+
+fn prepared(server: Server) -> Server {
+    server.sysbench_prepare(2, 5_000);
+    server
+}
+
+/// sysbench's own mean. Its total takes in the last transactions, which end after the last report.
+fn mean_by_sysbench(run: &Run) -> f64 {
+    run.printed("transactions:") / run.printed("total time:")
+}
+
+/// The share of commit waits that was behind an fsync, of those that were not behind the run queue.
+#[track_caller]
+fn assert_commits_wait_behind_fsync(report: &Report, is_commit: impl Fn(&Wait) -> bool) {
+    let waits = report.waits(|wait| wait.class == "lock" && wait.role == "request" && is_commit(wait));
+    let longest = waits.first().unwrap_or_else(|| panic!("{}", report.longest_waits()));
+    let lock = longest.lock.as_ref().unwrap();
+    let (fsync, queued) = (report.behind(lock, "fsync"), report.behind(lock, "cpu"));
+    println!("{lock}: {fsync:.2} behind fsync, {queued:.2} behind the run queue");
+    assert!(fsync > 0.4 * (1.0 - queued), "{lock}: {}", report.lock(lock)["behind"]);
+}
+
+fn assert_row_and_table_locks_count(desk: &Desk, server: &Server) {
+    server.sql(
+        "create table r (id int primary key, n int); insert into r values (1, 0); create table t (n int)",
+    );
+    let is_sleeping =
+        |tag| format!("select count(*) from information_schema.processlist where info = 'do sleep({tag})'");
+    let update = "update r set n = n + 1 where id = 1";
+    let row = desk.blocked(server, &format!("begin; {update}; do sleep(60)"), &is_sleeping(60), update);
+    assert!(row.passes("handler::ha_index_read_map"), "{row:?}");
+    let table =
+        desk.blocked(server, "lock tables t write; do sleep(61)", &is_sleeping(61), "select * from t");
+    assert_eq!(table.lock.unwrap(), "MDL_context::acquire_lock");
+}
+
+#[test]
+#[ignore = "needs root, MariaDB and sysbench"]
+fn durable_commits_on_mariadb_show_as_fsync_for_each_transaction() {
+    let (desk, server) = (Desk::new(), prepared(Server::mariadb(&[])));
+    let [relaxed, durable] = [0, 1].map(|flush| {
+        server.sql(&format!("set global innodb_flush_log_at_trx_commit = {flush}"));
+        let run = desk.record_load(&server, &server.sysbench("oltp_insert", &["--threads=4", "--time=4"]));
+        std::fs::rename(desk.path("run.json"), desk.path(&format!("{flush}.json"))).unwrap();
+        run
+    });
+    let per_transaction = |run: &Run| run.report.number("/request_seconds_per_op/fsync");
+    assert!(
+        per_transaction(&durable) > 10e-6 && per_transaction(&durable) > 10.0 * per_transaction(&relaxed)
+    );
+    let log = &durable.report.0["files"][0];
+    assert!(log["class"] == "fsync" && log["file"] == "data/ib_logfile0", "{log}");
+    assert_commits_wait_behind_fsync(&durable.report, |wait| {
+        wait.passes("net_real_write") || wait.passes("ha_commit_trans")
+    });
+    assert!(durable.report.class("network") < 0.01, "{}", durable.report.longest_waits());
+
+    let causes = desk.json("diff 0.json 1.json")["causes"].clone();
+    let fsync = causes.as_array().unwrap().iter().find(|cause| cause["cause"] == "fsync");
+    assert!(fsync.is_some_and(|fsync| fsync["evidence"].to_string().contains("ib_logfile0")), "{causes}");
+}
+
+#[test]
+#[ignore = "needs root, MariaDB and sysbench"]
+fn mariadb_is_accounted_for_when_idle_loaded_restarted_and_blocked() {
+    let (desk, mut server) = (Desk::new(), Server::mariadb(&[]));
+    desk.assert_idle(server.pid());
+    server.sysbench_prepare(2, 5_000);
+    let first = desk.record_load(&server, &server.sysbench("oltp_read_write", &LOAD));
+    assert_within(2.0, first.report.number("/throughput/mean"), mean_by_sysbench(&first), "throughput");
+    first.assert_cpu_agrees_with_proc();
+    first.assert_lock_stacks_are_complete();
+    first.assert_request_threads(16.0);
+
+    server.restart();
+    let second =
+        desk.record_load(&server, &server.sysbench("oltp_read_write", &["--threads=16", "--time=2"]));
+    for name in first.top_locks() {
+        assert!(!name.contains("0x") && second.report.lock(name)["class"] == "lock", "{name}");
+    }
+    assert_row_and_table_locks_count(&desk, &server);
+}
+
+#[test]
+#[ignore = "needs root, MariaDB and sysbench"]
+fn the_workers_of_mariadbs_thread_pool_are_request_threads_and_idle_between_requests() {
+    let (desk, server) = (Desk::new(), prepared(Server::mariadb(&["--thread-handling=pool-of-threads"])));
+    let run = desk.record_load(&server, &server.sysbench("oltp_read_write", &["--threads=16", "--time=2"]));
+    let report = &run.report;
+    assert!(report.number("/request_seconds/cpu") > 0.8 * report.class("cpu"));
+    let between = report.waits(|wait| wait.passes("get_event") && wait.seconds > 0.5);
+    assert!(
+        !between.is_empty() && between.iter().all(|wait| wait.role == "request" && wait.class == "idle"),
+        "{between:?}"
+    );
+    let of_innodb = report.waits(|wait| wait.passes("tpool::thread_pool_generic::worker_main"));
+    assert!(!of_innodb.is_empty() && of_innodb.iter().all(|wait| wait.role == "background"), "{of_innodb:?}");
+}
+
+#[test]
+#[ignore = "needs root, MariaDB and sysbench"]
+fn thousands_of_mariadb_connections_are_all_counted() {
+    let limit = ["prlimit", "--nofile=16384"];
+    let options = ["--max-connections=2100", "--max-prepared-stmt-count=100000"];
+    let server = prepared(Server::start(hostprof_testbed::servers::Kind::MariaDb, &limit, &options));
+    let desk = Desk::new();
+    let load = server.sysbench("oltp_point_select", &["--threads=2000", "--rate=2000", "--time=600"]);
+    let load = desk.spawn(desk.command(limit[0]).args(&limit[1..]).args(load));
+    load.wait_to_say("Threads started");
+    let run = desk.record(&format!("--duration 2s --pid {}", server.pid()), NO_COMMAND);
+    assert_within(2.0, run.report.all_classes(), run.thread_seconds_by_proc(), "thread seconds");
+    run.assert_request_threads(2000.0);
+    assert!(run.report.class("idle") > 0.9 * run.report.all_classes(), "{}", run.report.longest_waits());
+    assert_eq!(run.total("hostprof.lost_threads"), 0.0);
+}
+
+#[test]
+#[ignore = "needs root, MariaDB and sysbench"]
+fn slow_an_hour_of_loaded_mariadb_takes_under_10_mb() {
+    let (desk, server) = (Desk::new(), prepared(Server::mariadb(&[])));
+    let load = server.sysbench("oltp_read_write", &["--threads=16", "--time=3600"]);
+    let _recorder = desk.start(&format!("--pid {}", server.pid()), &load);
+    let bytes_after = |ticks| {
+        desk.wait_for_ticks("run.json", ticks);
+        std::fs::metadata(desk.path("run.json")).unwrap().len() as f64
+    };
+    // Growth only slows, as new stacks become rare.
+    let [_, early, _, late] = [90, 180, 240, 300].map(bytes_after);
+    let megabytes = (late + (late - early) / 120.0 * 3300.0) / 1e6;
+    println!("{megabytes:.1} MB an hour");
+    assert!(megabytes < 10.0);
+}
+
+#[test]
+#[ignore = "needs root, MySQL and sysbench"]
+fn mysql_is_accounted_for_when_idle_loaded_and_blocked() {
+    let (desk, server) = (Desk::new(), Server::mysql(&[]));
+    desk.assert_idle(server.pid());
+    server.sysbench_prepare(2, 5_000);
+    let recorder = desk.start(&format!("--pid {}", server.pid()), &server.sysbench("oltp_read_write", &LOAD));
+    desk.wait_for_ticks("run.json", 3);
+    let megabytes = anonymous_kilobytes(recorder.pid()) as f64 / 1024.0;
+    println!("anonymous memory: {megabytes:.1} MB");
+    assert!(megabytes < 64.0);
+    let run = desk.finish(recorder);
+    run.assert_cpu_agrees_with_proc();
+    run.assert_lock_stacks_are_complete();
+    run.assert_request_threads(16.0);
+    assert_row_and_table_locks_count(&desk, &server);
+}
+
+/// Of the recorder and its symbol worker.
+fn anonymous_kilobytes(recorder: u32) -> u64 {
+    let statuses =
+        procfs::process::all_processes().unwrap().filter_map(|process| process.ok()?.status().ok());
+    let ours = |status: &procfs::process::Status| {
+        [status.pid, status.ppid].contains(&(recorder as i32)) && status.name != "sysbench"
+    };
+    let sizes: Vec<_> = statuses.filter(ours).map(|status| status.rssanon.unwrap()).collect();
+    assert_eq!(sizes.len(), 2);
+    sizes.iter().sum()
+}
+
+#[test]
+#[ignore = "needs root, MySQL and sysbench"]
+fn mysql_commits_wait_behind_fsync_with_the_binary_log_and_through_the_log_threads() {
+    for (options, waits_in) in [
+        (&[][..], "MYSQL_BIN_LOG::ordered_commit"),
+        (&["--skip-log-bin", "--innodb-log-writer-threads=ON"], "log_write_up_to"),
+    ] {
+        let (desk, server) = (Desk::new(), prepared(Server::mysql(options)));
+        let run = desk.record_load(&server, &server.sysbench("oltp_insert", &["--threads=4", "--time=2"]));
+        assert_commits_wait_behind_fsync(&run.report, |wait| wait.passes(waits_in));
+    }
+}

@@ -1,0 +1,60 @@
+//! Redis, MongoDB and RocksDB.
+
+use crate::fixture::*;
+use hostprof_testbed::servers::Server;
+
+#[test]
+#[ignore = "needs root and Redis"]
+fn redis_is_idle_though_its_io_threads_sleep_on_mutexes_and_its_fsyncs_have_their_roles() {
+    let (desk, server) = (Desk::new(), Server::redis(&["--io-threads", "2", "--appendonly", "yes"]));
+    desk.assert_idle(server.pid());
+    for (policy, role) in [("everysec", "background"), ("always", "request")] {
+        server.sql(&format!("config set appendfsync {policy}"));
+        let load = server.redis_benchmark(&["-t", "set", "-c", "2", "-l", "-q"]);
+        let report = desk.record(&format!("--duration 1.5s --pid {}", server.pid()), &load).report;
+        let syncs = report.waits(|wait| wait.class == "fsync");
+        assert!(
+            syncs.first().is_some_and(|longest| longest.role == role),
+            "{policy}: {}",
+            report.longest_waits()
+        );
+        assert!(report.class("lock") < 0.1, "{}", report.longest_waits());
+    }
+}
+
+#[test]
+#[ignore = "needs root, MongoDB and Python"]
+fn mongodb_is_idle_and_then_waits_for_its_journal() {
+    let (desk, server) = (Desk::new(), Server::mongodb(&[]));
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/record/programs/mongo_load.py");
+    let load = |seconds: &str| {
+        ["python3", script, server.socket().to_str().unwrap(), "4", seconds].map(String::from)
+    };
+    // Once it has taken a write, it has finished starting.
+    desk.shell(&load("0.5").join(" ")).succeeds();
+    desk.assert_idle(server.pid());
+    let run = desk.record_load(&server, &load("2"));
+    run.assert_lock_stacks_are_complete();
+    run.assert_request_threads(4.0);
+    assert!(run.report.behind("mongo::JournalFlusher::waitForJournalFlush", "fsync") > 0.0);
+}
+
+#[test]
+#[ignore = "needs root and db_bench"]
+fn rocksdb_is_idle_and_then_its_writers_wait_for_the_leader_of_their_group() {
+    let desk = Desk::new();
+    let bench = "db_bench --db=db --benchmarks=fillrandom --stats_interval=1";
+    // It writes one key a second, and sleeps in its rate limiter.
+    let dawdler = desk.shell(&format!("exec {bench} --benchmark_write_rate_limit=120 --duration=600"));
+    dawdler.wait_to_say("ops/second");
+    desk.assert_idle(dawdler.pid());
+    drop(dawdler);
+
+    let load = "db_bench --db=db --benchmarks=fillrandom --sync --threads=4 --duration=2 --ops_between_duration_checks=1";
+    let report = desk.record("", &Vec::from_iter(load.split(' '))).report;
+    assert!(report.behind("rocksdb::WriteThread::JoinBatchGroup", "fsync") > 0.0);
+    assert!(report.number("/request_seconds/cpu") > 0.8 * report.class("cpu"));
+    let pool =
+        report.waits(|wait| wait.passes("rocksdb::ThreadPoolImpl::Impl::BGThread") && wait.seconds > 0.5);
+    assert!(!pool.is_empty() && pool.iter().all(|wait| wait.class == "idle" && wait.role == "background"));
+}

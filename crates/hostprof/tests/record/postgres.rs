@@ -1,0 +1,72 @@
+//! PostgreSQL under pgbench.
+
+use crate::fixture::*;
+use hostprof_testbed::servers::Server;
+
+#[test]
+#[ignore = "needs root and PostgreSQL"]
+fn postgresql_is_accounted_for_when_idle_loaded_and_blocked() {
+    let (desk, server) = (Desk::new(), Server::postgres(&[]));
+    desk.assert_idle(server.pid());
+    server.pgbench_prepare(2);
+    let run = desk.record_load(&server, &server.pgbench(&["--client=8", "--time=5"]));
+    assert_within(2.0, run.report.number("/throughput/mean"), run.printed("tps ="), "throughput");
+    run.assert_cpu_agrees_with_proc();
+    run.assert_lock_stacks_are_complete();
+    run.assert_request_threads(8.0);
+    assert_eq!(run.top_locks()[0], "Lock:transactionid");
+    let (fsync, queued) =
+        (run.report.behind("LWLock:WALWrite", "fsync"), run.report.behind("LWLock:WALWrite", "cpu"));
+    assert!(fsync > 0.3 * (1.0 - queued), "{}", run.report.lock("LWLock:WALWrite")["behind"]);
+
+    server.sql("create table r as select 1 as n; create table t ()");
+    for (holder, waiter, name) in [
+        ("update r set n = 2", "update r set n = 3", "Lock:transactionid"),
+        ("lock t", "table t", "Lock:relation"),
+    ] {
+        let is_held = format!(
+            "select count(*) from pg_stat_activity where wait_event = 'PgSleep' and query ~ '{holder}'"
+        );
+        let wait = desk.blocked(&server, &format!("begin; {holder}; select pg_sleep(60)"), &is_held, waiter);
+        assert_eq!(wait.lock.unwrap(), name);
+    }
+}
+
+#[test]
+#[ignore = "needs root and PostgreSQL"]
+fn backends_that_come_and_go_add_up_to_their_lifetimes() {
+    let (desk, server) = (Desk::new(), Server::postgres(&["--autovacuum=off", "--log-disconnections=on"]));
+    let lasting: f64 = server.sql("select count(*) from pg_stat_activity").parse().unwrap();
+    std::fs::write(desk.path("nap.sql"), "select pg_sleep(0.7)").unwrap();
+    let log = || std::fs::read_to_string(server.directory().join("server.log")).unwrap();
+    let earlier = log().len();
+    let run = desk.record_load(
+        &server,
+        &server.pgbench(&["--connect", "--client=8", "--transactions=3", "--file=nap.sql"]),
+    );
+    let session = |line: &str| line.split_once("session time: 0:00:")?.1[..6].parse::<f64>().ok();
+    let sessions: Vec<_> = log()[earlier..].lines().filter_map(session).collect();
+    assert!(sessions.len() >= 24);
+    // The postmaster takes the place of the backend that counted the others.
+    let lifetimes = sessions.iter().sum::<f64>() + lasting * run.report.number("/duration_s");
+    assert_within(2.0, run.report.all_classes(), lifetimes, "thread seconds");
+    assert_within(3.0, run.report.class("other"), 24.0 * 0.7, "pg_sleep");
+}
+
+#[test]
+#[ignore = "needs root and PostgreSQL"]
+fn a_flood_of_short_connections_is_counted_and_keeps_its_stacks() {
+    let (desk, server) = (Desk::new(), Server::postgres(&[]));
+    std::fs::write(desk.path("one.sql"), "select 1").unwrap();
+    let load = server.pgbench(&["--connect", "--client=8", "--jobs=4", "--time=4", "--file=one.sql"]);
+    let run = desk.record_load(&server, &load);
+    println!("{:.0} connections a second", run.printed("tps ="));
+    let by_proc = (run.total("target.cpu_user") + run.total("target.cpu_system")) / 1e6;
+    // Much of a new process's CPU time goes on page faults, and so is of class `memory`.
+    let running: f64 = ["cpu", "memory", "allocator"].map(|class| run.report.class(class)).iter().sum();
+    assert_within(10.0, running, by_proc, "CPU seconds");
+    assert_eq!(run.total("hostprof.lost_threads"), 0.0);
+    assert!(run.recording.sites.len() < 500, "a backend must not have sites of its own");
+    let unknown = run.report.seconds(|wait| wait.stack.last().is_none_or(|root| root == "[unknown]"));
+    assert!(unknown < 0.02 * run.report.all_classes(), "{}", run.report.longest_waits());
+}
