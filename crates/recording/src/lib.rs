@@ -14,6 +14,7 @@
 //! assert_eq!(recording.total(forks, 0..1).unwrap().rate(), 12.0);
 //! ```
 
+mod compressed;
 mod encoder;
 mod entry;
 mod feed;
@@ -25,9 +26,11 @@ mod recording;
 pub mod redact;
 mod rows;
 mod series;
+pub mod splice;
 mod threads;
 mod write;
 
+pub use compressed::{compress, inflate, inflating};
 pub use encoder::Encoder;
 pub use entry::*;
 pub use feed::*;

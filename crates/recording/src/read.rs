@@ -1,4 +1,4 @@
-//! Reads a recording, however it is laid out, and up to the last whole entry if it is cut short.
+//! Reads a recording, however it is laid out or compressed, and up to the last whole entry if it is cut short.
 
 use crate::{Entry, FORMAT, Header, Recording, VERSION};
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -15,6 +15,8 @@ pub enum ReadError {
         "the recording is damaged: {0}; the lines before that one can still be read if you cut the file there"
     )]
     Damaged(serde_json::Error),
+    #[error("it cannot be decompressed: {0}")]
+    Compressed(std::io::Error),
 }
 
 impl Recording {
@@ -30,7 +32,8 @@ pub fn read_entries(
     bytes: &[u8],
     take: impl FnMut(Entry) -> Result<(), String>,
 ) -> Result<Header, ReadError> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = crate::inflate(bytes).map_err(ReadError::Compressed)?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     // After a power cut, some file systems leave zeros where the last write would have been.
     let bytes = &bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)];
     let mut document = Document { format: None, version: None, header: None, take: Some(take) };

@@ -1,0 +1,116 @@
+//! A stretch of wall-clock time, from the files that follow each other through it.
+
+use super::{Link, SEAM_US, Splice, Stream};
+use crate::{End, Entry, Feed, Header, ReadError, Recording, read_entries};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+
+/// Give it the files in the order of their starts. What two of them both hold counts once.
+pub struct Join {
+    unix_us: Range<i64>,
+    splice: Splice,
+    /// None until a file holds some of the stretch.
+    recording: Option<Recording>,
+    /// By feed and lane, the end of the last window.
+    reached_us: HashMap<(u64, u32), i64>,
+    sources: u64,
+}
+
+impl Join {
+    pub fn new(unix_us: Range<i64>) -> Self {
+        Self { unix_us, splice: Splice::default(), recording: None, reached_us: HashMap::new(), sources: 0 }
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) -> Result<(), ReadError> {
+        let (mut file, mut stream) = (Recording::default(), Stream::default());
+        file.header =
+            read_entries(bytes, |entry| file.push(entry.clone()).and_then(|()| stream.push(entry)))?;
+        let Some(started_us) = file.header.started_unix_us else { return Ok(()) };
+        let mut from_us = self.unix_us.start.saturating_sub(started_us);
+        let to_us = self.unix_us.end.saturating_sub(started_us);
+        if self.recording.is_none() {
+            if from_us >= stream.last_tick_us() as i64 || to_us <= 0 {
+                return Ok(());
+            }
+            let started_unix_us = Some(started_us.saturating_add(stream.boundary(from_us) as i64));
+            self.recording =
+                Recording::from_entries(Header { started_unix_us, ..file.header.clone() }, []).ok();
+        }
+        let mut recording = self.recording.take().unwrap_or_default();
+        let offset_us = started_us.saturating_sub(recording.header.started_unix_us.unwrap_or(0));
+        if self.splice.last_tick_us > 0 {
+            from_us = self.last_end(&file, offset_us);
+        }
+        if from_us < to_us.min(stream.last_tick_us() as i64) {
+            self.splice.enter(&stream, offset_us, from_us, to_us);
+            recording.header.target = recording.header.target.or(file.header.target.clone());
+        }
+        self.add_feeds(&file, &recording, offset_us);
+        let outcome = self.splice.entries.drain(..).try_for_each(|entry| recording.push(entry));
+        self.recording = Some(recording);
+        outcome.map_err(|fault| ReadError::Damaged(serde::de::Error::custom(fault)))
+    }
+
+    /// The time in `file` up to which its ticks are in the recording already. A short tick just
+    /// after the seam is not one of them.
+    fn last_end(&self, file: &Recording, offset_us: i64) -> i64 {
+        let seam_us = self.splice.last_tick_us.saturating_sub(offset_us);
+        let ends = file.tick_ends_us.iter().map(|end| *end as i64);
+        let nearest = ends.chain([0]).min_by_key(|end| end.abs_diff(seam_us));
+        nearest.filter(|end| end.abs_diff(seam_us) <= SEAM_US as u64).unwrap_or(seam_us)
+    }
+
+    /// None if no file holds any of the stretch.
+    pub fn finish(self) -> Option<Recording> {
+        let mut recording = self.recording?;
+        recording.end = Some(End { reason: "the end of the range".into() });
+        Some(recording)
+    }
+
+    fn add_feeds(&mut self, file: &Recording, joined: &Recording, offset_us: i64) {
+        let length_us = self.unix_us.end.saturating_sub(joined.header.started_unix_us.unwrap_or(0));
+        let is_inside = |at_us: i64| (0..=length_us).contains(&at_us.saturating_add(offset_us));
+        let windows = file.windows.iter().filter(|window| is_inside(window.start_us.midpoint(window.end_us)));
+        let ends = file.feed_ends.iter().filter(|end| is_inside(end.at_us));
+        let used = windows.clone().map(|window| window.feed).chain(ends.clone().map(|end| end.feed));
+        let used: BTreeMap<u64, &Feed> = used.map(|number| (number, &file.feeds[number as usize])).collect();
+
+        let mut link = Link::new(offset_us);
+        // Each start of a recorder numbers its sources anew.
+        let mut sources = HashMap::new();
+        let mut continued = HashSet::new();
+        for (number, feed) in &used {
+            let distance =
+                |earlier: &Feed| earlier.start_us.abs_diff(feed.start_us.saturating_add(offset_us));
+            let same = joined.feeds.iter().enumerate().filter(|(index, earlier)| {
+                earlier.tool == feed.tool && distance(earlier) <= SEAM_US as u64 && !continued.contains(index)
+            });
+            if let Some((index, earlier)) = same.min_by_key(|(_, earlier)| distance(earlier)) {
+                continued.insert(index);
+                link.feeds.insert(*number, index as u64);
+                sources.insert(feed.source, earlier.source);
+            }
+        }
+        for (number, feed) in used {
+            if !link.feeds.contains_key(&number) {
+                self.sources += 1;
+                let source = *sources.entry(feed.source).or_insert(self.sources);
+                self.splice.add_feed(&mut link, number, &Feed { source, ..feed.clone() });
+            }
+        }
+        for window in windows {
+            let reached_us =
+                self.reached_us.entry((link.feeds[&window.feed], window.lane)).or_insert(i64::MIN);
+            if window.start_us.midpoint(window.end_us).saturating_add(offset_us) > *reached_us {
+                *reached_us = window.end_us.saturating_add(offset_us);
+                self.splice.copy_event(&link, &Entry::Window(window.clone()));
+            }
+        }
+        ends.for_each(|end| self.splice.copy_event(&link, &Entry::FeedEnd(end.clone())));
+        let last_mark_us = joined.marks.last().map_or(i64::MIN, |mark| mark.at_us + 1000);
+        let is_new = |at_us: i64| is_inside(at_us) && at_us.saturating_add(offset_us) > last_mark_us;
+        for mark in file.marks.iter().filter(|mark| is_new(mark.at_us)) {
+            self.splice.copy_event(&link, &Entry::Mark(mark.clone()));
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Makes one recording out of parts of others. That is how a running recorder starts a new file,
+//! and how rotated files are joined again.
+//!
+//! Definitions are copied when they are first used, so a part carries only those that it needs.
+
+mod join;
+mod numbers;
+mod stream;
+
+pub use join::Join;
+pub use stream::Stream;
+
+use crate::{Entry, Feed, FeedEnd, FeedWindow, Gap, Histogram, Kind, Mark, Notice, Settings, Tick};
+use numbers::{Defined, Numbers};
+use std::collections::{BTreeMap, HashMap};
+use stream::{Level, Levels};
+
+/// Two parts that are this close follow each other.
+const SEAM_US: i64 = 50_000;
+const NOT_RECORDED: &str = "nothing was recorded then";
+const NO_LONGER_RECORDED: &str = "no longer reported";
+
+/// The recording that is being made.
+#[derive(Default)]
+pub struct Splice {
+    /// The entries made so far, for the caller to take.
+    pub entries: Vec<Entry>,
+    defined: Defined,
+    settings: BTreeMap<String, String>,
+    feeds: u64,
+    last_tick_us: i64,
+}
+
+/// How the numbers and times of one source become those of a [`Splice`].
+#[derive(Default)]
+pub struct Link {
+    /// The source's time 0 in the new recording.
+    offset_us: i64,
+    numbers: Numbers,
+    feeds: HashMap<u64, u64>,
+    /// Until the first tick, which has to spell out what a later one implies.
+    levels: Option<Levels>,
+}
+
+impl Link {
+    /// For a source of feeds, marks, notices and settings, which need no definitions.
+    pub fn new(offset_us: i64) -> Self {
+        Self { offset_us, ..Self::default() }
+    }
+
+    fn moment(&self, at_us: u64) -> u64 {
+        at_us.saturating_add_signed(self.offset_us)
+    }
+}
+
+impl Splice {
+    /// Copies what `stream` holds after its last tick that ends by `from_us`, up to the tick that
+    /// holds `to_us`. Both are times of the stream. The link serves for entries that come later.
+    pub fn enter(&mut self, stream: &Stream, offset_us: i64, from_us: i64, to_us: i64) -> Link {
+        let (standing, entries) = stream.after(from_us);
+        let mut link = Link { levels: Some(standing.levels), ..Link::new(offset_us) };
+        let start_us = link.moment(standing.last_tick_us);
+        if start_us as i64 > self.last_tick_us + SEAM_US {
+            self.open_gap((0..self.defined.series_count()).collect(), NOT_RECORDED);
+            self.push_tick(Tick { end_us: start_us, ..Tick::default() });
+        }
+        self.entries.extend(standing.collectors.into_values().map(Entry::Collector));
+        self.entries.extend(standing.devices.into_values().map(Entry::Device));
+        self.set(start_us, &standing.settings);
+        for entry in entries {
+            self.copy(&mut link, stream, entry);
+            if matches!(entry, Entry::Tick(tick) if tick.end_us as i64 >= to_us) {
+                break;
+            }
+        }
+        link
+    }
+
+    /// Copies an entry that `stream` has taken. Feeds are copied once `add_feed` has named them.
+    pub fn copy(&mut self, link: &mut Link, stream: &Stream, entry: &Entry) {
+        match entry {
+            Entry::Collector(_) | Entry::Device(_) => self.entries.push(entry.clone()),
+            Entry::Gap(gap) => match &mut link.levels {
+                Some(levels) => levels.open_gap(gap),
+                None => {
+                    let mut copier = link.numbers.copier(stream, &mut self.defined, &mut self.entries);
+                    let series = gap.series.iter().map(|series| copier.series(*series)).collect();
+                    copier.finish();
+                    self.open_gap(series, &gap.reason);
+                }
+            },
+            Entry::SiteName(name) => {
+                let mut copier = link.numbers.copier(stream, &mut self.defined, &mut self.entries);
+                copier.name_site(name);
+                copier.finish();
+            }
+            Entry::Tick(tick) => self.copy_tick(link, stream, tick),
+            _ => self.copy_event(link, entry),
+        }
+    }
+
+    /// Copies the entries that use no definition but a feed's.
+    pub fn copy_event(&mut self, link: &Link, entry: &Entry) {
+        let shift = |at_us: i64| at_us.saturating_add(link.offset_us);
+        let copied = match entry {
+            Entry::Settings(settings) => return self.set(link.moment(settings.at_us), &settings.values),
+            Entry::Notice(notice) => {
+                Some(Entry::Notice(Notice { at_us: link.moment(notice.at_us), ..notice.clone() }))
+            }
+            Entry::Mark(mark) => Some(Entry::Mark(Mark { at_us: shift(mark.at_us).max(0), ..mark.clone() })),
+            Entry::Window(window) => link.feeds.get(&window.feed).map(|&feed| {
+                let (start_us, end_us) = (shift(window.start_us), shift(window.end_us));
+                Entry::Window(FeedWindow { feed, start_us, end_us, ..*window })
+            }),
+            Entry::FeedEnd(end) => link
+                .feeds
+                .get(&end.feed)
+                .map(|&feed| Entry::FeedEnd(FeedEnd { feed, at_us: shift(end.at_us), ..end.clone() })),
+            _ => None,
+        };
+        self.entries.extend(copied);
+    }
+
+    /// Defines the feed that has `number` in the source, and gives its new number.
+    pub fn add_feed(&mut self, link: &mut Link, number: u64, feed: &Feed) -> u64 {
+        let start_us = feed.start_us.saturating_add(link.offset_us);
+        self.entries.push(Entry::Feed(Feed { start_us, ..feed.clone() }));
+        link.feeds.insert(number, self.feeds);
+        self.feeds += 1;
+        self.feeds - 1
+    }
+
+    /// Records the settings that differ from what has been recorded.
+    pub fn set(&mut self, at_us: u64, values: &BTreeMap<String, String>) {
+        let mut values = values.clone();
+        values
+            .retain(|name, value| self.settings.insert(name.clone(), value.clone()).as_ref() != Some(value));
+        if !values.is_empty() {
+            self.entries.push(Entry::Settings(Settings { at_us, values }));
+        }
+    }
+
+    pub fn last_tick_us(&self) -> i64 {
+        self.last_tick_us
+    }
+
+    fn copy_tick(&mut self, link: &mut Link, stream: &Stream, tick: &Tick) {
+        let mut copy = Tick { end_us: link.moment(tick.end_us), ..Tick::default() };
+        let earlier_series = self.defined.series_count();
+        let mut copier = link.numbers.copier(stream, &mut self.defined, &mut self.entries);
+        copy.values = tick.values.iter().map(|&[series, value]| [copier.series(series), value]).collect();
+        copy.histograms =
+            tick.histograms.iter().map(|(series, events)| (copier.series(*series), events.clone())).collect();
+        copy.threads = tick.threads.as_ref().map(|threads| copier.threads(threads));
+
+        let mut gaps = BTreeMap::<&str, Vec<u64>>::new();
+        let levels = link.levels.take().map(|levels| levels.without(tick));
+        for (series, level) in levels.iter().flat_map(Levels::iter) {
+            let number = copier.series(series);
+            match (level, stream.definitions.series[series as usize].metric.kind) {
+                (Level::Missing(reason), _) => gaps.entry(reason).or_default().push(number),
+                (Level::Measured(value), Kind::Gauge) => copy.values.push([number, *value]),
+                (Level::Measured(_), Kind::Counter) => copy.values.push([number, 0]),
+                (Level::Measured(_), Kind::Histogram) => copy.histograms.push((number, Histogram::default())),
+            }
+        }
+        copier.finish();
+        if levels.is_some() {
+            // The tick closes this gap at once for all that the new source measures.
+            self.open_gap((0..earlier_series).collect(), NO_LONGER_RECORDED);
+        }
+        gaps.into_iter().for_each(|(reason, series)| self.open_gap(series, reason));
+        self.push_tick(copy);
+    }
+
+    fn open_gap(&mut self, series: Vec<u64>, reason: &str) {
+        if !series.is_empty() {
+            self.entries.push(Entry::Gap(Gap { series, reason: reason.into() }));
+        }
+    }
+
+    fn push_tick(&mut self, tick: Tick) {
+        self.last_tick_us = (tick.end_us as i64).max(self.last_tick_us.saturating_add(1));
+        self.entries.push(Entry::Tick(Tick { end_us: self.last_tick_us as u64, ..tick }));
+    }
+}
