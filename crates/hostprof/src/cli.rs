@@ -1,6 +1,6 @@
 //! The command line of `hostprof`.
 
-use crate::{doctor, present, record, symbolize};
+use crate::{doctor, present, record, serve, symbolize};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -17,6 +17,8 @@ enum Command {
     Record(record::Args),
     #[command(flatten)]
     Present(present::Command),
+    Serve(serve::Args),
+    Runs(serve::RunsArgs),
     Doctor(doctor::Args),
     #[command(flatten)]
     Symbols(symbolize::Command),
@@ -27,6 +29,8 @@ impl Cli {
         match self.command {
             Command::Record(args) => args.run(),
             Command::Present(command) => command.run(),
+            Command::Serve(args) => args.run(),
+            Command::Runs(args) => args.run(),
             Command::Doctor(args) => args.run(),
             Command::Symbols(command) => command.run(),
         }

@@ -5,5 +5,6 @@ pub mod doctor;
 pub mod feeds;
 pub mod present;
 pub mod record;
+pub mod serve;
 pub mod symbolize;
 pub mod user;

@@ -99,6 +99,7 @@ impl<S: Sink> Poller<'_, S> {
         if has_newcomer || is_idle || self.options.settings_only || self.sink.now_us() >= self.settings_due_us
         {
             let earlier = std::mem::replace(&mut self.settings, server.settings()?);
+            self.settings.insert("protocol".into(), self.protocol().into());
             let mut changes = self.settings.clone();
             changes.retain(|name, value| has_newcomer || earlier.get(name) != Some(value));
             self.sink.send(Vec::from_iter((!changes.is_empty()).then_some(Event::Settings(changes))));
@@ -163,14 +164,22 @@ impl<S: Sink> Poller<'_, S> {
         Ok(ops.min(expected))
     }
 
+    fn protocol(&self) -> &'static str {
+        match self.address.kind {
+            Kind::MySql => "mysql",
+            Kind::Postgres => "postgres",
+            Kind::Redis => "redis",
+        }
+    }
+
     fn start_run(&mut self, sample: Sample) {
-        let (tool, unit) = match self.address.kind {
-            Kind::MySql => ("poll mysql", if self.options.transactions { "transactions" } else { "queries" }),
-            Kind::Postgres => ("poll postgres", "transactions"),
-            Kind::Redis => ("poll redis", "requests"),
+        let unit = match self.address.kind {
+            Kind::MySql if !self.options.transactions => "queries",
+            Kind::MySql | Kind::Postgres => "transactions",
+            Kind::Redis => "requests",
         };
         let feed = Feed {
-            tool: tool.into(),
+            tool: format!("poll {}", self.protocol()),
             unit: unit.into(),
             side: Side::Server,
             start_us: sample.answered_us,

@@ -10,6 +10,9 @@ const SETTINGS_PREFIX: &str = "server.";
 const LONGEST_TEXT: usize = 200;
 const MOST_LABELS: usize = 32;
 const MOST_OPEN_RUNS: usize = 4096;
+const MOST_SETTINGS: usize = 4096;
+/// How long the settings of a poller that has gone are still believed.
+const SETTINGS_LAST_US: i64 = 30_000_000;
 const MOST_LANES: u32 = 65_536;
 const YEAR_US: i64 = 365 * 86_400_000_000;
 /// The same notice is not repeated sooner.
@@ -30,6 +33,16 @@ pub struct Intake {
     open: BTreeMap<(u64, u64), Open>,
     runs: u64,
     noticed_us: BTreeMap<String, i64>,
+    /// By connection.
+    pub polled: BTreeMap<u64, Polled>,
+}
+
+/// All the settings that one poller has sent.
+#[derive(Default)]
+pub struct Polled {
+    pub values: BTreeMap<String, String>,
+    /// When the poller went, and so stopped vouching for them.
+    pub closed_us: Option<i64>,
 }
 
 struct Open {
@@ -84,8 +97,16 @@ impl Intake {
                 let keys: Vec<_> =
                     self.open.range((source, 0)..=(source, u64::MAX)).map(|(key, _)| *key).collect();
                 keys.into_iter().for_each(|key| self.close(key));
+                let now_us = self.elapsed_us();
+                self.polled.entry(source).and_modify(|polled| polled.closed_us = Some(now_us));
+                self.forget_stale_settings();
             }
         }
+    }
+
+    pub fn forget_stale_settings(&mut self) {
+        let oldest_us = self.elapsed_us() - SETTINGS_LAST_US;
+        self.polled.retain(|_, polled| polled.closed_us.is_none_or(|closed_us| closed_us > oldest_us));
     }
 
     fn close(&mut self, key: (u64, u64)) {
@@ -164,7 +185,15 @@ impl Intake {
                 let values = values
                     .iter()
                     .map(|(name, value)| (format!("{SETTINGS_PREFIX}{}", tidy(name)), tidy(value)));
-                Entry::Settings(Settings { at_us: self.elapsed_us().max(0) as u64, values: values.collect() })
+                let values: BTreeMap<_, _> = values.collect();
+                let known = &mut self.polled.entry(source).or_default().values;
+                if known.len() + values.keys().filter(|name| !known.contains_key(*name)).count()
+                    > MOST_SETTINGS
+                {
+                    return self.notice(format!("settings beyond the first {MOST_SETTINGS} were left out"));
+                }
+                known.extend(values.clone());
+                Entry::Settings(Settings { at_us: self.elapsed_us().max(0) as u64, values })
             }
         };
         self.ready.push_back(entry);

@@ -1,6 +1,6 @@
 //! The recorder's end of the socket.
 
-use super::intake::{Intake, Message, check};
+use super::intake::{Intake, Message, Polled, check};
 use super::socket::{self, Access, Bound, WHO_MAY_FEED};
 use super::{Load, now_us};
 use crate::user::User;
@@ -88,6 +88,12 @@ impl Feeds {
             }
         }
         self.intake.ready.drain(..).collect()
+    }
+
+    /// The server settings that are known now, for a recording that starts later than they were sent.
+    pub fn polled(&mut self) -> impl Iterator<Item = &Polled> {
+        self.intake.forget_stale_settings();
+        self.intake.polled.values()
     }
 
     /// The latest work per second, and its unit.

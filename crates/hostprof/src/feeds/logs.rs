@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use hostprof_feed::{Import, Imported};
-use hostprof_recording::Recording;
+use hostprof_recording::{Recording, inflating};
 use std::fs::File;
 use std::path::Path;
 
@@ -17,9 +17,10 @@ pub(super) fn import(paths: &[impl AsRef<Path>], together: bool) -> anyhow::Resu
     for path in paths.iter().map(AsRef::as_ref) {
         let name = path.display().to_string();
         if name == "-" {
-            import.read("standard input", std::io::stdin())?;
+            import.read("standard input", inflating(std::io::stdin())?)?;
         } else {
-            import.read(&name, File::open(path).with_context(|| format!("cannot open {name}"))?)?;
+            let log = File::open(path).and_then(inflating).with_context(|| format!("cannot read {name}"))?;
+            import.read(&name, log)?;
         }
     }
     Ok(import.finish())

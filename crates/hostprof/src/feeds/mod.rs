@@ -9,6 +9,7 @@ mod logs;
 mod socket;
 mod tap;
 
+pub use intake::Polled;
 pub use listener::Feeds;
 pub use load::{Load, exit_code};
 pub use logs::load_logs;

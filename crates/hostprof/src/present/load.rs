@@ -1,9 +1,9 @@
-//! Reads recordings, and benchmark logs as if they were recordings.
+//! Reads recordings, what `serve` has kept, and benchmark logs as if they were recordings.
 
 use anyhow::{Context, bail};
 use hostprof_analyze::results::Source;
 use hostprof_feed::Import;
-use hostprof_recording::{ReadError, Recording};
+use hostprof_recording::{ReadError, Recording, inflating};
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -65,12 +65,22 @@ fn load_family(paths: &[&Path]) -> anyhow::Result<Vec<Source>> {
     let mut logs = None;
     for path in paths {
         let name = path.display().to_string();
-        let bytes = read(path).with_context(|| format!("cannot read {name}"))?;
+        let bytes = match read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                sources.push(
+                    crate::serve::look_up(path)?
+                        .ok_or(error)
+                        .with_context(|| format!("cannot read {name}"))?,
+                );
+                continue;
+            }
+            bytes => bytes.with_context(|| format!("cannot read {name}"))?,
+        };
         match Recording::parse(&bytes) {
             Err(ReadError::NotARecording) => {
                 let (_, import) = logs.get_or_insert_with(|| (name.clone(), Import::default()));
                 import
-                    .read(&name, &bytes[..])
+                    .read(&name, inflating(&bytes[..])?)
                     .with_context(|| format!("{name} is not a hostprof recording"))?;
             }
             recording => {

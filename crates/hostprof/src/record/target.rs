@@ -1,18 +1,44 @@
 //! Which processes to record.
 
-use anyhow::bail;
-use hostprof_collect::host::running_servers;
+use anyhow::{bail, ensure};
+use clap::builder::NonEmptyStringValueParser;
+use hostprof_collect::host::{Server, processes_named, running_servers};
+use std::path::Path;
 
 #[derive(clap::Args, Clone, Debug, Default)]
+#[group(multiple = false)]
 pub struct TargetArgs {
     /// The processes to record, with their children; all that pidof prints
     #[arg(long, short, num_args = 0.., value_name = "PID")]
     pub pid: Option<Vec<String>>,
+
+    /// Record the program of this name, such as mariadbd
+    #[arg(long, value_name = "PROGRAM", value_parser = NonEmptyStringValueParser::new())]
+    pub name: Option<String>,
+
+    /// Record the processes of this systemd unit, such as mysql
+    #[arg(long, value_name = "UNIT", value_parser = NonEmptyStringValueParser::new())]
+    pub unit: Option<String>,
+
+    /// Record the processes in this cgroup and below it, such as /system.slice/docker-ID.scope
+    #[arg(long, value_name = "PATH", value_parser = NonEmptyStringValueParser::new())]
+    pub cgroup: Option<String>,
 }
 
 impl TargetArgs {
     /// Empty if no target was named.
     pub fn pids(&self) -> anyhow::Result<Vec<u32>> {
+        if let Some(name) = &self.name {
+            return match &processes_named(name)[..] {
+                [] => bail!("no program called {name} is running. {}", name_servers()),
+                [only] => Ok(vec![only.pid]),
+                several => bail!("{name} runs more than once; choose among {}", as_options(several)),
+            };
+        }
+        if let Some((group, pids)) = self.group() {
+            ensure!(!pids.is_empty(), "no process runs in {group}. {}", name_servers());
+            return Ok(pids);
+        }
         let Some(values) = &self.pid else { return Ok(Vec::new()) };
         let mut pids = Vec::new();
         // A quoted "$(pidof …)" is one value, and pgrep can print commas.
@@ -31,15 +57,62 @@ impl TargetArgs {
         }
         Ok(pids)
     }
+
+    /// The unit or cgroup that was named, and its processes, database servers first.
+    pub fn group(&self) -> Option<(&str, Vec<u32>)> {
+        let name = self.unit.as_ref().or(self.cgroup.as_ref())?;
+        let is_member = |process: &procfs::process::Process| {
+            let groups = process.cgroups().map(|groups| groups.0).unwrap_or_default();
+            groups.iter().any(|group| self.holds(&group.pathname))
+                // A zombie has no memory, and nor has a kernel thread.
+                && process.stat().is_ok_and(|stat| stat.vsize > 0)
+        };
+        let members = procfs::process::all_processes().into_iter().flatten().flatten().filter(is_member);
+        let mut pids: Vec<_> =
+            members.map(|process| process.pid as u32).filter(|pid| *pid != std::process::id()).collect();
+        let servers = if pids.len() > 1 { running_servers() } else { Vec::new() };
+        pids.sort_by_key(|pid| servers.iter().all(|server| server.pid != *pid));
+        Some((name, pids))
+    }
+
+    /// `path` is a process's cgroup, as `/proc/PID/cgroup` gives it.
+    fn holds(&self, path: &str) -> bool {
+        if let Some(unit) = &self.unit {
+            return path.split('/').any(|part| part == unit || part.strip_suffix(".service") == Some(unit));
+        }
+        let wanted = Path::new(self.cgroup.as_deref().unwrap_or_default());
+        let mounts = ["/sys/fs/cgroup/unified", "/sys/fs/cgroup"];
+        let wanted = mounts.iter().find_map(|mount| wanted.strip_prefix(mount).ok()).unwrap_or(wanted);
+        Path::new(path).starts_with(Path::new("/").join(wanted))
+    }
+}
+
+fn as_options(servers: &[Server]) -> String {
+    Vec::from_iter(servers.iter().map(|server| format!("{} (--pid {})", server.name, server.pid))).join(", ")
 }
 
 /// A sentence on the database servers that could be recorded.
 pub fn name_servers() -> String {
-    let servers: Vec<_> =
-        running_servers().iter().map(|server| format!("{} (--pid {})", server.name, server.pid)).collect();
-    if servers.is_empty() {
-        "No database server is running. MariaDB's is called mariadbd, and PostgreSQL's postgres.".into()
-    } else {
-        format!("Database servers that are running: {}.", servers.join(", "))
+    match &running_servers()[..] {
+        [] => {
+            "No database server is running. MariaDB's is called mariadbd, and PostgreSQL's postgres.".into()
+        }
+        servers => format!("Database servers that are running: {}.", as_options(servers)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_is_matched_by_whole_names() {
+        let unit = TargetArgs { unit: Some("mysql".into()), ..TargetArgs::default() };
+        assert!(unit.holds("/system.slice/mysql.service") && unit.holds("/system.slice/mysql.service/pool"));
+        assert!(!unit.holds("/system.slice/mysql-router.service"));
+        for path in ["/sys/fs/cgroup/bench/db/", "/bench/db", "bench/db"] {
+            let cgroup = TargetArgs { cgroup: Some(path.into()), ..TargetArgs::default() };
+            assert!(cgroup.holds("/bench/db") && cgroup.holds("/bench/db/1") && !cgroup.holds("/bench/db2"));
+        }
     }
 }

@@ -1,0 +1,143 @@
+//! What `serve` has kept, by the name of a run or by a range of time.
+
+use super::clock_range;
+use super::config::default_directory;
+use super::store::{Card, Kind, Store};
+use anyhow::{Context, bail, ensure};
+use hostprof_analyze::results::Source;
+use hostprof_recording::Recording;
+use hostprof_recording::splice::Join;
+use jiff::{Timestamp, Zoned};
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::time::Duration;
+
+/// A benchmark's report can reach the recorder this late, and so be in the next file.
+const LATE_REPORTS_US: i64 = 60_000_000;
+/// The recorder closes a run a moment after the benchmark has returned to its script.
+const CLOSING_TIME: Duration = Duration::from_millis(700);
+
+/// `path` is a name or a range, with the directory before it unless that is the default one.
+/// None if it looks like no such thing, or there is no such directory.
+pub fn look_up(path: &Path) -> anyhow::Result<Option<Source>> {
+    let Some(text) = path.file_name().and_then(|name| name.to_str()) else { return Ok(None) };
+    let (server, when) = text.rsplit_once('@').map_or((None, text), |(server, when)| (Some(server), when));
+    let range = clock_range::parse(when, &Zoned::now());
+    if range.is_none() && text.contains('.') && !text.contains("..") && !text.ends_with(".json") {
+        return Ok(None);
+    }
+    let store = match path.parent().filter(|parent| !parent.as_os_str().is_empty()) {
+        Some(parent) if parent.ends_with("runs") => Store::new(&parent.join("..")),
+        Some(parent) => Store::new(parent),
+        None if text.ends_with(".json") => return Ok(None),
+        None => Store::new(&default_directory()?),
+    };
+    if !store.exists() && range.is_none() {
+        return Ok(None);
+    }
+    let mut cards = store.cards()?;
+    cards.retain(|card| server.is_none_or(|server| card.server == server) && store.path(card).is_some());
+    match range {
+        Some(range) => Ok(Some(Source { recording: join(&store, &cards, range)?, name: text.into() })),
+        None => {
+            ensure!(
+                !when.contains(".."),
+                "{when} is no range of time; write it as 03:10..03:20 or 2026-03-01T03:10..+1h"
+            );
+            let card = named(&cards, when.trim_end_matches(".json")).with_context(|| {
+                format!(
+                    "there is no file {}, and no such run; `hostprof runs` lists the runs",
+                    path.display()
+                )
+            })?;
+            Ok(Some(Source { recording: read_run(&store, card)?, name: card.name.clone() }))
+        }
+    }
+}
+
+/// A whole name, or `last`, or what comes before the date, for the latest run of that name.
+/// `~N` after the last two steps back N runs.
+fn named<'a>(cards: &'a [Card], text: &str) -> Option<&'a Card> {
+    let mut runs = cards.iter().rev().filter(|card| card.kind == Kind::Run);
+    let (stem, back) =
+        text.split_once('~').map_or(Some((text, 0)), |(stem, back)| Some((stem, back.parse().ok()?)))?;
+    let has_stem = |card: &&Card| {
+        let rest = card.name.strip_prefix(stem).and_then(|rest| rest.strip_prefix('-')).unwrap_or_default();
+        stem == "last"
+            || rest.split('-').take(2).map(|part| part.parse::<u32>().map_or(0, |_| part.len())).eq([8, 6])
+    };
+    runs.clone().find(|card| card.name == text).or_else(|| runs.by_ref().filter(has_stem).nth(back))
+}
+
+fn read(store: &Store, card: &Card) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    store.open(card)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn read_run(store: &Store, card: &Card) -> anyhow::Result<Recording> {
+    let parse = || anyhow::Ok(Recording::parse(&read(store, card)?)?);
+    let is_fresh = || {
+        let modified = store.open(card).and_then(|file| file.metadata()?.modified());
+        modified.is_ok_and(|modified| modified.elapsed().is_ok_and(|age| age.as_secs() < 60))
+    };
+    let mut recording = parse();
+    if !recording.as_ref().is_ok_and(|recording| recording.end.is_some()) && is_fresh() {
+        std::thread::sleep(CLOSING_TIME);
+        recording = parse();
+    }
+    recording.with_context(|| format!("cannot read the run {}", card.name))
+}
+
+fn join(store: &Store, cards: &[Card], range: Range<Timestamp>) -> anyhow::Result<Recording> {
+    let shown =
+        |moment: Timestamp| moment.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T %Z").to_string();
+    let (from, to) = (shown(range.start), shown(range.end));
+    ensure!(range.start < range.end, "the range from {from} to {to} ends before it starts");
+    let unix_us = range.start.as_microsecond()..range.end.as_microsecond();
+    let reaches = |card: &&Card| {
+        let ended = store.open(card).and_then(|file| file.metadata()?.modified());
+        ended.ok().and_then(|ended| Timestamp::try_from(ended).ok()).is_none_or(|ended| ended >= range.start)
+    };
+    let nearby: Vec<_> = cards
+        .iter()
+        .filter(|card| card.started_unix_us < unix_us.end + LATE_REPORTS_US)
+        .filter(reaches)
+        .collect();
+
+    // The host alone is recorded while there is no server, and mixes with any.
+    let inside = nearby.iter().filter(|card| card.started_unix_us < unix_us.end);
+    let servers: BTreeSet<_> =
+        inside.map(|card| card.server.as_str()).filter(|server| *server != "host").collect();
+    if let (Some(first), true) = (servers.first(), servers.len() > 1) {
+        let all = Vec::from_iter(servers.iter().copied()).join(", ");
+        bail!("several servers were recorded then ({all}); put one before the time, as in {first}@03:12");
+    }
+    let mut files: Vec<_> = nearby
+        .into_iter()
+        .filter(|card| card.server == "host" || servers.contains(card.server.as_str()))
+        .collect();
+    // Runs outlive the history, and stand in for it.
+    let history_start_us =
+        cards.first().filter(|card| card.kind == Kind::History).map(|card| card.started_unix_us);
+    files.retain(|card| {
+        card.kind == Kind::History || history_start_us.is_none_or(|start| card.started_unix_us < start)
+    });
+    files.sort_by_key(|card| card.started_unix_us);
+
+    let mut join = Join::new(unix_us);
+    for card in files {
+        let added = read(store, card).and_then(|bytes| Ok(join.add(&bytes)?));
+        if let Err(error) = added {
+            crate::record::say(&format!("{} is left out: {error:#}", card.name));
+        }
+    }
+    join.finish().with_context(|| {
+        let oldest =
+            cards.iter().filter_map(|card| Timestamp::from_microsecond(card.started_unix_us).ok()).min();
+        let kept = oldest.map(|oldest| format!("; what is kept starts at {}", shown(oldest)));
+        format!("nothing was recorded from {from} to {to}{}", kept.unwrap_or_default())
+    })
+}

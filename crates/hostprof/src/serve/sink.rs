@@ -1,0 +1,141 @@
+//! Files on their way to the disk. While it has no room, their entries wait in memory.
+
+use super::store::{Card, Keeper, Kind};
+use crate::record::say;
+use hostprof_analyze::units::counted;
+use hostprof_recording::{End, Entry, Header, Writer};
+use std::io;
+
+/// In units of a small entry: some tens of megabytes, or over half an hour of ticks.
+const MOST_WAITING: usize = 100_000;
+const TICK_WEIGHT: usize = 40;
+
+pub struct Sink {
+    pub card: Card,
+    header: Header,
+    writer: Option<Writer>,
+    waiting: Vec<Entry>,
+    weight: usize,
+}
+
+impl Sink {
+    pub fn new(card: Card, header: Header) -> Self {
+        Self { card, header, writer: None, waiting: Vec::new(), weight: 0 }
+    }
+
+    pub fn queue(&mut self, entries: &mut Vec<Entry>) {
+        self.weight += entries.len() + TICK_WEIGHT * ticks(entries);
+        self.waiting.append(entries);
+    }
+
+    pub fn is_over(&self, bytes: u64) -> bool {
+        self.weight > MOST_WAITING / 2 || self.writer.as_ref().is_some_and(|writer| writer.bytes() > bytes)
+    }
+
+    fn write(&mut self, keeper: &Keeper) -> io::Result<()> {
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            None => {
+                let (card, writer) = keeper.create(&self.card, &self.header)?;
+                self.card = card;
+                self.writer.insert(writer)
+            }
+        };
+        writer.append(&self.waiting)?;
+        (self.waiting, self.weight) = (Vec::new(), 0);
+        Ok(())
+    }
+}
+
+fn ticks(entries: &[Entry]) -> usize {
+    entries.iter().filter(|entry| matches!(entry, Entry::Tick(_))).count()
+}
+
+pub struct Disk {
+    pub keeper: Keeper,
+    /// Finished, and not yet all written.
+    closing: Vec<Sink>,
+    /// The count of lost windows when writing stopped.
+    blocked: Option<u64>,
+    pub lost_windows: u64,
+}
+
+impl Disk {
+    pub fn new(keeper: Keeper) -> Self {
+        Self { keeper, closing: Vec::new(), blocked: None, lost_windows: 0 }
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.blocked.is_some()
+    }
+
+    pub fn close(&mut self, mut sink: Sink, reason: &str) {
+        sink.queue(&mut vec![Entry::End(End { reason: reason.into() })]);
+        self.closing.push(sink);
+        while self.closing.len() > 1
+            && self.closing.iter().map(|sink| sink.weight).sum::<usize>() > MOST_WAITING
+        {
+            let history = self.closing.iter().position(|sink| sink.card.kind == Kind::History);
+            let sink = self.closing.remove(history.unwrap_or(0));
+            self.give_up(&sink);
+        }
+    }
+
+    pub fn discard(&mut self, sink: &Sink) {
+        if sink.writer.is_some() {
+            self.keeper.discard(&sink.card);
+        }
+    }
+
+    /// Gives a sentence for the recordings when writing resumes after a loss.
+    pub fn write<'a>(&mut self, open: impl Iterator<Item = &'a mut Sink>) -> Option<String> {
+        let mut open = open.filter(|sink| !sink.waiting.is_empty()).peekable();
+        if self.closing.is_empty() && open.peek().is_none() {
+            return None;
+        }
+        let outcome = self.write_closing().and_then(|()| open.try_for_each(|sink| sink.write(&self.keeper)));
+        let directory = self.keeper.store.directory.display();
+        match (outcome, self.blocked) {
+            (Err(error), None) => {
+                say(&format!(
+                    "cannot write to {directory}: {error}. Until there is room, windows wait in memory."
+                ));
+                self.blocked = Some(self.lost_windows);
+            }
+            (Ok(()), Some(lost_before)) => {
+                let lost = (self.lost_windows - lost_before) as usize;
+                let loss = format!("{} lost for lack of disk space", counted(lost, "window"));
+                say(&format!("{directory} can be written again; {loss}"));
+                self.blocked = None;
+                return (lost > 0).then_some(loss);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// At the end, after a last `write`.
+    pub fn give_up_the_rest(&mut self) {
+        std::mem::take(&mut self.closing).iter().for_each(|sink| self.give_up(sink));
+    }
+
+    fn write_closing(&mut self) -> io::Result<()> {
+        self.keeper.check_room()?;
+        while let Some(sink) = self.closing.first_mut() {
+            sink.write(&self.keeper)?;
+            self.keeper.release(&sink.card);
+            if sink.card.kind == Kind::Run {
+                say(&format!("recorded the run {}", sink.card.name));
+            }
+            self.closing.remove(0);
+        }
+        Ok(())
+    }
+
+    fn give_up(&mut self, sink: &Sink) {
+        let lost = ticks(&sink.waiting);
+        self.lost_windows += lost as u64;
+        say(&format!("lost {} of {}, which could not be written", counted(lost, "window"), sink.card.name));
+        self.keeper.release(&sink.card);
+    }
+}

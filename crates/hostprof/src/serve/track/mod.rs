@@ -1,0 +1,259 @@
+//! One server through all of its restarts: its recorder, its history and its current run.
+
+mod part;
+mod run;
+mod source;
+
+pub use run::Ended;
+pub use source::Source;
+
+use super::config::Config;
+use super::sink::{Disk, Sink};
+use super::store::{Kind, word};
+use crate::feeds::Polled;
+use crate::record::{Recorder, say_what_is_missing};
+use hostprof_recording::{Entry, Feed, Mark, Notice, Settings, Side, Value};
+use part::Part;
+use run::Run;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::rc::Rc;
+use std::time::Instant;
+
+/// A mark that was set this long before a benchmark started belongs to it.
+const MARK_LEAD_US: i64 = 10_000_000;
+const MARKS_KEPT: usize = 64;
+/// A feed that starts run after run must not crowd out the real ones. History still takes them all.
+const MOST_RUNS_A_MINUTE: usize = 120;
+/// The parts of `max_size` that one file may take.
+const HISTORY_PART: u64 = 16;
+const RUN_PART: u64 = 4;
+
+pub struct Track {
+    pub name: String,
+    /// Whether the names of runs say which server they are of.
+    pub has_company: bool,
+    pub source: Source,
+    pub ended: Vec<Ended>,
+    config: Rc<Config>,
+    history: Part,
+    run: Option<Run>,
+    /// Those that are open, on the service's clock.
+    feeds: BTreeMap<u64, Feed>,
+    /// The sources that have polled beside a benchmark, and so make no runs of their own.
+    companions: BTreeSet<u64>,
+    marks: VecDeque<Mark>,
+    run_starts: VecDeque<Instant>,
+    server_settings: BTreeMap<String, String>,
+    /// When this process of the server was found, on the service's clock.
+    found_us: i64,
+}
+
+impl Track {
+    pub fn new(name: String, recorder: Recorder, epoch: Instant, config: Rc<Config>) -> Self {
+        let (source, entries) = Source::start(recorder, epoch);
+        say_what_is_missing(&entries);
+        let history = history_from(&source, &name, &config);
+        let (has_company, ended, run, feeds, companions, marks, run_starts, server_settings) =
+            Default::default();
+        let found_us = source.zero_us;
+        Self {
+            name,
+            has_company,
+            source,
+            ended,
+            config,
+            history,
+            run,
+            feeds,
+            companions,
+            marks,
+            run_starts,
+            server_settings,
+            found_us,
+        }
+    }
+
+    /// Goes on in the same files with another recorder, of the same process or of its successor.
+    pub fn switch_to(&mut self, recorder: Recorder, epoch: Instant, is_restart: bool) {
+        self.whole_tick();
+        self.source = Source::start(recorder, epoch).0;
+        for part in parts(&mut self.history, &mut self.run) {
+            part.switch_to(&self.source);
+        }
+        if is_restart {
+            self.found_us = self.source.zero_us;
+        }
+    }
+
+    pub fn is_in_a_run(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.feed.side == Side::Client)
+    }
+
+    pub fn tick(&mut self, disk: &mut Disk) {
+        let max_size = self.config.max_size;
+        let age_us = self.source.last_tick_us() - self.history.origin_us;
+        let is_due =
+            age_us as u128 + self.config.interval.as_micros() * 3 / 2 > self.config.rotate.as_micros();
+        let entries = self.source.recorder.tick();
+        self.take_readings(&entries);
+        if is_due || self.history.sink().is_over(max_size / HISTORY_PART) {
+            let next = history_from(&self.source, &self.name, &self.config);
+            disk.close(std::mem::replace(&mut self.history, next).into_sink(), "the next file begins");
+            self.feeds.iter().for_each(|(number, feed)| self.history.add_feed(*number, feed));
+            self.history.take_event(&self.settings_at(0));
+        }
+        if self.run.as_mut().is_some_and(|run| run.part.sink().is_over(max_size / RUN_PART)) {
+            let feed = self.run.as_ref().map(|run| run.feed.clone()).filter(|feed| feed.side == Side::Client);
+            self.end_run("the file reached its largest size");
+            feed.inspect(|feed| self.begin_run(feed, self.source.last_tick_us()));
+        }
+        self.end_run_if_over();
+    }
+
+    pub fn add_feed(&mut self, number: u64, feed: &Feed) {
+        if let Some(run) = self.run.as_ref().filter(|run| run.yields_to(feed)) {
+            let was_company = run.feed.side == Side::Server;
+            self.end_run("the next benchmark began");
+            self.ended.last_mut().into_iter().for_each(|ended| ended.has_work &= !was_company);
+        }
+        if self.run.is_none() && !self.companions.contains(&feed.source) {
+            self.begin_run(feed, feed.start_us);
+        }
+        self.history.add_feed(number, feed);
+        self.run.iter_mut().for_each(|run| run.add_feed(number, feed));
+        self.feeds.insert(number, feed.clone());
+        if self.is_in_a_run() {
+            let polls = self.feeds.values().filter(|feed| feed.side == Side::Server);
+            self.companions.extend(polls.map(|poll| poll.source));
+        }
+    }
+
+    /// Any entry of the feeds but a `Feed`. Those of other servers' feeds are passed over.
+    pub fn take_event(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Window(window) if self.feeds.contains_key(&window.feed) => self.source.observe(window),
+            Entry::FeedEnd(end) => drop(self.feeds.remove(&end.feed)),
+            Entry::Mark(mark) => {
+                self.marks.truncate(MARKS_KEPT);
+                self.marks.push_front(mark.clone());
+            }
+            _ => {}
+        }
+        self.history.take_event(entry);
+        self.run.iter_mut().for_each(|run| run.take_event(entry));
+        self.end_run_if_over();
+    }
+
+    pub fn notice(&mut self, at_us: i64, text: String) {
+        self.take_event(&Entry::Notice(Notice { at_us: at_us as u64, source: "serve".into(), text }));
+    }
+
+    /// Takes the settings that pollers vouch for. One that went before a restart does not.
+    pub fn set_polled(&mut self, at_us: i64, polled: &[&Polled], is_news: bool) {
+        let current =
+            polled.iter().filter(|polled| polled.closed_us.is_none_or(|at_us| at_us > self.found_us));
+        self.server_settings = current.flat_map(|polled| polled.values.clone()).collect();
+        if is_news {
+            self.take_event(&self.settings_at(at_us));
+        }
+    }
+
+    pub fn sinks(&mut self) -> impl Iterator<Item = &mut Sink> {
+        parts(&mut self.history, &mut self.run).map(Part::sink)
+    }
+
+    /// Gives the runs that have ended.
+    pub fn close(mut self, reason: &'static str, disk: &mut Disk) -> Vec<Ended> {
+        if self.run.is_none() {
+            self.whole_tick();
+        }
+        self.end_run(reason);
+        disk.close(self.history.into_sink(), reason);
+        self.ended
+    }
+
+    fn settings_at(&self, at_us: i64) -> Entry {
+        Entry::Settings(Settings { at_us: at_us as u64, values: self.server_settings.clone() })
+    }
+
+    fn begin_run(&mut self, feed: &Feed, from_us: i64) {
+        self.run_starts.retain(|start| start.elapsed().as_secs() < 60);
+        if self.run_starts.len() >= MOST_RUNS_A_MINUTE {
+            return;
+        }
+        self.run_starts.push_back(Instant::now());
+        if self.run_starts.len() == MOST_RUNS_A_MINUTE {
+            let text = format!("runs beyond {MOST_RUNS_A_MINUTE} a minute are kept only in the history");
+            crate::record::say(&text);
+            self.notice(self.source.last_tick_us(), text);
+        }
+        // A setting that was changed just before the run must not seem to have changed during it.
+        let last_tick_us = self.source.stream.last_tick_us();
+        let changes = self.source.recorder.host().finish(last_tick_us);
+        self.take_readings(&changes);
+        self.source.stream.backdate_settings();
+
+        let mut labels = self.config.labels.clone();
+        labels.extend(feed.labels.clone().into_iter().filter(|(key, _)| key != "test" && key != "threads"));
+        let stem = word(feed.labels.get("name").unwrap_or(&feed.tool));
+        let server = if self.has_company { format!("-{}", self.name) } else { String::new() };
+        let name = |start: jiff::Timestamp| {
+            format!(
+                "{stem}-{}{server}",
+                start.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y%m%d-%H%M%S")
+            )
+        };
+        let mut run =
+            Run::new(Part::new(&self.source, from_us, (Kind::Run, &self.name), labels, name), feed.clone());
+        run.take_event(&self.settings_at(0));
+        for mark in self.marks.iter().rev().filter(|mark| mark.at_us >= from_us - MARK_LEAD_US) {
+            run.take_event(&Entry::Mark(mark.clone()));
+        }
+        self.feeds.iter().for_each(|(number, feed)| run.add_feed(*number, feed));
+        self.run = Some(run);
+    }
+
+    fn end_run_if_over(&mut self) {
+        if self.run.as_ref().is_some_and(Run::is_over) {
+            self.end_run("the benchmark ended");
+            self.marks.clear();
+        }
+    }
+
+    fn end_run(&mut self, reason: &'static str) {
+        if self.run.is_some() {
+            self.whole_tick();
+            self.ended.extend(self.run.take().map(|run| run.end(reason)));
+        }
+    }
+
+    fn whole_tick(&mut self) {
+        let entries = self.source.whole_tick();
+        self.take_readings(&entries);
+    }
+
+    fn take_readings(&mut self, entries: &[Entry]) {
+        self.source.keep(entries);
+        for part in parts(&mut self.history, &mut self.run) {
+            entries.iter().for_each(|entry| part.take_reading(&self.source, entry));
+        }
+        if let Some(run) =
+            self.run.as_mut().filter(|_| entries.iter().any(|entry| matches!(entry, Entry::Tick(_))))
+        {
+            for name in ["target.cpu_user", "target.cpu_system"] {
+                if let Some(Value::Number(microseconds)) = self.source.recorder.readings().get(name, "") {
+                    run.cpu_us += microseconds;
+                }
+            }
+        }
+    }
+}
+
+fn parts<'a>(history: &'a mut Part, run: &'a mut Option<Run>) -> impl Iterator<Item = &'a mut Part> {
+    run.iter_mut().map(|run| &mut run.part).chain([history])
+}
+
+fn history_from(source: &Source, server: &str, config: &Config) -> Part {
+    let name = |start: jiff::Timestamp| format!("{server}-{}", start.strftime("%Y%m%dT%H%M%SZ"));
+    Part::new(source, source.last_tick_us(), (Kind::History, server), config.labels.clone(), name)
+}

@@ -1,0 +1,70 @@
+//! A recorder, and its recent past.
+
+use crate::record::{Parties, Plan, Recorder};
+use crate::serve::config::Config;
+use hostprof_recording::splice::Stream;
+use hostprof_recording::{Entry, FeedWindow};
+use std::time::Instant;
+
+/// A benchmark shows itself a few reports after it started, and its file reaches back to there.
+const TICKS_KEPT: i64 = 600;
+/// The wall clock is believed anew once it is this far from what it was thought to be.
+const CLOCK_STEP_US: i64 = 10_000;
+
+pub struct Source {
+    pub recorder: Recorder,
+    pub stream: Stream,
+    /// The recorder's time 0, on the service's clock.
+    pub zero_us: i64,
+    interval_us: i64,
+}
+
+impl Source {
+    pub fn attach(pids: &[u32], config: &Config) -> anyhow::Result<Recorder> {
+        let parties = Parties { targets: pids.to_vec(), clients: Vec::new() };
+        Recorder::attach(&Plan { parties, interval: config.interval, bpf: config.bpf })
+    }
+
+    /// Also gives the recorder's first entries, which it has taken already.
+    pub fn start(mut recorder: Recorder, epoch: Instant) -> (Self, Vec<Entry>) {
+        let entries = recorder.start();
+        let zero_us = (recorder.started() - epoch).as_micros() as i64;
+        let interval_us = recorder.header().interval_us as i64;
+        let mut source = Self { recorder, stream: Stream::default(), zero_us, interval_us };
+        source.keep(&entries);
+        (source, entries)
+    }
+
+    pub fn keep(&mut self, entries: &[Entry]) {
+        for entry in entries {
+            self.stream.push(entry.clone()).expect("a recorder defines what it uses");
+        }
+        self.stream.forget(self.stream.last_tick_us() as i64 - TICKS_KEPT * self.interval_us);
+    }
+
+    /// A tick that holds nothing back for later ones.
+    pub fn whole_tick(&mut self) -> Vec<Entry> {
+        let mut entries = self.recorder.finish("");
+        entries.retain(|entry| !matches!(entry, Entry::End(_)));
+        entries
+    }
+
+    /// On the service's clock.
+    pub fn last_tick_us(&self) -> i64 {
+        self.zero_us + self.stream.last_tick_us() as i64
+    }
+
+    /// The Unix time of a moment of the recorder's. Files meet exactly unless the clock was set.
+    pub fn unix_us(&self, at_us: i64) -> i64 {
+        let then = self.recorder.header().started_unix_us.unwrap_or(0);
+        let now =
+            jiff::Timestamp::now().as_microsecond() - self.recorder.started().elapsed().as_micros() as i64;
+        at_us + if (now - then).abs() > CLOCK_STEP_US { now } else { then }
+    }
+
+    /// Lets ticks fall where the windows of a feed end.
+    pub fn observe(&mut self, window: &FeedWindow) {
+        let (start_us, end_us) = (window.start_us - self.zero_us, window.end_us - self.zero_us);
+        self.recorder.observe(&Entry::Window(FeedWindow { start_us, end_us, ..*window }));
+    }
+}
