@@ -28,6 +28,8 @@ impl Tally {
     /// None if the scheduler was traced in none of the ticks.
     pub fn of(recording: &Recording, ticks: &[Ticks]) -> Option<Self> {
         let mut tally = Self::default();
+        // A tick with no samples, as while the first are unwound, leaves its time to the next.
+        let mut unsampled_cpu = 0.0;
         for (number, tick) in traced(recording, ticks) {
             tally.seconds += recording.seconds(number..number + 1);
             for [site, us, count] in tick.waits.iter() {
@@ -35,7 +37,6 @@ impl Tally {
                 site.asleep += seconds(*us);
                 site.count = site.count.saturating_add(*count);
             }
-            let mut sampled_cpu = 0.0;
             for [number, cpu_us, queued_us] in tick.running.iter() {
                 let site = tally.site(*number);
                 site.queued += seconds(*queued_us);
@@ -43,7 +44,7 @@ impl Tally {
                     site.asleep += seconds(*cpu_us);
                 } else {
                     site.cpu += seconds(*cpu_us);
-                    sampled_cpu += seconds(*cpu_us);
+                    unsampled_cpu += seconds(*cpu_us);
                 }
             }
             for [site, cause, us] in tick.behind.iter() {
@@ -55,6 +56,7 @@ impl Tally {
                 *tally.client_queued.get_or_insert(0.0) += seconds(us);
             }
             let samples: f64 = tick.cpu_stacks.iter().map(|row| row[1] as f64).sum();
+            let sampled_cpu = if samples > 0.0 { std::mem::take(&mut unsampled_cpu) } else { 0.0 };
             for [stack, count] in tick.cpu_stacks.iter() {
                 *tally.cpu_stacks.entry(*stack).or_default() +=
                     sampled_cpu * *count as f64 / samples.max(1.0);

@@ -1,6 +1,7 @@
 //! MariaDB and MySQL under sysbench.
 
 use crate::fixture::*;
+use crate::servers::Sessions;
 use hostprof_testbed::servers::Server;
 
 const LOAD: [&str; 2] = ["--threads=16", "--time=4"];
@@ -10,9 +11,11 @@ fn prepared(server: Server) -> Server {
     server
 }
 
-/// sysbench's own mean. Its total takes in the last transactions, which end after the last report.
+/// Over the windows that sysbench reported. Its closing total takes in a part of one more.
 fn mean_by_sysbench(run: &Run) -> f64 {
-    run.printed("transactions:") / run.printed("total time:")
+    let rates = run.stdout.lines().filter_map(|line| line.split_once(" tps: ")?.1.split(' ').next()?.parse().ok());
+    let rates: Vec<f64> = rates.collect();
+    rates.iter().sum::<f64>() / rates.len() as f64
 }
 
 /// The share of commit waits that was behind an fsync, of those that were not behind the run queue.
@@ -30,14 +33,15 @@ fn assert_row_and_table_locks_count(desk: &Desk, server: &Server) {
     server.sql(
         "create table r (id int primary key, n int); insert into r values (1, 0); create table t (n int)",
     );
-    let is_sleeping =
-        |tag| format!("select count(*) from information_schema.processlist where info = 'do sleep({tag})'");
-    let update = "update r set n = n + 1 where id = 1";
-    let row = desk.blocked(server, &format!("begin; {update}; do sleep(60)"), &is_sleeping(60), update);
-    assert!(row.passes("handler::ha_index_read_map"), "{row:?}");
-    let table =
-        desk.blocked(server, "lock tables t write; do sleep(61)", &is_sleeping(61), "select * from t");
-    assert_eq!(table.lock.unwrap(), "MDL_context::acquire_lock");
+    let sessions = Sessions {
+        holders: ["begin; update r set n = 1 where id = 1; do sleep(600)", "lock tables t write; do sleep(600)"],
+        waiters: ["update r set n = 2 where id = 1", "select * from t"],
+        count_holding: "select count(*) from information_schema.processlist where state = 'User sleep'",
+        count_waiting: "select count(*) from information_schema.processlist where state rlike '^updating|metadata'",
+    };
+    let waits = desk.blocked(server, &sessions, false);
+    assert!(waits.iter().any(|wait| wait.passes("handler::ha_index_read_map")), "{waits:?}");
+    assert!(waits.iter().any(|wait| wait.lock.as_deref() == Some("MDL_context::acquire_lock")), "{waits:?}");
 }
 
 #[test]

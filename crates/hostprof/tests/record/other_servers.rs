@@ -43,10 +43,9 @@ fn mongodb_is_idle_and_then_waits_for_its_journal() {
 #[ignore = "needs root and db_bench"]
 fn rocksdb_is_idle_and_then_its_writers_wait_for_the_leader_of_their_group() {
     let desk = Desk::new();
-    let bench = "db_bench --db=db --benchmarks=fillrandom --stats_interval=1";
-    // It writes one key a second, and sleeps in its rate limiter.
-    let dawdler = desk.shell(&format!("exec {bench} --benchmark_write_rate_limit=120 --duration=600"));
-    dawdler.wait_to_say("ops/second");
+    let naps = ",waitforcompaction".repeat(10);
+    let dawdler = desk.shell(&format!("exec stdbuf -oL db_bench --db=db --num=100 --benchmarks=fillseq{naps}"));
+    dawdler.wait_to_say("micros/op");
     desk.assert_idle(dawdler.pid());
     drop(dawdler);
 

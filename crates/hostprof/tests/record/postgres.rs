@@ -1,11 +1,12 @@
 //! PostgreSQL under pgbench.
 
 use crate::fixture::*;
+use crate::servers::Sessions;
 use hostprof_testbed::servers::Server;
 
 #[test]
 #[ignore = "needs root and PostgreSQL"]
-fn postgresql_is_accounted_for_when_idle_loaded_and_blocked() {
+fn postgresql_is_accounted_for_when_idle_and_loaded() {
     let (desk, server) = (Desk::new(), Server::postgres(&[]));
     desk.assert_idle(server.pid());
     server.pgbench_prepare(2);
@@ -19,16 +20,23 @@ fn postgresql_is_accounted_for_when_idle_loaded_and_blocked() {
         (run.report.behind("LWLock:WALWrite", "fsync"), run.report.behind("LWLock:WALWrite", "cpu"));
     assert!(fsync > 0.3 * (1.0 - queued), "{}", run.report.lock("LWLock:WALWrite")["behind"]);
 
-    server.sql("create table r as select 1 as n; create table t ()");
-    for (holder, waiter, name) in [
-        ("update r set n = 2", "update r set n = 3", "Lock:transactionid"),
-        ("lock t", "table t", "Lock:relation"),
-    ] {
-        let is_held = format!(
-            "select count(*) from pg_stat_activity where wait_event = 'PgSleep' and query ~ '{holder}'"
-        );
-        let wait = desk.blocked(&server, &format!("begin; {holder}; select pg_sleep(60)"), &is_held, waiter);
-        assert_eq!(wait.lock.unwrap(), name);
+}
+
+#[test]
+#[ignore = "needs root and PostgreSQL"]
+fn row_and_table_locks_have_their_wait_events_even_if_the_wait_began_first() {
+    let sessions = Sessions {
+        holders: ["begin; update r set n = 2; select pg_sleep(600)", "begin; lock t; select pg_sleep(600)"],
+        waiters: ["update r set n = 3", "table t"],
+        count_holding: "select count(*) from pg_stat_activity where wait_event = 'PgSleep'",
+        count_waiting: "select count(*) from pg_stat_activity where wait_event_type = 'Lock'",
+    };
+    for is_early in [false, true] {
+        let (desk, server) = (Desk::new(), Server::postgres(&[]));
+        server.sql("create table r as select 1 as n; create table t ()");
+        let mut names = Vec::from_iter(desk.blocked(&server, &sessions, is_early).into_iter().flat_map(|wait| wait.lock));
+        names.sort();
+        assert_eq!(names, ["Lock:relation", "Lock:transactionid"]);
     }
 }
 

@@ -21,24 +21,31 @@ impl Desk {
         assert_within(2.0, all, run.thread_seconds_by_proc(), "thread seconds");
     }
 
-    /// Records while `waiter` waits for what `holder` has taken and keeps for a few seconds.
-    /// Gives the longest wait of class `lock`, which must fill the recording.
-    #[track_caller]
-    pub fn blocked(&self, server: &Server, holder: &str, is_held: &str, waiter: &str) -> Wait {
-        let holder = self.spawn(&mut server.client(holder));
-        wait_until(|| server.sql(is_held) == "1", || holder.output());
+    /// Records while each waiter waits for what its holder has taken. With `is_early`, the waits
+    /// begin before the recording. Gives the waits for locks that fill it.
+    pub fn blocked(&self, server: &Server, sessions: &Sessions, is_early: bool) -> Vec<Wait> {
+        let spawn = |statements: [&str; 2]| statements.map(|statement| self.spawn(&mut server.client(statement)));
+        let count = |query| wait_until(|| server.sql(query) == "2", || query.into());
+        let _holders = spawn(sessions.holders);
+        count(sessions.count_holding);
+        let early = is_early.then(|| (spawn(sessions.waiters), count(sessions.count_waiting)));
         let recorder = self.start(&format!("--pid {}", server.pid()), NO_COMMAND);
-        let began = std::time::Instant::now();
-        let waiter = self.spawn(&mut server.client(waiter));
+        let _waiters = early.unwrap_or_else(|| (spawn(sessions.waiters), count(sessions.count_waiting)));
         std::thread::sleep(std::time::Duration::from_secs(1));
         recorder.signal(nix::sys::signal::Signal::SIGINT);
-        let waited = began.elapsed().as_secs_f64();
         let report = self.finish(recorder).report;
-        drop((holder, waiter));
-        let wait = report.waits(|wait| wait.class == "lock").into_iter().next();
-        let fills = |wait: &Wait| wait.role == "request" && (0.6..1.3).contains(&(wait.seconds / waited));
-        wait.filter(fills).unwrap_or_else(|| panic!("{}", report.longest_waits()))
+        let waits = report.waits(|wait| wait.class == "lock" && wait.role == "request" && wait.seconds > 0.9);
+        assert_eq!(waits.len(), 2, "{}", report.longest_waits());
+        waits
     }
+}
+
+/// Statements that take and wait for a row lock and a table lock, and queries that see them do it.
+pub struct Sessions {
+    pub holders: [&'static str; 2],
+    pub waiters: [&'static str; 2],
+    pub count_holding: &'static str,
+    pub count_waiting: &'static str,
 }
 
 impl Run {
@@ -54,13 +61,13 @@ impl Run {
         assert_within(10.0, self.report.class("cpu"), by_proc, "CPU seconds");
     }
 
-    /// Of a run in which all clients keep a request in flight or think.
+    /// The mean number of request threads, which is lower while the clients connect.
     #[track_caller]
     pub fn assert_request_threads(&self, threads: f64) {
         let report = &self.report;
         let seconds: f64 =
             report.0["request_seconds"].as_object().unwrap().values().flat_map(|it| it.as_f64()).sum();
-        assert_within(15.0, seconds / report.number("/duration_s"), threads, "request threads");
+        assert_within(25.0, seconds / report.number("/duration_s"), threads, "request threads");
     }
 
     #[track_caller]

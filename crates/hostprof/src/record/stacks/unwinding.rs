@@ -7,9 +7,11 @@ use hostprof_recording::{Entry, SiteName, WaitKind};
 use hostprof_symbols::{Sample, Symbolizer, Unwound};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use std::collections::{HashSet, VecDeque};
+use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +20,7 @@ use std::time::Duration;
 const LONGEST_NAP: Duration = Duration::from_millis(250);
 /// Static locks are named in the programs most lately seen.
 const MOST_ADDRESS_SPACES: usize = 8;
+const POSTGRES_LOCK_CLASS: u32 = 3;
 const TABLE_IS_FULL: &str = "The table of stacks is full, so stacks not seen before are cut short.";
 
 pub struct Unwinding {
@@ -99,6 +102,8 @@ impl Unwinding {
             harvest.names.push((sample.site, name));
         }
         match sample.purpose {
+            // The thread may have woken before its stack was read.
+            Purpose::EarlierWait if !unwound.complete => harvest.add_stack(sample.site, unwound.stack),
             Purpose::Wait | Purpose::EarlierWait => {
                 harvest.begin_wait(sample.thread, sample.site, unwound.stack)
             }
@@ -115,7 +120,8 @@ impl Unwinding {
 
     fn learn_site(&mut self, sample: &Stack, unwound: &Unwound) -> SiteName {
         let facts = self.sites.facts(sample.site);
-        let wait_event = facts.wait_event.map(|event| self.symbolizer.postgres_wait_event(sample.pid, event));
+        let event = facts.wait_event.or_else(|| self.earlier_lock_event(sample, unwound));
+        let wait_event = event.map(|event| self.symbolizer.postgres_wait_event(sample.pid, event));
         if sample.purpose == Purpose::Wait {
             self.sites.learn_callers(sample.site, &unwound.return_slots);
         }
@@ -123,6 +129,18 @@ impl Unwinding {
         self.sites.set_behind(sample.site, holdup_at(&facts.site, wait_event.as_deref(), frames));
         let variable = |address| self.symbolizer.variable(sample.pid, sample.address_space.into(), address);
         SiteName { site: 0, lock: facts.lock.and_then(variable), wait_event }
+    }
+
+    /// The wait event of a PostgreSQL backend that waited for a lock before tracing began.
+    fn earlier_lock_event(&mut self, sample: &Stack, unwound: &Unwound) -> Option<u32> {
+        let waits = unwound.functions.iter().any(|function| function.name.as_deref() == Some("ProcSleep"));
+        (waits && sample.purpose == Purpose::EarlierWait).then_some(())?;
+        let pointer = self.symbolizer.postgres_wait_event_pointer(sample.pid)?;
+        let memory = File::open(format!("/proc/{}/mem", sample.pid)).ok()?;
+        let (mut address, mut event) = ([0; 8], [0; 4]);
+        memory.read_exact_at(&mut address, pointer).ok()?;
+        memory.read_exact_at(&mut event, u64::from_ne_bytes(address)).ok()?;
+        Some(u32::from_ne_bytes(event)).filter(|event| event >> 24 == POSTGRES_LOCK_CLASS)
     }
 
     fn learn_address_space(&mut self, sample: &Stack) {

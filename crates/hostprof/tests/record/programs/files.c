@@ -4,6 +4,7 @@
 enum { BLOCK = 4096, BLOCKS = 256 };
 static _Alignas(BLOCK) char block[BLOCK];
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER, commit_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t flush_lock = PTHREAD_RWLOCK_INITIALIZER;
 static int syncs, reads;
 
 static int create(const char *name, int flags) {
@@ -17,12 +18,26 @@ FRAME void *sync_the_log(void *unused) {
     int file = create("journal", 0);
     while (!stopping) {
         pthread_mutex_lock(&log_lock);
+        pthread_rwlock_wrlock(&flush_lock);
         for (int round = 0; round < 4; round++, syncs++) {
             assert(pwrite(file, block, BLOCK, 0) == BLOCK);
             fsync(file);
         }
+        pthread_rwlock_unlock(&flush_lock);
         pthread_mutex_unlock(&log_lock);
         usleep(100);
+    }
+    return 0;
+}
+
+FRAME void *wait_impatiently(void *unused) {
+    while (!stopping) {
+        double until = seconds_on(CLOCK_REALTIME) + 200e-6;
+        struct timespec deadline = {until, (until - (long)until) * 1e9};
+        if (!pthread_rwlock_timedrdlock(&flush_lock, &deadline)) {
+            pthread_rwlock_unlock(&flush_lock);
+            usleep(100);
+        }
     }
     return 0;
 }
@@ -78,6 +93,7 @@ int main(int count, char **arguments) {
     start(sync_the_log, 0);
     start(wait_for_the_log, 0);
     start(wait_for_the_waiter, 0);
+    start(wait_impatiently, 0);
     start(write_through, 0);
     start(read_directly, 0);
     start(fault_pages_in, 0);
