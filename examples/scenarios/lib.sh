@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What the scenarios share: a scratch directory, a private MariaDB, and a way to record a run.
+# What the scenarios share: a scratch directory, private servers, and a way to record a run.
 set -euo pipefail
 
 bin=${HOSTPROF_BIN:?run the scenarios through examples/scenarios/run}
@@ -50,6 +50,21 @@ stop_mariadb() {
   kill "$server"
   wait "$server"
   unset 'started[-1]'
+}
+
+# start_postgres OPTION...: leaves its pid in $server, with pgbench's tables loaded.
+start_postgres() {
+  local programs as_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+  programs=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
+  export PGHOST=$work/postgres PGUSER=nobody PGDATABASE=postgres
+  chmod go+x "$work"
+  install -d -o nobody "$PGHOST"
+  cd "$work"
+  "${as_nobody[@]}" "$programs/initdb" --no-sync --auth=trust "$PGHOST/data" >"$work/install.log"
+  "${as_nobody[@]}" "$programs/pg_ctl" start -s -D "$PGHOST/data" -l "$PGHOST/log" -o "-k $PGHOST -h '' $*"
+  cleanups+=("${as_nobody[*]} $programs/pg_ctl stop -s -m immediate -D $PGHOST/data")
+  server=$(head -1 "$PGHOST/data/postmaster.pid")
+  pgbench --initialize --quiet --scale=10 2>"$work/prepare.log"
 }
 
 connection=("--mysql-socket=$work/mariadb.sock")
