@@ -118,7 +118,7 @@ impl Comparison<'_> {
             (Some(name), _) => format!("behind {name}"),
             (None, Cause::Throttled) => "held back by the cgroup's CPU quota".into(),
             (None, Cause::Neighbour) => "behind other processes, the load generator among them".into(),
-            (None, Cause::Cpu) => "behind the target's own threads".into(),
+            (None, Cause::Cpu) => "behind the target's own threads or a CPU's wake-up".into(),
             (None, _) => format!("behind threads that were {}", activity(cause)),
         };
         let mut sentences = vec![match way {
@@ -133,6 +133,7 @@ impl Comparison<'_> {
             Way::Waiting(lock) => format!("{time} waiting {}", place(lock)),
             Way::Behind(lock) => format!("{time} waiting for {}, {}", holdup(cause), place(lock)),
             Way::Backlog => format!("{time} queued for a worker that was busy with it (an estimate)"),
+            Way::Meanwhile => format!("{time} off the CPU while the disk was busy with syncs (an estimate)"),
             Way::Outside => format!("{time} {}", outside(cause)),
         }];
         if let Way::Waiting(lock) = way {
@@ -147,15 +148,19 @@ impl Comparison<'_> {
         let unit = unit.filter(|_| matches!(self.measure, Measure::TimePerUnit | Measure::Latency));
         let rate = |side: &Side| {
             let count = side.ledger.facts.file_waits.get(&(cause, file.into())).copied().unwrap_or(0.0);
-            units::number(count / if unit.is_some() { side.ledger.ops } else { side.ledger.seconds })
+            units::number(match self.measure {
+                Measure::Elapsed => count * side.scale,
+                _ => count / if unit.is_some() { side.ledger.ops } else { side.ledger.seconds },
+            })
         };
         let from = if self.is_budget() { String::new() } else { format!("{} → ", rate(&self.before)) };
         let noun = if cause == Cause::Fsync { "fsyncs" } else { "waits" };
-        format!(
-            ": {from}{} {noun}/{}",
-            rate(&self.after),
-            unit.map_or("s".into(), |unit| units::short_unit(unit))
-        )
+        let per = match unit {
+            Some(unit) => format!("/{}", units::short_unit(unit)),
+            None if self.measure == Measure::Elapsed => String::new(),
+            None => "/s".into(),
+        };
+        format!(": {from}{} {noun}{per}", rate(&self.after))
     }
 
     /// The file that request threads lost most to, or else the one that any thread waited for most often.

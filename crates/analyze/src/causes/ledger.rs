@@ -22,6 +22,8 @@ pub enum Way {
     Behind(String),
     /// Requests waited for a worker that was busy with the cause. An estimate.
     Backlog,
+    /// Not seen, while a disk was busy with the cause. An estimate.
+    Meanwhile,
     /// No thread of the target had the request.
     Outside,
 }
@@ -40,6 +42,8 @@ pub struct Ledger {
     /// The share of all threads' time in which they were stopped.
     pub stopped_share: f64,
     pub client_queued: f64,
+    /// Without eBPF: the share of the time in which the target's disks were busy with syncs.
+    pub syncing_share: f64,
     /// Who had the CPUs, as shares of run-queue time.
     pub rivals: Vec<Blame>,
     pub facts: Facts,

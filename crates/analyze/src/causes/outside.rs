@@ -103,7 +103,9 @@ fn backlog(ledger: &Ledger, run: &Stretch, whole: f64, busy: f64, measure: Measu
 /// The rest is the link's or the client's only if workers were seen waiting for input.
 fn add_outside(ledger: &mut Ledger, run: &Stretch, mut seconds: f64) {
     if !ledger.reads_requests {
-        return ledger.add(Cause::Unexplained, Way::Outside, seconds);
+        // One sync holds up a whole group of commits, of which the disk's own time counts one.
+        ledger.add(Cause::Fsync, Way::Meanwhile, seconds * ledger.syncing_share);
+        return ledger.add(Cause::Unexplained, Way::Outside, seconds * (1.0 - ledger.syncing_share));
     }
     // A client on this host loses its CPU to the same processes as the target does.
     let client_queued = ledger.client_queued.min(seconds);

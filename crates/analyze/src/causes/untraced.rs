@@ -40,6 +40,8 @@ pub fn ledger(run: &Stretch) -> Option<Ledger> {
         let writing = sum("disk.write_time") / 1e3;
         ledger.add(if syncs { Cause::Fsync } else { Cause::Disk }, Way::File(device.clone()), writing);
         ledger.add(Cause::Disk, Way::File(device.clone()), sum("disk.read_time") / 1e3);
+        let busy_share = if syncs { sum("disk.busy") / 1e3 / seconds } else { 0.0 };
+        ledger.syncing_share = ledger.syncing_share.max(busy_share.min(1.0));
         ledger.facts.devices.insert(device.clone(), device.clone());
     }
     Some(ledger)
