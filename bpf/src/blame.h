@@ -9,6 +9,8 @@ enum { HOLDUP_SHIFT = 10, CAUSE_BITS = 3, LONGEST_HOLDUP = (1 << 29) - 1 };
 enum { SHORTEST_QUEUE_HOLDUP_NS = 20000 };
 // Above this it is another process's time slice, or a quota.
 enum { LONGEST_WAKING_NS = 500000 };
+// A thread that takes longer than this to sleep again after a timeout has begun another wait.
+enum { LONGEST_RECHECK_NS = 2000000 };
 
 static __always_inline void remember_holdup(struct Thread *thread, u32 end, u64 length, u32 cause) {
     u64 slot = thread->next_holdup++;
@@ -32,13 +34,33 @@ static __always_inline void end_holdups(struct Thread *thread, u64 now, u64 queu
         add_holdup(thread, now - queued, now, BEHIND_RUNQUEUE);
 }
 
+// A condition variable sleeps on either of two neighbouring words.
+static __always_inline bool is_same_condition(u64 one_futex, u64 other_futex) {
+    return (one_futex ^ other_futex) < 8;
+}
+
+// A loop of timed sleeps on one condition is one wait, of which only the last sleep has a waker.
+static __always_inline u64 start_of_timed_sleeps(struct Thread *sleeper) {
+    bool continues = sleeper->since - sleeper->timed_out_at < LONGEST_RECHECK_NS &&
+                     is_same_condition(sleeper->timed_out_futex, sleeper->futex);
+    return continues ? sleeper->timed_sleeps_began : sleeper->since;
+}
+
+// `at` is 0 for a sleep that did not time out.
+static __always_inline void note_timeout(struct Thread *sleeper, u64 began, u64 at) {
+    sleeper->timed_sleeps_began = began;
+    sleeper->timed_out_futex = sleeper->futex;
+    sleeper->timed_out_at = at;
+}
+
 // Charges the sleeper's wait to what held up its waker meanwhile, and hands those holdups on, so
 // that they reach whoever waits for the sleeper in turn.
-__noinline int inherit_holdups(struct Thread *sleeper, const struct Thread *waker, struct Row *row, u64 now) {
+__noinline int inherit_holdups(struct Thread *sleeper, const struct Thread *waker, struct Row *row, u64 began,
+                               u64 now) {
     if (!sleeper || !waker || !row)
         return 0;
-    u32 start = sleeper->since >> HOLDUP_SHIFT;
-    u64 waited = (now - sleeper->since) >> HOLDUP_SHIFT;
+    u32 start = began >> HOLDUP_SHIFT;
+    u64 waited = (now - began) >> HOLDUP_SHIFT;
     u64 overlaps[BEHIND_COUNT] = {}, ends[BEHIND_COUNT] = {};
 #pragma unroll
     for (int slot = 0; slot < HOLDUPS; slot++) {

@@ -167,17 +167,19 @@ static __always_inline void follow_to_waker(void *context, struct Moment moment,
                                             struct Row *row, struct Site *site) {
     struct task_struct *current = bpf_get_current_task_btf();
     struct Thread *waker = if_target(thread_of(current));
-    if (!waker)
+    bool on_condition = sleeper->kind == KIND_FUTEX_BITSET;
+    u64 began = on_condition ? start_of_timed_sleeps(sleeper) : sleeper->since;
+    bool was_held_up = waker && waker->last_holdup_end > began && sleeper->behind == BEHIND_NOTHING;
+    if (LIKELY(!on_condition && !was_held_up && moment.now < site->next_waker_sample))
         return;
-    bool was_held_up = waker->last_holdup_end > sleeper->since && sleeper->behind == BEHIND_NOTHING;
-    // A condition variable sleeps on either of two neighbouring words.
-    bool is_peer = sleeper->kind == KIND_FUTEX_BITSET && (waker->bitset_futex ^ sleeper->futex) < 8;
-    if (LIKELY(!was_held_up && !is_peer && moment.now < site->next_waker_sample) ||
-        !is_waking(registers_of(current, waker), sleeper))
+    bool is_woken = waker && is_waking(registers_of(current, waker), sleeper);
+    if (on_condition)
+        note_timeout(sleeper, began, is_woken ? 0 : moment.now);
+    if (!is_woken)
         return;
     if (was_held_up)
-        inherit_holdups(sleeper, waker, row, moment.now);
-    if (is_peer)
+        inherit_holdups(sleeper, waker, row, began, moment.now);
+    if (on_condition && is_same_condition(waker->bitset_futex, sleeper->futex))
         row->behind[BEHIND_PEER] += (moment.now - sleeper->since) >> HOLDUP_SHIFT;
     sample_if_due(context, moment, EVENT_WAKER, SITE_OF(sleeper->place), site);
 }

@@ -19,6 +19,7 @@ struct Thread {
     u64 same_site_until, sleep_signature;
     // The word of its last futex wait, and of its last on a condition variable or semaphore.
     u64 futex, bitset_futex;
+    u64 timed_out_at, timed_out_futex, timed_sleeps_began;
     // For a client: its time in the run queue when it last left a CPU.
     u64 run_delay;
     u64 name[2];
