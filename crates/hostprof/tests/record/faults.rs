@@ -117,7 +117,11 @@ fn a_storm_that_fills_the_maps_and_the_ring_keeps_totals_exact_and_counts_its_lo
     let waits: u64 = run.report.waits(|_| true).iter().map(|wait| wait.count).sum();
     assert_within(2.0, waits as f64, run.printed("sleeps"), "waits");
     assert!(run.total("hostprof.lost_stacks") > 0.0 && run.recording.sites.len() > 1500);
-    assert!(run.report.0["warnings"].to_string().contains("stack samples were dropped"), "{}", run.report.0["warnings"]);
+    assert!(
+        run.report.0["warnings"].to_string().contains("stack samples were dropped"),
+        "{}",
+        run.report.0["warnings"]
+    );
     assert!(run.report.seconds(|wait| wait.stack.is_empty()) > 0.0, "time with no stack is a row of its own");
 }
 

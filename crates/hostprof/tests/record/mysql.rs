@@ -13,7 +13,8 @@ fn prepared(server: Server) -> Server {
 
 /// Over the windows that sysbench reported. Its closing total takes in a part of one more.
 fn mean_by_sysbench(run: &Run) -> f64 {
-    let rates = run.stdout.lines().filter_map(|line| line.split_once(" tps: ")?.1.split(' ').next()?.parse().ok());
+    let rates =
+        run.stdout.lines().filter_map(|line| line.split_once(" tps: ")?.1.split(' ').next()?.parse().ok());
     let rates: Vec<f64> = rates.collect();
     rates.iter().sum::<f64>() / rates.len() as f64
 }
@@ -34,7 +35,10 @@ fn assert_row_and_table_locks_count(desk: &Desk, server: &Server) {
         "create table r (id int primary key, n int); insert into r values (1, 0); create table t (n int)",
     );
     let sessions = Sessions {
-        holders: ["begin; update r set n = 1 where id = 1; do sleep(600)", "lock tables t write; do sleep(600)"],
+        holders: [
+            "begin; update r set n = 1 where id = 1; do sleep(600)",
+            "lock tables t write; do sleep(600)",
+        ],
         waiters: ["update r set n = 2 where id = 1", "select * from t"],
         count_holding: "select count(*) from information_schema.processlist where state = 'User sleep'",
         count_waiting: "select count(*) from information_schema.processlist where state rlike '^updating|metadata'",

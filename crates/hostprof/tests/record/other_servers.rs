@@ -44,7 +44,8 @@ fn mongodb_is_idle_and_then_waits_for_its_journal() {
 fn rocksdb_is_idle_and_then_its_writers_wait_for_the_leader_of_their_group() {
     let desk = Desk::new();
     let naps = ",waitforcompaction".repeat(10);
-    let dawdler = desk.shell(&format!("exec stdbuf -oL db_bench --db=db --num=100 --benchmarks=fillseq{naps}"));
+    let dawdler =
+        desk.shell(&format!("exec stdbuf -oL db_bench --db=db --num=100 --benchmarks=fillseq{naps}"));
     dawdler.wait_to_say("micros/op");
     desk.assert_idle(dawdler.pid());
     drop(dawdler);

@@ -25,14 +25,18 @@ fn each_lock_has_its_own_time_name_and_stacks_in_every_run() {
             assert_eq!(lock["class"], "lock");
             assert_within(5.0, figure("seconds"), run.printed(&format!("{name} seconds")), name);
             // Until the first stack there is unwound, the two on the heap share a count and their releasers.
-let slack = if name.ends_with("on_heap") { 30.0 } else { 5.0 };
-if name != "take_second_on_heap" { assert_within(slack, figure("count"), run.printed(&format!("{name} waits")), name); }
+            let slack = if name.ends_with("on_heap") { 30.0 } else { 5.0 };
+            if name != "take_second_on_heap" {
+                assert_within(slack, figure("count"), run.printed(&format!("{name} waits")), name);
+            }
             for (side, function) in [("waiters", waiter), ("releasers", releaser)] {
                 let is_right = |row: &serde_json::Value| {
                     let stack = row["stack"].to_string();
                     stack.contains(function) && stack.contains("take_turns") && !stack.contains("[unknown]")
                 };
-                assert_within(slack, sum_of(&lock[side], is_right),
+                assert_within(
+                    slack,
+                    sum_of(&lock[side], is_right),
                     figure("seconds"),
                     &format!("{name} {side}"),
                 );

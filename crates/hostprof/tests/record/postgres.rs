@@ -19,7 +19,6 @@ fn postgresql_is_accounted_for_when_idle_and_loaded() {
     let (fsync, queued) =
         (run.report.behind("LWLock:WALWrite", "fsync"), run.report.behind("LWLock:WALWrite", "cpu"));
     assert!(fsync > 0.3 * (1.0 - queued), "{}", run.report.lock("LWLock:WALWrite")["behind"]);
-
 }
 
 #[test]
@@ -34,7 +33,8 @@ fn row_and_table_locks_have_their_wait_events_even_if_the_wait_began_first() {
     for is_early in [false, true] {
         let (desk, server) = (Desk::new(), Server::postgres(&[]));
         server.sql("create table r as select 1 as n; create table t ()");
-        let mut names = Vec::from_iter(desk.blocked(&server, &sessions, is_early).into_iter().flat_map(|wait| wait.lock));
+        let mut names =
+            Vec::from_iter(desk.blocked(&server, &sessions, is_early).into_iter().flat_map(|wait| wait.lock));
         names.sort();
         assert_eq!(names, ["Lock:relation", "Lock:transactionid"]);
     }

@@ -24,7 +24,8 @@ impl Desk {
     /// Records while each waiter waits for what its holder has taken. With `is_early`, the waits
     /// begin before the recording. Gives the waits for locks that fill it.
     pub fn blocked(&self, server: &Server, sessions: &Sessions, is_early: bool) -> Vec<Wait> {
-        let spawn = |statements: [&str; 2]| statements.map(|statement| self.spawn(&mut server.client(statement)));
+        let spawn =
+            |statements: [&str; 2]| statements.map(|statement| self.spawn(&mut server.client(statement)));
         let count = |query| wait_until(|| server.sql(query) == "2", || query.into());
         let _holders = spawn(sessions.holders);
         count(sessions.count_holding);

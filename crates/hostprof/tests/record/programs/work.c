@@ -97,5 +97,6 @@ int main(int count, char **arguments) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     printf("sleeps %ld\n", usage.ru_nvcsw);
-    printf("lifetimes %f\ncpu %f\n", lifetimes_us / 1e6 + now() - began, seconds_on(CLOCK_PROCESS_CPUTIME_ID));
+    printf("lifetimes %f\ncpu %f\n", lifetimes_us / 1e6 + now() - began,
+           seconds_on(CLOCK_PROCESS_CPUTIME_ID));
 }
