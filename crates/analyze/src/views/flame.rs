@@ -1,5 +1,6 @@
 //! Stacks with their time, and the trees that flame graphs draw.
 
+use super::panels::Figure;
 use crate::threads::{Class, Profile, Wait};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -87,6 +88,8 @@ pub struct Flame {
     pub title: &'static str,
     /// What follows a time, such as `/tx`.
     per: String,
+    /// Its narrowest frames were left out.
+    is_pruned: bool,
     names: Vec<String>,
     /// Depth, name and seconds on each side. A node comes before its children, which are in order of name.
     nodes: Vec<(usize, usize, Vec<f32>)>,
@@ -101,7 +104,7 @@ struct Node<'a> {
 impl Flame {
     /// Each side is its runs' profiles and what their sum is divided by. Empty graphs are left out.
     pub(super) fn of_subjects(sides: &[(&[Profile], f64)], per: &str) -> Vec<Self> {
-        let subjects = [Subject::Cpu, Subject::Lock, Subject::Allocator, Subject::Io, Subject::Busy];
+        let subjects = [Subject::Busy, Subject::Cpu, Subject::Lock, Subject::Allocator, Subject::Io];
         subjects.into_iter().filter_map(|subject| Self::of(sides, subject, per, MOST_NODES)).collect()
     }
 
@@ -131,7 +134,13 @@ impl Flame {
         let mut shares: Vec<f64> = tree.iter().map(share).collect();
         shares.sort_by(|a, b| b.total_cmp(a));
         let floor = shares.get(most_nodes).copied().unwrap_or(0.0);
-        let mut flame = Self { title: subject.name(), per: per.into(), names: Vec::new(), nodes: Vec::new() };
+        let mut flame = Self {
+            title: subject.name(),
+            per: per.into(),
+            is_pruned: floor > 0.0,
+            names: Vec::new(),
+            nodes: Vec::new(),
+        };
         let mut numbers = HashMap::new();
         let mut pending = vec![(0, "all", &tree[0])];
         while let Some((depth, name, node)) = pending.pop() {
@@ -141,7 +150,7 @@ impl Flame {
                 flame.nodes.push((
                     depth,
                     number,
-                    node.seconds[..sides.len()].iter().map(|it| *it as f32).collect(),
+                    node.seconds[..sides.len()].iter().map(|it| Figure::rounded(*it, 4).0 as f32).collect(),
                 ));
                 pending.extend(
                     node.children.iter().rev().map(|(name, child)| (depth + 1, *name, &tree[*child])),

@@ -3,6 +3,7 @@
 mod columns;
 mod flame;
 mod live;
+mod panels;
 mod steps;
 mod timeline;
 
@@ -40,6 +41,7 @@ pub struct DipView<'a> {
 struct Track<'a> {
     /// 0 in a report and before a change, 1 after it.
     side: usize,
+    file: &'a str,
     recording: &'a Recording,
     threads: Threads<'a>,
     /// The moment of the recording that is 0 on the axis.
@@ -52,8 +54,10 @@ struct Track<'a> {
     dips: &'a [Dip],
 }
 
-/// What is known of why something was not measured.
-struct Absences<'a> {
+/// What the report or diff found out about the figures.
+struct Findings<'a> {
+    /// The keys of those that changed between the sides, or that move with throughput.
+    notable: Vec<&'a str>,
     collectors: Vec<&'a Collector>,
     /// Each section's key, title and figures.
     sections: Vec<(&'static str, &'static str, Vec<&'a Figure>)>,
@@ -84,6 +88,7 @@ impl<'a> Views<'a> {
         let alike = runs.iter().filter(|run| load.is_some_and(|load| load.unit == run.unit));
         let track = Track {
             side: 0,
+            file: &report.file,
             recording,
             threads: Threads::new(recording),
             origin_s: 0.0,
@@ -95,10 +100,13 @@ impl<'a> Views<'a> {
             dips: &report.dips,
         };
         let sections = report.host.iter().map(|it| (it.key, it.title, it.figures.iter().collect()));
-        let absences =
-            Absences { collectors: report.collectors.values().collect(), sections: sections.collect() };
+        let findings = Findings {
+            notable: report.correlated.iter().map(|it| it.key.as_str()).collect(),
+            collectors: report.collectors.values().collect(),
+            sections: sections.collect(),
+        };
         let flames = Flame::of_subjects(&[(report.profile.as_slice(), 1.0)], "");
-        Self::of(&[track], &[], &absences, flames)
+        Self::of(&[track], &[], &findings, flames)
     }
 
     /// `sources` are those that the diff was made of, before and after.
@@ -134,17 +142,19 @@ impl<'a> Views<'a> {
                 false => Vec::new(),
             }
         });
-        Self::of(&tracks, &others, &Absences { collectors, sections: sections.collect() }, flames)
+        let changes = diff.host.iter().flat_map(|section| &section.figures);
+        let notable = changes.filter(|it| it.notable).map(|it| it.after.key.as_str()).collect();
+        Self::of(&tracks, &others, &Findings { notable, collectors, sections: sections.collect() }, flames)
     }
 
     fn of(
         tracks: &[Track<'a>],
         others: &[(usize, &Course)],
-        absences: &Absences,
+        findings: &Findings,
         flames: Vec<Flame>,
     ) -> Self {
         let dips = tracks.iter().flat_map(Track::dip_views).collect();
-        Self { timeline: Timeline::of(tracks, others, absences), dips, flames }
+        Self { timeline: Timeline::of(tracks, others, findings), dips, flames }
     }
 }
 
@@ -155,6 +165,7 @@ impl<'a> Track<'a> {
         let span = load.map_or((run.from_s, run.to_s), |load| (load.start_s, load.end_s));
         Self {
             side,
+            file: &run.file,
             recording,
             threads: Threads::new(recording),
             origin_s: span.0,
@@ -167,8 +178,12 @@ impl<'a> Track<'a> {
         }
     }
 
+    /// Rates over the sliver of a tick at a recording's end are mostly noise, so it is left out.
     fn ticks(&self) -> Ticks {
-        ticks_within(self.recording, self.span)
+        let ticks = ticks_within(self.recording, self.span);
+        let usual_s = self.recording.header.interval_us as f64 / 1e6;
+        let has_sliver = ticks.len() > 1 && self.recording.seconds(ticks.end - 1..ticks.end) < usual_s / 4.0;
+        ticks.start..ticks.end - usize::from(has_sliver)
     }
 
     fn dip_views(&self) -> Vec<DipView<'a>> {

@@ -1,14 +1,15 @@
 //! Panels that share one time axis.
 
+use super::panels::{Figure, Group, Line, Panel, Shape, choose_headlines};
 use super::steps::Steps;
-use super::{Absences, Track};
+use super::{Findings, Track};
 use crate::host;
 use crate::results::Course;
 use crate::threads::Class;
 use crate::throughput::Window;
-use crate::units::{duration, number, rate_unit};
+use crate::units::{duration, rate_unit};
 use hostprof_recording::{Histogram, Kind, Series, Status};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 /// The host's panels together hold about this many values, which bounds the size of a page.
 const MOST_VALUES: usize = 500_000;
@@ -29,48 +30,7 @@ pub struct Timeline {
     warm_ups: Vec<(usize, [f64; 2])>,
     /// Sentences on how to read it.
     #[serde(skip)]
-    pub notes: Vec<&'static str>,
-}
-
-#[derive(Default, Serialize)]
-struct Group {
-    title: String,
-    panels: Vec<Panel>,
-    /// The figures that never moved, each with its value.
-    constant: Vec<String>,
-    /// Sentences on what was not measured, and why.
-    missing: Vec<String>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Shape {
-    Lines,
-    /// The lines add up.
-    Stack,
-    /// Each line is a row of cells.
-    Heat,
-}
-
-#[derive(Serialize)]
-struct Panel {
-    title: String,
-    unit: String,
-    help: String,
-    headline: bool,
-    shape: Shape,
-    lines: Vec<Line>,
-}
-
-#[derive(Serialize)]
-struct Line {
-    /// Empty where the side says all.
-    label: String,
-    side: usize,
-    /// One of the other runs of its side.
-    is_repeat: bool,
-    axis: usize,
-    values: Vec<Option<Figure>>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -80,73 +40,9 @@ struct Mark {
     text: String,
 }
 
-/// A number that is written without a needless `.0`.
-#[derive(Clone, Copy, PartialEq)]
-struct Figure(f64);
-
-impl Figure {
-    fn rounded(value: f64, digits: i32) -> Self {
-        let places = digits - 1 - value.abs().max(1e-12).log10().floor() as i32;
-        let scale = 10f64.powi(places.max(0));
-        Self((value * scale).round() / scale)
-    }
-}
-
-impl Serialize for Figure {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let whole = self.0 as i64;
-        if whole as f64 == self.0 {
-            serializer.serialize_i64(whole)
-        } else {
-            serializer.serialize_f64(self.0)
-        }
-    }
-}
-
-impl Line {
-    fn new(label: impl Into<String>, side: usize, axis: usize, values: Vec<Option<f64>>) -> Self {
-        let values =
-            values.into_iter().map(|value| Some(Figure::rounded(value.filter(|it| it.is_finite())?, 3)));
-        Self { label: label.into(), side, is_repeat: false, axis, values: values.collect() }
-    }
-
-    fn known(&self) -> impl Iterator<Item = f64> {
-        self.values.iter().flatten().map(|figure| figure.0)
-    }
-}
-
-impl Panel {
-    fn new(title: impl Into<String>, unit: impl Into<String>, help: impl Into<String>, shape: Shape) -> Self {
-        Self {
-            title: title.into(),
-            unit: unit.into(),
-            help: help.into(),
-            headline: true,
-            shape,
-            lines: Vec::new(),
-        }
-    }
-}
-
-impl Group {
-    /// A panel with nothing to show becomes a few words, or nothing.
-    fn add(&mut self, mut panel: Panel) {
-        panel.lines.retain(|line| line.known().next().is_some());
-        let Some(first) = panel.lines.iter().flat_map(Line::known).next() else { return };
-        let is_constant =
-            panel.lines.iter().all(|line| line.values.iter().all(|it| *it == Some(Figure(first))));
-        if is_constant && (first == 0.0 || !panel.headline) {
-            let unit = if first == 0.0 { "" } else { &panel.unit };
-            self.constant.push(format!("{} {} {unit}", panel.title, number(first)).trim_end().into());
-        } else {
-            self.panels.push(panel);
-        }
-    }
-}
-
 impl Timeline {
     /// `repeats` are further runs of each side, of which only the throughput is drawn.
-    pub(super) fn of(tracks: &[Track], repeats: &[(usize, &Course)], absences: &Absences) -> Self {
+    pub(super) fn of(tracks: &[Track], repeats: &[(usize, &Course)], findings: &Findings) -> Self {
         let on_axis = |track: &Track, span: (f64, f64)| [span.0, span.1].map(|at_s| at_s - track.origin_s);
         let spans = tracks.iter().map(|track| on_axis(track, track.span));
         let marks = tracks.iter().flat_map(|track| {
@@ -168,12 +64,11 @@ impl Timeline {
             notes: Vec::new(),
         };
         if !repeats.is_empty() {
-            timeline.notes.push(
-                "Each side is shown by its median run, and its other runs by thin lines of throughput.",
-            );
+            let files = Vec::from_iter(tracks.iter().map(|track| track.file)).join(" and ");
+            timeline.notes.push(format!("Each side is shown by its median run ({files}), and its other runs by thin lines of throughput."));
         }
         timeline.add_load(tracks, repeats);
-        timeline.add_ticks(tracks, absences);
+        timeline.add_ticks(tracks, findings);
         timeline.groups.retain(|group| group.panels.len() + group.constant.len() + group.missing.len() > 0);
         timeline
     }
@@ -229,7 +124,7 @@ impl Timeline {
         self.groups.push(group);
     }
 
-    fn add_ticks(&mut self, tracks: &[Track], absences: &Absences) {
+    fn add_ticks(&mut self, tracks: &[Track], findings: &Findings) {
         let figures: Vec<Vec<host::Timeline>> =
             tracks.iter().map(|track| host::timelines(track.recording)).collect();
         let moving =
@@ -238,7 +133,8 @@ impl Timeline {
         let most = (MOST_VALUES / lines.max(1)).clamp(FEWEST_STEPS, MOST_STEPS);
         let steps: Vec<(Steps, usize)> = tracks.iter().map(|track| self.tick_steps(track, most)).collect();
         if steps.iter().any(|(steps, _)| steps.are_merged()) {
-            self.notes.push("Below throughput, a step is the mean of several windows, except around dips.");
+            self.notes
+                .push("Below throughput, a step is the mean of several windows, except around dips.".into());
         }
 
         let mut threads = Group { title: "Threads".into(), ..Group::default() };
@@ -248,7 +144,7 @@ impl Timeline {
             panel.lines.extend(thread_lines(track, steps, *axis));
         }
         threads.add(panel);
-        let inactive = absences.collectors.iter().filter(|it| it.status != Status::Active);
+        let inactive = findings.collectors.iter().filter(|it| it.status != Status::Active);
         let reasons = inactive
             .filter(|it| it.name == "threads")
             .filter_map(|it| Some(("Waits", it.reason.as_deref()?)));
@@ -256,7 +152,7 @@ impl Timeline {
         self.add_heat_maps(tracks, &mut threads, |series| series.instance.is_empty());
         self.groups.push(threads);
 
-        let mut sections = absences.sections.clone();
+        let mut sections = findings.sections.clone();
         sections.insert(sections.len().min(1), ("disk", "Disks", Vec::new()));
         for (key, title, absent) in sections {
             let mut panels: Vec<(&str, Panel)> = Vec::new();
@@ -273,7 +169,11 @@ impl Timeline {
                     panels[place].1.lines.push(Line::new("", track.side, *axis, values));
                 }
             }
-            let reasons = absent.iter().filter_map(|it| Some((it.label.as_str(), it.missing.as_deref()?)));
+            choose_headlines(key, &mut panels, &findings.notable);
+            let reasons = absent
+                .iter()
+                .filter(|it| it.headline || panels.is_empty())
+                .filter_map(|it| Some((it.label.as_str(), it.missing.as_deref()?)));
             let mut group = Group { title: title.into(), missing: by_reason(reasons), ..Group::default() };
             panels.into_iter().for_each(|(_, panel)| group.add(panel));
             if key == "disk" {

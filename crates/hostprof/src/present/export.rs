@@ -52,7 +52,7 @@ enum Stacks {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let format = self.format();
+        let format = self.format()?;
         ensure!(
             format != Format::Csv || self.stacks.is_none(),
             "CSV has no stacks; add --format folded or pprof"
@@ -86,13 +86,24 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn format(&self) -> Format {
-        let name =
-            self.output.as_deref().map(|path| path.to_string_lossy().to_lowercase()).unwrap_or_default();
-        self.format.unwrap_or(match name.trim_end_matches(".gz").rsplit('.').next() {
-            Some("folded" | "collapsed") => Format::Folded,
-            Some("pprof" | "pb") => Format::Pprof,
-            _ => Format::Csv,
+    fn format(&self) -> anyhow::Result<Format> {
+        let name = self
+            .output
+            .as_deref()
+            .and_then(Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        Ok(match self.format {
+            Some(format) => format,
+            _ if name.ends_with(".csv") || !name.contains('.') => Format::Csv,
+            _ if name.ends_with(".folded") || name.ends_with(".collapsed") => Format::Folded,
+            _ if [".pprof", ".pb", ".pb.gz", ".pprof.gz"].iter().any(|end| name.ends_with(end)) => {
+                Format::Pprof
+            }
+            _ => bail!(
+                "{name} does not end in .csv, .folded or .pb.gz; choose with --format csv, folded or pprof"
+            ),
         })
     }
 

@@ -1,7 +1,10 @@
 //! The file around the sections: its style, its script and its data.
 
 use crate::page::html::{HtmlSection, escaped};
+use crate::printable;
 use serde::Serialize;
+use serde_json::ser::{CharEscape, Formatter};
+use std::io::{self, Write};
 
 /// Browsers then refuse any request, whatever a recording holds.
 const POLICY: &str =
@@ -61,7 +64,7 @@ impl Document {
     pub fn finish(self, data: &impl Serialize) -> String {
         let Self { title, links, body } = self;
         // In JSON a `<` can only be in a string, and without one nothing can close the element.
-        let data = serde_json::to_string(data).expect("chart data has no maps").replace('<', "\\u003c");
+        let data = printable_json(data).replace('<', "\\u003c");
         // The modules share one scope here, so that the page needs no bundler.
         let lines =
             MODULES.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "));
@@ -96,5 +99,36 @@ impl Document {
 </html>
 "#
         )
+    }
+}
+
+/// JSON whose strings are [`printable`], like the page's other text.
+fn printable_json(data: &impl Serialize) -> String {
+    let mut json = Vec::new();
+    data.serialize(&mut serde_json::Serializer::with_formatter(&mut json, Printable))
+        .expect("chart data has no maps");
+    String::from_utf8(json).expect("JSON is UTF-8")
+}
+
+struct Printable;
+
+impl Formatter for Printable {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        out.write_all(printable(text).replace('\\', r"\\").replace('"', r#"\""#).as_bytes())
+    }
+
+    fn write_char_escape<W: ?Sized + Write>(&mut self, out: &mut W, escape: CharEscape) -> io::Result<()> {
+        let character = match escape {
+            CharEscape::Quote => '"',
+            CharEscape::ReverseSolidus => '\\',
+            CharEscape::Solidus => '/',
+            CharEscape::Backspace => '\u{8}',
+            CharEscape::FormFeed => '\u{c}',
+            CharEscape::LineFeed => '\n',
+            CharEscape::CarriageReturn => '\r',
+            CharEscape::Tab => '\t',
+            CharEscape::AsciiControl(code) => code.into(),
+        };
+        self.write_string_fragment(out, character.encode_utf8(&mut [0; 4]))
     }
 }

@@ -13,10 +13,13 @@ use crate::page::Topic;
 use crate::page::html::escaped;
 use crate::text::{self, Detail};
 use document::Document;
-use hostprof_analyze::results::{Diff, Report, Source, Table, Verdict};
+use hostprof_analyze::results::{Diff, Report, Source, Table};
 use hostprof_analyze::units::rate_unit;
 use hostprof_analyze::views::Views;
 use serde_json::json;
+
+const STACKS_HELP: &str = "<p class=\"faint\">The time of all the target's threads, background ones too, with callers above \
+    what they call. Click a frame to zoom. Kernel functions end in _[k].</p>";
 
 pub fn report(report: &Report, source: &Source, detail: Detail, how_to_feed: &str) -> String {
     let [page, full] = [detail, Detail::Full].map(|detail| text::report(report, detail, how_to_feed));
@@ -30,9 +33,7 @@ pub fn report(report: &Report, source: &Source, detail: Detail, how_to_feed: &st
 pub fn diff(diff: &Diff, sources: [&[Source]; 2], detail: Detail) -> String {
     let [page, full] = [detail, Detail::Full].map(|detail| text::diff(diff, detail));
     let unit = diff.outcome.unit.as_deref();
-    let differs =
-        diff.outcome.primary.is_none_or(|it| matches!(it.verdict, Verdict::Slower | Verdict::Faster));
-    let causes = diff.explanation.as_ref().map(|it| waterfall::of_change(it, differs)).unwrap_or_default();
+    let causes = diff.explanation.as_ref().map(waterfall::of_change).unwrap_or_default();
     let (locks, views) = (locks::of_diff(diff), Views::of_diff(diff, sources));
     Parts { page, full, causes, locks, views, unit, sides: &["before", "after"] }.arrange()
 }
@@ -121,7 +122,7 @@ impl Parts<'_> {
             document.titled("dips", "Dips", "Dips", &dips);
         }
         if !self.views.flames.is_empty() {
-            document.titled("stacks", "Stacks", "Stacks", "<div id=\"flames\"></div>");
+            document.titled("stacks", "Stacks", "Stacks", &format!("{STACKS_HELP}<div id=\"flames\"></div>"));
         }
         if !self.locks.is_empty() {
             document.titled("locks", "Locks", "Locks", &self.locks);

@@ -1,4 +1,4 @@
-//! Causes as bars that lead from one total to the other, each with its evidence.
+//! Causes as bars that lead from one total to the other, beside the evidence for the chosen one.
 
 use crate::page::html::escaped;
 use crate::text::amount;
@@ -7,8 +7,6 @@ use hostprof_analyze::units::{percent, signed};
 
 /// Causes with less than this share of the largest are drawn as one.
 const LEAST_SHARE: f64 = 0.01;
-/// A cause with this share shows its evidence without a click.
-const TELLING_SHARE: f64 = 0.25;
 
 struct Step<'a> {
     name: &'a str,
@@ -23,20 +21,19 @@ struct Step<'a> {
 pub fn of_budget(budget: &Explanation) -> String {
     let mut steps = cause_steps(budget.measure, &budget.causes, 0.0, false);
     steps.push(total("in all", "total", budget.measure, budget.after));
-    draw(&steps, true)
+    draw(&steps)
 }
 
-/// Evidence stays folded unless the change `is_real`.
-pub fn of_change(explanation: &Explanation, is_real: bool) -> String {
+pub fn of_change(explanation: &Explanation) -> String {
     let Explanation { measure, before, after, ref causes, .. } = *explanation;
-    let mut steps = vec![total("before", "before", measure, before)];
+    let mut steps = vec![total("before", "start", measure, before)];
     steps.extend(cause_steps(measure, causes, before, true));
-    steps.push(total("after", "after", measure, after));
-    draw(&steps, is_real)
+    steps.push(total("after", "total", measure, after));
+    draw(&steps)
 }
 
 pub fn of_dip(measure: Measure, causes: &[CauseShare]) -> String {
-    draw(&cause_steps(measure, causes, 0.0, true), true)
+    draw(&cause_steps(measure, causes, 0.0, true))
 }
 
 fn total<'a>(name: &'a str, kind: &'a str, measure: Measure, value: f64) -> Step<'a> {
@@ -58,14 +55,13 @@ fn cause_steps(measure: Measure, causes: &[CauseShare], start: f64, is_change: b
     steps.collect()
 }
 
-fn draw(steps: &[Step], shows_evidence: bool) -> String {
+fn draw(steps: &[Step]) -> String {
     let ends = || steps.iter().flat_map(|step| [step.from, step.to]);
     let (low, high) = (ends().fold(0.0, f64::min), ends().fold(f64::MIN_POSITIVE, f64::max));
     // Shares of a change that is next to nothing run into the thousands.
     let has_shares = steps.iter().filter_map(|step| step.cause).all(|cause| cause.share <= 3.0);
-    let first_cause = steps.iter().position(|step| step.cause.is_some());
-    let rows = steps.iter().enumerate().map(|(place, step)| {
-        let Step { name, kind, from, to, amount, cause } = step;
+    let (mut bars, mut evidence) = (String::new(), String::new());
+    for Step { name, kind, from, to, amount, cause } in steps {
         let [left, width] = [from.min(*to) - low, (to - from).abs()].map(|part| 100.0 * part / (high - low));
         let share = cause.filter(|_| has_shares).map(|cause| percent(cause.share)).unwrap_or_default();
         let falls = if to < from { " falls" } else { "" };
@@ -76,16 +72,19 @@ fn draw(steps: &[Step], shows_evidence: bool) -> String {
             escaped(&share)
         );
         let Some(cause) = cause.filter(|cause| !cause.evidence.is_empty() || cause.advice.is_some()) else {
-            return format!("<div class=\"step\">{row}</div>");
+            bars += &format!("<div class=\"step\">{row}</div>");
+            continue;
         };
-        let evidence = cause.evidence.iter().map(|sentence| format!("<li>{}</li>", escaped(sentence)));
-        let advice = cause.advice.iter().map(|advice| format!("<li><b>Next:</b> {}</li>", escaped(advice)));
-        let is_open = shows_evidence && (first_cause == Some(place) || cause.share >= TELLING_SHARE);
-        format!(
-            "<details{}><summary class=\"step\">{row}</summary><ul>{}</ul></details>",
-            if is_open { " open" } else { "" },
-            evidence.chain(advice).collect::<String>()
-        )
-    });
-    format!("<div class=\"waterfall\">{}</div>", rows.collect::<String>())
+        let sentences = cause.evidence.iter().map(|sentence| format!("<li>{}</li>", escaped(sentence)));
+        let advice = cause.advice.as_deref().map(|advice| format!("<p><b>Next:</b> {}</p>", escaped(advice)));
+        let is_first = evidence.is_empty();
+        bars += &format!("<button class=\"step\" aria-expanded=\"{is_first}\">{row}</button>");
+        evidence += &format!(
+            "<div class=\"evidence\"{}><h3>{name} <span class=\"faint\">{amount}</span></h3><ul>{}</ul>{}</div>",
+            if is_first { "" } else { " hidden" },
+            sentences.collect::<String>(),
+            advice.unwrap_or_default()
+        );
+    }
+    format!("<div class=\"waterfall\"><div>{bars}</div>{evidence}</div>")
 }

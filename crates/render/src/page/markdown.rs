@@ -1,6 +1,6 @@
 //! A page as GitHub's Markdown.
 
-use super::{Block, Cell, Grid, Page, Tone, printable};
+use super::{Block, Cell, Drawing, Grid, Page, Tone, printable};
 
 impl Page {
     pub fn markdown(&self) -> String {
@@ -23,28 +23,28 @@ impl Page {
     }
 }
 
-/// A row's details go in a last column.
+/// The rows' details follow as a list, where long lines read better than in a cell.
 fn table(grid: &Grid) -> String {
     let columns = grid.used_columns();
-    let has_details = grid.rows.iter().any(|row| !row.details.is_empty());
-    let line = |cell: &dyn Fn(usize) -> String, details: &str| {
-        let cells = columns.iter().map(|column| cell(*column)).chain(has_details.then(|| details.into()));
-        format!("| {} |", cells.collect::<Vec<_>>().join(" | "))
+    let line = |cell: &dyn Fn(usize) -> String| {
+        format!("| {} |", Vec::from_iter(columns.iter().map(|column| cell(*column))).join(" | "))
     };
     let mut lines = vec![
-        line(&|column| escaped(&grid.headings[column]), ""),
-        line(&|column| if grid.right_aligned[column] { "--:" } else { ":--" }.into(), ":--"),
+        line(&|column| escaped(&grid.headings[column])),
+        line(&|column| if grid.right_aligned[column] { "--:" } else { ":--" }.into()),
     ];
-    lines.extend(grid.rows.iter().map(|row| {
-        let details: Vec<String> = row.details.iter().map(marked).collect();
-        line(&|column| marked(&row.cells[column]), &details.join("<br>"))
-    }));
+    lines.extend(grid.rows.iter().map(|row| line(&|column| marked(&row.cells[column]))));
+    for (place, row) in grid.rows.iter().filter(|row| !row.details.is_empty()).enumerate() {
+        lines.push(format!("{}- {}", if place == 0 { "\n" } else { "" }, marked(&row.cells[0])));
+        lines.extend(row.details.iter().map(|detail| format!("  - {}", marked(detail))));
+    }
     lines.join("\n")
 }
 
 fn marked(cell: &Cell) -> String {
     let text = escaped(cell.text.trim());
     match cell.tone {
+        _ if matches!(cell.drawing, Some(Drawing::Sparkline(_))) => format!("`{}`", cell.text),
         Tone::Strong | Tone::Good | Tone::Bad if !text.is_empty() => format!("**{text}**"),
         _ => text,
     }
@@ -60,6 +60,9 @@ fn escaped(text: &str) -> String {
         let needs_escape = match character {
             '_' => !(is_letter(at.checked_sub(1)) && is_letter(Some(at + 1))),
             '#' | '-' => at == 0,
+            '+' => at == 0 && characters.get(1).is_none_or(|next| *next == ' '),
+            ':' => characters.get(at + 1) == Some(&'/'),
+            '.' => characters[..at].ends_with(&['w'; 3]),
             _ => "\\`*[]|~$".contains(*character),
         };
         safe.extend(needs_escape.then_some('\\'));
@@ -68,6 +71,12 @@ fn escaped(text: &str) -> String {
     safe
 }
 
+/// A space of no width keeps GitHub from notifying `@name` or linking `#123`.
 fn html(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let parts = text.char_indices().map(|(at, character)| {
+        let is_reference = character == '#' && text[at + 1..].starts_with(|next: char| next.is_ascii_digit());
+        format!("{character}{}", if character == '@' || is_reference { "&ZeroWidthSpace;" } else { "" })
+    });
+    parts.collect()
 }

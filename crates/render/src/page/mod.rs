@@ -103,6 +103,8 @@ pub(crate) use cells;
 pub(crate) struct Grid {
     /// All empty for a table that needs no headings.
     headings: Vec<String>,
+    /// A terminal has little room, and shows only the headings that it needs.
+    needs_headings: bool,
     right_aligned: Vec<bool>,
     rows: Vec<Row>,
 }
@@ -120,8 +122,14 @@ impl Grid {
         Self {
             right_aligned: headings().map(|heading| heading.starts_with('>')).collect(),
             headings: headings().map(|heading| heading.strip_prefix('>').unwrap_or(heading).into()).collect(),
+            needs_headings: true,
             rows: Vec::new(),
         }
+    }
+
+    /// One whose cells speak for themselves.
+    pub fn plain(headings: &[&str]) -> Self {
+        Self { needs_headings: false, ..Self::new(headings) }
     }
 
     pub fn row(&mut self, mut cells: Vec<Cell>) -> &mut Row {

@@ -104,7 +104,7 @@ impl Writer {
         let widths = widths(grid, columns, self.terminal.width.saturating_sub(indent));
         let layout: Vec<_> =
             columns.iter().zip(&widths).map(|(at, width)| (*at, *width, grid.right_aligned[*at])).collect();
-        if columns.iter().any(|column| !grid.headings[*column].is_empty()) {
+        if grid.needs_headings && columns.iter().any(|column| !grid.headings[*column].is_empty()) {
             let headings: Vec<Cell> = grid.headings.iter().map(|heading| Tone::Faint.of(heading)).collect();
             self.row(&headings, &layout, indent);
         }
@@ -154,7 +154,11 @@ fn span(widths: &[usize]) -> usize {
 /// Natural widths, with the widest columns of text squeezed until the table fits.
 fn widths(grid: &Grid, columns: &[usize], room: usize) -> Vec<usize> {
     let natural = |column: &usize| {
-        let texts = grid.rows.iter().map(|row| &row.cells[*column].text).chain([&grid.headings[*column]]);
+        let texts = grid
+            .rows
+            .iter()
+            .map(|row| &row.cells[*column].text)
+            .chain(grid.needs_headings.then_some(&grid.headings[*column]));
         texts.map(|text| display_width(&printable(text))).max().unwrap_or(0).min(room)
     };
     let mut widths: Vec<usize> = columns.iter().map(natural).collect();

@@ -60,7 +60,7 @@ pub struct Style {
 }
 
 pub fn grid(measure: Measure, causes: &[CauseShare], style: Style) -> Grid {
-    let mut grid = Grid::new(&["", ">", ">", ""]);
+    let mut grid = Grid::plain(&["cause", if style.is_change { ">change" } else { ">time" }, ">share", ""]);
     let is_full = style.detail == Detail::Full;
     let largest = causes.iter().map(|cause| cause.share).fold(1.0, f64::max);
     // Shares of a change that is next to nothing run into the thousands.
@@ -76,7 +76,7 @@ pub fn grid(measure: Measure, causes: &[CauseShare], style: Style) -> Grid {
             Cell::bar(cause.share / largest, BAR_WIDTH)
         ]);
         if is_full || (rank < style.with_evidence && (rank == 0 || cause.share >= TELLING_SHARE)) {
-            for sentence in cause.evidence.iter().take(style.detail.rows(if rank == 0 { 6 } else { 2 })) {
+            for sentence in cause.evidence.iter().take(style.detail.rows(if rank == 0 { 4 } else { 2 })) {
                 row.detail(sentence);
             }
             if let Some(advice) =

@@ -10,6 +10,7 @@ use hostprof_analyze::units::{change, counted, duration, number, percent, rate_u
 
 /// A cause that moved by this share of all the time gets its evidence, whatever the verdict.
 const STANDS_OUT: f64 = 0.1;
+const COMPARISON: [&str; 5] = ["", "before → after", ">change", "95% interval", "verdict"];
 
 pub fn diff(diff: &Diff, detail: Detail) -> Page {
     let mut page = Page::default();
@@ -118,7 +119,7 @@ fn rates(comparison: &Comparison, unit: Option<&str>) -> String {
 }
 
 fn verdicts(outcome: &Outcome) -> Grid {
-    let mut grid = Grid::new(&["", "", ">", "", ""]);
+    let mut grid = Grid::plain(&COMPARISON);
     let times = |it: &Comparison| format!("{} → {}", duration(it.before), duration(it.after));
     let judged = |judgement: Judgement| tone(judgement).of(judgement.name());
     if let Some(throughput) = &outcome.throughput {
@@ -171,21 +172,22 @@ fn sparklines(diff: &Diff) -> Grid {
             .runs
             .iter()
             .filter_map(|run| Some((run, run.throughput.as_ref().filter(|load| load.windows > 1)?)));
-        for (number, (run, load)) in loads.take(MOST_RUNS).enumerate() {
-            let mean = (side.runs.len() > 1).then_some(load.steady_mean);
-            lines.push((if number == 0 { name } else { "" }, mean, load.sketch(&run.dips, SPARKLINE_WIDTH)));
+        for (place, (run, load)) in loads.take(MOST_RUNS).enumerate() {
+            let mean = (side.runs.len() > 1)
+                .then(|| format!("{} {}", number(load.steady_mean), rate_unit(&load.unit)));
+            lines.push((if place == 0 { name } else { "" }, mean, load.sketch(&run.dips, SPARKLINE_WIDTH)));
         }
     }
     let top = lines.iter().flat_map(|(.., sketch)| sketch).flatten().copied().fold(0.0, f64::max);
-    let mut grid = Grid::new(&["", ">", ""]);
+    let mut grid = Grid::plain(&["", ">mean", "throughput over time"]);
     for (name, mean, sketch) in lines {
-        grid.row(cells![name, mean.map(number).unwrap_or_default(), Cell::sparkline(&sketch, top)]);
+        grid.row(cells![name, mean.unwrap_or_default(), Cell::sparkline(&sketch, top)]);
     }
     grid
 }
 
 fn add_pairs(page: &mut Page, diff: &Diff) {
-    let mut grid = Grid::new(&["", "", ">", "", ""]);
+    let mut grid = Grid::plain(&COMPARISON);
     for pair in &diff.pairs {
         if let Some(throughput) = &pair.throughput {
             let mut cells = comparison_cells(&pair.name, throughput, rates(throughput, pair.unit.as_deref()));
@@ -214,7 +216,7 @@ fn add_settings(page: &mut Page, diff: &Diff, detail: Detail) {
         Some("") => "(empty)".into(),
         Some(value) => shortened(value, detail.rows(100)),
     };
-    let mut grid = Grid::new(&["", ""]);
+    let mut grid = Grid::plain(&["setting", "before → after"]);
     for setting in &diff.settings[..shown] {
         let tone = if setting.likely { Tone::Strong } else { Tone::Plain };
         grid.row(cells![

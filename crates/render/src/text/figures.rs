@@ -8,6 +8,11 @@ use hostprof_recording::{Collector, Status};
 
 /// The section that holds the cost of a unit of work.
 pub const COST: &str = "target";
+const LIMITS: &str = "limits";
+/// A limit gets a line when this percentage of it is used.
+const NEAR_LIMIT: f64 = 25.0;
+/// Less than this is nothing, in any unit that figures have.
+const NEGLIGIBLE: f64 = 0.05;
 
 pub fn with_unit(value: f64, unit: &str) -> String {
     let is_count = unit.is_empty() && value.fract() == 0.0 && (0.0..1e7).contains(&value);
@@ -21,10 +26,11 @@ fn per_op(figure: &Figure, unit: Option<&str>) -> Option<String> {
 }
 
 pub fn add_section(page: &mut Page, section: &Section, unit: Option<&str>, detail: Detail) {
-    let mut grid = Grid::new(&["", ">", ">"]);
+    let mut grid = Grid::plain(&["", ">mean", ">for each"]);
     let is_shown = |figure: &&Figure| match detail {
         Detail::Summary => figure.headline && figure.value.is_some(),
-        Detail::Normal => figure.headline || figure.value.is_some_and(|value| value != 0.0),
+        Detail::Normal if section.key == LIMITS => figure.unit == "%" && figure.value >= Some(NEAR_LIMIT),
+        Detail::Normal => figure.value.is_some_and(|value| figure.headline || value.abs() >= NEGLIGIBLE),
         Detail::Full => true,
     };
     for figure in section.figures.iter().filter(is_shown) {
@@ -37,7 +43,8 @@ pub fn add_section(page: &mut Page, section: &Section, unit: Option<&str>, detai
 pub fn add_changes(page: &mut Page, section: &Section<FigureChange>, unit: Option<&str>, detail: Detail) {
     let mut grid = Grid::new(&["", ">before", ">after", ">change"]);
     let is_shown = |it: &&FigureChange| {
-        detail == Detail::Full || it.notable || (it.after.headline && section.key != "limits")
+        let is_known = it.before.value.or(it.after.value).is_some();
+        detail == Detail::Full || it.notable || (it.after.headline && is_known && section.key != LIMITS)
     };
     for FigureChange { before, after, change: moved, notable, .. } in section.figures.iter().filter(is_shown)
     {
@@ -46,9 +53,14 @@ pub fn add_changes(page: &mut Page, section: &Section<FigureChange>, unit: Optio
         let (first, second) =
             per_op(before, unit).zip(per_op(after, unit)).unwrap_or((plain(before), plain(after)));
         let tone = if *notable { Tone::Strong } else { Tone::Faint };
-        grid.row(cells![&after.label, first, second, tone.of(moved.map(change).unwrap_or_default())]);
+        grid.row(cells![&after.label, first, second, tone.of(moved.map(growth).unwrap_or_default())]);
     }
     page.folded(section.title).table(grid);
+}
+
+/// Nobody can read `+190,355%`.
+fn growth(fraction: f64) -> String {
+    if fraction >= 9.0 { format!("×{}", number(1.0 + fraction)) } else { change(fraction) }
 }
 
 /// One sentence for each reason, with all that is missing for it. `figures` are those shown as missing.

@@ -59,7 +59,7 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
         threads::add_details(&mut page, profile, detail);
     }
     others.iter().for_each(|section| figures::add_section(&mut page, section, unit, detail));
-    let mut settings = Grid::new(&["", ""]);
+    let mut settings = Grid::plain(&["setting", "value"]);
     for (name, value) in report.settings.iter().filter(|_| detail == Detail::Full) {
         settings.row(cells![name, value]);
     }
@@ -200,7 +200,7 @@ pub(super) fn seconds(value: f64) -> String {
 }
 
 fn add_moments(page: &mut Page, heading: &str, moments: &[Moment], detail: Detail) {
-    let mut grid = Grid::new(&[">", ""]);
+    let mut grid = Grid::plain(&[">at", ""]);
     let shown = moments.len().min(detail.rows(10));
     for moment in &moments[..shown] {
         grid.row(cells![clock(moment.at_s), shortened(&moment.text, 400)]);

@@ -65,9 +65,17 @@ impl Tables<'_> {
             if let Some([before, after]) = shift.count {
                 let per = self.shifts.scale.suffix(self.unit);
                 let what = if shift.class == Some(Class::Fsync) { "fsyncs" } else { "waits" };
-                let [first, second] = shift.p99_s.map(|seconds| seconds.map_or("-".into(), duration));
-                let (before, after) = (number(before), number(after));
-                row.detail(Tone::Faint.of(format!("{before} → {after} {what}{per}, p99 {first} → {second}")));
+                let p99 = match shift.p99_s.map(|seconds| seconds.map(duration)) {
+                    [Some(first), Some(second)] => format!(", p99 {first} → {second}"),
+                    [Some(first), None] => format!(", p99 {first} before"),
+                    [None, Some(second)] => format!(", p99 {second} after"),
+                    [None, None] => String::new(),
+                };
+                row.detail(Tone::Faint.of(format!(
+                    "{} → {} {what}{per}{p99}",
+                    number(before),
+                    number(after)
+                )));
             }
             match shift.stack.as_ref().map(|stack| (stack, stack.strip_prefix(&format!("{} ← ", shift.name))))
             {

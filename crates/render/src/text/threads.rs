@@ -6,11 +6,13 @@ use crate::page::{Cell, Grid, Page, Row, Tone, Topic, cells};
 use hostprof_analyze::causes::Cause;
 use hostprof_analyze::results::Report;
 use hostprof_analyze::threads::{Class, Lock, Profile, Role, StackSeconds};
-use hostprof_analyze::units::{duration, grouped, number, percent, short_unit};
+use hostprof_analyze::units::{duration, grouped, percent, short_unit};
 use hostprof_recording::Histogram;
 
 /// A row with less than this share of the target's busy time is left out.
 const LEAST_SHARE: f64 = 0.002;
+/// Those of a lock beyond this many are too small to matter.
+const MOST_STACKS: usize = 100;
 
 pub fn add_classes(page: &mut Page, report: &Report, profile: &Profile) {
     let unit = report.throughput.as_ref().map(|load| short_unit(&load.unit)).unwrap_or_default();
@@ -21,7 +23,7 @@ pub fn add_classes(page: &mut Page, report: &Report, profile: &Profile) {
         let per_op = per_op.map(|seconds| duration(*seconds)).unwrap_or_default();
         let share = if *class == Class::Idle { 0.0 } else { seconds / largest };
         let threads = seconds / profile.seconds;
-        let threads = if threads < 0.005 { "<0.01".into() } else { number(threads) };
+        let threads = if threads < 0.005 { "<0.01".into() } else { format!("{threads:.2}") };
         grid.row(cells![class.name(), duration(*seconds), threads, per_op, Cell::bar(share, 24)]);
     }
     let names = |is_it: &dyn Fn(Option<f64>) -> bool| {
@@ -52,14 +54,14 @@ pub fn add_details(page: &mut Page, profile: &Profile, detail: Detail) {
     add_files(page, profile, least_s, detail);
     add_other_waits(page, profile, least_s, detail);
 
-    let mut grid = Grid::new(&["", ">", ">"]);
+    let mut grid = Grid::plain(&["who", ">time", ">share"]);
     let queued: f64 = profile.runqueue.iter().map(|blame| blame.seconds).sum();
     for blame in profile.runqueue.iter().filter(|blame| blame.seconds > least_s).take(detail.rows(6)) {
         grid.row(cells![blame.who(), duration(blame.seconds), percent(blame.seconds / queued)]);
     }
     page.folded("Who had the CPUs while threads waited for one").table(grid);
 
-    let mut grid = Grid::new(&[">", ">", ""]);
+    let mut grid = Grid::plain(&[">share", ">time", "function"]);
     let sampled: f64 = profile.functions.iter().map(|function| function.seconds).sum();
     for function in profile.functions.iter().take(detail.rows(8).min(100)) {
         grid.row(cells![percent(function.seconds / sampled), duration(function.seconds), &function.function]);
@@ -114,17 +116,28 @@ fn add_lock_details(row: &mut Row, lock: &Lock, detail: Detail) {
     if !behind.is_empty() {
         row.detail(format!("behind    {}", behind.join(", ")));
     }
+    let mut first_waiter = None;
     for (label, stacks, normal) in [("waiter  ", &lock.waiters, 2), ("releaser", &lock.releasers, 1)] {
         let all: f64 = stacks.iter().map(|stack| stack.seconds).sum();
-        for stack in stacks
-            .iter()
-            .take(detail.rows(normal).min(5))
-            .filter(|stack| stack.seconds >= 0.05 * all && all > 0.0)
-        {
-            let is_as_waiter = std::ptr::eq(stacks, &lock.releasers)
-                && lock.waiters.first().is_some_and(|it| frames(it, detail) == frames(stack, detail));
-            let frames = if is_as_waiter { "the same stack".into() } else { frames(stack, detail) };
-            row.detail(format!("{label}  {} {frames}", percent(stack.seconds / all)));
+        let mut lines = Vec::<(String, f64)>::new();
+        for stack in stacks.iter().take(MOST_STACKS) {
+            // Stacks that differ only in frames that are not shown are one line.
+            let frames = frames(stack, detail);
+            match lines.iter_mut().find(|line| line.0 == frames) {
+                Some(line) => line.1 += stack.seconds,
+                None => lines.push((frames, stack.seconds)),
+            }
+        }
+        lines.sort_by(|a, b| b.1.total_cmp(&a.1));
+        lines.retain(|(_, seconds)| *seconds >= 0.05 * all && all > 0.0);
+        for (frames, seconds) in lines.into_iter().take(detail.rows(normal).min(5)) {
+            let is_as_waiter = first_waiter.as_ref() == Some(&frames);
+            row.detail(format!(
+                "{label}  {} {}",
+                percent(seconds / all),
+                if is_as_waiter { "the same stack" } else { &frames }
+            ));
+            first_waiter.get_or_insert(frames);
         }
     }
 }
@@ -167,7 +180,7 @@ fn add_files(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
 
 /// The stacks of the waits that the table of locks does not cover.
 fn add_other_waits(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
-    let mut grid = Grid::new(&["", ">", ""]);
+    let mut grid = Grid::plain(&["class", ">time", "stack"]);
     let elsewhere = [Class::Lock, Class::Allocator, Class::Idle];
     let waits =
         profile.waits.iter().filter(|wait| !elsewhere.contains(&wait.class) && wait.seconds > least_s);

@@ -139,7 +139,8 @@ export class FlameGraph {
     this.frames.replaceChildren(whole > 0 ? boxes : "None on this side.");
     this.frames.style.height = `${(deepest + 1) * ROW_PIXELS}px`;
     const found = this.root.seconds.map((_, side) => this.matchedSeconds(this.root, side));
-    const result = found.some((seconds) => seconds > 0) ? `Matches: ${this.amount(found)}` : "No match";
+    const sum = found.some((seconds) => seconds > 0) ? `Matches: ${this.amount(found)}` : "No match";
+    const result = this.data.is_pruned ? `${sum}, leaving out the narrowest frames` : sum;
     this.matched.textContent = this.search.value.trim() === "" ? "" : result;
     this.describe(this.focus);
   }

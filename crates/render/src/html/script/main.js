@@ -15,3 +15,13 @@ for (const [id, draw] of Object.entries(drawers)) {
   const box = document.getElementById(id);
   if (box) draw(box);
 }
+
+// A click on a cause shows its evidence. Dips copy their waterfalls, so the page listens for all.
+document.addEventListener("click", ({ target }) => {
+  const chosen = target instanceof Element ? target.closest("button.step") : null;
+  const waterfall = chosen?.closest(".waterfall");
+  waterfall?.querySelectorAll("button.step").forEach((step, place) => {
+    step.ariaExpanded = `${step === chosen}`;
+    waterfall.querySelectorAll(".evidence")[place].toggleAttribute("hidden", step !== chosen);
+  });
+});

@@ -49,7 +49,7 @@ export class Panel {
     this.sides = sides;
     this.isFirst = isFirst;
     this.lines = data.lines.filter((line) => sides.includes(line.side));
-    this.height = isFirst ? 190 : data.shape === "lines" ? 96 : 150;
+    this.height = isFirst ? 190 : data.shape === "lines" ? 100 : 150;
     this.isVisible = false;
     /** @type {import("uplot") | undefined} */
     this.plot = undefined;
@@ -59,7 +59,7 @@ export class Panel {
     this.box = element("div", { className: "plot" });
     this.box.style.height = `${this.height}px`;
     const help = element("span", { className: "help", title: data.help }, data.help);
-    const unit = element("span", { className: "unit" }, data.unit);
+    const unit = element("span", { className: "unit" }, data.unit && `(${data.unit})`);
     const caption = element("figcaption", {}, element("b", {}, title), unit, help, this.legend);
     this.element = element("figure", { className: data.shape }, caption, this.box);
     this.showValues(undefined);
@@ -194,7 +194,7 @@ export class Panel {
       },
       scales: { x: { time: false, range: () => this.axis.span }, y: scale },
       axes: [
-        { ...AXIS, size: 22, gap: 2, space: 80, incrs: TIME_STEPS, values: (_, splits) => splits.map(clock) },
+        { ...AXIS, size: 24, gap: 6, space: 80, incrs: TIME_STEPS, values: (_, splits) => splits.map(clock) },
         { ...AXIS, size: 62, ...labels },
       ],
       series: [{}, ...drawn.map((line) => this.series(line))],

@@ -37,6 +37,7 @@ interface TimelineData {
 interface FlameData {
   title: string;
   per: string;
+  is_pruned: boolean;
   names: string[];
   nodes: [depth: number, name: number, seconds: number[]][];
 }
