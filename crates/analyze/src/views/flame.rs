@@ -35,7 +35,7 @@ pub struct Sampled<'a> {
 impl Subject {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Busy => "All but idle",
+            Self::Busy => "CPU and waits",
             Self::Cpu => "CPU",
             Self::Lock => "Lock waits",
             Self::Allocator => "Allocator",
@@ -57,7 +57,10 @@ impl Subject {
 }
 
 pub fn stacks(profile: &Profile, subject: Subject) -> impl Iterator<Item = Sampled<'_>> {
-    let on_cpu = profile.cpu_stacks.iter().filter(move |_| matches!(subject, Subject::Busy | Subject::Cpu));
+    let on_cpu = profile.cpu_stacks.iter().filter(move |sampled| match subject {
+        Subject::Allocator => sampled.in_allocator,
+        _ => matches!(subject, Subject::Busy | Subject::Cpu),
+    });
     let on_cpu =
         on_cpu.map(|it| Sampled { class: Class::Cpu, wait: None, stack: &it.stack, seconds: it.seconds });
     let waits = profile.waits.iter().filter(move |wait| subject.takes(wait.class));

@@ -86,10 +86,11 @@ impl Panel {
         help: impl Into<String>,
         shape: Shape,
     ) -> Self {
+        let (title, help): (String, String) = (title.into(), help.into());
         Self {
-            title: title.into(),
+            help: if title.ends_with(&help) { String::new() } else { help },
+            title,
             unit: unit.into(),
-            help: help.into(),
             headline: true,
             shape,
             lines: Vec::new(),

@@ -62,6 +62,11 @@ impl Made {
         self
     }
 
+    pub fn with_entries(mut self, entries: impl IntoIterator<Item = Entry>) -> Self {
+        self.entries.extend(entries);
+        self
+    }
+
     pub fn with_feeds(mut self, change: impl Fn(&mut Feed)) -> Self {
         for entry in &mut self.entries {
             if let Entry::Feed(feed) = entry {

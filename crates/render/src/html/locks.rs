@@ -31,7 +31,7 @@ pub fn of_diff(diff: &Diff) -> String {
     let Some(shifts) = &diff.thread_time else { return String::new() };
     let per = shifts.scale.suffix(diff.outcome.unit.as_deref().unwrap_or_default());
     let both = |values: [Option<f64>; 2], format: fn(f64) -> String| {
-        values.map(|it| it.map_or("-".into(), format)).join(" → ")
+        values.map(|it| it.map_or("none".into(), format)).join(" → ")
     };
     let rows = shifts.locks.iter().take(MOST_LOCKS).map(|shift| {
         let class = shift.class.unwrap_or(Class::Lock);

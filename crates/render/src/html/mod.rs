@@ -19,7 +19,7 @@ use hostprof_analyze::views::Views;
 use serde_json::json;
 
 const STACKS_HELP: &str = "<p class=\"faint\">The time of all the target's threads, background ones too, with callers above \
-    what they call. Click a frame to zoom. Kernel functions end in _[k].</p>";
+    what they call. Idle time and the run queue are left out. Click a frame to zoom. Kernel functions end in _[k].</p>";
 
 pub fn report(report: &Report, source: &Source, detail: Detail, how_to_feed: &str) -> String {
     let [page, full] = [detail, Detail::Full].map(|detail| text::report(report, detail, how_to_feed));

@@ -24,8 +24,9 @@ function inPlotArea(plot, paint) {
  * @param {Charts} charts
  * @param {number[]} sides
  * @param {boolean} isLabelled
+ * @param {boolean} isFilled Colour means something there, so a dip gets a cap and no tint.
  */
-export function paintEvents(plot, charts, sides, isLabelled) {
+export function paintEvents(plot, charts, sides, isLabelled, isFilled) {
   const { top, height, left, width } = plot.bbox;
   const pixel = devicePixelRatio;
   inPlotArea(plot, (context, x) => {
@@ -48,9 +49,9 @@ export function paintEvents(plot, charts, sides, isLabelled) {
       const start = (x(span[0]) + x(span[1]) - length) / 2;
       context.fillStyle = fills[side];
       context.globalAlpha = 0.13;
-      context.fillRect(start, top, length, height);
+      if (!isFilled) context.fillRect(start, top, length, height);
       context.globalAlpha = 1;
-      if (isLabelled) context.fillRect(start, top, length, 4 * pixel);
+      if (isLabelled || isFilled) context.fillRect(start, top, length, 4 * pixel);
     }
     let freeFrom = left;
     const marks = charts.timeline.marks.filter((mark) => sides.includes(mark.side));

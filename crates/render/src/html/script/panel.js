@@ -178,7 +178,7 @@ export class Panel {
     const { charts } = this.axis;
     const { drawn, scale, labels, highest } = this.layout();
     const events = (/** @type {import("uplot")} */ plot) =>
-      paintEvents(plot, charts, this.sides, this.isFirst);
+      paintEvents(plot, charts, this.sides, this.isFirst, this.data.shape !== "lines");
     /** @type {import("uplot").Options} */
     const options = {
       width: this.box.clientWidth,

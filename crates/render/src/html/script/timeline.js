@@ -52,13 +52,13 @@ export class Timeline {
     if (constant.length > 0) {
       folded.push(element("p", { className: "faint" }, `The same throughout: ${constant.join("; ")}.`));
     }
-    const rest = others.length > 0 ? `${others.length} more` : `${constant.length} that never moved`;
+    const rest = `${others.length} more`;
     const more = element("details", { className: "more" }, element("summary", {}, rest), ...folded);
     const state = panels.length > 0 ? "" : constant.length > 0 ? "nothing moved" : "not measured";
     const partly = state === "" && missing.length > 0 ? "partly measured" : state;
     const summary = element("summary", {}, title, element("span", { className: "faint" }, ` ${partly}`));
     const isOpen = headlines.length > 0;
-    const content = isOpen && folded.length > 0 ? [more] : folded;
+    const content = isOpen && others.length > 0 ? [more] : folded;
     return element(
       "details",
       { className: "group", open: isOpen },
