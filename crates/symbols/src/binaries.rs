@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 use hostprof_recording::Module;
 use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair, sockopt};
+use rustix::process::{Pid, getpriority_process, setpriority_process};
 use serde::de::DeserializeOwned;
 use std::fs::File;
 use std::io;
@@ -47,6 +48,8 @@ impl Worker {
             // Ctrl-C must not end it before the last stacks are named.
             .process_group(0)
             .spawn()?;
+        // The caller waits for each answer, so on a saturated host both need its priority.
+        let _ = getpriority_process(None).and_then(|nice| setpriority_process(Some(Pid::from_child(&process)), nice));
         let mut worker = Self { process, channel: Channel::new(ours), opened: HashMap::default() };
         worker.channel.receive::<Result<(), String>>()?.0.map_err(anyhow::Error::msg)?;
         Ok(worker)

@@ -3,6 +3,8 @@
 use hostprof_recording::{Behind, Histogram, Recording, Ticks, WaitKind};
 use std::collections::BTreeMap;
 
+const POOL_SAMPLES: f64 = 100.0;
+
 #[derive(Clone, Default)]
 pub struct SiteTally {
     pub asleep: f64,
@@ -18,7 +20,7 @@ pub struct SiteTally {
 pub struct Tally {
     pub seconds: f64,
     pub sites: BTreeMap<usize, SiteTally>,
-    /// Each tick's samples, scaled to its measured CPU time.
+    /// Samples, scaled to the measured CPU time.
     pub cpu_stacks: BTreeMap<u64, f64>,
     pub rivals: BTreeMap<usize, f64>,
     pub client_queued: Option<f64>,
@@ -28,8 +30,7 @@ impl Tally {
     /// None if the scheduler was traced in none of the ticks.
     pub fn of(recording: &Recording, ticks: &[Ticks]) -> Option<Self> {
         let mut tally = Self::default();
-        // A tick with no samples, as while the first are unwound, leaves its time to the next.
-        let mut unsampled_cpu = 0.0;
+        let (mut full, mut open) = <(Pool, Pool)>::default();
         for (number, tick) in traced(recording, ticks) {
             tally.seconds += recording.seconds(number..number + 1);
             for [site, us, count] in tick.waits.iter() {
@@ -44,7 +45,7 @@ impl Tally {
                     site.asleep += seconds(*cpu_us);
                 } else {
                     site.cpu += seconds(*cpu_us);
-                    unsampled_cpu += seconds(*cpu_us);
+                    open.cpu += seconds(*cpu_us);
                 }
             }
             for [site, cause, us] in tick.behind.iter() {
@@ -55,16 +56,17 @@ impl Tally {
             if let Some(us) = tick.client_queued {
                 *tally.client_queued.get_or_insert(0.0) += seconds(us);
             }
-            let samples: f64 = tick.cpu_stacks.iter().map(|row| row[1] as f64).sum();
-            let sampled_cpu = if samples > 0.0 { std::mem::take(&mut unsampled_cpu) } else { 0.0 };
-            for [stack, count] in tick.cpu_stacks.iter() {
-                *tally.cpu_stacks.entry(*stack).or_default() +=
-                    sampled_cpu * *count as f64 / samples.max(1.0);
+            tick.cpu_stacks.iter().for_each(|[stack, count]| open.add(*stack, *count as f64));
+            if open.samples >= POOL_SAMPLES {
+                std::mem::replace(&mut full, std::mem::take(&mut open)).scale_into(&mut tally.cpu_stacks);
             }
             for [rival, us] in tick.rivals.iter() {
                 *tally.rivals.entry(*rival as usize).or_default() += seconds(*us);
             }
         }
+        full.cpu += open.cpu;
+        open.stacks.into_iter().for_each(|(stack, count)| full.add(stack, count));
+        full.scale_into(&mut tally.cpu_stacks);
         // A wait's holdups are known when it ends, and it may have begun before these ticks.
         for site in tally.sites.values_mut() {
             let held_up: f64 = site.behind.iter().sum();
@@ -77,6 +79,28 @@ impl Tally {
 
     fn site(&mut self, site: u64) -> &mut SiteTally {
         self.sites.entry(site as usize).or_default()
+    }
+}
+
+/// The CPU time and samples of neighbouring ticks. The rate of sampling changes, so the scale must
+/// be local; but samples can come a tick late, and then a few must not stand for a whole tick.
+#[derive(Default)]
+struct Pool {
+    cpu: f64,
+    samples: f64,
+    stacks: Vec<(u64, f64)>,
+}
+
+impl Pool {
+    fn add(&mut self, stack: u64, count: f64) {
+        self.samples += count;
+        self.stacks.push((stack, count));
+    }
+
+    fn scale_into(self, seconds: &mut BTreeMap<u64, f64>) {
+        for (stack, count) in self.stacks {
+            *seconds.entry(stack).or_default() += self.cpu * count / self.samples.max(1.0);
+        }
     }
 }
 

@@ -37,6 +37,7 @@ impl Recorder {
     /// Fails only if a target cannot be found. A collector that cannot start says why in `start`.
     pub fn attach(plan: &Plan) -> anyhow::Result<Self> {
         check_namespace(&plan.parties.targets)?;
+        hostprof_collect::favour_this_thread();
         let mut host = Host::new(&plan.parties.targets, Options { bpf: plan.bpf, ..Options::default() })?;
         let (tracing, collectors) = match Tracing::attach(plan) {
             Ok((tracing, collectors)) => (Some(tracing), collectors),
@@ -71,7 +72,6 @@ impl Recorder {
         self.schedule = Schedule::new(Instant::now(), self.schedule.interval());
         self.started_unix_us = jiff::Timestamp::now().as_microsecond();
         entries.extend(self.collectors.iter().cloned().map(Entry::Collector));
-        hostprof_collect::favour_this_thread();
         entries
     }
 

@@ -127,6 +127,19 @@ fn a_storm_that_fills_the_maps_and_the_ring_keeps_totals_exact_and_counts_its_lo
 
 #[test]
 #[ignore = "needs root and gcc"]
+fn stacks_keep_up_on_a_host_that_the_target_saturates() {
+    let desk = Desk::new();
+    desk.compile("work", "");
+    let target = desk.shell("exec ./work compute 64 600");
+    target.wait_to_say("started");
+    let run = desk.record(&format!("--duration 3s --pid {}", target.pid()), NO_COMMAND);
+    let sampled = run.recording.threads.iter().flatten().filter(|tick| !tick.cpu_stacks.is_empty());
+    assert!(sampled.count() >= 2 && run.total("hostprof.lost_stacks") == 0.0);
+    assert_eq!(run.report.0["functions"][0]["function"], "checksum");
+}
+
+#[test]
+#[ignore = "needs root and gcc"]
 fn thousands_of_sleeping_threads_are_idle_and_all_counted() {
     let desk = Desk::new();
     desk.compile("work", "");

@@ -59,7 +59,7 @@ impl Run {
     #[track_caller]
     pub fn assert_cpu_agrees_with_proc(&self) {
         let by_proc = (self.total("target.cpu_user") + self.total("target.cpu_system")) / 1e6;
-        assert_within(10.0, self.report.class("cpu"), by_proc, "CPU seconds");
+        assert_within(10.0, self.report.class("cpu"), by_proc, &self.report.0["thread_seconds"].to_string());
     }
 
     /// The mean number of request threads, which is lower while the clients connect.

@@ -40,6 +40,8 @@ impl Unwinding {
     }
 
     pub fn run(mut self, mut samples: Samples, mut bell: UnixStream, interval: Duration) {
+        // Among hundreds of busy threads, it would otherwise fall seconds behind.
+        hostprof_collect::favour_this_thread();
         let nap = PollTimeout::try_from(LONGEST_NAP.min(interval)).unwrap_or(PollTimeout::ZERO);
         loop {
             let mut sources =
