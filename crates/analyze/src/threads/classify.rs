@@ -44,7 +44,7 @@ impl Sleep<'_> {
     }
 
     fn class_of_voluntary_sleep(&self) -> Class {
-        if let Some(class) = self.wait_event.and_then(class_of_wait_event) {
+        if let Some(class) = self.wait_event.and_then(|event| class_of_wait_event(event, self.in_request())) {
             return class;
         }
         let mut user = self.frames.iter().filter(|frame| !frame.in_kernel);
@@ -86,13 +86,17 @@ impl Sleep<'_> {
     }
 }
 
-fn class_of_wait_event(event: &str) -> Option<Class> {
+fn class_of_wait_event(event: &str, in_request: bool) -> Option<Class> {
+    // The workers of a parallel query account for the time in which they are waited for.
+    const PARALLEL: [&str; 6] = ["ExecuteGather", "Parallel", "Hash", "MessageQueue", "BgWorker", "Bgworker"];
     Some(match event.split_once(':').unwrap_or((event, "")) {
         ("LWLock" | "Lock" | "BufferPin" | "Buffer", _) | ("Timeout", "SpinDelay") => Class::Lock,
         ("IPC", "XactGroupUpdate" | "ProcArrayGroupUpdate" | "BtreePage" | "SafeSnapshot") => Class::Lock,
         ("Client", "ClientWrite") | ("IPC", "SyncRep") => Class::Network,
         ("IPC", "BufferIO" | "BufferIo") => Class::Disk,
         ("Timeout", "PgSleep") => Class::Other,
+        ("IPC", name) if PARALLEL.iter().any(|prefix| name.starts_with(prefix)) => Class::Idle,
+        ("Timeout" | "IPC" | "Extension", _) if in_request => Class::Other,
         ("Client" | "Activity" | "Timeout" | "IPC" | "Extension", _) => Class::Idle,
         _ => return None,
     })

@@ -92,7 +92,9 @@ fn split(
             let named = wait_event.or(variable).map(String::from);
             named.or_else(|| stacks.lock_name(stack?)).unwrap_or_else(|| "[no stack]".into())
         });
-        let awaits_input = role == Role::Request && class == Class::Idle && reads_sockets(site);
+        let is_for_client =
+            reads_sockets(site) && wait_event.is_none_or(|event| event.starts_with("Client:"));
+        let awaits_input = role == Role::Request && class == Class::Idle && is_for_client;
         Part { stack, share, class, role, lock, awaits_input }
     };
     let total: f64 = lifetime.weights.values().sum();

@@ -92,6 +92,10 @@ fn mariadb_is_accounted_for_when_idle_loaded_restarted_and_blocked() {
     for name in first.top_locks() {
         assert!(!name.contains("0x") && second.report.lock(name)["class"] == "lock", "{name}");
     }
+    desk.assert_a_slow_reader_is_network(
+        &server,
+        server.client("select * from seq_1_to_1000000").arg("--quick"),
+    );
     assert_row_and_table_locks_count(&desk, &server);
 }
 
@@ -157,7 +161,7 @@ fn mysql_is_accounted_for_when_idle_loaded_and_blocked() {
     println!("anonymous memory: {megabytes:.1} MB");
     assert!(megabytes < 64.0);
     let run = desk.finish(recorder);
-    run.assert_cpu_agrees_with_proc();
+    run.assert_running_agrees_with_proc();
     run.assert_lock_stacks_are_complete();
     run.assert_request_threads(16.0);
     assert_row_and_table_locks_count(&desk, &server);

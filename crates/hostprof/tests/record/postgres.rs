@@ -19,6 +19,7 @@ fn postgresql_is_accounted_for_when_idle_and_loaded() {
     let (fsync, queued) =
         (run.report.behind("LWLock:WALWrite", "fsync"), run.report.behind("LWLock:WALWrite", "cpu"));
     assert!(fsync > 0.3 * (1.0 - queued), "{}", run.report.lock("LWLock:WALWrite")["behind"]);
+    desk.assert_a_slow_reader_is_network(&server, &server.client("copy pgbench_accounts to stdout"));
 }
 
 #[test]
@@ -69,10 +70,7 @@ fn a_flood_of_short_connections_is_counted_and_keeps_its_stacks() {
     let load = server.pgbench(&["--connect", "--client=8", "--jobs=4", "--time=4", "--file=one.sql"]);
     let run = desk.record_load(&server, &load);
     println!("{:.0} connections a second", run.printed("tps ="));
-    let by_proc = (run.total("target.cpu_user") + run.total("target.cpu_system")) / 1e6;
-    // Much of a new process's CPU time goes on page faults, and so is of class `memory`.
-    let running: f64 = ["cpu", "memory", "allocator"].map(|class| run.report.class(class)).iter().sum();
-    assert_within(10.0, running, by_proc, "CPU seconds");
+    run.assert_running_agrees_with_proc();
     assert_eq!(run.total("hostprof.lost_threads"), 0.0);
     assert!(run.recording.sites.len() < 500, "a backend must not have sites of its own");
     let unknown = run.report.seconds(|wait| wait.stack.last().is_none_or(|root| root == "[unknown]"));

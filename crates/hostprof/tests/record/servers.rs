@@ -21,6 +21,17 @@ impl Desk {
         assert_within(2.0, all, run.thread_seconds_by_proc(), "thread seconds");
     }
 
+    /// `client` fetches a large result, and nobody reads what it prints.
+    #[track_caller]
+    pub fn assert_a_slow_reader_is_network(&self, server: &Server, client: &std::process::Command) {
+        let mut slow = self.command("sh");
+        slow.args(["-c", r#""$@" | { head -c 1; echo reading; sleep 600; }"#, "sh"]);
+        let slow = self.spawn(slow.arg(client.get_program()).args(client.get_args()));
+        slow.wait_to_say("reading");
+        let report = self.record(&format!("--duration 1s --pid {}", server.pid()), NO_COMMAND).report;
+        assert!(report.class("network") > 0.7, "{}", report.longest_waits());
+    }
+
     /// Records while each waiter waits for what its holder has taken. With `is_early`, the waits
     /// begin before the recording. Gives the waits for locks that fill it.
     pub fn blocked(&self, server: &Server, sessions: &Sessions, is_early: bool) -> Vec<Wait> {
@@ -55,11 +66,21 @@ impl Run {
         self.total("target.threads")
     }
 
-    /// The CPU time in /proc. Some of it is counted as the allocator's or as memory's.
     #[track_caller]
     pub fn assert_cpu_agrees_with_proc(&self) {
-        let by_proc = (self.total("target.cpu_user") + self.total("target.cpu_system")) / 1e6;
-        assert_within(10.0, self.report.class("cpu"), by_proc, &self.report.0["thread_seconds"].to_string());
+        assert_within(10.0, self.report.class("cpu"), self.cpu_seconds_by_proc(), "CPU seconds");
+    }
+
+    /// For a target that takes many page faults, whose time is the allocator's or memory's.
+    #[track_caller]
+    pub fn assert_running_agrees_with_proc(&self) {
+        let running = |class| self.report.class(class) - self.report.seconds(|wait| wait.class == class);
+        let running = ["cpu", "memory", "allocator"].map(running).iter().sum();
+        assert_within(10.0, running, self.cpu_seconds_by_proc(), "seconds running");
+    }
+
+    fn cpu_seconds_by_proc(&self) -> f64 {
+        (self.total("target.cpu_user") + self.total("target.cpu_system")) / 1e6
     }
 
     /// The mean number of request threads, which is lower while the clients connect.
