@@ -32,6 +32,8 @@ const NOBODY: u32 = 65534;
 /// Answers requests on standard input until the recorder closes it. The process must have one thread.
 pub fn serve() -> Result<()> {
     let mut channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?);
+    // Started through /proc/self/exe, it would show as `exe` among the target's neighbours.
+    let _ = thread::set_name(c"hostprof");
     let confined = confine().map_err(|error| format!("cannot drop privileges: {error}"));
     channel.send(&confined, None).context("only hostprof itself runs this command")?;
     confined.map_err(anyhow::Error::msg)?;
