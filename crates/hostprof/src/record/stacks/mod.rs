@@ -13,8 +13,9 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
-/// The longest that the start or the end of a recording waits for stacks.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// The longest that a recording waits for stacks. Those still unread at its end are lost.
+const PATIENCE_AT_START: Duration = Duration::from_millis(500);
+const PATIENCE_AT_END: Duration = Duration::from_secs(3);
 
 pub struct Stacks {
     shared: Arc<Shared>,
@@ -46,7 +47,7 @@ impl Stacks {
             .spawn(move || unwinding.run(samples, bell, interval))?;
         let mut stacks = Self { shared, doorbell, rings: 0, worker_pid };
         // The sleepers' stacks lead to the static locks and wait events that the first tick needs.
-        stacks.catch_up();
+        stacks.catch_up(PATIENCE_AT_START);
         Ok(stacks)
     }
 
@@ -59,12 +60,12 @@ impl Stacks {
     }
 
     /// Waits a little for the stacks that the kernel has copied so far.
-    fn catch_up(&mut self) {
+    fn catch_up(&mut self, patience: Duration) {
         if self.doorbell.write_all(&[0]).is_ok() {
             self.rings += 1;
             let answered = self.shared.answered.lock().expect("no panic while it is held");
             drop(
-                self.shared.answer.wait_timeout_while(answered, PATIENCE, |answered| *answered < self.rings),
+                self.shared.answer.wait_timeout_while(answered, patience, |answered| *answered < self.rings),
             );
         }
     }
@@ -79,7 +80,7 @@ impl Stacks {
         entries: &mut Vec<Entry>,
     ) {
         if last {
-            self.catch_up();
+            self.catch_up(PATIENCE_AT_END);
         }
         self.shared.harvest().move_into(at_us, last, scheduler, tick, entries);
     }
