@@ -25,51 +25,51 @@ metrics! {
 /// User, system, idle, iowait, interrupts and steal, in clock ticks.
 type Times = [u64; 6];
 
+/// The line that sums the CPUs jumps when one goes offline or returns, so each CPU is read by itself.
 pub struct Cpus {
     file: KernelFile,
-    /// By CPU number; None stands for the line that sums them.
-    highest: HashMap<Option<u32>, Times>,
+    /// Of each CPU that was online in the last tick.
+    highest: HashMap<u32, Times>,
 }
 
 impl Cpus {
     pub fn new(root: &Root) -> Self {
         Self { file: root.file("proc/stat"), highest: HashMap::new() }
     }
+}
 
-    /// Idle and iowait can step back. Such a step counts as nothing, and so does the recovery.
-    fn increase(&mut self, cpu: Option<u32>, line: &str) -> Times {
-        let mut raw = [0; 8];
-        raw.iter_mut().zip(numbers(line)).for_each(|(slot, value)| *slot = value);
-        let [user, nice, system, idle, iowait, irq, softirq, steal] = raw;
-        let now = [user + nice, system, idle, iowait, irq + softirq, steal];
-        let highest = self.highest.entry(cpu).or_insert(now);
-        std::array::from_fn(|index| {
-            let increase = now[index].saturating_sub(highest[index]);
-            // A long step back is a new baseline, as when a CPU goes offline.
-            let is_jitter = highest[index].saturating_sub(now[index]) <= 10;
-            highest[index] = if is_jitter { highest[index] + increase } else { now[index] };
-            increase
-        })
-    }
+fn times(line: &str) -> Times {
+    let mut raw = [0; 8];
+    raw.iter_mut().zip(numbers(line)).for_each(|(slot, value)| *slot = value);
+    let [user, nice, system, idle, iowait, irq, softirq, steal] = raw;
+    [user + nice, system, idle, iowait, irq + softirq, steal]
+}
+
+/// Idle and iowait can step back. Such a step counts as nothing, and so does the recovery.
+fn advance(highest: &mut Times, now: Times) -> Times {
+    std::array::from_fn(|index| {
+        let increase = now[index].saturating_sub(highest[index]);
+        // A long step back is a new baseline, as when a CPU was offline for a moment.
+        let is_jitter = highest[index].saturating_sub(now[index]) <= 10;
+        highest[index] = if is_jitter { highest[index] + increase } else { now[index] };
+        increase
+    })
 }
 
 impl Source for Cpus {
     fn read(&mut self, tick: &mut Tick) -> Outcome {
         let text = self.file.read(tick.buffer).map_err(|error| self.file.failure(&error))?;
-        let (mut cpus, mut busiest) = (0, 0);
+        let last = std::mem::take(&mut self.highest);
+        let (mut sums, mut busiest) = (Times::default(), 0);
         for (key, rest) in text.lines().filter_map(|line| line.split_once(' ')) {
             let first = || numbers(rest).next().unwrap_or(0);
             match (key, key.strip_prefix("cpu").and_then(|number| number.parse().ok())) {
-                ("cpu", _) => {
-                    for (metric, ticks) in METRICS.iter().zip(self.increase(None, rest)) {
-                        tick.out.value(metric, "", ticks * *TICK_US);
-                    }
-                }
                 (_, Some(cpu)) => {
-                    let times = self.increase(Some(cpu), rest);
-                    let [user, system, _, _, irq, _] = times;
+                    let now = times(rest);
+                    let highest = self.highest.entry(cpu).or_insert(*last.get(&cpu).unwrap_or(&now));
+                    let times @ [user, system, _, _, irq, _] = advance(highest, now);
                     busiest = busiest.max(100 * (user + system + irq) / times.iter().sum::<u64>().max(1));
-                    cpus += 1;
+                    sums.iter_mut().zip(times).for_each(|(sum, ticks)| *sum += ticks);
                 }
                 ("ctxt", _) => tick.out.total(&SWITCHES, "", first()),
                 ("processes", _) => tick.out.total(&FORKS, "", first()),
@@ -78,7 +78,10 @@ impl Source for Cpus {
                 _ => {}
             }
         }
-        tick.out.value(&CPUS, "", cpus);
+        for (metric, ticks) in METRICS.iter().zip(sums) {
+            tick.out.value(metric, "", ticks * *TICK_US);
+        }
+        tick.out.value(&CPUS, "", self.highest.len() as u64);
         tick.out.value(&BUSIEST, "", busiest);
         Ok(())
     }
