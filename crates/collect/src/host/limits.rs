@@ -2,11 +2,12 @@
 
 use super::cgroup::Cgroups;
 use super::files::{self, KernelFile};
+use super::network::ports::{self, Ports};
 use super::source::{Held, Outcome, Source, Tick, metrics};
 use std::path::PathBuf;
 
 metrics! {
-    USED = gauge("limit.used", "", "Use of open_files, threads, host_threads, pids, mappings and ports.");
+    USED = gauge("limit.used", "", "Use of open_files, threads, host_threads, pids, mappings, and ephemeral ports towards any one destination.");
     MOST = gauge("limit.max", "", "The limit on each of them, where there is one.");
 }
 
@@ -16,7 +17,9 @@ const PROCESSES: usize = 4;
 pub struct Limits {
     counts: Held,
     mappings: Held,
+    ports: Held,
     maxima: Held,
+    port_range: Option<Ports>,
     /// The cgroup whose `pids.max` is tightest.
     pids_group: Option<PathBuf>,
 }
@@ -27,6 +30,8 @@ impl Limits {
             counts: Held::seconds(2),
             mappings: Held::seconds(15),
             maxima: Held::seconds(30),
+            ports: Held::seconds(30),
+            port_range: None,
             pids_group: None,
         }
     }
@@ -54,8 +59,7 @@ impl Source for Limits {
             let limits = files::text(root.process(main, "limits")).unwrap_or_default();
             let soft = |name| soft_limit(&limits, name)?.parse().ok();
             let sysctl = |name| files::number(root.path("proc/sys").join(name));
-            let ports = root.text("proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();
-            let ports = files::numbers(&ports).reduce(|low, high| (high + 1).saturating_sub(low));
+            self.port_range = ports::range(root, main);
             let (most_pids, group) = Cgroups::of(root, main).limit("pids", &["pids.max"]).unzip();
             self.pids_group = group;
             let maxima = [
@@ -64,12 +68,11 @@ impl Source for Limits {
                 ("host_threads", sysctl("kernel/threads-max").min(sysctl("kernel/pid_max"))),
                 ("pids", most_pids),
                 ("mappings", sysctl("vm/max_map_count")),
-                ("ports", ports),
+                ("ports", self.port_range.clone().map(|range| range.count() as u64)),
             ];
             record(tick, &MOST, &maxima)
         })?;
         self.counts.read(tick, |tick| {
-            let sockets = KernelFile::new(root.process(main, "net/sockstat")).read(tick.buffer).ok();
             let counts = [
                 ("open_files", pids.iter().filter_map(|pid| open_files(root.process(*pid, "fd"))).max()),
                 ("threads", Some(tick.target.threads())),
@@ -78,9 +81,13 @@ impl Source for Limits {
                     "pids",
                     self.pids_group.as_ref().and_then(|group| files::number(group.join("pids.current"))),
                 ),
-                ("ports", sockets.and_then(tcp_sockets)),
             ];
             record(tick, &USED, &counts)
+        })?;
+        self.ports.read(tick, |tick| {
+            let used =
+                self.port_range.as_ref().and_then(|range| ports::in_use(root, main, range, tick.buffer));
+            record(tick, &USED, &[("ports", used)])
         })?;
         self.mappings.read(tick, |tick| {
             let maps = KernelFile::new(root.process(main, "maps")).table().read(tick.buffer).ok();
@@ -96,11 +103,4 @@ fn open_files(directory: PathBuf) -> Option<u64> {
         0 => Some(std::fs::read_dir(directory).ok()?.count() as u64),
         count => Some(count),
     }
-}
-
-/// Open and lingering TCP sockets, each of which can hold a port.
-fn tcp_sockets(sockstat: &str) -> Option<u64> {
-    let words: Vec<&str> = files::field(sockstat, "TCP")?.split(' ').collect();
-    let counts = words.chunks_exact(2).filter(|pair| ["inuse", "tw"].contains(&pair[0]));
-    counts.map(|pair| pair[1].parse::<u64>().ok()).sum()
 }

@@ -87,6 +87,11 @@ impl Tree {
         self.firsts.iter().copied().chain(self.members.keys().copied()).find(|pid| self.is_alive(*pid))
     }
 
+    /// The first process that was asked for, living or not.
+    pub fn first(&self) -> Option<u32> {
+        self.firsts.first().copied()
+    }
+
     /// The living processes, those asked for first.
     pub fn pids(&self) -> impl Iterator<Item = u32> {
         let children = self.members.keys().filter(|pid| !self.firsts.contains(pid));

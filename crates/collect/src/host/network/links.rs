@@ -1,7 +1,6 @@
 //! Link speeds and transmit queues, asked of the kernel through a socket in the target's namespace.
 
 use crate::host::files::Root;
-use nix::sched::{CloneFlags, setns};
 use nix::sys::socket::{AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType, recv, send, socket};
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -29,26 +28,14 @@ pub struct Queue {
 }
 
 impl Links {
-    pub fn open(root: &Root, process: &str) -> Result<Self, String> {
+    pub fn open(root: &Root, pid: Option<u32>) -> Result<Self, String> {
         if !root.is_live() {
             return Err("only the running kernel can be asked about its queues".into());
         }
         let open = || {
             socket(AddressFamily::Netlink, SockType::Raw, SockFlag::SOCK_CLOEXEC, SockProtocol::NetlinkRoute)
         };
-        // Each namespace has its own inode for this file, and anyone may look at it.
-        let namespace =
-            |process| nix::sys::stat::stat(&*format!("/proc/{process}/net/dev")).map(|stat| stat.st_ino);
-        let socket = if namespace(process) == namespace("self") {
-            open().map_err(io::Error::from)
-        } else {
-            let path = format!("/proc/{process}/ns/net");
-            let inside = std::thread::spawn(move || {
-                setns(std::fs::File::open(path)?, CloneFlags::CLONE_NEWNET)?;
-                Ok(open()?)
-            });
-            inside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
+        let socket = super::namespace::inside(root, pid, open).and_then(|socket| Ok(socket?));
         let socket = socket.map_err(|error| {
             format!("cannot ask about the target's links ({error}); run hostprof with sudo")
         })?;

@@ -1,6 +1,8 @@
 //! Interfaces and TCP, in the target's own network namespace.
 
 mod links;
+pub mod namespace;
+pub mod ports;
 
 use super::files::{KernelFile, Root, numbers};
 use super::source::{Held, Outcome, RESET, Source, Tick, metrics};
@@ -51,7 +53,7 @@ impl Network {
             netstat: file("netstat"),
             interfaces: HashMap::new(),
             recorded: 0,
-            links: Links::open(root, &process),
+            links: Links::open(root, pid),
             speeds: Held::seconds(30),
         }
     }

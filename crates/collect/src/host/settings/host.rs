@@ -3,6 +3,7 @@
 use super::Values;
 use crate::host::files::{self, Root, field};
 use crate::host::huge_pages::{self, HUGETLB, THP, size_name};
+use crate::host::network::namespace;
 use std::collections::BTreeSet;
 
 const SYSCTLS: &str = "
@@ -31,7 +32,7 @@ const THP_FILES: &str = "
 
 const CPU: &str = "sys/devices/system/cpu";
 
-pub fn read(root: &Root, values: &mut Values) {
+pub fn read(root: &Root, target: Option<u32>, values: &mut Values) {
     values.set("kernel.release", root.text("proc/sys/kernel/osrelease"));
     values.set(
         "kernel.clocksource",
@@ -44,9 +45,14 @@ pub fn read(root: &Root, values: &mut Values) {
             values.set(format!("kernel.boot.{name}"), Some(value));
         }
     }
-    for name in SYSCTLS.split_whitespace() {
-        values.set(format!("sysctl.{name}"), root.text(format!("proc/sys/{}", name.replace('.', "/"))));
-    }
+    let mut read_sysctls = |of_network: bool| {
+        for name in SYSCTLS.split_whitespace().filter(|name| name.starts_with("net.") == of_network) {
+            values.set(format!("sysctl.{name}"), root.text(format!("proc/sys/{}", name.replace('.', "/"))));
+        }
+    };
+    read_sysctls(false);
+    // Where we may not enter the target's namespace, its values are unknown: ours are not its.
+    let _ = namespace::inside(root, target, || read_sysctls(true));
     read_processors(root, values);
     read_memory(root, values);
 }

@@ -62,7 +62,9 @@ impl Watcher {
         let run = |pace: &mut Pace, read: &mut dyn FnMut()| {
             if is_last { read() } else { pace.run(read).unwrap_or(()) }
         };
-        run(&mut self.host_pace, &mut || host::read(root, &mut values));
+        // The namespace of a target that has exited has gone with it.
+        let network_of = tree.main().or(tree.first());
+        run(&mut self.host_pace, &mut || host::read(root, network_of, &mut values));
         run(&mut self.storage_pace, &mut || {
             entries.extend(self.storage.survey(root, tree).into_iter().map(Entry::Device));
             storage::read(root, &self.storage, &mut values);

@@ -203,7 +203,7 @@ impl Survey<'_> {
         };
         let mut seen = HashSet::new();
         let mappings = self.mappings(most.pid, buffer).unwrap_or_default();
-        let mut sizes = BTreeMap::new();
+        let (mut sizes, mut unplaced) = (BTreeMap::new(), most.hugetlb);
         for mapping in
             mappings.iter().filter(|mapping| mapping.file.0.starts_with("00:") && mapping.has_file())
         {
@@ -211,10 +211,11 @@ impl Survey<'_> {
                 && let Some(MemoryFile { resident_kib, hugetlb_page_kib: Some(page_kib) }) =
                     self.memory_file(most.pid, mapping)
             {
-                // A private mapping's pages are not its file's, and all of them are reserved for it.
+                // A private mapping's pages are not its file's, so the process's total is shared out.
                 let length_kib = (mapping.addresses.end - mapping.addresses.start) >> 10;
-                *sizes.entry(Some(page_kib)).or_default() +=
-                    if mapping.is_shared { resident_kib } else { length_kib.min(most.hugetlb) };
+                let kib = if mapping.is_shared { resident_kib } else { length_kib.min(unplaced) };
+                unplaced = unplaced.saturating_sub(kib);
+                *sizes.entry(Some(page_kib)).or_default() += kib;
             }
         }
         if sizes.is_empty() {

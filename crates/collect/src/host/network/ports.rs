@@ -1,0 +1,34 @@
+//! Ephemeral ports. They run out for each destination by itself, and a server's own sockets use none.
+
+use crate::host::files::{self, Buffer, KernelFile, Root};
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
+pub type Ports = RangeInclusive<u64>;
+
+pub fn range(root: &Root, pid: u32) -> Option<Ports> {
+    let read = || root.text("proc/sys/net/ipv4/ip_local_port_range");
+    let text = super::namespace::inside(root, Some(pid), read).ok()??;
+    let mut ends = files::numbers(&text);
+    Some(ends.next()?..=ends.next()?)
+}
+
+/// The most that are open or lingering towards any one address and port.
+pub fn in_use(root: &Root, pid: u32, range: &Ports, buffer: &mut Buffer) -> Option<u64> {
+    let tables = ["net/tcp", "net/tcp6"].into_iter().filter_map(|table| {
+        Some(most_to_one_place(KernelFile::new(root.process(pid, table)).table().read(buffer).ok()?, range))
+    });
+    tables.max()
+}
+
+fn most_to_one_place(table: &str, range: &Ports) -> u64 {
+    let mut counts = HashMap::new();
+    let sockets = table.lines().filter_map(|line| {
+        let mut words = line.split_ascii_whitespace().skip(1);
+        let (address, port) = words.next()?.split_once(':')?;
+        let remote = words.next().filter(|remote| !remote.ends_with(":0000"))?;
+        range.contains(&u64::from_str_radix(port, 16).ok()?).then_some((address, remote))
+    });
+    sockets.for_each(|ends| *counts.entry(ends).or_default() += 1);
+    counts.into_values().max().unwrap_or(0)
+}
