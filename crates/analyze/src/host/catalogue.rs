@@ -16,6 +16,8 @@ pub struct Definition {
     pub headline: bool,
     /// The highest tick, and not the mean.
     pub peak: bool,
+    /// Empty where the help of its one metric says it all.
+    pub help: &'static str,
 }
 
 type Terms = &'static [&'static str];
@@ -27,7 +29,7 @@ const fn level(
     formula: Formula,
     floor: f64,
 ) -> Definition {
-    Definition { key, label, unit, formula, per_op: None, floor, headline: false, peak: false }
+    Definition { key, label, unit, formula, per_op: None, floor, headline: false, peak: false, help: "" }
 }
 
 const fn count(key: &'static str, label: &'static str, terms: Terms) -> Definition {
@@ -82,6 +84,10 @@ impl Definition {
         Self { peak: true, ..self }
     }
 
+    const fn help(self, help: &'static str) -> Self {
+        Self { help, ..self }
+    }
+
     const fn floor(self, floor: f64) -> Self {
         Self { floor, ..self }
     }
@@ -108,14 +114,16 @@ const HUGE: Terms = &["target.thp_anonymous", "target.thp_shared", "target.huget
 #[rustfmt::skip]
 pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
     ("target", "Target", &[
-        time("target.cpu", "CPU", "cores", &["target.cpu_user", "target.cpu_system"]).headline(),
+        time("target.cpu", "CPU", "cores", &["target.cpu_user", "target.cpu_system"]).headline()
+            .help("CPU time in user code and in the kernel, children included."),
         time("target.cpu_user", "user CPU", "cores", &["target.cpu_user"]),
         time("target.cpu_system", "system CPU", "cores", &["target.cpu_system"]),
         time("target.runqueue_wait", "waiting for a CPU", "threads", &["target.runqueue_wait"]).floor(0.1),
         time("target.io_wait", "waiting for block I/O", "threads", &["target.io_wait"]).floor(0.1),
         time("target.throttled", "throttled by a CPU quota", "cores", &["target.throttled"]),
         cost("target.context_switches", "context switches", &["target.context_switches"], 200.0).headline(),
-        cost("target.sleeps", "voluntary context switches", &[SLEEPS], 200.0).headline(),
+        cost("target.sleeps", "voluntary context switches", &[SLEEPS], 200.0).headline()
+            .help("Times that one of its threads went to sleep."),
         cost("target.disk_reads", "reads on its disks", &["disk.reads@target"], 20.0).headline(),
         cost("target.disk_writes", "writes on its disks", &["disk.writes@target"], 50.0),
         cost("target.disk_flushes", "flushes on its disks", &["disk.flushes@target"], 20.0),
@@ -128,25 +136,35 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
         cost("target.dtlb_load_misses", "dTLB load misses", &["perf.dtlb_load_misses"], 1e4).headline(),
         count("target.threads", "threads", &["target.threads"]),
         count("target.processes", "processes", &["target.processes"]),
-        level("target.stopped", "time stopped", "%", Formula::sum(&["target.stopped"], 100.0), 1.0),
+        level("target.stopped", "time stopped", "%", Formula::sum(&["target.stopped"], 100.0), 1.0)
+            .help("Share of the time in which a signal or a debugger had stopped one of its processes."),
     ]),
     ("counters", "CPU counters of the target", &[
-        level("perf.ipc", "instructions per cycle", "", Formula::ratio(&["perf.instructions"], &["perf.cycles"], 1.0), 0.05).headline(),
+        level("perf.ipc", "instructions per cycle", "", Formula::ratio(&["perf.instructions"], &["perf.cycles"], 1.0), 0.05).headline()
+            .help("Instructions completed in each cycle. It falls when the processor waits for memory."),
         cost("perf.cycles", "cycles", &["perf.cycles"], 1e7),
         cost("perf.instructions", "instructions", &["perf.instructions"], 1e7),
-        level("perf.dtlb_mpki", "dTLB load misses per 1,000 instructions", "", Formula::ratio(&["perf.dtlb_load_misses"], &["perf.instructions"], 1e3), 0.02),
+        level("perf.dtlb_mpki", "dTLB load misses per 1,000 instructions", "", Formula::ratio(&["perf.dtlb_load_misses"], &["perf.instructions"], 1e3), 0.02)
+            .help("Loads that needed a page walk. Huge pages lower it."),
         cost("perf.dtlb_store_misses", "dTLB store misses", &["perf.dtlb_store_misses"], 1e4),
         cost("perf.itlb_misses", "iTLB misses", &["perf.itlb_misses"], 1e4),
-        share("perf.walk_cycles", "cycles in page walks", &["perf.load_walk_cycles", "perf.store_walk_cycles"], &["perf.cycles"]).floor(0.5),
+        share("perf.walk_cycles", "cycles in page walks", &["perf.load_walk_cycles", "perf.store_walk_cycles"], &["perf.cycles"]).floor(0.5)
+            .help("Share of cycles with a page walk under way: the most that huge pages can save."),
         cost("perf.llc_misses", "last-level cache misses", &["perf.llc_misses"], 1e4),
     ]),
     ("cpu", "Host CPU", &[
-        share("cpu.busy", "busy", BUSY, ALL_CPU).headline(),
-        share("cpu.user", "user", &["host.cpu_user"], ALL_CPU),
-        share("cpu.system", "system", &["host.cpu_system"], ALL_CPU),
-        share("cpu.irq", "interrupts", &["host.cpu_irq"], ALL_CPU),
-        share("cpu.iowait", "iowait", &["host.cpu_iowait"], ALL_CPU),
-        share("cpu.steal", "steal", &["host.cpu_steal"], ALL_CPU).floor(1.0).headline(),
+        share("cpu.busy", "busy", BUSY, ALL_CPU).headline()
+            .help("Share of all CPUs' time in user code, the kernel and interrupts."),
+        share("cpu.user", "user", &["host.cpu_user"], ALL_CPU)
+            .help("Share of all CPUs' time in user code."),
+        share("cpu.system", "system", &["host.cpu_system"], ALL_CPU)
+            .help("Share of all CPUs' time in the kernel, less interrupts."),
+        share("cpu.irq", "interrupts", &["host.cpu_irq"], ALL_CPU)
+            .help("Share of all CPUs' time in hard and soft interrupts."),
+        share("cpu.iowait", "iowait", &["host.cpu_iowait"], ALL_CPU)
+            .help("Share of all CPUs' time that was idle while a task waited for I/O."),
+        share("cpu.steal", "steal", &["host.cpu_steal"], ALL_CPU).floor(1.0).headline()
+            .help("Share of all CPUs' time in which the hypervisor ran something else."),
         level("cpu.busiest", "busiest core", "%", Formula::sum(&["host.busiest_cpu"], 1.0), 10.0).headline(),
         count("cpu.count", "CPUs", &["host.cpus"]).floor(0.5),
         time("cpu.load_generator", "load generator's CPU", "cores", &["load.cpu"]),
@@ -154,10 +172,12 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
         level("cpu.blocked", "blocked on I/O", "threads", Formula::sum(&["host.blocked"], 1.0), 2.0),
         cost("cpu.context_switches", "context switches", &["host.context_switches"], 1000.0),
         rate("cpu.forks", "new processes and threads", &["host.forks"], 50.0),
-        stalled("cpu.pressure", "CPU pressure", &["host.pressure_some@cpu"]),
+        stalled("cpu.pressure", "CPU pressure", &["host.pressure_some@cpu"])
+            .help("Share of the time in which some task waited for a CPU."),
     ]),
     ("memory", "Memory", &[
-        kibibytes("memory.resident", "target's resident memory", RESIDENT).headline(),
+        kibibytes("memory.resident", "target's resident memory", RESIDENT).headline()
+            .help("Private, shared and hugetlb memory, with what its processes share counted once."),
         kibibytes("memory.anonymous", "target's private memory", &["target.memory_anonymous"]),
         kibibytes("memory.shared", "target's shared memory", &["target.memory_shared"]),
         kibibytes("memory.files", "target's mapped files", &["target.memory_files"]),
@@ -172,16 +192,19 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
         cost("memory.swap_out", "pages swapped out", &["memory.swap_out"], 5.0),
         cost("memory.refaults", "evicted pages read again", &["memory.refaults"], 100.0),
         cost("memory.reclaimed", "pages reclaimed", &["memory.reclaimed"], 500.0),
-        share("memory.reclaim_efficiency", "scanned pages that were reclaimed", &["memory.reclaimed"], &["memory.scanned"]).floor(20.0),
+        share("memory.reclaim_efficiency", "scanned pages that were reclaimed", &["memory.reclaimed"], &["memory.scanned"]).floor(20.0)
+            .help("Share of the pages looked at that could be freed. It falls as memory runs short."),
         cost("memory.reclaim_stalls", "direct reclaim stalls", &["memory.reclaim_stalls"], 1.0),
         cost("memory.tlb_shootdowns", "TLB shootdowns", &["memory.tlb_shootdowns"], 1000.0),
         cost("memory.numa_misses", "NUMA misses", &["memory.numa_misses"], 100.0),
         cost("memory.numa_hint_faults", "NUMA balancing faults", &["memory.numa_hint_faults"], 100.0),
         cost("memory.numa_migrated", "pages moved by NUMA balancing", &["memory.numa_migrated"], 100.0),
-        stalled("memory.pressure", "memory pressure", &["host.pressure_some@memory"]).floor(1.0),
+        stalled("memory.pressure", "memory pressure", &["host.pressure_some@memory"]).floor(1.0)
+            .help("Share of the time in which some task was stalled on memory."),
     ]),
     ("huge_pages", "Huge pages", &[
-        share("huge.coverage", "target's memory in huge pages", HUGE, RESIDENT).headline(),
+        share("huge.coverage", "target's memory in huge pages", HUGE, RESIDENT).headline()
+            .help("Share of its resident memory in transparent huge pages and hugetlb pages."),
         kibibytes("huge.anonymous", "target's private THP", &["target.thp_anonymous"]),
         kibibytes("huge.shared", "target's shared THP", &["target.thp_shared"]),
         kibibytes("huge.hugetlb", "target's hugetlb pages of {}", &["target.hugetlb"]),
@@ -203,28 +226,35 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
     ]),
     ("storage", "Writeback", &[
         mebibytes("storage.dirty", "dirty pages", &["memory.dirty"]),
-        share("storage.dirty_peak", "dirty pages at their peak, of the level that pauses writers", &["memory.dirty"], &["memory.dirty_limit"]).floor(25.0).peak(),
+        share("storage.dirty_peak", "dirty pages at their peak, of the level that pauses writers", &["memory.dirty"], &["memory.dirty_limit"]).floor(25.0).peak()
+            .help("Dirty pages as a share of the level at which the kernel starts to pause writers."),
         time("storage.dirty_pauses", "writers paused for dirty pages", "threads", &["memory.dirty_pauses"]),
-        stalled("storage.pressure", "I/O pressure", &["host.pressure_some@io"]),
+        stalled("storage.pressure", "I/O pressure", &["host.pressure_some@io"])
+            .help("Share of the time in which some task was stalled on I/O."),
     ]),
     ("network", "Network", &[
         data("net.received", "received on {}", &["net.received"]),
         data("net.sent", "sent on {}", &["net.sent"]),
-        level("net.receive_use", "use of {}'s speed, receiving", "%", Formula::ratio(&["net.received"], &["net.speed"], 800.0), 10.0),
-        level("net.send_use", "use of {}'s speed, sending", "%", Formula::ratio(&["net.sent"], &["net.speed"], 800.0), 10.0),
-        level("net.limit_use", "use of {}'s rate limit", "%", Formula::ratio(&["net.sent"], &["net.rate_limit"], 800.0), 10.0).headline(),
+        level("net.receive_use", "use of {}'s speed, receiving", "%", Formula::ratio(&["net.received"], &["net.speed"], 800.0), 10.0)
+            .help("Data received, as a share of the link's speed."),
+        level("net.send_use", "use of {}'s speed, sending", "%", Formula::ratio(&["net.sent"], &["net.speed"], 800.0), 10.0)
+            .help("Data sent, as a share of the link's speed."),
+        level("net.limit_use", "use of {}'s rate limit", "%", Formula::ratio(&["net.sent"], &["net.rate_limit"], 800.0), 10.0).headline()
+            .help("Data sent, as a share of the rate that the link's queue allows."),
         level("net.backlog", "queued for {}", "kB", Formula::sum(&["net.backlog"], 1.0 / 1024.0), 8.0),
         rate("net.delayed", "packets held back on {}", &["net.delayed"], 20.0),
         rate("net.drops", "packets dropped on {}", &["net.drops"], 2.0),
         cost("tcp.retransmits", "TCP retransmits", &["tcp.retransmits"], 5.0),
-        share("tcp.retransmitted", "segments retransmitted", &["tcp.retransmits"], &["tcp.segments"]).floor(0.5),
+        share("tcp.retransmitted", "segments retransmitted", &["tcp.retransmits"], &["tcp.segments"]).floor(0.5)
+            .help("Share of TCP segments that were sent again."),
         rate("tcp.listen_overflows", "listen queue overflows", &["tcp.listen_overflows"], 0.1),
         cost("tcp.accepted", "new TCP connections", &["tcp.accepted"], 10.0),
         count("tcp.established", "open TCP sockets", &["tcp.established"]).floor(8.0),
     ]),
     ("limits", "Limits", &[
         count("limit.used", "most {}", &["limit.used"]).floor(500.0).peak(),
-        share("limit.share", "most {}, of the limit", &["limit.used"], &["limit.max"]).floor(20.0).peak(),
+        share("limit.share", "most {}, of the limit", &["limit.used"], &["limit.max"]).floor(20.0).peak()
+            .help("Use as a share of the limit."),
     ]),
     ("hostprof", "hostprof's own cost", &[
         level("hostprof.cpu", "CPU, less eBPF", "ms/s", Formula::sum(&["hostprof.cpu"], 1e-3), 20.0).headline(),
@@ -235,4 +265,12 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
 pub fn definition(key: &str) -> &'static Definition {
     let found = SECTIONS.iter().flat_map(|(_, _, figures)| *figures).find(|definition| definition.key == key);
     found.unwrap_or_else(|| panic!("no figure is named {key}"))
+}
+
+#[test]
+fn each_figure_of_several_metrics_has_its_own_help() {
+    for definition in SECTIONS.iter().flat_map(|(_, _, figures)| *figures) {
+        let terms = definition.formula.top.len() + definition.formula.bottom.len();
+        assert!(terms == 1 || !definition.help.is_empty(), "{}", definition.key);
+    }
 }

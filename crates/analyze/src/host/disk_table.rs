@@ -84,15 +84,14 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
     }
     // The kernel counts busy time in scheduler ticks, so a fully busy device reads a little over.
     if side.peak(&COLUMNS[21].0, name).is_ok_and(|peak| peak > 110.0) {
-        disk.notes
-            .push(format!("The kernel counted {name} as more than 100% busy, so its %util is unreliable."));
+        disk.notes.push("The kernel counted it as more than 100% busy, so its %util is unreliable.".into());
     }
     let gaps = side.runs.iter().flat_map(|run| {
         let series = run.select("disk.reads", name).into_iter();
         series.flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.gaps(ticks.clone())))
     });
     if let Some((_, reason)) = gaps.filter(|(_, reason)| *reason != super::formula::NOT_THERE_YET).last() {
-        disk.notes.push(format!("The figures of {name} leave out part of the run: {reason}."));
+        disk.notes.push(format!("Its figures leave out part of the run: {reason}."));
     }
     disk
 }

@@ -4,13 +4,13 @@ use super::catalogue::definition;
 use super::formula::Side;
 use super::{Disk, Figure, Span, disk_table, figures, settings_diff};
 use crate::causes::Cause;
-use crate::units::{duration, number, percent, short_unit};
+use crate::units::{number, percent, short_unit};
 
 /// A link is full from this share of its speed or rate limit, in percent.
 const FULL: f64 = 85.0;
 const MOST_SENTENCES: usize = 4;
 
-/// Latency, queue depth and rates of the kinds of request that a device served.
+/// A device's queue depth, with the latency and rate of its reads or its writes, whichever moved more.
 pub fn device(name: &str, before: &[Span], after: &[Span]) -> Vec<String> {
     let sides: Vec<Side> =
         [before, after].into_iter().filter(|runs| !runs.is_empty()).map(Side::new).collect();
@@ -24,20 +24,25 @@ pub fn device(name: &str, before: &[Span], after: &[Span]) -> Vec<String> {
         Some(disks.iter().map(show).collect::<Option<Vec<_>>>()?.join(" → "))
     };
     let column = |column: &str| each(&|disk| disk.columns.get(column).map(|value| number(*value)));
-    let mut parts = Vec::new();
-    for (letter, kind) in [('r', "read"), ('w', "write"), ('f', "flush")] {
-        let rate = format!("{letter}/s");
-        if disks.iter().any(|disk| disk.columns.get(&*rate).is_some_and(|rate| *rate >= 10.0)) {
-            parts.extend(column(&rate).map(|values| format!("{rate} {values}")));
-            parts.extend(
-                column(&format!("{letter}_await")).map(|values| format!("{letter}_await {values} ms")),
-            );
-            let slowest = each(&|disk| disk.latency.get(kind).map(|latency| duration(latency.p99_ms / 1e3)));
-            parts.extend(slowest.filter(|_| kind != "flush").map(|values| format!("{kind} p99 {values}")));
-        }
-    }
-    parts.extend(column("aqu-sz").filter(|_| !parts.is_empty()).map(|values| format!("aqu-sz {values}")));
-    if parts.is_empty() { Vec::new() } else { vec![format!("{name}: {}", parts.join(", "))] }
+    let is_served = |letter: &char| {
+        disks.iter().any(|disk| disk.columns.get(&*format!("{letter}/s")).is_some_and(|rate| *rate >= 10.0))
+    };
+    // The change in time in flight, or with one side, that time itself.
+    let shift = |letter: &char| {
+        let in_flight = |disk: &Disk| {
+            let of = |column: String| disk.columns.get(&*column).copied().unwrap_or(0.0);
+            of(format!("{letter}/s")) * of(format!("{letter}_await"))
+        };
+        disks.iter().map(in_flight).reduce(|before, after| (after - before).abs()).unwrap_or(0.0)
+    };
+    // Flushes count as writes too.
+    let letter =
+        ['r', 'w'].into_iter().filter(is_served).max_by(|one, other| shift(one).total_cmp(&shift(other)));
+    let sentence = letter.and_then(|letter| {
+        let (wait, rate) = (column(&format!("{letter}_await"))?, column(&format!("{letter}/s"))?);
+        Some(format!("{name}: {letter}_await {wait} ms, {letter}/s {rate}, aqu-sz {}", column("aqu-sz")?))
+    });
+    sentence.into_iter().collect()
 }
 
 pub fn memory(before: &[Span], after: &[Span]) -> Vec<String> {

@@ -55,11 +55,11 @@ pub fn timelines(recording: &Recording) -> Vec<Timeline> {
         let source = side.runs[0].select(definition.formula.top[0], instance);
         let help = source
             .first()
-            .filter(|_| definition.formula.top.len() == 1)
+            .filter(|_| definition.help.is_empty())
             .map(|series| series.metric.help.to_string());
         let Figure { key, label, unit, headline, .. } = blank(definition, instance);
         let timeline = Timeline {
-            help: help.unwrap_or_else(|| label.clone()),
+            help: help.unwrap_or_else(|| definition.help.into()),
             key,
             label,
             unit,

@@ -3,7 +3,7 @@
 use super::catalogue::definition;
 use super::formula::{Formula, SYNCS, Side};
 use super::{Span, settings};
-use crate::units::{counted, number, percent, singular};
+use crate::units::{counted, grouped, number, percent, singular};
 
 /// The share of a limit from which it is worth a warning, in percent.
 const NEAR_LIMIT: f64 = 90.0;
@@ -25,13 +25,13 @@ pub fn warnings(runs: &[Span]) -> Vec<String> {
                 "host_threads" => ("threads on the host", "kernel.threads-max and kernel.pid_max"),
                 "pids" => ("tasks in its cgroup", "pids.max or TasksMax"),
                 "mappings" => ("memory mappings", "vm.max_map_count"),
-                "ports" => ("TCP sockets, each of which can hold a port", "net.ipv4.ip_local_port_range"),
+                "ports" => ("ephemeral ports towards one destination", "net.ipv4.ip_local_port_range"),
                 _ => (limit, "it"),
             };
             warnings.push(format!(
                 "The run reached {} of a limit, with {} {what}. Raise {remedy}.",
                 percent(share / 100.0),
-                number(used)
+                grouped(used as u64)
             ));
         }
     }
@@ -49,6 +49,19 @@ pub fn warnings(runs: &[Span]) -> Vec<String> {
     }
     if let Some(count) = total("memory.oom_kills") {
         warnings.push(format!("The kernel ran out of memory and made {}.", counted(count, "kill")));
+    }
+    if let Some(count) = total("hostprof.lost_stacks") {
+        warnings.push(format!(
+            "Some stack samples were dropped under load ({}). Times and counts are exact, but some waits have fewer \
+             stacks or none.",
+            grouped(count as u64)
+        ));
+    }
+    if let Some(count) = total("hostprof.lost_threads") {
+        warnings.push(format!(
+            "The time of {} is missing: the kernel had no memory to follow it.",
+            counted(count, "thread")
+        ));
     }
     if let Some(steal @ 10.0..) = value(&side, "cpu.steal") {
         warnings.push(format!(
