@@ -1,8 +1,9 @@
 //! `hostprof doctor`.
 
-use hostprof_collect::host::{Host, Options, running_servers};
+use crate::record::{Parties, Plan, Recorder};
+use hostprof_collect::host::running_servers;
 use hostprof_collect::sched;
-use hostprof_recording::{Collector, Entry, Readings, Status};
+use hostprof_recording::{Collector, Entry, Status};
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::ExitCode;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 /// What each collector gives, in the order in which they are shown.
 const GIVES: &[(&str, &str)] = &[
     (sched::THREADS, "the target's thread time by class, lock and file"),
+    ("wait_stacks", "the stacks of its waits, and the names of locks"),
     (sched::CPU_STACKS, "where the target spends its CPU time"),
     ("target", "the target's CPU time, faults and threads"),
     ("target_io", "what the target reads and writes"),
@@ -49,8 +51,9 @@ impl Args {
             true => vec![servers.first().map_or(std::process::id(), |server| server.pid)],
             false => self.pid,
         };
-        let mut host = Host::new(&pids, Options::default())?;
-        let collectors = probe(&mut host);
+        let parties = Parties { targets: pids.clone(), ..Parties::default() };
+        let mut recorder = Recorder::attach(&Plan { parties, interval: Duration::from_secs(1), bpf: true })?;
+        let collectors = probe(&mut recorder);
         let mut out = std::io::stdout().lock();
         if self.json {
             let by_name: BTreeMap<_, _> =
@@ -58,7 +61,7 @@ impl Args {
             writeln!(out, "{}", serde_json::to_string_pretty(&by_name)?)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let target = host.target_name().unwrap_or_default();
+        let target = recorder.header().target.unwrap_or_default();
         writeln!(out, "Collectors, tried on {} (pid {}):\n", target.escape_debug(), pids[0])?;
         let gives =
             |name: &str| GIVES.iter().find(|(known, _)| *known == name).map_or("", |(_, gives)| gives);
@@ -86,19 +89,16 @@ impl Args {
 }
 
 /// Each collector's state after one short tick.
-fn probe(host: &mut Host) -> Vec<Collector> {
-    let scheduler = sched::probe();
-    host.set_scheduler_traced(scheduler.iter().any(|collector| collector.status == Status::Active));
-    let mut entries = host.start();
+fn probe(recorder: &mut Recorder) -> Vec<Collector> {
+    let mut entries = recorder.start();
     // Where we are our own target, this gives the counters something to be checked against.
     let started = Instant::now();
     while started.elapsed() < Duration::from_millis(50) {}
-    entries.extend(host.read(1, &mut Readings::default()));
+    entries.extend(recorder.tick());
     let states = entries
         .into_iter()
         .filter_map(|entry| if let Entry::Collector(state) = entry { Some(state) } else { None });
-    let latest: BTreeMap<_, _> =
-        scheduler.into_iter().chain(states).map(|state| (state.name.clone(), state)).collect();
+    let latest: BTreeMap<_, _> = states.map(|state| (state.name.clone(), state)).collect();
     let mut collectors: Vec<_> = latest.into_values().collect();
     collectors.sort_by_key(|collector| {
         GIVES.iter().position(|(name, _)| *name == collector.name).unwrap_or(usize::MAX)
