@@ -18,21 +18,9 @@ use tempfile::TempDir;
 /// The kernels that `scripts/install-test-kernels` unpacks.
 pub const KERNELS: [&str; 2] = ["6.1", "6.12"];
 
-/// The script's `/out` comes back as a tar file on the first disk.
-const INIT: &str = r#"#!/bin/busybox sh
-/bin/busybox mkdir -p /proc /sys /dev /tmp /run /out /mnt /busybox
-/bin/busybox --install -s /busybox
-export PATH=/bin:/busybox HOME=/tmp
-mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev
-mount -t cgroup2 cgroup /sys/fs/cgroup
-chmod 1777 /tmp /out
-ip link set lo up
-for module in /modules/*; do insmod "$module"; done
-(cd /out && sh -e /script) >/out/.output 2>&1 </dev/null
-echo $? >/out/.status
-tar -cf /dev/vda -C /out . && sync
-poweroff -f
-"#;
+const INIT: &str = include_str!("init.sh");
+const RUN: &str = include_str!("run.sh");
+const UNIT: &str = include_str!("script.service");
 
 pub struct Guest {
     kernel: PathBuf,
@@ -40,6 +28,8 @@ pub struct Guest {
     programs: Vec<PathBuf>,
     modules: Vec<String>,
     disks_mb: Vec<u64>,
+    system: Option<PathBuf>,
+    files: Vec<PathBuf>,
     timeout_s: u32,
 }
 
@@ -71,7 +61,9 @@ impl Guest {
             programs: Vec::new(),
             modules: vec!["virtio_pci".into(), "virtio_blk".into()],
             disks_mb: Vec::new(),
-            timeout_s: 240,
+            system: None,
+            files: Vec::new(),
+            timeout_s: 150,
         }
     }
 
@@ -87,6 +79,17 @@ impl Guest {
     pub fn program(mut self, program: impl Into<PathBuf>) -> Self {
         self.programs.push(program.into());
         self
+    }
+
+    /// Copies a file into `/files`.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.files.push(path.into());
+        self
+    }
+
+    /// Runs the script under the systemd of this ext4 image, which is left unchanged.
+    pub fn system(self, image: impl Into<PathBuf>) -> Self {
+        Self { system: Some(image.into()), ..self }.module("crc32c_generic")
     }
 
     /// Loads a kernel module, with those that it needs.
@@ -128,6 +131,9 @@ impl Guest {
             fs::File::create(work.join(format!("disk{number}")))?.set_len(megabytes << 20)?;
             qemu.args(["-drive", &format!("file=disk{number},format=raw,if=virtio,cache=unsafe")]);
         }
+        if let Some(image) = &self.system {
+            qemu.args(["-drive", &format!("file={},format=raw,if=virtio,snapshot=on", image.display())]);
+        }
         let console = output_of(&mut qemu)?;
 
         fs::create_dir(work.join("out"))?;
@@ -135,7 +141,7 @@ impl Guest {
         let status = fs::read_to_string(work.join("out/.status"))
             .with_context(|| format!("the guest stopped early:\n{console}"))?;
         let output = String::from_utf8_lossy(&fs::read(work.join("out/.output"))?).into_owned();
-        ensure!(status.trim() == "0", "the script ended with status {}:\n{output}\n{console}", status.trim());
+        ensure!(status.trim() == "0", "the script ended with status {}:\n{console}", status.trim());
         Ok(Run { output, directory })
     }
 
@@ -167,6 +173,13 @@ impl Guest {
         }
         std::os::unix::fs::symlink("busybox", root.join("bin/sh"))?;
         fs::write(root.join("script"), script)?;
+        for path in &self.files {
+            copy(path, &root.join("files").join(path.file_name().context("a file has no name")?))?;
+        }
+        if self.system.is_some() {
+            fs::write(root.join("script.service"), UNIT)?;
+        }
+        fs::write(root.join("run.sh"), RUN)?;
         fs::write(root.join("init"), INIT)?;
         Ok(fs::set_permissions(root.join("init"), fs::Permissions::from_mode(0o755))?)
     }

@@ -1,0 +1,140 @@
+//! Every collector on Debian's kernels, and what cannot be done to the machine that runs the tests.
+
+use crate::rig::*;
+use hostprof_recording::Recording;
+use hostprof_testbed::guest::{Guest, Run};
+use serde_json::{Value, json};
+
+const FUNCTIONS: &str = include_str!("guest/functions.sh");
+
+fn boot(rig: &Rig, guest: Guest, script: &str) -> Run {
+    let run = guest.program(HOSTPROF).program(rig.planted()).run(&[FUNCTIONS, script].concat()).unwrap();
+    println!("{}", run.output);
+    run
+}
+
+fn planted_waits_are_measured(kernel: &str) {
+    let rig = Rig::new();
+    let guest = Guest::new(kernel).module("null_blk").module("crc32c_generic");
+    let run = boot(&rig, guest.program("mkfs.ext4"), include_str!("guest/waits.sh"));
+    let report = rig.report(run.path("waits.json"));
+    for (name, collector) in report["collectors"].as_object().unwrap() {
+        let needs_pmu = ["dtlb", "cpu_counters"].contains(&&**name);
+        assert!(needs_pmu || collector["status"] == "active", "{name}: {collector}");
+    }
+    let own: Value = serde_json::from_str(run.text("target.out").lines().last().unwrap()).unwrap();
+    let functions = [
+        ("lock", "wait_for_lock"),
+        ("network", "send_to_full_buffer"),
+        ("fsync", "sync_file"),
+        ("disk", "read_file"),
+    ];
+    for (class, function) in functions {
+        let waits = list(&report["waits"]).filter(|wait| wait["class"] == class);
+        let waits = waits.filter(|wait| list(&wait["stack"]).any(|frame| frame == function));
+        assert_near(class, waits.map(|wait| number(&wait["seconds"])).sum(), number(&own[class]), 0.1, 0.1);
+    }
+    assert_near("cpu", number(&report["thread_seconds"]["cpu"]), number(&own["cpu"]), 0.1, 0.1);
+    assert!(list(&report["functions"]).any(|function| function["function"] == "spin"));
+    assert!(list(&report["locks"]).any(|lock| lock["name"] == "planted_lock"), "{}", report["locks"]);
+    let syncs = list(&report["files"]).find(|file| file["class"] == "fsync").unwrap();
+    assert_says(&syncs["file"], "table.ibd");
+    assert_eq!(syncs["count"], 20);
+
+    // The device takes 20 ms for each request. The file system reads a few blocks besides the 30.
+    let disk = &report["disks"]["nullb0"];
+    assert_eq!(disk["holds"], json!(["data"]));
+    assert_near("reads", number(&disk["latency"]["read"]["count"]), 33.0, 0.0, 3.0);
+    assert_near("read p50", number(&disk["latency"]["read"]["p50_ms"]), 20.0, 0.0, 10.0);
+    assert_says(&report["notices"], "Ignoring removed nobh option");
+    assert!(total(&report, "storage.dirty_pauses") > 0.0);
+
+    // A CPU was away for part of the time, and the target was on the other.
+    let cpus = figure(&report, "cpu.count");
+    assert!(1.0 < cpus && cpus < 2.0, "{cpus}");
+    let recording = Recording::parse(run.text("waits.json").as_bytes()).unwrap();
+    let times = recording.series.iter().filter(|series| series.metric.name.starts_with("host.cpu_"));
+    let microseconds: f64 = times.map(|series| recording.total(series, recording.ticks()).unwrap().sum).sum();
+    // An emulated CPU misses some of its timer's ticks, so only a jump would be a fault.
+    assert!(microseconds / 1e6 <= 1.05 * 2.0 * number(&report["duration_s"]), "{microseconds}");
+}
+
+#[test]
+#[ignore = "needs QEMU, gcc and Debian's kernels"]
+fn linux_6_1_measures_planted_waits() {
+    planted_waits_are_measured("6.1");
+}
+
+#[test]
+#[ignore = "needs QEMU, gcc and Debian's kernels"]
+fn linux_6_12_measures_planted_waits() {
+    planted_waits_are_measured("6.12");
+}
+
+#[test]
+#[ignore = "needs QEMU, gcc and Debian's kernels"]
+fn huge_pages_in_fragmented_memory_agree_with_vmstat() {
+    let rig = Rig::new();
+    let run = boot(&rig, Guest::new("6.1").memory_mb(512), include_str!("guest/huge_pages.sh"));
+    let report = rig.report(run.path("fragmented.json"));
+    for (key, counter) in [
+        ("huge.collapses", "thp_collapse_alloc"),
+        ("huge.compaction_stalls", "compact_stall"),
+        ("huge.faults", "thp_fault_alloc"),
+        ("huge.fallbacks", "thp_fault_fallback"),
+    ] {
+        let [before, after] = ["before", "after"].map(|name| kernel_number(&run.text(name), counter));
+        assert!(after > before || key == "huge.fallbacks", "nothing was planted for {key}");
+        assert_near(key, total(&report, key), after - before, 0.0, 1.01);
+    }
+    assert!(total(&report, "huge.daemon_cpu.khugepaged") > 0.0);
+    let is_stall =
+        |wait: &&Value| wait["class"] == "memory" && list(&wait["stack"]).any(|frame| frame == "touch");
+    assert!(list(&report["waits"]).any(|wait| is_stall(&wait)), "{}", report["waits"]);
+
+    // Linux 6.1 cannot scan for huge pages, so these come from page flags.
+    for (kind, key, counter) in [
+        ("private", "huge.anonymous", "AnonHugePages"),
+        ("shared", "huge.shared", "ShmemPmdMapped"),
+        ("shared-hugetlb", "huge.hugetlb.2MB", "Shared_Hugetlb"),
+    ] {
+        let report = rig.report(run.path(&format!("{kind}.json")));
+        let smaps = run.text(&format!("{kind}.smaps"));
+        let expected = kernel_number(&smaps, counter) / 1024.0;
+        assert!(expected >= 8.0, "{smaps}");
+        assert_near(key, figure(&report, key), expected, 0.05, 0.0);
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU, gcc, Debian's kernels, mdadm, dmsetup and btrfs-progs"]
+fn files_are_traced_through_layers_of_devices() {
+    let rig = Rig::new();
+    let guest =
+        ["dm_zero", "raid0", "btrfs", "crc32c_generic"].into_iter().fold(Guest::new("6.12"), Guest::module);
+    let guest = ["dmsetup", "mdadm", "mkfs.ext4", "mkfs.btrfs"].into_iter().fold(guest, Guest::program);
+    let run = boot(&rig, [128; 4].into_iter().fold(guest, Guest::disk_mb), include_str!("guest/layers.sh"));
+    let report = rig.report(run.path("layers.json"));
+    let disks = &report["disks"];
+    for (role, names) in [("data", &["dm-0", "md0", "vdb", "vdc"][..]), ("log", &["vdd", "vde"])] {
+        names.iter().for_each(|name| assert_eq!(disks[name]["holds"], json!([role]), "{name}"));
+    }
+    assert_eq!([&disks["dm-0"]["alias"], &disks["dm-0"]["lower"]], [&json!("data"), &json!(["md0"])]);
+    assert_eq!(disks["md0"]["lower"], json!(["vdb", "vdc"]));
+    // Each read passed through three layers.
+    assert_near("reads", total(&report, "target.disk_reads"), 200.0, 0.05, 0.0);
+    for (name, value) in
+        [("data.filesystem", "ext4"), ("log.filesystem", "btrfs"), ("data.read_ahead_kb", "48")]
+    {
+        assert_eq!(report["settings"][format!("storage.{name}")], value);
+    }
+    assert_says(&report["settings"]["storage.data.mount_options"], "noatime");
+    assert_eq!(report["settings"]["target.cgroup.pids_max"], "10");
+    assert_says(&report["warnings"], "100% of a limit, with 10 tasks in its cgroup");
+
+    // This device was made during the recording, made again with lower counts, and removed.
+    let recording = Recording::parse(run.text("layers.json").as_bytes()).unwrap();
+    let writes: Vec<_> = recording.series("disk.writes", "dm-1").unwrap().values(recording.ticks()).collect();
+    assert!((300..=310).contains(&writes.iter().flatten().sum::<u64>()), "{writes:?}");
+    assert_eq!((writes[0], writes[writes.len() - 1]), (None, None));
+}

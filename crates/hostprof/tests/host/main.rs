@@ -1,0 +1,13 @@
+//! The host's figures, against independent ones and on kernel files with planted faults.
+
+mod comparing;
+mod disks;
+mod doctor;
+mod guests;
+mod imitated;
+mod limits;
+mod manual;
+mod memory;
+mod odd_counters;
+mod rig;
+mod secrets;
