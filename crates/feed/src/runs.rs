@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 /// More load generators than this do not share one stream.
 const MOST_OPEN_RUNS: usize = 64;
+/// In a longer run one window hardly counts, and the rounding of all the others adds up.
+const SHORT_RUN_WINDOWS: f64 = 60.0;
 /// Labels above this are Unix times.
 const EARLIEST_UNIX_TIME_S: f64 = 1e9;
 
@@ -64,6 +66,10 @@ struct Open {
     /// A first report of rates, until the second shows how long its window was.
     held: Option<FeedWindow>,
     counts_errors: bool,
+    /// The most that it has reported.
+    clients: Option<u32>,
+    reported: FeedTotals,
+    latest_rate: f64,
 }
 
 impl Runs {
@@ -127,6 +133,9 @@ impl Runs {
             silent_s: 0.0,
             held: None,
             counts_errors: self.counts_errors,
+            clients: None,
+            reported: FeedTotals::default(),
+            latest_rate: 0.0,
         });
     }
 
@@ -228,6 +237,11 @@ impl Runs {
 impl Open {
     fn emit(&mut self, out: &mut Out, start_s: f64, end_s: f64, counts: FeedWindow) {
         let (start_us, end_us) = (microseconds(start_s - self.origin_s), microseconds(end_s - self.origin_s));
+        self.clients = self.clients.max(counts.clients);
+        self.reported.ops += counts.ops;
+        self.reported.seconds += end_s - start_s;
+        self.reported.queries = counts.queries.map(|queries| queries + self.reported.queries.unwrap_or(0.0));
+        self.latest_rate = counts.ops / (end_s - start_s);
         out.events.push(Event::Window(FeedWindow { feed: self.id, start_us, end_us, ..counts }));
         (self.last_s, self.pace_s) = (self.last_s.max(end_s), end_s - start_s);
     }
@@ -249,7 +263,9 @@ impl Open {
     fn emit_rates(&mut self, out: &mut Out, start_s: f64, end_s: f64, rates: FeedWindow) {
         let counted_errors = rates.errors.filter(|_| self.counts_errors);
         let counts = times(rates, end_s - start_s);
-        self.emit(out, start_s, end_s, FeedWindow { errors: counted_errors.or(counts.errors), ..counts });
+        // sysbench counts the threads that are left as it prints, and at the end they are leaving.
+        let (errors, clients) = (counted_errors.or(counts.errors), self.clients.max(counts.clients));
+        self.emit(out, start_s, end_s, FeedWindow { errors, clients, ..counts });
     }
 
     fn note_unix_start(&self, out: &mut Out) {
@@ -258,8 +274,26 @@ impl Open {
         }
     }
 
+    /// Most tools end without reporting their last window, which a short run's mean would miss.
+    /// The totals show what it held, if every earlier window is known and the rest is believable.
+    fn emit_last_window(&mut self, out: &mut Out, totals: &FeedTotals) {
+        let (seconds, ops) = (totals.seconds - self.reported.seconds, totals.ops - self.reported.ops);
+        let is_whole = (self.last_s - self.origin_s - self.reported.seconds).abs() < 1e-3;
+        if is_whole
+            && self.reported.seconds < SHORT_RUN_WINDOWS * self.pace_s
+            && (0.2..1.2).contains(&(seconds / self.pace_s))
+            && (0.5..1.5).contains(&(ops / seconds / self.latest_rate))
+        {
+            let queries =
+                totals.queries.zip(self.reported.queries).map(|(all, reported)| (all - reported).max(0.0));
+            let counts = FeedWindow { ops, queries, clients: self.clients, ..FeedWindow::default() };
+            self.emit(out, self.last_s, self.last_s + seconds, times(counts, 1.0));
+        }
+    }
+
     fn close(mut self, out: &mut Out, end: FeedEnd) {
         self.release(out, if self.last_s > EARLIEST_UNIX_TIME_S { 1.0 } else { self.last_s });
+        end.totals.as_ref().inspect(|totals| self.emit_last_window(out, totals));
         let seconds =
             (self.last_s - self.origin_s).max(end.totals.as_ref().map_or(0.0, |totals| totals.seconds));
         out.events.push(Event::End(FeedEnd { feed: self.id, at_us: microseconds(seconds), ..end }));

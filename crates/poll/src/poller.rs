@@ -57,13 +57,12 @@ struct Sample {
 
 /// Fails if the first contact does. After that it waits for the server, however long.
 pub fn poll(address: &Address, options: &Options, sink: &mut impl Sink) -> anyhow::Result<()> {
-    let end_us = options
-        .duration
-        .map_or(i64::MAX, |duration| sink.now_us().saturating_add(duration.as_micros() as i64));
     let settings = BTreeMap::new();
     let mut poller =
         Poller { address, options, sink, run: 0, previous: None, rate: 0.0, settings, settings_due_us: 0 };
     let mut server = Some(poller.connect()?);
+    let length_us = options.duration.and_then(|duration| i64::try_from(duration.as_micros()).ok());
+    let end_us = poller.sink.now_us().saturating_add(length_us.unwrap_or(i64::MAX));
     while poller.sink.now_us() < end_us {
         if let Some(connected) = &mut server {
             let since_us = poller.previous.map_or(0, |previous| poller.sink.now_us() - previous.answered_us);

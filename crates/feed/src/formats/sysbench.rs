@@ -60,11 +60,10 @@ impl Sysbench {
         if let Some(threads) = rates.clients.filter(|_| !self.runs.next.labels.contains_key("threads")) {
             self.runs.label("threads", threads);
         }
-        self.runs.labelled_rates(
-            out,
-            label_s,
-            FeedWindow { clients: rates.clients.or(self.threads), ..rates },
-        );
+        // A first report may be the last too, and miss the threads that have ended.
+        let started = self.threads.filter(|_| self.runs.announced && !self.runs.is_open());
+        let clients = rates.clients.max(started).or(self.threads);
+        self.runs.labelled_rates(out, label_s, FeedWindow { clients, ..rates });
     }
 
     fn text_row(&mut self, line: &str) -> Option<(f64, FeedWindow)> {

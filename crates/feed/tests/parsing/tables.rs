@@ -42,10 +42,9 @@ fn an_empty_cell_is_a_missing_report() {
 
 #[test]
 fn the_report_file_of_db_bench_holds_counts_and_drifts() {
-    assert_eq!(
-        rates(&run("secs_elapsed,interval_qps\n5,500\n10,500\n16,500\n21,0\n")),
-        [100.0, 100.0, 100.0, 0.0]
-    );
+    let run = run("secs_elapsed,interval_qps\n5,500\n10,550\n16,550\n21,0\n41,400\n46,500\n");
+    assert_eq!(rates(&run), [100.0, 100.0, 100.0, 0.0, 20.0, 100.0]);
+    assert_within(run.mean(), 2500.0 / 46.0, 1e-6);
 }
 
 #[test]

@@ -20,6 +20,22 @@ fn sysbench_keeps_queries_latency_errors_and_threads() {
 }
 
 #[test]
+fn threads_that_have_ended_by_the_last_report_still_count() {
+    let last = sysbench_row(2, 100.0).replace("thds: 4", "thds: 1");
+    let clients = |log: String| Vec::from_iter(run(&log).windows.iter().map(|window| window.clients));
+    assert_eq!(clients(sysbench_row(1, 100.0) + &last), [Some(4.0); 2]);
+    assert_eq!(clients(SYSBENCH_BANNER.to_owned() + &last.replace("2s", "1s")), [Some(4.0)]);
+}
+
+#[test]
+fn an_unreported_last_window_comes_from_the_totals() {
+    let summary = "SQL statistics:\n transactions: 270 (90.00 per sec.)\n total time: 3.0000s\n";
+    let log = [SYSBENCH_BANNER, &sysbench_row(1, 100.0), &sysbench_row(2, 100.0), summary].concat();
+    assert_eq!(rates(&run(&log)), [100.0, 100.0, 70.0]);
+    assert_eq!(rates(&run(&log.replace("3.0000s", "9.0000s"))), [100.0, 100.0]);
+}
+
+#[test]
 fn sysbench_without_a_database() {
     let log = include_str!("logs/sysbench-rate.txt");
     let limited = run(log);

@@ -1,11 +1,13 @@
 //! A table with a header: a spreadsheet's CSV, db_bench's report file, BenchBase's results.
 
 mod cells;
+mod drift;
 mod header;
 
 use super::Format;
 use crate::runs::{Out, Runs};
 use cells::{DecimalMark, Splitter, Time};
+use drift::Drifting;
 use header::{Columns, Figure};
 use hostprof_recording::FeedWindow;
 
@@ -28,6 +30,7 @@ struct Reading {
     interval_s: Option<f64>,
     /// Rows are labelled with their start, not their end.
     by_start: bool,
+    drifting: Drifting,
 }
 
 #[derive(Clone)]
@@ -66,9 +69,17 @@ impl Format for Table {
         if let Some(rival) = &columns.rival {
             out.refuse(format!("two columns could be the throughput, {rival}; keep one of them"));
         }
-        let (decimal_mark, waiting, previous, interval_s) = Default::default();
-        self.reading =
-            Some(Reading { splitter, columns, decimal_mark, waiting, previous, interval_s, by_start: false });
+        let (decimal_mark, waiting, previous, interval_s, by_start, drifting) = Default::default();
+        self.reading = Some(Reading {
+            splitter,
+            columns,
+            decimal_mark,
+            waiting,
+            previous,
+            interval_s,
+            by_start,
+            drifting,
+        });
         true
     }
 
@@ -166,9 +177,10 @@ impl Reading {
                         let start_s = if from_s <= 1.5 * interval_s { 0.0 } else { from_s - interval_s };
                         self.emit(&previous, start_s, from_s, runs, out);
                     }
-                    // db_bench's reporter drifts, so a label that jumps still holds one interval's count.
-                    let start_s = if self.columns.tool == "db_bench" { to_s - interval_s } else { from_s };
-                    self.emit(&row, start_s, to_s, runs, out);
+                    match row.figures.clone().filter(|_| self.columns.tool == "db_bench") {
+                        Some(counts) => self.drifting.push(counts, from_s..to_s, interval_s, runs, out),
+                        None => self.emit(&row, from_s, to_s, runs, out),
+                    }
                 }
             }
         }
@@ -190,6 +202,7 @@ impl Reading {
     }
 
     fn end_run(&mut self, runs: &mut Runs, out: &mut Out) {
+        self.drifting.flush(runs, out);
         match (self.previous.take(), self.interval_s.take()) {
             (Some(last), Some(interval_s)) if self.by_start => {
                 self.emit(&last, last.time.seconds, last.time.seconds + interval_s, runs, out);
