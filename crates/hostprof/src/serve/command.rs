@@ -1,6 +1,7 @@
 //! The command line of `hostprof serve`, its loop, and what it tells systemd.
 
 use super::config::{Config, DIRECTORY_VARIABLE, parse_address, parse_interval};
+use super::metrics::Scrapes;
 use super::service::Service;
 use super::sink::Disk;
 use super::store::{Keeper, Limits};
@@ -86,6 +87,7 @@ async fn serve(config: Config, watch: Watch) -> anyhow::Result<()> {
     let Config { max_size, keep_free, keep_history, keep_runs, .. } = config;
     let directory = std::path::absolute(config.directory())?;
     let keeper = Keeper::start(&directory, Limits { max_size, keep_free, keep_history, keep_runs })?;
+    let mut scrapes = Scrapes::listen(config.listen).await?;
     let feeds = Feeds::listen(config.socket.as_deref(), Instant::now())?;
     let mut service = Service::start(Rc::new(config), watch, feeds, Disk::new(keeper))?;
     say(&format!("ready; recordings go to {}", directory.display()));
@@ -100,6 +102,7 @@ async fn serve(config: Config, watch: Watch) -> anyhow::Result<()> {
                 service.step()?;
                 systemd.report(service.status());
             }
+            reply = scrapes.next() => drop(reply.send(service.scrape())),
             entry = service.feeds.next() => service.take(entry),
         }
     }

@@ -4,6 +4,7 @@ mod clock_range;
 mod command;
 mod config;
 mod lookup;
+mod metrics;
 mod routing;
 mod runs;
 mod service;

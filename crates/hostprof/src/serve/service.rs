@@ -1,12 +1,13 @@
 //! All tracks of one `serve`: which server each follows, and which feeds reach it.
 
 use super::config::Config;
+use super::metrics::{Meter, Metrics};
 use super::routing;
 use super::sink::Disk;
 use super::track::{Ended, Source, Track};
 use super::watch::{Found, Watch, working_directory};
 use crate::feeds::Feeds;
-use crate::record::say;
+use crate::record::{Recorder, say};
 use hostprof_recording::{Entry, Feed};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -26,6 +27,7 @@ const RECORDER_LIFE: Duration = Duration::from_secs(6 * 3600);
 pub struct Service {
     pub feeds: Feeds,
     pub disk: Disk,
+    metrics: Metrics,
     config: Rc<Config>,
     /// Time 0 of the service's clock.
     epoch: Instant,
@@ -64,6 +66,7 @@ impl Service {
         let mut service = Self {
             feeds,
             disk,
+            metrics: Metrics::default(),
             config,
             epoch,
             watch,
@@ -136,6 +139,17 @@ impl Service {
         self.close_tracks(|_| true, "the service was stopped");
         self.write();
         self.disk.give_up_the_rest();
+    }
+
+    /// The page that Prometheus reads.
+    pub fn scrape(&mut self) -> String {
+        for followed in &mut self.followed {
+            followed.track.count_thread_time();
+            if let (Some(meter), Some(_)) = (&followed.track.meter, &followed.server) {
+                meter.set_up(followed.is_running());
+            }
+        }
+        self.metrics.page(&self.disk)
     }
 
     /// One line for `systemctl status`.
@@ -251,22 +265,23 @@ impl Service {
             followed.server.is_none() || !followed.is_running() && !followed.track.is_in_a_run()
         };
         self.close_tracks(is_replaced, "a server has started");
-        self.add_track(Track::new(name, recorder, self.epoch, Rc::clone(&self.config)), Some(found));
+        self.add_track(name, recorder, Some(found));
         Ok(())
     }
 
     fn fall_back_on_host(&mut self) -> anyhow::Result<()> {
         if self.followed.is_empty() {
             let recorder = Source::attach(&[], &self.config)?;
-            self.add_track(Track::new(HOST.into(), recorder, self.epoch, Rc::clone(&self.config)), None);
+            self.add_track(HOST.into(), recorder, None);
             say(&self.status());
         }
         Ok(())
     }
 
-    fn add_track(&mut self, track: Track, server: Option<Found>) {
-        let (name, members) =
-            (track.name.clone(), server.iter().flat_map(|server| server.pids.clone()).collect());
+    fn add_track(&mut self, name: String, recorder: Recorder, server: Option<Found>) {
+        let meter = self.config.listen.map(|_| Meter::new(&self.metrics, &name));
+        let track = Track::new(name.clone(), recorder, self.epoch, Rc::clone(&self.config), meter);
+        let members = server.iter().flat_map(|server| server.pids.clone()).collect();
         self.followed.push(Followed { track, server, members, gone_since: None });
         self.share_polled_settings(true);
         self.open_feeds.clone().iter().for_each(|(number, feed)| self.route(*number, feed, Some(&name)));

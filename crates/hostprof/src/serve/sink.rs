@@ -58,11 +58,12 @@ pub struct Disk {
     /// The count of lost windows when writing stopped.
     blocked: Option<u64>,
     pub lost_windows: u64,
+    pub runs_recorded: u64,
 }
 
 impl Disk {
     pub fn new(keeper: Keeper) -> Self {
-        Self { keeper, closing: Vec::new(), blocked: None, lost_windows: 0 }
+        Self { keeper, closing: Vec::new(), blocked: None, lost_windows: 0, runs_recorded: 0 }
     }
 
     pub fn is_blocked(&self) -> bool {
@@ -125,6 +126,7 @@ impl Disk {
             sink.write(&self.keeper)?;
             self.keeper.release(&sink.card);
             if sink.card.kind == Kind::Run {
+                self.runs_recorded += 1;
                 say(&format!("recorded the run {}", sink.card.name));
             }
             self.closing.remove(0);

@@ -8,6 +8,7 @@ pub use run::Ended;
 pub use source::Source;
 
 use super::config::Config;
+use super::metrics::Meter;
 use super::sink::{Disk, Sink};
 use super::store::{Kind, word};
 use crate::feeds::Polled;
@@ -34,6 +35,8 @@ pub struct Track {
     pub has_company: bool,
     pub source: Source,
     pub ended: Vec<Ended>,
+    /// None unless /metrics is served.
+    pub meter: Option<Meter>,
     config: Rc<Config>,
     history: Part,
     run: Option<Run>,
@@ -49,9 +52,16 @@ pub struct Track {
 }
 
 impl Track {
-    pub fn new(name: String, recorder: Recorder, epoch: Instant, config: Rc<Config>) -> Self {
+    pub fn new(
+        name: String,
+        recorder: Recorder,
+        epoch: Instant,
+        config: Rc<Config>,
+        mut meter: Option<Meter>,
+    ) -> Self {
         let (source, entries) = Source::start(recorder, epoch);
         say_what_is_missing(&entries);
+        meter.iter_mut().for_each(|meter| meter.take_entries(&entries, &source));
         let history = history_from(&source, &name, &config);
         let (has_company, ended, run, feeds, companions, marks, run_starts, server_settings) =
             Default::default();
@@ -61,6 +71,7 @@ impl Track {
             has_company,
             source,
             ended,
+            meter,
             config,
             history,
             run,
@@ -76,13 +87,24 @@ impl Track {
     /// Goes on in the same files with another recorder, of the same process or of its successor.
     pub fn switch_to(&mut self, recorder: Recorder, epoch: Instant, is_restart: bool) {
         self.whole_tick();
-        self.source = Source::start(recorder, epoch).0;
+        self.count_thread_time();
+        let entries;
+        (self.source, entries) = Source::start(recorder, epoch);
+        if let Some(meter) = &mut self.meter {
+            meter.begin_again(is_restart);
+            meter.take_entries(&entries, &self.source);
+        }
         for part in parts(&mut self.history, &mut self.run) {
             part.switch_to(&self.source);
         }
         if is_restart {
             self.found_us = self.source.zero_us;
         }
+    }
+
+    /// Brings the figures of /metrics up to the last tick.
+    pub fn count_thread_time(&mut self) {
+        self.meter.iter_mut().for_each(|meter| meter.count_thread_time(&self.source.stream));
     }
 
     pub fn is_in_a_run(&self) -> bool {
@@ -130,6 +152,7 @@ impl Track {
 
     /// Any entry of the feeds but a `Feed`. Those of other servers' feeds are passed over.
     pub fn take_event(&mut self, entry: &Entry) {
+        self.meter.iter_mut().for_each(|meter| meter.take_event(entry, &self.feeds));
         match entry {
             Entry::Window(window) if self.feeds.contains_key(&window.feed) => self.source.observe(window),
             Entry::FeedEnd(end) => drop(self.feeds.remove(&end.feed)),
@@ -234,6 +257,7 @@ impl Track {
 
     fn take_readings(&mut self, entries: &[Entry]) {
         self.source.keep(entries);
+        self.meter.iter_mut().for_each(|meter| meter.take_entries(entries, &self.source));
         for part in parts(&mut self.history, &mut self.run) {
             entries.iter().for_each(|entry| part.take_reading(&self.source, entry));
         }
