@@ -78,3 +78,20 @@ pub fn on_mysql() -> anyhow::Result<()> {
     );
     Ok(())
 }
+
+pub fn soak() -> anyhow::Result<()> {
+    let server = Server::postgres(&[]);
+    server.pgbench_prepare(1);
+    // A new backend for each transaction, so that threads and processes come and go all the time.
+    let load = server.pgbench(&["--connect", "--rate=10", "--client=4", "--time=2000"]);
+    let _load = Running(command(&load).stdout(std::process::Stdio::null()).spawn()?);
+    let mut hostprof = Hostprof::start(server.pid(), &["--interval", "10ms"])?;
+    print!("Soak at 10 ms, anonymous MB every 210 s:");
+    for _ in 0..5 {
+        sleep(Duration::from_secs(210));
+        print!(" {:.1}", hostprof.process.anonymous_megabytes()?);
+    }
+    hostprof.stop()?;
+    println!(", over {} windows", hostprof.recording()?.tick_ends_us.len());
+    Ok(())
+}

@@ -36,6 +36,8 @@ enum Part {
     Threads,
     /// Memory, start-up, shutdown and punctuality on MySQL
     Mysql,
+    /// Memory over 100,000 windows, which takes 18 minutes
+    Soak,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -53,6 +55,7 @@ fn main() -> anyhow::Result<()> {
             Part::Procfs => agent::without_bpf(),
             Part::Threads => agent::many_threads(),
             Part::Mysql => agent::on_mysql(),
+            Part::Soak => agent::soak(),
         }?;
     }
     Ok(())

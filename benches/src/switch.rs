@@ -2,47 +2,69 @@
 
 use crate::loads::{Load, Started};
 use crate::median;
-use crate::tools::{Hostprof, Peer};
+use crate::tools::{Hostprof, Peer, empty_programs};
 use anyhow::ensure;
 
-const NAMES: [&str; 5] = ["untraced", "hostprof", "hostprof on another process", "bpftrace", "offcputime"];
+#[derive(Clone, Copy)]
+enum Tool {
+    Hostprof,
+    Peer(Peer),
+    HostprofElsewhere,
+    EmptyPrograms,
+}
+
+const TOOLS: [(&str, Tool); 5] = [
+    ("hostprof", Tool::Hostprof),
+    ("bpftrace", Tool::Peer(Peer::Bpftrace)),
+    ("offcputime", Tool::Peer(Peer::Offcputime)),
+    ("hostprof on another process", Tool::HostprofElsewhere),
+    ("two empty programs", Tool::EmptyPrograms),
+];
 
 pub fn run(load: Load, rounds: usize) -> anyhow::Result<()> {
     let mut players = load.start()?;
-    let bystander = Load::TenSleepers.start()?;
-    let pid = players.process.pid();
-    let mut results = NAMES.map(|_| Vec::new());
+    let (mut untraced, mut added) = (vec![play(&mut players)?], TOOLS.map(|_| Vec::new()));
     for _ in 0..rounds {
-        // Each tool is set against the untraced runs just before and after it.
-        let mut earlier = play(&mut players)?;
-        results[0].push(earlier);
-        for (tool, added) in results.iter_mut().enumerate().skip(1) {
-            let traced = if tool <= 2 {
-                let mut hostprof =
-                    Hostprof::start(if tool == 1 { pid } else { bystander.process.pid() }, &[])?;
-                let traced = play(&mut players)?;
-                hostprof.stop()?;
-                let ticks = hostprof.recording()?.threads;
-                ensure!(
-                    ticks.iter().flatten().any(|tick| !tick.wait_stacks.is_empty()),
-                    "hostprof took no stacks"
-                );
-                traced
-            } else {
-                let _peer = [Peer::Bpftrace, Peer::Offcputime][tool - 3].start(pid)?;
-                play(&mut players)?
-            };
-            let later = play(&mut players)?;
-            added.push(traced - (std::mem::replace(&mut earlier, later) + later) / 2.0);
+        for ((_, tool), added) in TOOLS.iter().zip(&mut added) {
+            let traced = tool.play(&mut players)?;
+            // Each tool is set against the untraced runs just before and after it.
+            untraced.push(play(&mut players)?);
+            added.push(traced - untraced.iter().rev().take(2).sum::<f64>() / 2.0);
         }
     }
-    let medians = results.map(median);
-    println!("{load:?}: {:.0} ns a switch untraced, median of {rounds}", medians[0]);
-    for (name, added) in NAMES.iter().zip(medians).skip(1) {
+    let added = added.map(median);
+    println!("{load:?}: {:.0} ns a switch untraced, median of {rounds}", median(untraced));
+    for ((name, _), added) in TOOLS.iter().zip(added) {
         println!("  {name:<28} {added:+6.0} ns");
     }
-    println!("  hostprof over the cheaper peer: {:.3} (target 0.1)", medians[1] / medians[3].min(medians[4]));
+    println!("  hostprof over the cheaper peer: {:.3} (target 0.1)", added[0] / added[1].min(added[2]));
     Ok(())
+}
+
+impl Tool {
+    fn play(self, players: &mut Started) -> anyhow::Result<f64> {
+        let pid = players.process.pid();
+        match self {
+            Self::Hostprof => play_while_recording(players, pid),
+            Self::Peer(peer) => peer.start(pid).and_then(|_tracing| play(players)),
+            Self::HostprofElsewhere => {
+                let bystander = Load::TenSleepers.start()?;
+                play_while_recording(players, bystander.process.pid())
+            }
+            Self::EmptyPrograms => empty_programs().and_then(|_attached| play(players)),
+        }
+    }
+}
+
+fn play_while_recording(players: &mut Started, pid: u32) -> anyhow::Result<f64> {
+    let mut hostprof = Hostprof::start(pid, &[])?;
+    // The agent reads the target's symbols once, as its first stacks come.
+    players.play()?;
+    let traced = play(players)?;
+    hostprof.stop()?;
+    let ticks = hostprof.recording()?.threads;
+    ensure!(ticks.iter().flatten().any(|tick| !tick.wait_stacks.is_empty()), "hostprof took no stacks");
+    Ok(traced)
 }
 
 fn play(players: &mut Started) -> anyhow::Result<f64> {

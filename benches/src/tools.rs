@@ -147,3 +147,21 @@ impl Peer {
         Ok(process)
     }
 }
+
+/// Attached until dropped.
+pub fn empty_programs() -> anyhow::Result<aya::Ebpf> {
+    let directory = TempDir::new()?;
+    let [source, object] = ["empty.c", "empty.o"].map(|name| directory.path().join(name));
+    std::fs::write(&source, include_str!("empty.bpf.c"))?;
+    let mut clang = Command::new("clang");
+    ensure!(
+        clang.args(["-target", "bpf", "-O2", "-c"]).arg(source).arg("-o").arg(&object).status()?.success()
+    );
+    let (mut programs, btf) = (aya::Ebpf::load_file(object)?, aya::Btf::from_sys_fs()?);
+    for (name, program) in programs.programs_mut() {
+        let program: &mut aya::programs::BtfTracePoint = program.try_into()?;
+        program.load(name, &btf)?;
+        program.attach()?;
+    }
+    Ok(programs)
+}
