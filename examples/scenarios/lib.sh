@@ -33,6 +33,7 @@ sql() {
 }
 
 # start_mariadb OPTION...: leaves its pid in $server. Its data outlives a restart.
+# shellcheck disable=SC2120 # the options are optional
 start_mariadb() {
   local options=(--no-defaults "--datadir=$work/data" --innodb-log-file-size=256M)
   [[ -d $work/data ]] || mariadb-install-db "${options[@]}" --skip-test-db >"$work/install.log"
@@ -53,6 +54,7 @@ stop_mariadb() {
 }
 
 # start_postgres OPTION...: leaves its pid in $server, with pgbench's tables loaded.
+# shellcheck disable=SC2120 # the options are optional
 start_postgres() {
   local programs as_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
   programs=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
