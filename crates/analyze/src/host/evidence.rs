@@ -51,7 +51,6 @@ pub fn memory(before: &[Span], after: &[Span]) -> Vec<String> {
         "memory.reclaim_stalls",
         "memory.swap_in",
         "target.major_faults",
-        "huge.coverage",
         "target.minor_faults",
         "target.dtlb_load_misses",
         "huge.faults",
@@ -123,7 +122,6 @@ pub fn cpu(before: &[Span], after: &[Span]) -> Vec<String> {
         "perf.instructions",
         "perf.ipc",
         "target.dtlb_load_misses",
-        "huge.coverage",
         "target.minor_faults",
         "target.sleeps",
         "target.context_switches",
@@ -133,12 +131,16 @@ pub fn cpu(before: &[Span], after: &[Span]) -> Vec<String> {
     sentences(&keys, before, after)
 }
 
-/// The settings that differ and are known to bear on `cause`.
+/// The settings that differ and are known to bear on `cause`. Huge page coverage counts as one:
+/// it is what the THP settings come to.
 pub fn settings(cause: Cause, before: &[Span], after: &[Span]) -> Vec<String> {
     let bearing = settings_diff(before, after)
         .into_iter()
         .filter(|change| super::settings::bears_on(&change.name, cause));
-    bearing.take(MOST_SENTENCES).map(|change| format!("setting {}", change.sentence())).collect()
+    let huge_pages_bear = !before.is_empty() && [Cause::Cpu, Cause::Memory].contains(&cause);
+    let coverage = if huge_pages_bear { sentences(&["huge.coverage"], before, after) } else { Vec::new() };
+    let settings = bearing.map(|change| format!("setting {}", change.sentence()));
+    coverage.into_iter().chain(settings).take(MOST_SENTENCES).collect()
 }
 
 /// One sentence for each of these figures that moved, or with one side, that is large enough to matter.

@@ -137,6 +137,10 @@ pub(super) fn figure(side: &Side, definition: &Definition, instance: &str) -> Re
             Ok(Figure { value: Some(value), per_op, ..blank })
         }
         Err(Absence::Missing(reason)) => Ok(Figure { missing: Some(reason), ..blank }),
+        // A link that carried traffic and has no rate limit.
+        Err(Absence::NotRecorded) if formula.bottom == ["net.rate_limit"] => {
+            Err(Figure { missing: Some("there was none".into()), ..blank }.into())
+        }
         Err(Absence::NotRecorded) => Err(Figure { missing: Some("not recorded".into()), ..blank }.into()),
         Err(Absence::Undefined) => Err(Figure { missing: Some("there was none".into()), ..blank }.into()),
     }

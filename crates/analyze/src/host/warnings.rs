@@ -113,9 +113,9 @@ pub fn like_for_like(before: &[Span], after: &[Span]) -> Vec<String> {
         format!("the run {run} reads from disk for each {unit} and the run {other} is served from memory")
     }));
     if let [Some(before), Some(after)] = [before, after].map(clients)
-        && (before - after).abs() > 0.05 * before.max(after)
+        && (before - after).abs() > 0.1 * before.max(after)
     {
-        unlike(Some(format!("the load had {} clients before and {} after", before.round(), after.round())));
+        unlike(Some(format!("the load had {before} clients before and {after} after")));
     }
     if let [Some(before), Some(after)] = sides.each_ref().map(|side| value(side, "cpu.steal"))
         && (before - after).abs() >= 3.0
@@ -148,9 +148,10 @@ fn one_sided(sides: &[Side; 2], formula: Formula) -> Option<(&'static str, &'sta
         .map(|(_, names)| names)
 }
 
+/// Rounded up, since the mean takes in the moments in which clients connect and leave.
 fn clients(runs: &[Span]) -> Option<f64> {
     let sum: Option<f64> = runs.iter().map(|run| run.work.as_ref()?.clients).sum();
-    sum.filter(|_| !runs.is_empty()).map(|sum| sum / runs.len() as f64)
+    sum.filter(|_| !runs.is_empty()).map(|sum| (sum / runs.len() as f64 - 1e-6).ceil())
 }
 
 fn same_coverage(sides: &[Side; 2], before: &[Span], after: &[Span]) -> Option<String> {
