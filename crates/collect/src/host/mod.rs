@@ -38,6 +38,7 @@ use hostprof_recording::{Collector, Entry, Metric, Readings, Status};
 use own_cost::OwnCost;
 use source::{Out, Source, Tick, Totals};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 use tree::Tree;
 
 #[derive(Clone, Debug)]
@@ -87,6 +88,8 @@ pub struct Host {
     totals: Totals,
     /// Entries that wait for the next call.
     pending: Vec<Entry>,
+    tree_cost: Duration,
+    settings_cost: Duration,
 }
 
 struct Named {
@@ -94,6 +97,14 @@ struct Named {
     source: Box<dyn Source>,
     /// What the recording was last told: nothing yet, that it works, or why it does not.
     told: Option<source::Outcome>,
+    cost: Duration,
+}
+
+fn timed<T>(cost: &mut Duration, work: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = work();
+    *cost += start.elapsed();
+    result
 }
 
 impl Host {
@@ -114,6 +125,8 @@ impl Host {
             buffer: Buffer::default(),
             totals: Totals::default(),
             pending,
+            tree_cost: Duration::ZERO,
+            settings_cost: Duration::ZERO,
         };
         host.add("cpu", cpu::Cpus::new(&root));
         host.add("disk", disk::Disks::new(&root));
@@ -137,7 +150,7 @@ impl Host {
     }
 
     fn add(&mut self, name: &'static str, source: impl Source + 'static) {
-        self.sources.push(Named { name, source: Box::new(source), told: None });
+        self.sources.push(Named { name, source: Box::new(source), told: None, cost: Duration::ZERO });
     }
 
     /// Returns the kernel's types if eBPF works.
@@ -189,7 +202,8 @@ impl Host {
     /// Adds what was measured since the last call, and returns what else has changed.
     pub fn read(&mut self, at_us: u64, readings: &mut Readings) -> Vec<Entry> {
         self.read_sources(at_us, readings);
-        self.pending.extend(self.settings.changes(&self.root, &self.tree, at_us, false));
+        let changes = || self.settings.changes(&self.root, &self.tree, at_us, false);
+        self.pending.extend(timed(&mut self.settings_cost, changes));
         std::mem::take(&mut self.pending)
     }
 
@@ -199,12 +213,12 @@ impl Host {
     }
 
     fn read_sources(&mut self, at_us: u64, readings: &mut Readings) {
-        self.tree.update(&mut self.buffer);
+        timed(&mut self.tree_cost, || self.tree.update(&mut self.buffer));
         self.totals.next_tick();
         let out = Out { at_us, readings, entries: &mut self.pending, totals: &mut self.totals };
         let mut tick = Tick { root: &self.root, target: &self.tree, buffer: &mut self.buffer, out };
-        for Named { name, source, told } in &mut self.sources {
-            let outcome = source.read(&mut tick);
+        for Named { name, source, told, cost } in &mut self.sources {
+            let outcome = timed(cost, || source.read(&mut tick));
             // What fails because the target has just gone says nothing about the collector.
             let is_news = told.as_ref().is_none_or(|told| *told != outcome && !self.tree.has_exited());
             if is_news {
@@ -218,6 +232,12 @@ impl Host {
         }
         // It has no way to fail.
         let _ = self.own_cost.read(&mut tick);
+    }
+
+    /// The elapsed time that each collector has taken so far, its baselines included.
+    pub fn costs(&self) -> Vec<(&'static str, Duration)> {
+        let sources = self.sources.iter().map(|source| (source.name, source.cost));
+        sources.chain([("processes", self.tree_cost), ("settings", self.settings_cost)]).collect()
     }
 
     /// Whether a process that was asked for is still running. A zombie is not.
