@@ -9,5 +9,6 @@ mod limits;
 mod manual;
 mod memory;
 mod odd_counters;
+mod packages;
 mod rig;
 mod secrets;

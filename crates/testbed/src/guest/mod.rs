@@ -22,6 +22,11 @@ const INIT: &str = include_str!("init.sh");
 const RUN: &str = include_str!("run.sh");
 const UNIT: &str = include_str!("script.service");
 
+/// Where `scripts/install-test-tools` keeps what is not a package of this machine's.
+pub fn cache() -> PathBuf {
+    std::env::var_os("HOSTPROF_TEST_CACHE").unwrap_or("/var/tmp/hostprof-test-tools".into()).into()
+}
+
 pub struct Guest {
     kernel: PathBuf,
     memory_mb: u32,
@@ -54,9 +59,8 @@ impl Run {
 impl Guest {
     /// An x86-64 guest with two CPUs, 1 GB of memory, busybox and no network.
     pub fn new(kernel: &str) -> Self {
-        let cache = std::env::var_os("HOSTPROF_TEST_CACHE").unwrap_or("/var/tmp/hostprof-test-tools".into());
         Self {
-            kernel: Path::new(&cache).join("kernels").join(kernel),
+            kernel: cache().join("kernels").join(kernel),
             memory_mb: 1024,
             programs: Vec::new(),
             modules: vec!["virtio_pci".into(), "virtio_blk".into()],
