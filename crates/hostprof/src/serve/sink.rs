@@ -141,3 +141,38 @@ impl Disk {
         self.keeper.release(&sink.card);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::serve::store::Limits;
+    use hostprof_recording::Tick;
+    use std::time::Duration;
+
+    #[test]
+    fn a_long_lack_of_room_costs_history_first_and_is_counted() {
+        let directory = tempfile::tempdir().unwrap();
+        let forever = Duration::MAX;
+        let limits = Limits {
+            max_size: u64::MAX,
+            keep_free: Some(u64::MAX),
+            keep_history: forever,
+            keep_runs: forever,
+        };
+        let mut disk = Disk::new(Keeper::start(directory.path(), limits).unwrap());
+        for (name, kind) in [("run", Kind::Run), ("old", Kind::History), ("new", Kind::History)] {
+            let card = Card { kind, started_unix_us: 0, server: "host".into(), name: name.into() };
+            let mut sink = Sink::new(card, Header { started_unix_us: Some(0), ..Header::default() });
+            sink.queue(
+                &mut (1..=1000).map(|end_us| Entry::Tick(Tick { end_us, ..Tick::default() })).collect(),
+            );
+            assert_eq!(disk.write([&mut sink].into_iter()), None);
+            disk.close(sink, "the test goes on");
+        }
+        assert!(disk.is_blocked() && disk.keeper.store.cards().unwrap().is_empty());
+        disk.keeper.limits.keep_free = Some(0);
+        assert_eq!(disk.write([].into_iter()).unwrap(), "1,000 windows lost for lack of disk space");
+        let kept = disk.keeper.store.cards().unwrap();
+        assert_eq!(Vec::from_iter(kept.iter().map(|card| &card.name)), ["new", "run"]);
+    }
+}

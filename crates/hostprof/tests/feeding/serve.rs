@@ -38,7 +38,9 @@ fn a_benchmark_is_a_run_with_wait_stacks_and_the_history_agrees_with_it() {
     );
     assert_eq!(report.0["warnings"].to_string().find("unfinished"), None);
     let started = run["started"].as_str().unwrap();
-    let joined = desk.report(&format!("kept/{started}..+{}us", (report.number("/duration_s") * 1e6).round()));
+    let file = desk.runs(1)[0]["file"].as_str().unwrap().to_owned();
+    let length_us = *desk.recording(&file).tick_ends_us.last().unwrap();
+    let joined = desk.report(&format!("kept/{started}..+{length_us}us"));
     assert!(desk.path("kept/history").read_dir().unwrap().count() >= 3);
     assert_within(
         1.0,
@@ -110,6 +112,29 @@ fn a_feed_reaches_both_serve_and_record_and_outlives_kill_9() {
         assert_within(2.0, report.number("/throughput/mean"), 700.0, name);
         assert_eq!((report.0["dips"].to_string(), report.0["runs"].to_string()), ("[]".into(), "[]".into()));
     }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn record_takes_its_target_by_name_or_by_cgroup() {
+    let desk = Desk::new();
+    std::fs::write(
+        desk.path("script"),
+        r#"cp /bin/sleep napper; ./napper 600 & until [ $(cat /proc/$!/comm) = napper ]; do sleep 0.01; done
+           record() { hostprof record --no-bpf --quiet --duration 200ms "$@"; }
+           record --name napper -o named.json
+           record --cgroup "$(tail -n 1 /proc/self/cgroup | cut -d: -f3)" -o grouped.json
+           record --unit no-such-unit 2> refusal || true"#,
+    )
+    .unwrap();
+    desk.run("unshare --pid --fork --kill-child --mount-proc bash -e script");
+    let processes = |name| {
+        let recording = desk.recording(name);
+        recording.series("target.processes", "").unwrap().values(0..1).next().flatten()
+    };
+    assert_eq!(desk.recording("named.json").header.target.as_deref(), Some("napper"));
+    assert_eq!((processes("named.json"), processes("grouped.json")), (Some(1), Some(2)));
+    assert!(desk.run("cat refusal").contains("no process runs in no-such-unit"));
 }
 
 #[test]

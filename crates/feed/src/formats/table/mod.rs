@@ -194,7 +194,7 @@ impl Reading {
         match (row.figures.clone(), self.columns.figure) {
             (Some(rates), Figure::Per(_)) => runs.rates(out, start_s, end_s, rates),
             (Some(counts), Figure::Count) => runs.counts(out, start_s, end_s, counts),
-            (None, _) => {}
+            (None, _) => out.warn("rows with no throughput are taken as missing reports, not as zero"),
         }
         if row.time.is_unix {
             runs.has_unix_times(out);

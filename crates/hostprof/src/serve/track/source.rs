@@ -9,7 +9,7 @@ use std::time::Instant;
 /// A benchmark shows itself a few reports after it started, and its file reaches back to there.
 const TICKS_KEPT: i64 = 600;
 /// The wall clock is believed anew once it is this far from what it was thought to be.
-const CLOCK_STEP_US: i64 = 10_000;
+const CLOCK_STEP_US: i64 = 100_000;
 
 pub struct Source {
     pub recorder: Recorder,
