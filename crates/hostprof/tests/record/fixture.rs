@@ -247,11 +247,15 @@ impl Report {
         lock.unwrap_or_else(|| panic!("no lock {name} in {}", self.longest_waits()))
     }
 
-    /// The share of a lock's time that was behind a cause.
+    /// Of a lock for which some thread waits during most syncs of the file that ends in this name.
+    /// Its own share would say less, as that depends on the disk and on the load of the host.
     #[track_caller]
-    pub fn behind(&self, lock: &str, cause: &str) -> f64 {
-        let lock = self.lock(lock);
-        sum_of(&lock["behind"], |blame| blame["cause"] == cause) / lock["seconds"].as_f64().unwrap()
+    pub fn assert_behind_fsync(&self, lock: &str, file: &str) {
+        let is_sync = |row: &Value| row["class"] == "fsync" && row["file"].as_str().unwrap().ends_with(file);
+        let (syncing, lock) = (sum_of(&self.0["files"], is_sync), self.lock(lock));
+        let behind = sum_of(&lock["behind"], |blame| blame["cause"] == "fsync");
+        println!("{}: {behind:.2} of {} s behind {syncing:.2} s of fsync", lock["name"], lock["seconds"]);
+        assert!(syncing > 0.0 && behind > 0.3 * syncing, "{}", lock["behind"]);
     }
 
     /// For the message of a failed assertion.

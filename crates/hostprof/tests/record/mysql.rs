@@ -19,17 +19,6 @@ fn mean_by_sysbench(run: &Run) -> f64 {
     rates.iter().sum::<f64>() / rates.len() as f64
 }
 
-/// The share of commit waits that was behind an fsync, of those that were not behind the run queue.
-#[track_caller]
-fn assert_commits_wait_behind_fsync(report: &Report, is_commit: impl Fn(&Wait) -> bool) {
-    let waits = report.waits(|wait| wait.class == "lock" && wait.role == "request" && is_commit(wait));
-    let longest = waits.first().unwrap_or_else(|| panic!("{}", report.longest_waits()));
-    let lock = longest.lock.as_ref().unwrap();
-    let (fsync, queued) = (report.behind(lock, "fsync"), report.behind(lock, "cpu"));
-    println!("{lock}: {fsync:.2} behind fsync, {queued:.2} behind the run queue");
-    assert!(fsync > 0.4 * (1.0 - queued), "{lock}: {}", report.lock(lock)["behind"]);
-}
-
 fn assert_row_and_table_locks_count(desk: &Desk, server: &Server) {
     server.sql(
         "create table r (id int primary key, n int); insert into r values (1, 0); create table t (n int)",
@@ -54,7 +43,7 @@ fn durable_commits_on_mariadb_show_as_fsync_for_each_transaction() {
     let (desk, server) = (Desk::new(), prepared(Server::mariadb(&[])));
     let [relaxed, durable] = [0, 1].map(|flush| {
         server.sql(&format!("set global innodb_flush_log_at_trx_commit = {flush}"));
-        let run = desk.record_load(&server, &server.sysbench("oltp_insert", &["--threads=4", "--time=4"]));
+        let run = desk.record_load(&server, &server.sysbench("oltp_insert", &["--threads=8", "--time=4"]));
         std::fs::rename(desk.path("run.json"), desk.path(&format!("{flush}.json"))).unwrap();
         run
     });
@@ -64,9 +53,7 @@ fn durable_commits_on_mariadb_show_as_fsync_for_each_transaction() {
     );
     let log = &durable.report.0["files"][0];
     assert!(log["class"] == "fsync" && log["file"] == "data/ib_logfile0", "{log}");
-    assert_commits_wait_behind_fsync(&durable.report, |wait| {
-        wait.passes("net_real_write") || wait.passes("ha_commit_trans")
-    });
+    durable.report.assert_behind_fsync("thd_async_state::wait_for_pending_ops", "ib_logfile0");
     assert!(durable.report.class("network") < 0.01, "{}", durable.report.longest_waits());
 
     let causes = desk.json("diff 0.json 1.json")["causes"].clone();
@@ -182,12 +169,12 @@ fn anonymous_kilobytes(recorder: u32) -> u64 {
 #[test]
 #[ignore = "needs root, MySQL and sysbench"]
 fn mysql_commits_wait_behind_fsync_with_the_binary_log_and_through_the_log_threads() {
-    for (options, waits_in) in [
-        (&[][..], "MYSQL_BIN_LOG::ordered_commit"),
+    for (options, lock) in [
+        (&[][..], "Commit_stage_manager::enroll_for"),
         (&["--skip-log-bin", "--innodb-log-writer-threads=ON"], "log_write_up_to"),
     ] {
         let (desk, server) = (Desk::new(), prepared(Server::mysql(options)));
-        let run = desk.record_load(&server, &server.sysbench("oltp_insert", &["--threads=4", "--time=2"]));
-        assert_commits_wait_behind_fsync(&run.report, |wait| wait.passes(waits_in));
+        let run = desk.record_load(&server, &server.sysbench("oltp_insert", &["--threads=8", "--time=2"]));
+        run.report.assert_behind_fsync(lock, "#ib_redo*");
     }
 }

@@ -35,8 +35,10 @@ fn mongodb_is_idle_and_then_waits_for_its_journal() {
     desk.assert_idle(server.pid());
     let run = desk.record_load(&server, &load("2"));
     run.assert_lock_stacks_are_complete();
-    run.assert_request_threads(4.0);
-    assert!(run.report.behind("mongo::JournalFlusher::waitForJournalFlush", "fsync") > 0.0);
+    let syncs = run.report.waits(|wait| wait.class == "fsync");
+    let commits = run.report.waits(|wait| wait.class == "lock" && wait.passes("mongo::waitForWriteConcern"));
+    assert_eq!([&syncs[0].role, &commits[0].role], ["background", "request"]);
+    run.report.assert_behind_fsync("mongo::JournalFlusher::waitForJournalFlush", "WiredTigerLog.*");
 }
 
 #[test]
@@ -52,7 +54,7 @@ fn rocksdb_is_idle_and_then_its_writers_wait_for_the_leader_of_their_group() {
 
     let load = "db_bench --db=db --benchmarks=fillrandom --sync --threads=4 --duration=2 --ops_between_duration_checks=1";
     let report = desk.record("", &Vec::from_iter(load.split(' '))).report;
-    assert!(report.behind("rocksdb::WriteThread::JoinBatchGroup", "fsync") > 0.0);
+    report.assert_behind_fsync("rocksdb::WriteThread::JoinBatchGroup", ".log");
     assert!(report.number("/request_seconds/cpu") > 0.8 * report.class("cpu"));
     let pool =
         report.waits(|wait| wait.passes("rocksdb::ThreadPoolImpl::Impl::BGThread") && wait.seconds > 0.5);

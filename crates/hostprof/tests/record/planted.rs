@@ -106,8 +106,7 @@ fn waits_for_the_disk_have_stacks_and_pass_their_cause_on_over_two_locks_and_tim
     let syncs = report.waits(|wait| wait.class == "fsync" && wait.passes("sync_the_log"));
     assert_within(5.0, syncs.iter().map(|wait| wait.count as f64).sum(), run.printed("syncs"), "fsync calls");
     for lock in ["log_lock", "commit_lock", "flush_lock"] {
-        let (fsync, queued) = (report.behind(lock, "fsync"), report.behind(lock, "cpu"));
-        assert!(fsync > 0.5 * (1.0 - queued), "{lock}: {}", report.lock(lock)["behind"]);
+        report.assert_behind_fsync(lock, "/journal");
     }
 }
 

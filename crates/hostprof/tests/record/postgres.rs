@@ -16,9 +16,8 @@ fn postgresql_is_accounted_for_when_idle_and_loaded() {
     run.assert_lock_stacks_are_complete();
     run.assert_request_threads(8.0);
     assert_eq!(run.top_locks()[0], "Lock:transactionid");
-    let (fsync, queued) =
-        (run.report.behind("LWLock:WALWrite", "fsync"), run.report.behind("LWLock:WALWrite", "cpu"));
-    assert!(fsync > 0.3 * (1.0 - queued), "{}", run.report.lock("LWLock:WALWrite")["behind"]);
+    run.report.assert_behind_fsync("Lock:transactionid", "pg_wal/*");
+    assert!(run.report.lock("LWLock:WALWrite")["behind"].to_string().contains("fsync"));
     desk.assert_a_slow_reader_is_network(&server, &server.client("copy pgbench_accounts to stdout"));
 }
 

@@ -82,11 +82,25 @@ FRAME void *repeat(void *unused) {
     return 0;
 }
 
+static const struct {
+    const char *name;
+    void (*step)(void);
+} kinds[] = {
+    {"allocate", allocate},
+    {"allocate_hugely", allocate_hugely},
+    {"contend", contend},
+    {"compute", compute},
+    {"ask_the_kernel", ask_the_kernel},
+    {"doze", doze},
+    {"hold_and_doze", hold_and_doze},
+    {"storm", storm},
+};
+
 int main(int count, char **arguments) {
     double began = now();
-#define KIND(name) step = strcmp(arguments[1], #name) ? step : name
-    KIND(allocate), KIND(allocate_hugely), KIND(contend), KIND(compute), KIND(ask_the_kernel);
-    KIND(doze), KIND(hold_and_doze), KIND(storm);
+    for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++)
+        if (!strcmp(arguments[1], kinds[kind].name))
+            step = kinds[kind].step;
     if (getenv("NEW_ROOT"))
         assert(!chroot(getenv("NEW_ROOT")));
     for (int thread = atoi(arguments[2]); thread; thread--)
