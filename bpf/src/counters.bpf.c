@@ -18,8 +18,17 @@ enum { STINT_SPACING_NS = 4000000 };
 
 MAP(pid_pages, BPF_MAP_TYPE_ARRAY, u32, struct PidPage, PID_PAGES, BPF_F_MMAPABLE);
 MAP(shares, BPF_MAP_TYPE_ARRAY, u32, struct Share, 1, BPF_F_MMAPABLE);
-// EVENTS slots for each CPU.
-MAP(events, BPF_MAP_TYPE_PERF_EVENT_ARRAY, u32, u32, 1, 0);
+// One map for each event, since the loader gives such a map one slot for each CPU and no more.
+#define EVENT_MAP(number) MAP(event_##number, BPF_MAP_TYPE_PERF_EVENT_ARRAY, u32, u32, 0, 0)
+EVENT_MAP(0);
+EVENT_MAP(1);
+EVENT_MAP(2);
+EVENT_MAP(3);
+EVENT_MAP(4);
+EVENT_MAP(5);
+EVENT_MAP(6);
+EVENT_MAP(7);
+_Static_assert(EVENTS == 8, "each event needs a map");
 
 static __always_inline u8 *membership(u32 pid) {
     struct PidPage *page = element(&pid_pages, pid / PIDS_PER_PAGE);
@@ -36,20 +45,22 @@ int on_sched_process_fork(u64 *arguments) {
     return 0;
 }
 
-static __always_inline void read_counters(struct Share *share, u32 cpu, bool is_start) {
-#pragma unroll
-    for (int event = 0; event < EVENTS; event++) {
-        struct bpf_perf_event_value now;
-        struct Count *start = &share->at_start[event], *total = &share->totals[event];
-        if (bpf_perf_event_read_value(&events, cpu * EVENTS + event, &now, sizeof now)) {
-            start->running = 0;
-        } else if (is_start) {
-            *start = (struct Count){now.counter, now.running};
-        } else if (start->running) {
-            total->value += now.counter - start->value;
-            total->running += now.running - start->running;
-        }
+static __always_inline void read_counter(struct Share *share, u32 cpu, bool is_start, int event, void *map) {
+    struct bpf_perf_event_value now;
+    struct Count *start = &share->at_start[event], *total = &share->totals[event];
+    if (bpf_perf_event_read_value(map, cpu, &now, sizeof now)) {
+        start->running = 0;
+    } else if (is_start) {
+        *start = (struct Count){now.counter, now.running};
+    } else if (start->running) {
+        total->value += now.counter - start->value;
+        total->running += now.running - start->running;
     }
+}
+
+static __always_inline void read_counters(struct Share *share, u32 cpu, bool is_start) {
+#define READ(number) read_counter(share, cpu, is_start, number, &event_##number)
+    READ(0), READ(1), READ(2), READ(3), READ(4), READ(5), READ(6), READ(7);
 }
 
 // Orders stores for a reader on another CPU.

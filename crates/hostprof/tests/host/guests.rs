@@ -16,7 +16,12 @@ fn boot(rig: &Rig, guest: Guest, script: &str) -> Run {
 fn planted_waits_are_measured(kernel: &str) {
     let rig = Rig::new();
     let guest = Guest::new(kernel).module("null_blk").module("crc32c_generic");
-    let run = boot(&rig, guest.program("mkfs.ext4"), include_str!("guest/waits.sh"));
+    let counters = concat!(env!("CARGO_MANIFEST_DIR"), "/../../bpf/objects/counters.x86_64.o");
+    let run = boot(
+        &rig,
+        guest.program("mkfs.ext4").program("bpftool").file(counters),
+        include_str!("guest/waits.sh"),
+    );
     let report = rig.report(run.path("waits.json"));
     for (name, collector) in report["collectors"].as_object().unwrap() {
         let needs_pmu = ["dtlb", "cpu_counters"].contains(&&**name);

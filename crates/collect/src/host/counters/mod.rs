@@ -101,10 +101,18 @@ impl Counters {
             if events.is_empty() {
                 return Err(failed.first().map_or(NO_PMU.into(), |(_, reason)| reason.clone()));
             }
-            match btf.map(|btf| per_cpu::PerCpu::open(btf, &events, &kinds)) {
-                Some(Ok(per_cpu)) => Ok(Box::new(per_cpu)),
-                _ => Ok(Box::new(per_thread::PerThread::open(root, target, &events, &kinds, with_kernel)?)),
+            let why_not = match btf.map(|btf| per_cpu::PerCpu::open(btf, &events, &kinds)) {
+                Some(Ok(per_cpu)) => return Ok(Box::new(per_cpu)),
+                Some(Err(error)) => format!("which failed: {error}"),
+                None => "so run it with sudo and without --no-bpf".into(),
+            };
+            if target.threads() > per_thread::MOST_THREADS {
+                return Err(format!(
+                    "counting for more than {} threads needs eBPF, {why_not}",
+                    per_thread::MOST_THREADS
+                ));
             }
+            Ok(Box::new(per_thread::PerThread::open(root, target, &events, &kinds, with_kernel)?))
         };
         let counting = counting();
         for (event, reason) in failed.iter_mut().filter(|(_, reason)| reason == NO_PMU && !events.is_empty())

@@ -7,7 +7,7 @@ use crate::mapped::{Mapped, field};
 use anyhow::{Context, bail, ensure};
 use aya::maps::Map;
 use aya::{Btf, Ebpf, EbpfLoader};
-use hostprof_bpf::counters::{EVENTS, OBJECT, PID_PAGES, PIDS_PER_PAGE, PidPage, Share};
+use hostprof_bpf::counters::{OBJECT, PID_PAGES, PIDS_PER_PAGE, PidPage, Share};
 use perf_event::Counter;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::MetadataExt;
@@ -27,14 +27,11 @@ impl PerCpu {
         const FIRST_PID_NAMESPACE: u64 = 0xefff_fffc;
         ensure!(
             std::fs::metadata("/proc/self/ns/pid")?.ino() == FIRST_PID_NAMESPACE,
-            "our pids are not the kernel's"
+            "a container hides the kernel's pids; run hostprof on the host"
         );
         let possible = aya::util::nr_cpus().map_err(|(_, error)| error)?;
-        let mut programs = EbpfLoader::new()
-            .btf(Some(btf))
-            .map_max_entries("shares", possible as u32)
-            .map_max_entries("events", (possible * EVENTS) as u32)
-            .load(OBJECT)?;
+        let mut programs =
+            EbpfLoader::new().btf(Some(btf)).map_max_entries("shares", possible as u32).load(OBJECT)?;
         crate::host::descriptors::make_room(possible * events.len());
         let mut cpus = Vec::new();
         for cpu in aya::util::online_cpus().map_err(|(_, error)| error)? {
@@ -44,8 +41,8 @@ impl PerCpu {
                 .iter()
                 .map(|event| event.open(cores, Scope::Cpu(cpu), true))
                 .collect::<Result<_, _>>()?;
-            for (slot, counter) in (cpu * EVENTS as u32..).zip(&counters) {
-                put(&programs, slot, counter)?;
+            for (event, counter) in counters.iter().enumerate() {
+                put(&programs, &format!("event_{event}"), cpu, counter)?;
             }
             cpus.push((cpu, counters));
         }
@@ -57,9 +54,9 @@ impl PerCpu {
 }
 
 /// aya cannot put a counter of ours in a map.
-fn put(programs: &Ebpf, slot: u32, counter: &Counter) -> anyhow::Result<()> {
+fn put(programs: &Ebpf, name: &str, slot: u32, counter: &Counter) -> anyhow::Result<()> {
     const MAP_UPDATE: libc::c_int = 2;
-    let Some(Map::PerfEventArray(map)) = programs.map("events") else { bail!("there is no map of events") };
+    let Some(Map::PerfEventArray(map)) = programs.map(name) else { bail!("there is no map {name}") };
     let descriptor = counter.as_raw_fd();
     // The map, the key's address, the value's address and the flags.
     let request =

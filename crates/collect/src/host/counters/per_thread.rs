@@ -7,7 +7,7 @@ use crate::host::process::numbered;
 use crate::host::tree::Tree;
 use perf_event::Counter;
 
-const MOST_THREADS: u64 = 128;
+pub const MOST_THREADS: u64 = 128;
 
 /// For each event and thread, a counter for each kind of core.
 pub struct PerThread(Vec<Vec<Vec<Counter>>>);
@@ -20,11 +20,6 @@ impl PerThread {
         kinds: &[Cores],
         with_kernel: bool,
     ) -> Result<Self, String> {
-        if target.threads() > MOST_THREADS {
-            return Err(format!(
-                "counting for more than {MOST_THREADS} threads needs eBPF; run it with sudo, on the host"
-            ));
-        }
         let tids: Vec<u32> =
             target.pids().flat_map(|pid| numbered(root.process(pid, "task"))).map(|(tid, _)| tid).collect();
         crate::host::descriptors::make_room(tids.len() * events.len() * kinds.len());

@@ -1,4 +1,8 @@
 # shellcheck shell=dash disable=SC2154 # It follows functions.sh.
+# With no PMU hostprof leaves these programs out, so they go before the verifier by themselves.
+mount -t bpf bpf /sys/fs/bpf
+bpftool prog loadall /files/counters.x86_64.o /sys/fs/bpf/counters
+
 rmmod null_blk
 insmod /modules/*null_blk* memory_backed=1 irqmode=2 completion_nsec=20000000 gb=1
 mkfs.ext4 -q -O ^has_journal -E nodiscard /dev/nullb0 32M
