@@ -131,6 +131,9 @@ fn commands(criterion: &mut Criterion) {
         for (name, arguments) in [
             ("report", &["report", file][..]),
             ("diff", &["diff", file, file]),
+            ("diff-html", &["diff", file, file, "--format=html"]),
+            ("export-csv", &["export", file]),
+            ("export-pprof", &["export", file, "--format=pprof"]),
             ("table", &["table", "--before", file, "--after", file]),
         ] {
             let mut command = Command::new(env!("CARGO_BIN_EXE_hostprof"));

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 /// Write a recording's windows as CSV, or its stacks for flame graph tools and pprof
 #[derive(clap::Args)]
 pub struct Args {
-    /// A recording, or a benchmark's log
+    /// A recording, a benchmark's log, a run from `hostprof runs` or a time such as 03:10..03:20
     file: PathBuf,
     /// [default: by the name given to -o, or else csv]
     #[arg(long)]

@@ -34,8 +34,9 @@ pub enum Command {
 /// Say what limits a run, and why it dipped
 #[derive(clap::Args)]
 pub struct ReportArgs {
-    /// A recording or a benchmark's log, or recordings of one run from several hosts
-    #[arg(value_name = "FILE", required = true)]
+    /// A recording, a benchmark's log, a run from `hostprof runs` or a time such as 03:10..03:20; or
+    /// recordings of one run from several hosts. With none, --from and --to are times of day
+    #[arg(value_name = "FILE", required_unless_present = "from")]
     files: Vec<PathBuf>,
     #[command(flatten)]
     range: Range,
@@ -49,7 +50,7 @@ pub struct ReportArgs {
     override_usage = "hostprof diff [OPTIONS] BEFORE AFTER\n       hostprof diff [OPTIONS] --before FILE... --after FILE..."
 )]
 pub struct DiffArgs {
-    /// The two recordings, or benchmark logs
+    /// Two recordings, benchmark logs, runs from `hostprof runs` or times such as 03:10..03:20
     #[arg(value_name = "FILE", conflicts_with_all = ["before", "after"])]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -69,7 +70,7 @@ pub struct DiffArgs {
 /// Lay out many runs by their labels, such as threads against allocator
 #[derive(clap::Args)]
 pub struct TableArgs {
-    /// Recordings, or benchmark logs; runs with the same labels are repeats
+    /// Recordings, benchmark logs or runs from `hostprof runs`; runs with the same labels are repeats
     #[arg(value_name = "FILE", conflicts_with_all = ["before", "after"], required_unless_present = "before")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -109,7 +110,10 @@ impl Command {
 }
 
 impl ReportArgs {
-    fn run(self) -> anyhow::Result<ExitCode> {
+    fn run(mut self) -> anyhow::Result<ExitCode> {
+        if self.files.is_empty() {
+            self.files.extend(self.range.take_as_history());
+        }
         let sources = load_all(&[&self.files])?.remove(0);
         let [source] = &sources[..] else { return self.run_on_hosts(&sources) };
         let report = Report::of(source, &self.range.selection())?;

@@ -1,15 +1,16 @@
 //! Options that the reading commands share.
 
 use hostprof_analyze::results::{Bound, Selection};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Range {
     /// Start here, and drop no warm-up: a time from the start (30s, 5m), from the end (-1m), or a mark
-    #[arg(long, value_name = "TIME|MARK", value_parser = parse_bound, allow_hyphen_values = true)]
-    from: Option<Bound>,
+    #[arg(long, value_name = "TIME|MARK", value_parser = Typed::parse, allow_hyphen_values = true)]
+    from: Option<Typed>,
     /// End here: a time or a mark, as for --from
-    #[arg(long, value_name = "TIME|MARK", value_parser = parse_bound, allow_hyphen_values = true)]
-    to: Option<Bound>,
+    #[arg(long, value_name = "TIME|MARK", value_parser = Typed::parse, allow_hyphen_values = true)]
+    to: Option<Typed>,
     /// Of a file that holds several runs, take only the Nth
     #[arg(long, value_name = "N")]
     run: Option<usize>,
@@ -17,7 +18,26 @@ pub struct Range {
 
 impl Range {
     pub fn selection(&self) -> Selection {
-        Selection { from: self.from.clone(), to: self.to.clone(), run: self.run }
+        let [from, to] = [&self.from, &self.to].map(|typed| Some(typed.as_ref()?.bound.clone()));
+        Selection { from, to, run: self.run }
+    }
+
+    /// The name under which the sidecar's history holds this range. Its bounds then select no further.
+    pub fn take_as_history(&mut self) -> Option<PathBuf> {
+        let (from, to) = (self.from.take()?, self.to.take());
+        Some(format!("{}..{}", from.text, to.map(|to| to.text).unwrap_or_default()).into())
+    }
+}
+
+#[derive(Clone)]
+struct Typed {
+    text: String,
+    bound: Bound,
+}
+
+impl Typed {
+    fn parse(text: &str) -> Result<Self, String> {
+        Ok(Self { text: text.trim().into(), bound: parse_bound(text)? })
     }
 }
 

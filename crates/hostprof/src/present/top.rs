@@ -13,9 +13,12 @@ use nix::sys::signal::{Signal, raise};
 use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
+use tokio::time::sleep_until;
+
+const LONGEST_FEED_DELAY: Duration = Duration::from_millis(250);
 
 /// Watch throughput, thread time, locks, disks and huge pages live
 #[derive(clap::Args)]
@@ -66,6 +69,9 @@ impl Args {
         let mut display = Display::open()?;
         std::thread::spawn(move || forward_keys(&sender));
         let (mut message, mut paused) = (None::<String>, None::<Snapshot>);
+        // A benchmark reports a window just after it ends, so a tick is shown a little late, with its own.
+        let feed_delay = LONGEST_FEED_DELAY.min(self.recorder.interval / 4);
+        let mut unshown = None::<(Vec<Entry>, Instant)>;
         loop {
             let screen = Screen {
                 now: paused.as_ref().unwrap_or(&live.now),
@@ -88,12 +94,13 @@ impl Args {
                     }
                     Request::Repaint => display.repaint()?,
                 },
-                () = tokio::time::sleep_until(recorder.due().into()) => {
-                    if has_target && !recorder.host().target_lives() {
+                () = sleep_until(unshown.as_ref().map_or(recorder.due(), |(_, at)| *at).into()) => match unshown.take() {
+                    Some((tick, _)) => live.take(tick, recorder.readings(), feeds.rate()).map_err(anyhow::Error::msg)?,
+                    None if has_target && !recorder.host().target_lives() => {
                         return Ok(Some(format!("{subject} has exited")));
                     }
-                    live.take(recorder.tick(), recorder.readings(), feeds.rate()).map_err(anyhow::Error::msg)?;
-                }
+                    None => unshown = Some((recorder.tick(), Instant::now() + feed_delay)),
+                },
                 entry = feeds.next() => match entry {
                     Entry::Mark(Mark { name: text, at_us }) => message = Some(dated(at_us as f64, &text)),
                     Entry::Notice(Notice { text, at_us, .. }) => {
