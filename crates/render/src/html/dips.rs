@@ -1,9 +1,13 @@
 //! The list of dips. The script opens one when it is clicked on the time axis, and adds its stacks.
 
 use super::waterfall;
-use hostprof_analyze::units::{clock, number, percent, rate_unit};
+use crate::page::html::escaped;
+use hostprof_analyze::causes::Measure;
+use hostprof_analyze::units::{clock, counted, number, percent, rate_unit, singular};
 use hostprof_analyze::views::{DipView, Flame};
 use serde::Serialize;
+
+const MOST_UNFOLDED: usize = 10;
 
 #[derive(Serialize)]
 pub struct Drawn<'a> {
@@ -19,7 +23,8 @@ impl<'a> Drawn<'a> {
 }
 
 pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>) -> String {
-    let unit = crate::page::html::escaped(&rate_unit(unit.unwrap_or_default()));
+    let one = escaped(&singular(unit.unwrap_or("operations")));
+    let unit = escaped(&rate_unit(unit.unwrap_or_default()));
     let items = dips.iter().enumerate().map(|(place, DipView { dip, side, span, .. })| {
         let causes = dip.causes.first().map(|cause| format!(": <b>{}</b>", cause.cause.name()));
         let summary = format!(
@@ -38,13 +43,36 @@ pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>) -> String {
         };
         let (usual, lowest, outage) = (number(dip.usual), number(dip.lowest), outage.unwrap_or_default());
         let explanation = match dip.measure.filter(|_| !dip.causes.is_empty()) {
-            Some(measure) => waterfall::of_dip(measure, &dip.causes),
-            None => "<p class=\"faint\">It has no causes: thread time was not recorded, or worse dips took their turn.</p>".into(),
+            Some(measure) => {
+                let what = match measure {
+                    Measure::TimePerUnit => format!("Time per {one}"),
+                    Measure::Latency => "Mean latency".into(),
+                    Measure::Elapsed => "Elapsed time".into(),
+                    Measure::BusyThreads => "Busy threads".into(),
+                };
+                format!(
+                    "<h3>{what}, against the seconds around it</h3>{}",
+                    waterfall::of_dip(measure, &dip.causes)
+                )
+            }
+            None => "<p class=\"faint\">Only the worst dips of a recording with thread time get causes.</p>"
+                .into(),
         };
         format!(
             "<details id=\"dip-{place}\"><summary>{summary}</summary><div class=\"dip\">\
              <p>From {usual} {unit} down to {lowest}.{outage} {recovery}</p>{explanation}</div></details>"
         )
     });
-    format!("<div class=\"dips\">{}</div>", items.collect::<String>())
+    let mut by_loss = Vec::from_iter(0..dips.len());
+    by_loss.sort_by(|a, b| dips[*b].dip.lost().total_cmp(&dips[*a].dip.lost()));
+    by_loss.truncate(MOST_UNFOLDED);
+    let (mut worst, mut rest) = (String::new(), String::new());
+    for (place, item) in items.enumerate() {
+        *(if by_loss.contains(&place) { &mut worst } else { &mut rest }) += &item;
+    }
+    if !rest.is_empty() {
+        let more = counted(dips.len() - by_loss.len(), "smaller dip");
+        worst += &format!("<details><summary class=\"faint\">{more}</summary>{rest}</details>");
+    }
+    format!("<div class=\"dips\">{worst}</div>")
 }

@@ -89,7 +89,9 @@ impl Parts<'_> {
         let mut document = Document::new(self.page.title());
         let mut full = self.full.html_sections(true);
         let mut whole = |topic| Some(full.remove(full.iter().position(|it| it.topic == topic)?));
-        let mut rest = Vec::new();
+        // Only the text tells of dips that come at a steady beat.
+        let has_series = self.views.dips.iter().any(|view| view.dip.group.is_some());
+        let (mut rest, mut series) = (Vec::new(), String::new());
         for section in self.page.html_sections(true) {
             let heading = section.heading.as_deref().unwrap_or_default();
             match section.topic {
@@ -103,6 +105,9 @@ impl Parts<'_> {
                         heading,
                         &format!("<div class=\"long\">{all}</div>"),
                     );
+                }
+                Topic::Dips if has_series => {
+                    series += &format!("<h3>{}</h3>{}", escaped(heading), section.body)
                 }
                 // These have fuller forms below.
                 Topic::Dips | Topic::Locks | Topic::Settings => {}
@@ -119,7 +124,7 @@ impl Parts<'_> {
         let dips = dips::list(&self.views.dips, self.sides, self.unit);
         document.titled("time", "Over time", "Over time", &format!("{help}<div id=\"timeline\"></div>"));
         if !self.views.dips.is_empty() {
-            document.titled("dips", "Dips", "Dips", &dips);
+            document.titled("dips", "Dips", "Dips", &(series + &dips));
         }
         if !self.views.flames.is_empty() {
             document.titled("stacks", "Stacks", "Stacks", &format!("{STACKS_HELP}<div id=\"flames\"></div>"));

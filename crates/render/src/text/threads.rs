@@ -8,11 +8,10 @@ use hostprof_analyze::results::Report;
 use hostprof_analyze::threads::{Class, Lock, Profile, Role, StackSeconds};
 use hostprof_analyze::units::{duration, grouped, percent, short_unit};
 use hostprof_recording::Histogram;
+use std::collections::BTreeMap;
 
 /// A row with less than this share of the target's busy time is left out.
 const LEAST_SHARE: f64 = 0.002;
-/// Those of a lock beyond this many are too small to matter.
-const MOST_STACKS: usize = 100;
 
 pub fn add_classes(page: &mut Page, report: &Report, profile: &Profile) {
     let unit = report.throughput.as_ref().map(|load| short_unit(&load.unit)).unwrap_or_default();
@@ -119,16 +118,7 @@ fn add_lock_details(row: &mut Row, lock: &Lock, detail: Detail) {
     let mut first_waiter = None;
     for (label, stacks, normal) in [("waiter  ", &lock.waiters, 2), ("releaser", &lock.releasers, 1)] {
         let all: f64 = stacks.iter().map(|stack| stack.seconds).sum();
-        let mut lines = Vec::<(String, f64)>::new();
-        for stack in stacks.iter().take(MOST_STACKS) {
-            // Stacks that differ only in frames that are not shown are one line.
-            let frames = frames(stack, detail);
-            match lines.iter_mut().find(|line| line.0 == frames) {
-                Some(line) => line.1 += stack.seconds,
-                None => lines.push((frames, stack.seconds)),
-            }
-        }
-        lines.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut lines = summed(stacks.iter().map(|stack| (frames(stack, detail), stack.seconds)));
         lines.retain(|(_, seconds)| *seconds >= 0.05 * all && all > 0.0);
         for (frames, seconds) in lines.into_iter().take(detail.rows(normal).min(5)) {
             let is_as_waiter = first_waiter.as_ref() == Some(&frames);
@@ -140,6 +130,15 @@ fn add_lock_details(row: &mut Row, lock: &Lock, detail: Detail) {
             first_waiter.get_or_insert(frames);
         }
     }
+}
+
+/// Largest first. Stacks that differ only in frames that are not shown make one line.
+fn summed<T: Ord>(lines: impl Iterator<Item = (T, f64)>) -> Vec<(T, f64)> {
+    let mut sums = BTreeMap::<T, f64>::new();
+    lines.for_each(|(line, seconds)| *sums.entry(line).or_default() += seconds);
+    let mut sums = Vec::from_iter(sums);
+    sums.sort_by(|a, b| b.1.total_cmp(&a.1));
+    sums
 }
 
 fn frames(stack: &StackSeconds, detail: Detail) -> String {
@@ -182,16 +181,20 @@ fn add_files(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
 fn add_other_waits(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
     let mut grid = Grid::plain(&["class", ">time", "stack"]);
     let elsewhere = [Class::Lock, Class::Allocator, Class::Idle];
-    let waits =
-        profile.waits.iter().filter(|wait| !elsewhere.contains(&wait.class) && wait.seconds > least_s);
-    for wait in waits.take(detail.rows(5).min(50)) {
+    let waits = profile.waits.iter().filter(|wait| !elsewhere.contains(&wait.class));
+    let lines = summed(waits.map(|wait| {
         let is_telling = |frame: &&String| !frame.ends_with("_[k]") && !frame.contains("+0x");
         let shows_all = detail == Detail::Full || !wait.stack.iter().any(|frame| is_telling(&frame));
         let frames = wait.stack.iter().filter(|frame| shows_all || is_telling(frame));
         let frames: Vec<&str> = frames.take(detail.rows(4)).map(String::as_str).collect();
         let stack = if frames.is_empty() { "(no stack)".into() } else { frames.join(" ← ") };
         let role = if wait.role == Role::Background { " (background)" } else { "" };
-        grid.row(cells![wait.class.name(), duration(wait.seconds), stack + role]);
+        ((wait.class, stack + role), wait.seconds)
+    }));
+    for ((class, stack), seconds) in
+        lines.into_iter().filter(|line| line.1 > least_s).take(detail.rows(5).min(50))
+    {
+        grid.row(cells![class.name(), duration(seconds), stack]);
     }
     page.folded("Other waits, by stack").table(grid);
 }

@@ -29,7 +29,8 @@ pub fn load(now: &Snapshot, how_to_feed: &str, width: u16) -> Paragraph<'static>
     let figures = [("target.cpu", "target"), ("cpu.busy", "host busy"), ("cpu.steal", "steal")];
     let switches = [("target.context_switches", "switches")];
     let shown = figures.into_iter().chain(switches).filter(|(key, _)| now.figures.contains_key(*key));
-    Paragraph::new(vec![first, figure_line(now, "CPU", &Vec::from_iter(shown))])
+    let load = Paragraph::new(vec![first, figure_line(now, "CPU", &Vec::from_iter(shown))]);
+    if now.unit.is_some() { load } else { load.wrap(Wrap { trim: true }) }
 }
 
 /// The busiest classes that there is room for. They keep their order, so that rows do not jump.

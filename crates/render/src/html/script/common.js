@@ -46,10 +46,14 @@ export function duration(seconds) {
   return size >= 1e-6 ? `${number(seconds * 1e6)} µs` : `${number(seconds * 1e9)} ns`;
 }
 
-/** A place on the time axis. @param {number} seconds */
-export function clock(seconds) {
+/**
+ * A place on the time axis.
+ * @param {number} seconds
+ * @param {number} latest Of those that stand together, which all get its form.
+ */
+export function clock(seconds, latest = seconds) {
   const hundredths = Math.round(seconds * 100);
-  if (hundredths < 60000) return `${hundredths / 100} s`;
+  if (latest < 600) return `${hundredths / 100} s`;
   const [hours, minutes] = [Math.floor(hundredths / 360000), Math.floor(hundredths / 6000) % 60];
   const rest = (hundredths % 6000) / 100;
   const tail = rest === 0 ? "" : `${rest < 10 ? "0" : ""}${rest}s`;

@@ -28,6 +28,15 @@ export function drawCurves(box, { label, unit, rows, columns, cells }) {
   const series = lines.map(({ name }, place) => {
     const paint = () => colour(CURVE_COLOURS[place % CURVE_COLOURS.length]);
     const points = { show: true, size: 9, fill: paint };
+    if (!isScale && lines.length === 1) {
+      return {
+        label: name,
+        fill: paint,
+        width: 0,
+        points: { show: false },
+        paths: uPlot.paths.bars?.({ size: [0.5, 120] }),
+      };
+    }
     return {
       label: name,
       stroke: paint,

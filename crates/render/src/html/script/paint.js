@@ -3,6 +3,8 @@ import { colour, sideName, stepAt } from "./common.js";
 
 /** A dip is at least this wide, so that one second shows in a day. */
 export const LEAST_DIP_PIXELS = 4;
+/** More would hide the lines. */
+const MOST_TINTED_DIPS = 40;
 
 /**
  * @param {import("uplot")} plot
@@ -44,14 +46,17 @@ export function paintEvents(plot, charts, sides, isLabelled, isFilled) {
       if (isLabelled && fits) context.fillText("warm-up", x(start) + 4 * pixel, top + height - 2 * pixel);
     }
     const fills = [0, 1].map((side) => colour(charts.sides.length > 1 ? sideName(side) : "bad"));
-    for (const { side, span } of charts.dips.filter((dip) => sides.includes(dip.side))) {
+    const isInView = (/** @type {Span} */ span) => x(span[1]) >= left && x(span[0]) <= left + width;
+    const dips = charts.dips.filter((dip) => sides.includes(dip.side) && isInView(dip.span));
+    for (const { side, span } of dips) {
       const length = Math.max(x(span[1]) - x(span[0]), LEAST_DIP_PIXELS * pixel);
       const start = (x(span[0]) + x(span[1]) - length) / 2;
       context.fillStyle = fills[side];
       context.globalAlpha = 0.13;
-      if (!isFilled) context.fillRect(start, top, length, height);
+      if (!isFilled && dips.length <= MOST_TINTED_DIPS) context.fillRect(start, top, length, height);
       context.globalAlpha = 1;
-      if (isLabelled || isFilled) context.fillRect(start, top, length, 4 * pixel);
+      if (isLabelled || isFilled)
+        context.fillRect(start, top + sides.indexOf(side) * 4 * pixel, length, 4 * pixel);
     }
     let freeFrom = left;
     const marks = charts.timeline.marks.filter((mark) => sides.includes(mark.side));

@@ -194,7 +194,14 @@ export class Panel {
       },
       scales: { x: { time: false, range: () => this.axis.span }, y: scale },
       axes: [
-        { ...AXIS, size: 24, gap: 6, space: 80, incrs: TIME_STEPS, values: (_, splits) => splits.map(clock) },
+        {
+          ...AXIS,
+          size: 24,
+          gap: 6,
+          space: 80,
+          incrs: TIME_STEPS,
+          values: (_, splits) => splits.map((at) => clock(at, splits.at(-1))),
+        },
         { ...AXIS, size: 62, ...labels },
       ],
       series: [{}, ...drawn.map((line) => this.series(line))],
