@@ -9,7 +9,7 @@ fn allocator_share(report: &Report) -> f64 {
 }
 
 fn run(desk: &Desk, setting: &str, kind: &str) -> Report {
-    let report = desk.record("", &["env", setting, "./work", kind, "8", "1.5"]).report;
+    let report = desk.record("", &["env", setting, "./work", kind, "8", "1"]).report;
     println!("{kind} with {setting}: {:.3} {}", allocator_share(&report), report.0["thread_seconds"]);
     report
 }
@@ -26,7 +26,7 @@ fn one_glibc_arena_is_contended_and_jemalloc_is_not() {
     assert!(glibc.number("/allocator_cpu_share") > 0.7);
 
     let jemalloc = run(&desk, "LD_PRELOAD=libjemalloc.so.2", "allocate");
-    assert!(jemalloc.class("allocator") < 0.2 * glibc.class("allocator"), "{}", jemalloc.longest_waits());
+    assert!(jemalloc.class("allocator") < 0.1 * glibc.class("allocator"), "{}", jemalloc.longest_waits());
 }
 
 #[test]

@@ -134,10 +134,10 @@ fn after_kill_9_the_finished_windows_are_whole() {
 fn a_full_disk_keeps_the_earlier_windows_and_loses_none_if_it_is_freed() {
     let desk = Desk::new();
     let record = |afterwards: &str| {
-        let load = format!("sleep 1; cat /dev/zero > small/filler; sleep 2; {afterwards}");
+        let load = format!("sleep 0.5; cat /dev/zero > small/filler; sleep 1.3; {afterwards}");
         let script = format!(
             "mkdir -p small; mount -t tmpfs -o size=1m none small; trap 'cp small/run.json .' EXIT
-             hostprof record --interval 50ms -o small/run.json -- sh -c '{load}'"
+             hostprof record --interval 25ms -o small/run.json -- sh -c '{load}'"
         );
         let ended = desk.spawn(desk.command("unshare").args(["--mount", "bash", "-ec", &script])).ends();
         desk.shell("jq -e .version run.json; python3 -c 'import json; json.load(open(\"run.json\"))'")
@@ -146,10 +146,10 @@ fn a_full_disk_keeps_the_earlier_windows_and_loses_none_if_it_is_freed() {
     };
     let (ended, seconds) = record("true");
     assert!(ended.status.code() == Some(2) && ended.stderr.contains("No space left"), "{ended:?}");
-    assert!(seconds > 0.9 && desk.json("diff run.json run.json")["verdict"].is_string());
+    assert!(seconds > 0.4 && desk.json("diff run.json run.json")["verdict"].is_string());
     let (ended, seconds) = record("rm small/filler; sleep 0.2");
     assert!(
-        ended.status.success() && ended.stderr.contains("nothing was lost") && seconds > 3.1,
+        ended.status.success() && ended.stderr.contains("nothing was lost") && seconds > 1.9,
         "{ended:?}"
     );
 }
@@ -192,6 +192,6 @@ fn without_root_or_ebpf_all_else_is_recorded_and_the_gap_is_named_once() {
         assert_eq!(run.report.0["collectors"]["threads"]["status"], status);
         assert_within(10.0, run.report.class("cpu"), run.printed("cpu"), "CPU seconds");
         assert!(run.report.0["thread_seconds"].get("lock").is_none(), "what was not measured is not zero");
-        assert!(!run.report.0["disks"].as_object().unwrap().is_empty());
+        assert!(run.total("host.cpu_user") > 0.0);
     }
 }

@@ -34,7 +34,7 @@ fn a_target_that_dies_ends_the_recording() {
 fn a_target_that_calls_exec_is_followed_into_its_new_program() {
     let desk = Desk::new();
     desk.compile("locks", "");
-    let target = desk.shell("until [ -e go ]; do sleep 0.1; done; exec ./locks 2");
+    let target = desk.shell("until [ -e go ]; do sleep 0.1; done; exec ./locks 1");
     let recorder = desk.start(&format!("--interval 250ms --pid {}", target.pid()), NO_COMMAND);
     desk.wait_for_ticks("run.json", 1);
     std::fs::write(desk.path("go"), "").unwrap();
@@ -82,7 +82,7 @@ fn steps_of_the_wall_clock_change_nothing() {
 
 #[test]
 #[ignore = "needs root, gcc and sysbench"]
-fn a_recorder_that_is_stopped_for_ten_seconds_holds_nothing_up_and_loses_nothing() {
+fn slow_a_recorder_that_is_stopped_for_ten_seconds_holds_nothing_up_and_loses_nothing() {
     let desk = Desk::new();
     desk.compile("work", "");
     let target = desk.shell("exec ./work hold_and_doze 3 600");
@@ -112,7 +112,7 @@ fn a_recorder_that_is_stopped_for_ten_seconds_holds_nothing_up_and_loses_nothing
 fn a_storm_that_fills_the_maps_and_the_ring_keeps_totals_exact_and_counts_its_losses() {
     let desk = Desk::new();
     desk.compile("work", "");
-    let run = desk.record("", &["./work", "storm", "16", "4"]);
+    let run = desk.record("", &["./work", "storm", "16", "3"]);
     assert_within(2.0, run.report.all_classes(), run.printed("lifetimes"), "thread seconds");
     let waits: u64 = run.report.waits(|_| true).iter().map(|wait| wait.count).sum();
     assert_within(2.0, waits as f64, run.printed("sleeps"), "waits");

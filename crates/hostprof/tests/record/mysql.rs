@@ -104,7 +104,7 @@ fn the_workers_of_mariadbs_thread_pool_are_request_threads_and_idle_between_requ
 
 #[test]
 #[ignore = "needs root, MariaDB and sysbench"]
-fn thousands_of_mariadb_connections_are_all_counted() {
+fn slow_thousands_of_mariadb_connections_are_all_counted() {
     let limit = ["prlimit", "--nofile=16384"];
     let options = ["--max-connections=2100", "--max-prepared-stmt-count=100000"];
     let server = prepared(Server::start(hostprof_testbed::servers::Kind::MariaDb, &limit, &options));

@@ -3,6 +3,11 @@
 use crate::fixture::*;
 use crate::servers::Sessions;
 use hostprof_testbed::servers::Server;
+use nix::sys::signal::Signal;
+use std::io::{Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 #[test]
 #[ignore = "needs root and PostgreSQL"]
@@ -63,15 +68,36 @@ fn backends_that_come_and_go_add_up_to_their_lifetimes() {
 
 #[test]
 #[ignore = "needs root and PostgreSQL"]
-fn a_flood_of_short_connections_is_counted_and_keeps_its_stacks() {
+fn slow_a_flood_of_short_connections_is_counted_and_keeps_its_stacks() {
     let (desk, server) = (Desk::new(), Server::postgres(&[]));
     std::fs::write(desk.path("one.sql"), "select 1").unwrap();
-    let load = server.pgbench(&["--connect", "--client=8", "--jobs=4", "--time=4", "--file=one.sql"]);
-    let run = desk.record_load(&server, &load);
-    println!("{:.0} connections a second", run.printed("tps ="));
-    run.assert_running_agrees_with_proc();
-    assert_eq!(run.total("hostprof.lost_threads"), 0.0);
-    assert!(run.recording.sites.len() < 500, "a backend must not have sites of its own");
-    let unknown = run.report.seconds(|wait| wait.stack.last().is_none_or(|root| root == "[unknown]"));
-    assert!(unknown < 0.02 * run.report.all_classes(), "{}", run.report.longest_waits());
+    let load = server.pgbench(&["--connect", "--client=8", "--jobs=4", "--time=2", "--file=one.sql"]);
+    let with_query = desk.record_load(&server, &load);
+    println!("{:.0} connections a second with a query", with_query.printed("tps ="));
+
+    // Without a login, a small host starts twice as many backends.
+    let recorder = desk.start(&format!("--pid {}", server.pid()), NO_COMMAND);
+    let (socket, end) = (server.socket(), Instant::now() + Duration::from_secs(2));
+    let connections: usize = std::thread::scope(|scope| {
+        let knock = || std::iter::from_fn(|| (Instant::now() < end).then(|| ask_for_tls(&socket))).count();
+        [(); 4].map(|()| scope.spawn(knock)).map(|client| client.join().unwrap()).iter().sum()
+    });
+    recorder.signal(Signal::SIGINT);
+    println!("{} connections a second with none", connections / 2);
+
+    for run in [with_query, desk.finish(recorder)] {
+        run.assert_running_agrees_with_proc();
+        assert_eq!(run.total("hostprof.lost_threads"), 0.0);
+        assert!(run.recording.sites.len() < 500, "a backend must not have sites of its own");
+        let unknown = run.report.seconds(|wait| wait.stack.last().is_none_or(|root| root == "[unknown]"));
+        assert!(unknown < 0.02 * run.report.all_classes(), "{}", run.report.longest_waits());
+    }
+}
+
+/// The shortest conversation that takes a backend of its own.
+fn ask_for_tls(socket: &Path) {
+    const SSL_REQUEST: [u8; 8] = [0, 0, 0, 8, 4, 210, 22, 47];
+    let mut backend = UnixStream::connect(socket).unwrap();
+    backend.write_all(&SSL_REQUEST).unwrap();
+    backend.read_exact(&mut [0]).unwrap();
 }
