@@ -275,15 +275,17 @@ impl Open {
     }
 
     /// Most tools end without reporting their last window, which a short run's mean would miss.
-    /// The totals show what it held, if every earlier window is known and the rest is believable.
+    /// The totals show what it held, if every earlier window is known.
     fn emit_last_window(&mut self, out: &mut Out, totals: &FeedTotals) {
         let (seconds, ops) = (totals.seconds - self.reported.seconds, totals.ops - self.reported.ops);
         let is_whole = (self.last_s - self.origin_s - self.reported.seconds).abs() < 1e-3;
-        if is_whole
-            && self.reported.seconds < SHORT_RUN_WINDOWS * self.pace_s
-            && (0.2..1.2).contains(&(seconds / self.pace_s))
-            && (0.5..1.5).contains(&(ops / seconds / self.latest_rate))
-        {
+        // In a sliver of a window, a small error in the count is a wild rate.
+        let is_telling = match seconds / self.pace_s {
+            0.5..2.0 => ops > 0.0,
+            0.2..0.5 => (0.5..1.5).contains(&(ops / seconds / self.latest_rate)),
+            _ => false,
+        };
+        if is_whole && is_telling && self.reported.seconds < SHORT_RUN_WINDOWS * self.pace_s {
             let queries =
                 totals.queries.zip(self.reported.queries).map(|(all, reported)| (all - reported).max(0.0));
             let counts = FeedWindow { ops, queries, clients: self.clients, ..FeedWindow::default() };

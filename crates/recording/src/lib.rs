@@ -14,12 +14,12 @@
 //! assert_eq!(recording.total(forks, 0..1).unwrap().rate(), 12.0);
 //! ```
 
-mod compressed;
 mod encoder;
 mod entry;
 mod feed;
 mod histogram;
 mod host;
+pub mod input;
 mod metric;
 mod read;
 mod recording;
@@ -30,7 +30,6 @@ pub mod splice;
 mod threads;
 mod write;
 
-pub use compressed::{compress, inflate, inflating};
 pub use encoder::Encoder;
 pub use entry::*;
 pub use feed::*;

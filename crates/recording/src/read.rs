@@ -15,7 +15,7 @@ pub enum ReadError {
         "the recording is damaged: {0}; the lines before that one can still be read if you cut the file there"
     )]
     Damaged(serde_json::Error),
-    #[error("it cannot be decompressed: {0}")]
+    #[error(transparent)]
     Compressed(std::io::Error),
 }
 
@@ -32,7 +32,7 @@ pub fn read_entries(
     bytes: &[u8],
     take: impl FnMut(Entry) -> Result<(), String>,
 ) -> Result<Header, ReadError> {
-    let bytes = crate::inflate(bytes).map_err(ReadError::Compressed)?;
+    let bytes = crate::input::inflate(bytes).map_err(ReadError::Compressed)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     // After a power cut, some file systems leave zeros where the last write would have been.
     let bytes = &bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)];

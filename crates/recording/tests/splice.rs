@@ -56,7 +56,7 @@ fn file(stream: &Stream, from: u64, to: u64) -> Vec<u8> {
     writer.append(&splice.entries).unwrap();
     let mut compressed = Vec::new();
     writer.file().rewind().unwrap();
-    compress(Read::by_ref(&mut writer.file()), &mut compressed).unwrap();
+    input::compress(Read::by_ref(&mut writer.file()), &mut compressed).unwrap();
     compressed
 }
 

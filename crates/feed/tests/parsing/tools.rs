@@ -32,6 +32,7 @@ fn an_unreported_last_window_comes_from_the_totals() {
     let summary = "SQL statistics:\n transactions: 270 (90.00 per sec.)\n total time: 3.0000s\n";
     let log = [SYSBENCH_BANNER, &sysbench_row(1, 100.0), &sysbench_row(2, 100.0), summary].concat();
     assert_eq!(rates(&run(&log)), [100.0, 100.0, 70.0]);
+    assert_eq!(rates(&run(&log.replace("270", "450"))), [100.0, 100.0, 250.0]);
     assert_eq!(rates(&run(&log.replace("3.0000s", "9.0000s"))), [100.0, 100.0]);
 }
 

@@ -2,26 +2,15 @@
 
 use anyhow::Context;
 use hostprof_feed::{Import, Imported};
-use hostprof_recording::{Recording, inflating};
-use std::fs::File;
-use std::path::Path;
+use hostprof_recording::input;
+use std::path::{Path, PathBuf};
 
-/// One recording that holds the runs of all these logs. What had to be assumed is in its notices.
-pub fn load_logs(paths: &[impl AsRef<Path>]) -> anyhow::Result<Recording> {
-    Ok(import(paths, false)?.recording())
-}
-
-pub(super) fn import(paths: &[impl AsRef<Path>], together: bool) -> anyhow::Result<Imported> {
+pub(super) fn import(paths: &[PathBuf], together: bool) -> anyhow::Result<Imported> {
     let mut import = Import::default();
     import.together = together;
-    for path in paths.iter().map(AsRef::as_ref) {
-        let name = path.display().to_string();
-        if name == "-" {
-            import.read("standard input", inflating(std::io::stdin())?)?;
-        } else {
-            let log = File::open(path).and_then(inflating).with_context(|| format!("cannot read {name}"))?;
-            import.read(&name, log)?;
-        }
+    for path in paths {
+        let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+        import.read(&name, input::open(path).with_context(|| format!("cannot read {name}"))?)?;
     }
     Ok(import.finish())
 }

@@ -12,7 +12,6 @@ mod tap;
 pub use intake::Polled;
 pub use listener::Feeds;
 pub use load::{Load, exit_code};
-pub use logs::load_logs;
 pub use socket::SocketArg;
 
 use nix::time::ClockId;

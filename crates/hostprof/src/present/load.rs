@@ -3,9 +3,10 @@
 use anyhow::{Context, bail};
 use hostprof_analyze::results::Source;
 use hostprof_feed::Import;
-use hostprof_recording::{ReadError, Recording, inflating};
+use hostprof_recording::input::{self, Input};
+use hostprof_recording::{ReadError, Recording};
 use std::collections::{HashMap, HashSet};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub fn load(path: &Path) -> anyhow::Result<Source> {
@@ -65,7 +66,7 @@ fn load_family(paths: &[&Path]) -> anyhow::Result<Vec<Source>> {
     let mut logs = None;
     for path in paths {
         let name = path.display().to_string();
-        let bytes = match read(path) {
+        let bytes = match input::open(path).and_then(Input::whole) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 sources.push(
                     crate::serve::look_up(path)?
@@ -80,7 +81,7 @@ fn load_family(paths: &[&Path]) -> anyhow::Result<Vec<Source>> {
             Err(ReadError::NotARecording) => {
                 let (_, import) = logs.get_or_insert_with(|| (name.clone(), Import::default()));
                 import
-                    .read(&name, inflating(&bytes[..])?)
+                    .read(&name, &bytes[..])
                     .with_context(|| format!("{name} is not a hostprof recording"))?;
             }
             recording => {
@@ -91,12 +92,4 @@ fn load_family(paths: &[&Path]) -> anyhow::Result<Vec<Source>> {
     }
     sources.extend(logs.map(|(name, import)| Source { name, recording: import.finish().recording() }));
     Ok(sources)
-}
-
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    if path != Path::new("-") {
-        return std::fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }

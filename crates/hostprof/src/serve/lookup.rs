@@ -6,10 +6,10 @@ use super::store::{Card, Kind, Store};
 use anyhow::{Context, bail, ensure};
 use hostprof_analyze::results::Source;
 use hostprof_recording::Recording;
+use hostprof_recording::input::{Input, LARGEST_INPUT, plain_size};
 use hostprof_recording::splice::Join;
 use jiff::{Timestamp, Zoned};
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
@@ -72,9 +72,7 @@ fn named<'a>(cards: &'a [Card], text: &str) -> Option<&'a Card> {
 }
 
 fn read(store: &Store, card: &Card) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    store.open(card)?.read_to_end(&mut bytes)?;
-    Ok(bytes)
+    Ok(Input::of(store.open(card)?)?.whole()?)
 }
 
 fn read_run(store: &Store, card: &Card) -> anyhow::Result<Recording> {
@@ -126,6 +124,12 @@ fn join(store: &Store, cards: &[Card], range: Range<Timestamp>) -> anyhow::Resul
         card.kind == Kind::History || history_start_us.is_none_or(|start| card.started_unix_us < start)
     });
     files.sort_by_key(|card| card.started_unix_us);
+    let bytes: u64 = files.iter().filter_map(|card| plain_size(&store.open(card).ok()?).ok()).sum();
+    let size = hostprof_analyze::units::bytes(bytes as f64);
+    ensure!(
+        bytes <= LARGEST_INPUT,
+        "{from} to {to} holds {size}, and hostprof reads up to 2 GB; give a shorter range"
+    );
 
     let mut join = Join::new(unix_us);
     for card in files {

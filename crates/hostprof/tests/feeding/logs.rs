@@ -47,3 +47,20 @@ fn a_damaged_compressed_file_is_named_and_a_cut_one_is_read() {
     std::fs::write(desk.path("bad.gz"), bytes).unwrap();
     assert!(desk.shell("hostprof report bad.gz").ends().stderr.contains("cannot be decompressed"));
 }
+
+#[test]
+fn input_past_the_limits_is_refused_in_little_memory() {
+    let desk = Desk::new();
+    desk.run("echo text > huge; truncate -s 3G huge; (yes || true) | head -c 20M | gzip > part; cat part{,,,,,,,,,} > bomb");
+    for (script, cause) in [
+        ("hostprof report huge", "over 2 GB"),
+        ("hostprof-feed import huge -o out.json", "over 2 GB"),
+        ("hostprof report bomb", "200 times its size"),
+        ("hostprof report /dev/zero", "zero bytes"),
+        ("hostprof-feed import /dev/zero -o out.json", "zero bytes"),
+        ("yes | hostprof report -", "does not fit in memory"),
+    ] {
+        let ended = desk.shell(&format!("ulimit -v 600000; {script}")).ends();
+        assert!(ended.status.code() == Some(2) && ended.stderr.contains(cause), "{script}: {ended:?}");
+    }
+}

@@ -3,7 +3,7 @@
 use super::keeper::InUse;
 use super::{Card, Kind, Limits, Store, summary};
 use crate::record::say;
-use hostprof_recording::compress;
+use hostprof_recording::input::compress;
 use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io;

@@ -2,12 +2,13 @@
 
 use super::{Card, Store};
 use hostprof_analyze::throughput::Throughput;
-use hostprof_recording::{Header, Recording, inflating, read_entries};
+use hostprof_recording::input::Input;
+use hostprof_recording::{Header, Recording, read_entries};
 use nix::fcntl::OFlag;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
 const LONGEST_HEADER: u64 = 1 << 20;
@@ -47,7 +48,7 @@ impl Store {
 
 /// None if the file does not start as our recordings do.
 pub(super) fn header(file: File) -> io::Result<Option<Header>> {
-    first_line(&mut inflating(file)?)
+    first_line(&mut BufReader::new(Input::of(file)?))
 }
 
 fn first_line(from: &mut impl BufRead) -> io::Result<Option<Header>> {
@@ -57,7 +58,7 @@ fn first_line(from: &mut impl BufRead) -> io::Result<Option<Header>> {
 }
 
 fn summarise(file: File) -> io::Result<Summary> {
-    let mut lines = inflating(file)?;
+    let mut lines = BufReader::new(Input::of(file)?);
     let header = first_line(&mut lines)?.unwrap_or_default();
     let mut recording = Recording::default();
     for line in lines.split(b'\n').map_while(Result::ok) {

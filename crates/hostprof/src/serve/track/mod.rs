@@ -28,6 +28,7 @@ const MOST_RUNS_A_MINUTE: usize = 120;
 /// The parts of `max_size` that one file may take.
 const HISTORY_PART: u64 = 16;
 const RUN_PART: u64 = 4;
+const LARGEST_FILE: u64 = hostprof_recording::input::LARGEST_INPUT / 2;
 
 pub struct Track {
     pub name: String,
@@ -118,13 +119,17 @@ impl Track {
             age_us as u128 + self.config.interval.as_micros() * 3 / 2 > self.config.rotate.as_micros();
         let entries = self.source.recorder.tick();
         self.take_readings(&entries);
-        if is_due || self.history.sink().is_over(max_size / HISTORY_PART) {
+        if is_due || self.history.sink().is_over((max_size / HISTORY_PART).min(LARGEST_FILE)) {
             let next = history_from(&self.source, &self.name, &self.config);
             disk.close(std::mem::replace(&mut self.history, next).into_sink(), "the next file begins");
             self.feeds.iter().for_each(|(number, feed)| self.history.add_feed(*number, feed));
             self.history.take_event(&self.settings_at(0));
         }
-        if self.run.as_mut().is_some_and(|run| run.part.sink().is_over(max_size / RUN_PART)) {
+        if self
+            .run
+            .as_mut()
+            .is_some_and(|run| run.part.sink().is_over((max_size / RUN_PART).min(LARGEST_FILE)))
+        {
             let feed = self.run.as_ref().map(|run| run.feed.clone()).filter(|feed| feed.side == Side::Client);
             self.end_run("the file reached its largest size");
             feed.inspect(|feed| self.begin_run(feed, self.source.last_tick_us()));

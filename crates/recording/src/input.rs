@@ -1,0 +1,111 @@
+//! The bytes of a file, up to a limit. One in gzip format, which is known by its first two bytes and
+//! not by a name, is decompressed.
+
+use flate2::bufread::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+/// After decompressing. It is over a week of recording.
+pub const LARGEST_INPUT: u64 = 2_000_000_000;
+const TOO_LARGE: &str =
+    "it holds over 2 GB, the most that hostprof reads; cut a recording with `head -c 1G`, or split a log";
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// Recordings and logs shrink to a tenth or so. What shrank far more is made to exhaust memory.
+const LARGEST_RATIO: u64 = 200;
+const ALWAYS_INFLATED_BYTES: u64 = 64 << 20;
+const TOO_DENSE: &str = "it grows to over 200 times its size; if that is as it should be, run gunzip on it";
+const CHUNK: usize = 1 << 16;
+
+pub fn compress(mut from: impl Read, to: impl Write) -> io::Result<()> {
+    let mut encoder = GzEncoder::new(to, flate2::Compression::default());
+    io::copy(&mut from, &mut encoder)?;
+    encoder.finish().map(drop)
+}
+
+/// `-` is the standard input.
+pub fn open(path: &Path) -> io::Result<Input<'static>> {
+    if path == Path::new("-") { Input::new(io::stdin(), None) } else { Input::of(File::open(path)?) }
+}
+
+pub(crate) fn inflate(bytes: &[u8]) -> io::Result<Cow<'_, [u8]>> {
+    if !bytes.starts_with(&GZIP_MAGIC) {
+        return Ok(bytes.into());
+    }
+    Input::new(bytes, Some(bytes.len() as u64))?.whole().map(Cow::from)
+}
+
+/// What a file holds once it is decompressed, as far as that can be told without reading it.
+pub fn plain_size(file: &File) -> io::Result<u64> {
+    let (size, mut head, mut trailer) = (file.metadata()?.len(), [0; 2], [0; 4]);
+    let is_compressed = file.read_exact_at(&mut head, 0).is_ok() && head == GZIP_MAGIC;
+    let has_trailer = is_compressed && file.read_exact_at(&mut trailer, size.saturating_sub(4)).is_ok();
+    Ok(if has_trailer { u32::from_le_bytes(trailer).into() } else { size })
+}
+
+/// A compressed file that is cut short ends there, as a plain one does.
+pub struct Input<'a> {
+    from: Box<dyn Read + 'a>,
+    stored_bytes: u64,
+    allowed_bytes: u64,
+    refusal: &'static str,
+}
+
+impl<'a> Input<'a> {
+    pub fn of(file: File) -> io::Result<Self> {
+        let found = file.metadata()?;
+        Self::new(file, found.is_file().then_some(found.len()))
+    }
+
+    fn new(from: impl Read + 'a, size: Option<u64>) -> io::Result<Self> {
+        if size > Some(LARGEST_INPUT) {
+            return Err(io::Error::other(TOO_LARGE));
+        }
+        let mut from = BufReader::with_capacity(CHUNK, from);
+        let head = from.fill_buf()?;
+        if head.len() == CHUNK && head.iter().all(|byte| *byte == 0) {
+            return Err(io::Error::other(
+                "it starts with nothing but zero bytes, so it is no recording or log",
+            ));
+        }
+        let is_compressed = head.starts_with(&GZIP_MAGIC);
+        let inflated_limit = size.map(|size| (size * LARGEST_RATIO).max(ALWAYS_INFLATED_BYTES));
+        let (allowed_bytes, refusal) = match inflated_limit {
+            Some(limit) if is_compressed && limit < LARGEST_INPUT => (limit, TOO_DENSE),
+            _ => (LARGEST_INPUT, TOO_LARGE),
+        };
+        let from: Box<dyn Read> =
+            if is_compressed { Box::new(MultiGzDecoder::new(from)) } else { Box::new(from) };
+        Ok(Self { from, stored_bytes: size.unwrap_or(0), allowed_bytes, refusal })
+    }
+
+    pub fn whole(mut self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        // Should this fail, reading does too.
+        let _ = bytes.try_reserve_exact(self.stored_bytes as usize + 1);
+        match self.read_to_end(&mut bytes) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => Err(io::Error::other(
+                "it does not fit in memory; cut a recording with `head -c`, or split a log",
+            )),
+            outcome => outcome.map(|_| bytes),
+        }
+    }
+}
+
+impl Read for Input<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = match self.from.read(buffer) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => 0,
+            Err(error) if error.kind() == ErrorKind::InvalidInput => {
+                return Err(io::Error::other(format!("it cannot be decompressed: {error}")));
+            }
+            length => length?,
+        };
+        let left = self.allowed_bytes.checked_sub(length as u64);
+        self.allowed_bytes = left.ok_or_else(|| io::Error::other(self.refusal))?;
+        Ok(length)
+    }
+}
