@@ -22,7 +22,7 @@ fn one_glibc_arena_is_contended_and_jemalloc_is_not() {
     let glibc = run(&desk, "MALLOC_ARENA_MAX=1", "allocate");
     assert!(allocator_share(&glibc) > 0.3, "{}", glibc.longest_waits());
     assert!(glibc.class("lock") < 0.02 * glibc.class("allocator"), "{}", glibc.longest_waits());
-    assert_eq!(glibc.lock("allocate")["class"], "allocator");
+    assert!(glibc.seconds(|wait| wait.class == "allocator" && wait.passes("allocate")) > 0.5);
     assert!(glibc.number("/allocator_cpu_share") > 0.7);
 
     let jemalloc = run(&desk, "LD_PRELOAD=libjemalloc.so.2", "allocate");
