@@ -19,6 +19,7 @@ mod load;
 mod memory;
 mod mounts;
 mod network;
+mod newcomers;
 mod own_cost;
 mod process;
 mod settings;

@@ -14,7 +14,10 @@ metrics! {
     IO_WAIT = counter("target.io_wait", "µs", "Time that its threads waited for block I/O. Only without eBPF.");
 }
 
-const READS_PER_TICK: usize = 200;
+/// Up to this many threads, each is read in each tick.
+const FEW: usize = 400;
+/// Of more threads than that, a tick reads this many in turn, and as many that ran lately.
+const READS_PER_TICK: usize = 128;
 const KEPT_OPEN: usize = 200;
 
 pub struct ThreadWaits {
@@ -53,7 +56,7 @@ impl ThreadWaits {
     }
 
     fn due(&mut self) -> Vec<u32> {
-        if !self.has_baseline || self.threads.len() <= 2 * READS_PER_TICK {
+        if !self.has_baseline || self.threads.len() <= FEW {
             return self.threads.keys().copied().collect();
         }
         let in_turn = || self.threads.range(self.turn..).chain(self.threads.range(..self.turn));
@@ -100,7 +103,8 @@ impl Source for ThreadWaits {
         if !self.has_schedstat {
             return tick.out.unavailable(METRICS, "this kernel was built without CONFIG_SCHED_INFO");
         }
-        self.list_is_stale |= tick.target.host_forked;
+        // A thread that took another's place is found once the other is seen to have gone.
+        self.list_is_stale |= tick.target.threads() != self.threads.len() as u64;
         if self.list_is_stale {
             self.list_is_stale = self.listing.run(|| list(&mut self.threads, tick)).is_none();
         }
@@ -111,7 +115,10 @@ impl Source for ThreadWaits {
                 Some(increases) => {
                     sums.iter_mut().zip(increases).for_each(|(sum, increase)| *sum += increase)
                 }
-                None => drop(self.threads.remove(tid)),
+                None => {
+                    self.threads.remove(tid);
+                    self.list_is_stale = true;
+                }
             }
         }
         if due.len() < self.threads.len() && !std::mem::replace(&mut self.has_warned, true) {

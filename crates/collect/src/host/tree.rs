@@ -5,9 +5,10 @@
 //! before, the part already counted is taken off again.
 
 use super::files::{self, Buffer, KernelFile, Root, lookup};
-use super::process::{Stat, cpu_nanoseconds, numbered};
+use super::newcomers::Newcomers;
+use super::process::{Stat, cpu_nanoseconds};
 use anyhow::{bail, ensure};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 /// User and system µs, minor and major faults, bytes read and written, read and write calls.
 pub type Counts = [u64; 8];
@@ -21,12 +22,8 @@ pub struct Tree {
     /// The processes asked for, less those that descend from another of them.
     firsts: Vec<u32>,
     pub members: BTreeMap<u32, Member>,
-    /// Other processes, by the inode of their directory, which changes when a pid is reused.
-    outsiders: HashSet<(u32, u64)>,
+    newcomers: Newcomers,
     loadavg: KernelFile,
-    last_pid: Option<u64>,
-    /// Some process or thread on the host was created since the last update.
-    pub host_forked: bool,
     pub host_threads: Option<u64>,
     /// What the tree used between the last two updates.
     pub used: Counts,
@@ -49,10 +46,8 @@ impl Tree {
             root: root.clone(),
             firsts: Vec::new(),
             members: BTreeMap::new(),
-            outsiders: HashSet::new(),
+            newcomers: Newcomers::default(),
             loadavg: root.file("proc/loadavg"),
-            last_pid: None,
-            host_forked: true,
             host_threads: None,
             used: Counts::default(),
         };
@@ -126,10 +121,9 @@ impl Tree {
         let loadavg = self.loadavg.read(buffer).unwrap_or_default();
         let mut tail = loadavg.trim_end().rsplit([' ', '/']).map(|word| word.parse().ok());
         let (last_pid, threads) = (tail.next().flatten(), tail.next().flatten());
-        self.host_forked = last_pid.is_none() || last_pid != self.last_pid;
-        (self.last_pid, self.host_threads) = (last_pid, threads);
-        if self.host_forked && !self.members.is_empty() {
-            self.find_children();
+        self.host_threads = threads;
+        if !self.members.is_empty() {
+            self.find_children(last_pid);
         }
 
         // Most of a thousand backends have not run since the last tick.
@@ -174,30 +168,24 @@ impl Tree {
         }
     }
 
-    fn find_children(&mut self) {
-        let mut outsiders = HashSet::with_capacity(self.outsiders.len());
+    fn find_children(&mut self, last_pid: Option<u64>) {
         let mut by_parent = HashMap::<u32, Vec<_>>::new();
-        for entry @ (pid, _) in
-            numbered(self.root.path("proc")).filter(|(pid, _)| !self.members.contains_key(pid))
-        {
-            outsiders.insert(entry);
-            if !self.outsiders.contains(&entry)
+        for pid in self.newcomers.look(&self.root, last_pid) {
+            if !self.members.contains_key(&pid)
                 && pid != std::process::id()
                 && let Some(stat) = Stat::of(&self.root, pid)
             {
-                by_parent.entry(stat.parent).or_default().push((entry, stat));
+                by_parent.entry(stat.parent).or_default().push((pid, stat));
             }
         }
         let mut parents: Vec<u32> =
             by_parent.keys().copied().filter(|pid| self.members.contains_key(pid)).collect();
         while let Some(parent) = parents.pop() {
-            for (entry @ (pid, _), stat) in by_parent.remove(&parent).unwrap_or_default() {
-                outsiders.remove(&entry);
+            for (pid, stat) in by_parent.remove(&parent).unwrap_or_default() {
                 self.admit(pid, stat);
                 parents.push(pid);
             }
         }
-        self.outsiders = outsiders;
     }
 
     fn admit(&mut self, pid: u32, stat: Stat) {

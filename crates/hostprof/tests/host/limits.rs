@@ -70,3 +70,21 @@ fn children_that_come_and_go_count_once() {
         assert_near(key, total(&report, key), after[index] - before[index], 0.02, 0.05);
     }
 }
+
+#[test]
+#[ignore = "needs gcc"]
+fn a_process_forked_later_is_found_with_its_threads() {
+    let rig = Rig::new();
+    let mut target = rig.start("echo ready; read go; sh -c './planted hold 30; true'; true");
+    let recorder = rig.record("recording", &format!("--no-bpf --interval 50ms --pid {}", target.pid()));
+    recorder.await_ticks(2);
+    target.step();
+    recorder.await_ticks(3);
+    recorder.interrupt();
+    let recording = hostprof_recording::Recording::parse(rig.text("recording").as_bytes()).unwrap();
+    for (metric, expected) in [("target.processes", 3), ("target.threads", 33)] {
+        let counts: Vec<_> =
+            recording.series(metric, "").unwrap().values(recording.ticks()).flatten().collect();
+        assert_eq!((counts[0], counts[counts.len() - 1]), (1, expected));
+    }
+}

@@ -33,6 +33,8 @@ pub struct Network {
     netstat: KernelFile,
     interfaces: HashMap<String, Interface>,
     recorded: usize,
+    segments_in: Option<u64>,
+    overflows: Option<u64>,
     links: Result<Links, String>,
     speeds: Held,
 }
@@ -53,6 +55,8 @@ impl Network {
             netstat: file("netstat"),
             interfaces: HashMap::new(),
             recorded: 0,
+            segments_in: None,
+            overflows: None,
             links: Links::open(root, pid),
             speeds: Held::seconds(30),
         }
@@ -88,10 +92,12 @@ impl Network {
     }
 
     fn read_tcp(&mut self, tick: &mut Tick) -> Outcome {
+        let mut has_received = true;
         for (key, value) in
             row(self.snmp.read(tick.buffer).map_err(|error| self.snmp.failure(&error))?, "Tcp:")
         {
             match key {
+                "InSegs" => has_received = self.segments_in.replace(value) != Some(value),
                 "OutSegs" => tick.out.total(&SEGMENTS, "", value),
                 "RetransSegs" => tick.out.total(&RETRANSMITS, "", value),
                 "PassiveOpens" => tick.out.total(&ACCEPTED, "", value),
@@ -99,8 +105,13 @@ impl Network {
                 _ => {}
             }
         }
-        let text = self.netstat.read(tick.buffer).map_err(|error| self.netstat.failure(&error))?;
-        if let Some((_, total)) = row(text, "TcpExt:").find(|(key, _)| *key == "ListenOverflows") {
+        // The file is slow to make, and nothing overflows while nothing arrives.
+        if has_received {
+            let text = self.netstat.read(tick.buffer).map_err(|error| self.netstat.failure(&error))?;
+            self.overflows =
+                row(text, "TcpExt:").find(|(key, _)| *key == "ListenOverflows").map(|(_, total)| total);
+        }
+        if let Some(total) = self.overflows {
             tick.out.total(&LISTEN_OVERFLOWS, "", total);
         }
         Ok(())
