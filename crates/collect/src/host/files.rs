@@ -1,7 +1,7 @@
 //! Reading the kernel's text files cheaply.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -92,7 +92,10 @@ pub struct Buffer(Vec<u8>);
 
 /// A whole file, trimmed.
 pub fn text(path: impl AsRef<Path>) -> Option<String> {
-    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).trim().to_owned())
+    // These files state no size, and the standard library would start with reads of 32 bytes.
+    let mut bytes = Vec::with_capacity(4096);
+    File::open(path).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 
 pub fn number(path: impl AsRef<Path>) -> Option<u64> {

@@ -27,7 +27,7 @@ pub struct Limits {
 impl Limits {
     pub fn new() -> Self {
         Self {
-            counts: Held::seconds(2),
+            counts: Held::seconds(3),
             mappings: Held::seconds(15),
             maxima: Held::seconds(30),
             ports: Held::seconds(30),

@@ -91,7 +91,7 @@ impl Memory {
             rows: rows.collect(),
             shootdowns: Shootdowns { file: root.file("proc/interrupts").table(), last: None },
             levels_pace: Held::seconds(1),
-            shootdowns_pace: Held::seconds(5),
+            shootdowns_pace: Held::seconds(10),
         }
     }
 }

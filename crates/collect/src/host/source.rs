@@ -97,6 +97,8 @@ pub struct Pace {
 impl Pace {
     /// The work rests at least this many times as long as it ran.
     const REST: u32 = 1000;
+    /// Work that takes longer, such as listing the mappings of 10,000 threads, rests longer still.
+    const COSTLY: Duration = Duration::from_millis(8);
     /// A tick that comes a little early still counts.
     const SLACK: Duration = Duration::from_millis(50);
 
@@ -116,11 +118,14 @@ impl Pace {
         }
         let before = thread_cpu();
         let result = work();
-        let rest = (thread_cpu() - before) * Self::REST;
+        let cost = thread_cpu() - before;
+        let rest = cost * Self::REST * if cost > Self::COSTLY { 4 } else { 1 };
         // The first run is cold and comes before the load, so it says little about the cost.
         let rest = if self.due.is_none() { rest / 10 } else { rest };
         self.due = Some(now + self.next_period.max(rest).max(Self::SLACK * 4));
-        self.next_period = (self.next_period * 2).max(Duration::from_secs(1)).min(self.period);
+        // A long period is reached in as few steps as a short one.
+        let growth = if self.period > Duration::from_secs(10) { 4 } else { 2 };
+        self.next_period = (self.next_period * growth).max(Duration::from_secs(1)).min(self.period);
         Some(result)
     }
 }

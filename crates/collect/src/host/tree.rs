@@ -33,6 +33,8 @@ pub struct Member {
     pub stat: Stat,
     pub shows_io: bool,
     stat_file: KernelFile,
+    /// Cheap however many threads there are, where `stat_file` adds them all up.
+    first_thread_file: KernelFile,
     io_file: KernelFile,
     cpu_ns: Option<u64>,
     counts: Counts,
@@ -102,9 +104,12 @@ impl Tree {
     pub fn lives(&mut self, buffer: &mut Buffer) -> bool {
         self.firsts.iter().any(|pid| {
             let Some(member) = self.members.get_mut(pid) else { return false };
-            // The first thread's own file, since the process's adds up every thread.
-            let thread = files::text(self.root.process(*pid, &format!("task/{pid}/stat")));
-            let stat = thread.and_then(|text| Stat::parse(&text)).or_else(|| member.read_stat(buffer));
+            let stat = member
+                .first_thread_file
+                .read(buffer)
+                .ok()
+                .and_then(Stat::parse)
+                .or_else(|| member.read_stat(buffer));
             stat.is_some_and(|stat| stat.started == member.stat.started && !stat.is_dead())
         })
     }
@@ -189,12 +194,14 @@ impl Tree {
     }
 
     fn admit(&mut self, pid: u32, stat: Stat) {
-        let file =
-            |name| KernelFile::new(self.root.process(pid, name)).keep_open(self.members.len() < KEPT_OPEN);
+        let file = |name: &str| {
+            KernelFile::new(self.root.process(pid, name)).keep_open(self.members.len() < KEPT_OPEN)
+        };
         let member = Member {
             stat,
             shows_io: false,
             stat_file: file("stat"),
+            first_thread_file: file(&format!("task/{pid}/stat")),
             io_file: file("io"),
             cpu_ns: None,
             counts: Counts::default(),

@@ -101,7 +101,7 @@ fn options(argv: &[String]) -> Vec<(String, &str)> {
 
 /// Linkers put the note at the start of the file, so nothing else of the binary is parsed as root.
 fn build_id(root: &Root, pid: u32) -> Option<String> {
-    let mut start = Vec::new();
+    let mut start = Vec::with_capacity(8192);
     std::fs::File::open(root.process(pid, "exe")).ok()?.take(8192).read_to_end(&mut start).ok()?;
     let is_note = |header: &[u8]| {
         header[..4] == 4u32.to_ne_bytes() && header[8..12] == 3u32.to_ne_bytes() && header[12..] == *b"GNU\0"
