@@ -4,9 +4,10 @@ use crate::made::Desk;
 use crate::recorded::{record, ticking};
 use fastrand::Rng;
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
+use hostprof_analyze::views::{self, Subject};
 use hostprof_recording::Recording;
 use hostprof_render::text::{self, Detail};
-use hostprof_render::{Terminal, json};
+use hostprof_render::{Terminal, export, html, json};
 use std::time::{Duration, Instant};
 
 const ODD_NUMBERS: [&str; 12] = [
@@ -45,6 +46,12 @@ fn read_every_way(sound: &Source, damaged: Source) {
     let mut pages = Vec::new();
     if let Ok(report) = Report::of(&damaged[0], &all) {
         json::report(&report).unwrap();
+        html::report(&report, &damaged[0], Detail::Normal, "");
+        let recording = &damaged[0].recording;
+        export::csv(recording, &views::columns(recording, (report.from_s, report.to_s))).unwrap();
+        if let Some(profile) = &report.profile {
+            export::pprof(profile, Subject::Busy, report.started_unix_us).unwrap();
+        }
         pages.push(text::report(&report, Detail::Normal, ""));
     }
     for (before, after) in [(sound, damaged), (damaged, &sources[..])] {

@@ -77,7 +77,7 @@ fn listed(items: &[impl AsRef<str>]) -> String {
 }
 
 /// Cuts text from outside that could be of any length.
-fn shortened(text: &str, most: usize) -> String {
+pub(crate) fn shortened(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),

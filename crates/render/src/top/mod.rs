@@ -55,3 +55,52 @@ impl Screen<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use hostprof_analyze::host::Disk;
+    use hostprof_analyze::threads::{Class, Lock, Profile};
+    use hostprof_analyze::views::Moment;
+    use ratatui::{Terminal, backend::TestBackend};
+
+    #[test]
+    fn outside_text_stays_text_at_any_size() {
+        let odd = "\u{1b}[2J長";
+        let lock = Lock {
+            name: odd.into(),
+            class: Class::Lock,
+            seconds: 2.0,
+            count: 0,
+            latency: Default::default(),
+            behind: Vec::new(),
+            waiters: Vec::new(),
+            releasers: Vec::new(),
+        };
+        let thread_seconds = [(Class::Lock, 2.0)].into();
+        let profile =
+            Profile { traced: true, seconds: 1.0, thread_seconds, locks: vec![lock], ..Profile::default() };
+        let now = Snapshot {
+            unit: Some(odd.into()),
+            moments: [Moment { rate: Some(0.0), threads: profile.thread_seconds.clone() }].into(),
+            profile: Some(profile),
+            disks: vec![Disk { name: odd.into(), ..Disk::default() }],
+            ..Snapshot::default()
+        };
+        let screen = Screen {
+            now: &now,
+            subject: odd,
+            how_to_feed: odd,
+            message: Some(odd),
+            is_paused: false,
+            colour: false,
+        };
+        for (columns, rows) in [(0, 0), (1, 1), (20, 5), (80, 24), (300, 90)] {
+            let mut terminal = Terminal::new(TestBackend::new(columns, rows)).unwrap();
+            let cells = &terminal.draw(|frame| screen.draw(frame)).unwrap().buffer.content;
+            let text: String = cells.iter().map(|cell| cell.symbol()).collect();
+            assert!(!text.contains('\u{1b}') && cells.iter().all(|cell| cell.fg == Color::Reset));
+            assert!(columns < 80 || text.matches("\\u{1b}").count() >= 5, "{text}");
+        }
+    }
+}

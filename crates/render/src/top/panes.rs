@@ -2,7 +2,7 @@
 
 use crate::glyphs::sparkline;
 use crate::printable;
-use crate::text::{LEADING_COLUMNS, MISSING, disk_value, holdup, with_unit};
+use crate::text::{LEADING_COLUMNS, MISSING, disk_value, holdup, shortened, with_unit};
 use hostprof_analyze::host::IOSTAT_COLUMNS;
 use hostprof_analyze::threads::Class;
 use hostprof_analyze::units::{duration, number, percent, rate_unit, short_unit};
@@ -14,6 +14,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Padding, Paragraph, Row, Table, Wrap};
 
 const NUMBER_WIDTH: u16 = 8;
+const BEHIND_WIDTH: u16 = 15;
 
 pub fn load(now: &Snapshot, how_to_feed: &str, width: u16) -> Paragraph<'static> {
     let first = match &now.unit {
@@ -63,11 +64,12 @@ pub fn locks(frame: &mut Frame, now: &Snapshot, area: Rect) {
     if !profile.traced {
         return frame.render_widget(absence(now, "locks"), area);
     }
+    let room = usize::from(area.width.saturating_sub(3 * (NUMBER_WIDTH + 1) + BEHIND_WIDTH + 2));
     let rows = profile.locks.iter().take(area.height.into()).map(|lock| {
         let behind = lock.behind.first().filter(|blame| blame.seconds >= 0.1 * lock.seconds);
         let behind = behind.map(|it| format!(" {} {}", holdup(it.cause), percent(it.seconds / lock.seconds)));
         Row::new([
-            printable(&lock.name).into(),
+            shortened(&printable(&lock.name), room).into(),
             right(format!("{:.2}", lock.seconds / profile.seconds)),
             right(number(lock.count as f64 / profile.seconds)),
             right(if lock.count == 0 { "-".into() } else { duration(lock.seconds / lock.count as f64) }),
@@ -76,7 +78,7 @@ pub fn locks(frame: &mut Frame, now: &Snapshot, area: Rect) {
     });
     let title = if profile.locks.is_empty() { "lock (no waits)" } else { "lock" };
     let headings = [title.into(), right("threads"), right("waits/s"), right("mean"), " behind".into()];
-    let widths = [NUMBER_WIDTH, NUMBER_WIDTH, NUMBER_WIDTH, 15].map(Constraint::Length);
+    let widths = [NUMBER_WIDTH, NUMBER_WIDTH, NUMBER_WIDTH, BEHIND_WIDTH].map(Constraint::Length);
     let table = Table::new(rows, [Constraint::Fill(1)].into_iter().chain(widths));
     frame.render_widget(table.header(header(headings)), area);
 }
