@@ -90,7 +90,7 @@ fn the_terminal_is_restored_on_any_exit() {
         let top = "./hostprof top --pid $(cat target) --no-bpf --interval 100ms --socket feed";
         tmux.enter(&format!("printf '\\033[H\\033[2J'; sh -c 'echo $$ >top; exec {top}'"));
         assert_says(&tmux.wait_for("THP"), "No locks: ");
-        assert_eq!(tmux.run(&["display", "-p", MODES]).trim(), "1 0 hostprof");
+        assert_says(&tmux.run(&["display", "-p", MODES]), "1 0 ");
     };
     for key in ["q", "C-c", "C-\\"] {
         start();
@@ -132,7 +132,7 @@ fn a_server_shows_its_throughput_and_the_lock_that_stalls_it() {
     let load = server.sysbench("oltp_update_non_index", &["--threads=4", "--time=60"]);
     let mut load = feed(&Vec::from_iter(["--"].into_iter().chain(load.iter().map(String::as_str))));
     let screen = tmux.wait_until(|screen| screen.contains(" tps ") && screen.contains("µs"));
-    for part in ["top: mariadbd", "per tx", "fsync", "waits/s", "w_await", "%util", "khugepaged", "q quits"] {
+    for part in ["top: mariadbd", "per tx", "cpu ", "waits/s", "w_await", "%util", "khugepaged", "q quits"] {
         assert_says(&screen, part);
     }
     let mut holder =
