@@ -1,0 +1,53 @@
+//! What runs for every tick or every line: `cargo bench -p hostprof-benches`.
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use hostprof_collect::host::{Host, Options};
+use hostprof_feed::Import;
+use hostprof_recording::{Encoder, Header, Readings, Recording, Writer};
+
+fn ticks(criterion: &mut Criterion) {
+    let mut host = Host::new(&[std::process::id()], Options { bpf: false, ..Options::default() }).unwrap();
+    let (mut readings, mut at_us) = (Readings::default(), 0);
+    criterion.bench_function("read the host", |bencher| {
+        bencher.iter(|| {
+            at_us += 1_000_000;
+            readings.0.clear();
+            host.read(at_us, &mut readings)
+        })
+    });
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let write_an_hour = || {
+        let mut writer = Writer::new(file.reopen().unwrap(), &Header::default()).unwrap();
+        let mut encoder = Encoder::default();
+        for second in 1..=3600 {
+            writer.append(&encoder.tick(second * 1_000_000, &readings, None)).unwrap();
+        }
+    };
+    criterion.bench_function("write an hour of ticks", |bencher| bencher.iter(write_an_hour));
+    write_an_hour();
+    let bytes = std::fs::read(file.path()).unwrap();
+    criterion.bench_function("read an hour of ticks", |bencher| {
+        bencher.iter(|| Recording::parse(&bytes).unwrap())
+    });
+}
+
+fn logs(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("import a pgbench log");
+    for lines in [3_600, 36_000] {
+        let line =
+            |second| format!("progress: {second}.0 s, 8250.1 tps, lat 0.968 ms stddev 0.412, 0 failed\n");
+        let log: String = (1..=lines).map(line).collect();
+        group.throughput(Throughput::Bytes(log.len() as u64));
+        group.bench_function(format!("{lines} lines"), |bencher| {
+            bencher.iter(|| {
+                let mut import = Import::default();
+                import.read("pgbench.log", log.as_bytes()).unwrap();
+                import.finish()
+            })
+        });
+    }
+}
+
+criterion_group!(benches, ticks, logs);
+criterion_main!(benches);
