@@ -4,7 +4,7 @@
 #include "samples.h"
 
 enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
-enum { SAME_CALLERS_NS = 250000, SAME_SITE_NS = 10000000 };
+enum { SAME_CALLERS_NS = 250000, SAME_SITE_NS = 10000000, POSTGRES_CLIENT_EVENTS = 6 };
 
 // Changes between two syncs of a thread, and not between two sleeps of one sync.
 static __always_inline u32 sync_marker(struct task_struct *task, struct Thread *thread) {
@@ -49,7 +49,9 @@ static __always_inline u64 signature_of(struct task_struct *task, struct pt_regs
 // For how long a sleep from the same place, on the same word or descriptor, skips the search. That
 // is exact but for a futex, which may have other callers, and so is trusted only in a storm.
 static __always_inline u64 same_site_until(u64 now, struct Thread *thread, struct Site *site) {
-    if (site->behind != BEHIND_NOTHING || site->key.wait_event || site->key.flags || thread->sync_site)
+    // PostgreSQL waits for many things in one place, but for its client on a descriptor of its own.
+    bool may_vary = site->key.wait_event && site->key.wait_event >> 24 != POSTGRES_CLIENT_EVENTS;
+    if (site->behind != BEHIND_NOTHING || may_vary || site->key.flags || thread->sync_site)
         return 0;
     bool is_futex = thread->kind == KIND_FUTEX || thread->kind == KIND_FUTEX_BITSET;
     return MIN(now + (is_futex ? SAME_CALLERS_NS : SAME_SITE_NS), site->next_wait_sample);

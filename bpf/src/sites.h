@@ -314,7 +314,8 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
         }
         thread->futex = argument;
         site = site_of_lock(&search, task, settings, argument);
-        if (!seeded)
+        // A wait event names the lock already.
+        if (!seeded && !key->wait_event)
             site = split_by_callers(&search, site, sp);
     } else if (traits & ON_DESCRIPTOR && (uninterruptible || (traits & KIND_MASK) == KIND_SYNC)) {
         site = find_file_site(&search, argument);
