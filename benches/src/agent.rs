@@ -2,7 +2,10 @@
 
 use crate::loads::Load;
 use crate::tools::{Hostprof, Running};
+use hostprof_collect::host::{Host, Options};
+use hostprof_recording::Readings;
 use hostprof_testbed::servers::{Server, command};
+use std::collections::HashMap;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -30,6 +33,25 @@ pub fn without_bpf() -> anyhow::Result<()> {
         "Without eBPF: hostprof {own:.2} ms/s, iostat + vmstat + pidstat {trio:.2} ms/s, sadc {sadc:.2} ms/s"
     );
     println!("  hostprof over the cheaper: {:.2} (target 0.5)", own / trio.min(sadc));
+    Ok(())
+}
+
+/// Each runs once a second, as in a recording, and so finds the caches cold.
+pub fn collectors() -> anyhow::Result<()> {
+    const SECONDS: u64 = 30;
+    let server = Server::mariadb(&[]);
+    let mut host = Host::new(&[server.pid()], Options::default())?;
+    host.start();
+    let before: HashMap<_, _> = host.costs().into_iter().collect();
+    for second in 1..=SECONDS {
+        sleep(Duration::from_secs(1));
+        host.read(second * 1_000_000, &mut Readings::default());
+    }
+    println!("Each collector's time in a tick:");
+    for (name, cost) in host.costs() {
+        let cost = cost - before.get(name).copied().unwrap_or_default();
+        println!("  {name:<16} {:4} µs", cost.as_micros() as u64 / SECONDS);
+    }
     Ok(())
 }
 

@@ -52,6 +52,7 @@ fn measure(
     let after = spent()?;
     let [bpf, agent, switches, runs] =
         [0, 1, 2, 3].map(|index| (after[index] - before[index]) / core_seconds);
+    let programs = hostprof.process.bpf_run_times()?;
     drop((statistics, hostprof));
     println!("{name}: {switches:.0} switches a second on each core");
     println!(
@@ -64,6 +65,13 @@ fn measure(
         "  at 25,000 switches a second a core: {:.2}% (target 1%)",
         (bpf * 25_000.0 / switches + agent) * 100.0
     );
+
+    let shares = programs.iter().map(|(name, ns)| (name, *ns as f64 / 1e7 / core_seconds));
+    let shares: Vec<_> = shares
+        .filter(|(_, share)| *share >= 0.005)
+        .map(|(name, share)| format!("{name} {share:.2}%"))
+        .collect();
+    println!("  by program: {}", shares.join(", "));
 
     let (mut with_hostprof, mut with_peer) = (Vec::new(), Vec::new());
     for _ in 0..rounds {

@@ -32,6 +32,8 @@ enum Part {
     Postgres,
     /// The agent's CPU without eBPF, beside sysstat
     Procfs,
+    /// The time that each collector takes
+    Collectors,
     /// The agent's CPU on a target with 10,000 threads
     Threads,
     /// Memory, start-up, shutdown and punctuality on MySQL
@@ -53,6 +55,7 @@ fn main() -> anyhow::Result<()> {
             Part::Mariadb => database::mariadb(args.rounds),
             Part::Postgres => database::postgres(args.rounds),
             Part::Procfs => agent::without_bpf(),
+            Part::Collectors => agent::collectors(),
             Part::Threads => agent::many_threads(),
             Part::Mysql => agent::on_mysql(),
             Part::Soak => agent::soak(),

@@ -59,7 +59,7 @@ impl Tool {
 fn play_while_recording(players: &mut Started, pid: u32) -> anyhow::Result<f64> {
     let mut hostprof = Hostprof::start(pid, &[])?;
     // The agent reads the target's symbols once, as its first stacks come.
-    players.play()?;
+    play(players)?;
     let traced = play(players)?;
     hostprof.stop()?;
     let ticks = hostprof.recording()?.threads;

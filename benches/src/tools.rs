@@ -6,6 +6,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
 use procfs::process::Process;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -60,7 +61,20 @@ impl Running {
 
     /// The sum of a field over the BPF programs (`prog_id`) or maps (`map_id`) that it holds.
     pub fn bpf_total(&self, kind: &str, field: &str) -> anyhow::Result<f64> {
-        let mut by_id = std::collections::HashMap::new();
+        Ok(self.bpf_field(kind, field)?.values().sum::<u64>() as f64)
+    }
+
+    /// The nanoseconds that each of its BPF programs has run for.
+    pub fn bpf_run_times(&self) -> anyhow::Result<BTreeMap<String, u64>> {
+        let times = self.bpf_field("prog_id", "run_time_ns")?;
+        let named = |info: aya::programs::ProgramInfo| {
+            Some((info.name_as_str()?.into(), *times.get(&info.id().into())?))
+        };
+        Ok(aya::programs::loaded_programs().flatten().filter_map(named).collect())
+    }
+
+    fn bpf_field(&self, kind: &str, field: &str) -> anyhow::Result<BTreeMap<u64, u64>> {
+        let mut by_id = BTreeMap::new();
         for entry in std::fs::read_dir(format!("/proc/{}/fdinfo", self.pid()))? {
             let text = std::fs::read_to_string(entry?.path()).unwrap_or_default();
             let value = |name: &str| {
@@ -69,7 +83,7 @@ impl Running {
             };
             by_id.extend(value(kind).zip(value(field)));
         }
-        Ok(by_id.values().sum::<u64>() as f64)
+        Ok(by_id)
     }
 
     fn wait_until(&mut self, name: &str, is_ready: impl Fn(&Self) -> bool) -> anyhow::Result<()> {
