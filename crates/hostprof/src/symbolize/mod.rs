@@ -5,6 +5,7 @@ mod sources;
 use crate::user::User;
 use anyhow::{Context, Result, ensure};
 use hostprof_analyze::units::counted;
+use hostprof_recording::input::{self, Input};
 use hostprof_recording::{Entry, Frame, Header, Module, Recording, Writer, read_entries};
 use hostprof_symbols::{Namer, worker};
 use std::fs::{self, File};
@@ -49,8 +50,15 @@ impl Args {
     fn run(self) -> Result<()> {
         let user = User::invoking()?;
         let reading = || format!("cannot read {}", self.file.display());
-        let (header, mut entries) =
-            read(&fs::read(&self.file).with_context(reading)?).with_context(reading)?;
+        let bytes = input::open(&self.file).and_then(Input::whole).with_context(reading)?;
+        let (header, mut entries) = read(&bytes).with_context(reading)?;
+        let is_plain =
+            fs::metadata(&self.file).is_ok_and(|file| file.is_file() && file.len() == bytes.len() as u64);
+        ensure!(
+            self.output.is_some() || is_plain,
+            "{} is compressed, growing or not a regular file; write a copy with -o FILE",
+            self.file.display()
+        );
         // Replacing the file would cut off a recorder that is still appending to it.
         ensure!(
             self.output.is_some() || entries.iter().any(|entry| matches!(entry, Entry::End(_))),

@@ -57,3 +57,14 @@ fn a_contended_mutex_is_not_the_allocator_though_malloc_is_called_under_it() {
     assert!(report.lock("ordinary_lock")["seconds"].as_f64().unwrap() > 0.5);
     assert!(allocator_share(&report) < 0.01, "{}", report.longest_waits());
 }
+
+#[test]
+#[ignore = "needs root and gcc"]
+fn a_wait_for_a_holder_that_waits_for_an_arena_is_behind_the_allocator() {
+    let desk = Desk::new();
+    desk.compile("work", "");
+    let report = run(&desk, "MALLOC_ARENA_MAX=1", "allocate_under_lock");
+    let lock = report.lock("ordinary_lock");
+    assert_eq!(lock["class"], "lock");
+    assert!(sum_of(&lock["behind"], |blame| blame["cause"] == "allocator") > 0.01, "{}", lock["behind"]);
+}

@@ -187,7 +187,7 @@ fn without_root_or_ebpf_all_else_is_recorded_and_the_gap_is_named_once() {
         let run = Run {
             report: desk.report("run.json"),
             recording: desk.recording("run.json"),
-            stdout: ended.stdout,
+            output: ended.stdout,
         };
         assert_eq!(run.report.0["collectors"]["threads"]["status"], status);
         assert_within(10.0, run.report.class("cpu"), run.printed("cpu"), "CPU seconds");

@@ -38,7 +38,7 @@ fn a_target_that_calls_exec_is_followed_into_its_new_program() {
     let recorder = desk.start(&format!("--interval 250ms --pid {}", target.pid()), NO_COMMAND);
     desk.wait_for_ticks("run.json", 1);
     std::fs::write(desk.path("go"), "").unwrap();
-    let run = Run { stdout: target.succeeds().stdout, ..desk.finish(recorder) };
+    let run = Run { output: target.succeeds().stdout, ..desk.finish(recorder) };
     for name in ["short_lock", "long_lock"] {
         let seconds = run.report.lock(name)["seconds"].as_f64().unwrap();
         assert_within(5.0, seconds, run.printed(&format!("{name} seconds")), name);
@@ -99,7 +99,7 @@ fn slow_a_recorder_that_is_stopped_for_ten_seconds_holds_nothing_up_and_loses_no
     assert_within(5.0, report.class("lock"), 2.0 * seconds, "lock seconds");
 
     let windows = &run.recording.windows;
-    assert_eq!(windows.len(), run.stdout.matches("s ] thds:").count());
+    assert_eq!(windows.len(), run.output.matches("s ] thds:").count());
     assert!(
         windows.windows(2).all(|pair| (pair[1].start_us - pair[0].end_us).abs() < 300_000),
         "{windows:?}"

@@ -81,7 +81,7 @@ impl Desk {
         let ended = recorder.succeeds();
         let report = self.report("run.json");
         assert_eq!(report.0["collectors"]["wait_stacks"]["status"], "active", "{}", ended.stderr);
-        Run { report, recording: self.recording("run.json"), stdout: ended.stdout }
+        Run { report, recording: self.recording("run.json"), output: ended.stdout + &ended.stderr }
     }
 
     pub fn json(&self, arguments: &str) -> Value {
@@ -180,8 +180,8 @@ fn text_of(path: &Path) -> String {
 pub struct Run {
     pub report: Report,
     pub recording: Recording,
-    /// The command's output, and then the summary.
-    pub stdout: String,
+    /// What the command and hostprof printed.
+    pub output: String,
 }
 
 impl Run {
@@ -193,7 +193,7 @@ impl Run {
 
     /// The first number that the command printed after this text.
     pub fn printed(&self, text: &str) -> f64 {
-        let rest = self.stdout.split_once(text).unwrap_or_else(|| panic!("no {text:?} in {}", self.stdout)).1;
+        let rest = self.output.split_once(text).unwrap_or_else(|| panic!("no {text:?} in {}", self.output)).1;
         rest.split_whitespace().find_map(|word| word.trim_end_matches('s').parse().ok()).unwrap()
     }
 }

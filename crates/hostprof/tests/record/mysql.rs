@@ -11,14 +11,6 @@ fn prepared(server: Server) -> Server {
     server
 }
 
-/// Over the windows that sysbench reported. Its closing total takes in a part of one more.
-fn mean_by_sysbench(run: &Run) -> f64 {
-    let rates =
-        run.stdout.lines().filter_map(|line| line.split_once(" tps: ")?.1.split(' ').next()?.parse().ok());
-    let rates: Vec<f64> = rates.collect();
-    rates.iter().sum::<f64>() / rates.len() as f64
-}
-
 fn assert_row_and_table_locks_count(desk: &Desk, server: &Server) {
     server.sql(
         "create table r (id int primary key, n int); insert into r values (1, 0); create table t (n int)",
@@ -65,10 +57,12 @@ fn durable_commits_on_mariadb_show_as_fsync_for_each_transaction() {
 #[ignore = "needs root, MariaDB and sysbench"]
 fn mariadb_is_accounted_for_when_idle_loaded_restarted_and_blocked() {
     let (desk, mut server) = (Desk::new(), Server::mariadb(&[]));
+    let advice = desk.shell("hostprof record --pid $(pidof no-such-server)").ends().stderr;
+    assert!(advice.contains("mariadbd") && advice.contains(&server.pid().to_string()), "{advice}");
     desk.assert_idle(server.pid());
     server.sysbench_prepare(2, 5_000);
     let first = desk.record_load(&server, &server.sysbench("oltp_read_write", &LOAD));
-    assert_within(2.0, first.report.number("/throughput/mean"), mean_by_sysbench(&first), "throughput");
+    first.assert_throughput_is_the_mean_after(" tps: ");
     first.assert_cpu_agrees_with_proc();
     first.assert_lock_stacks_are_complete();
     first.assert_request_threads(16.0);

@@ -1,6 +1,7 @@
 //! Programs without frame pointers that wait in known ways, and measure it themselves.
 
 use crate::fixture::*;
+use hostprof_recording::Histogram;
 
 #[test]
 #[ignore = "needs root and gcc"]
@@ -41,6 +42,11 @@ fn each_lock_has_its_own_time_name_and_stacks_in_every_run() {
                     &format!("{name} {side}"),
                 );
             }
+        }
+        // A waiter comes back a quarter of the way through the other's turn.
+        for (name, hold_s) in [("long_lock", 0.4), ("table_rwlock", 0.009)] {
+            let latency: Histogram = serde_json::from_value(report.lock(name)["latency"].clone()).unwrap();
+            assert_within(25.0, latency.quantile(0.5).unwrap() / 1e9, 0.75 * hold_s, "median wait");
         }
         let has_no_work = |wait: &Wait| wait.passes("idle_on_condvar") || wait.passes("idle_on_semaphore");
         assert!(report.seconds(|wait| has_no_work(wait) && wait.class == "idle") > 5.9);

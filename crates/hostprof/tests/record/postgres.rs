@@ -15,8 +15,10 @@ fn postgresql_is_accounted_for_when_idle_and_loaded() {
     let (desk, server) = (Desk::new(), Server::postgres(&[]));
     desk.assert_idle(server.pid());
     server.pgbench_prepare(2);
-    let run = desk.record_load(&server, &server.pgbench(&["--client=8", "--time=5"]));
-    assert_within(2.0, run.report.number("/throughput/mean"), run.printed("tps ="), "throughput");
+    // As pidof would print them, with a backend that is gone by now.
+    let pids = format!("--pid {} {}", server.sql("select pid from pg_stat_activity"), server.pid());
+    let run = desk.record(&pids, &server.pgbench(&["--client=8", "--time=5"]));
+    run.assert_throughput_is_the_mean_after(" s, ");
     run.assert_cpu_agrees_with_proc();
     run.assert_lock_stacks_are_complete();
     run.assert_request_threads(8.0);

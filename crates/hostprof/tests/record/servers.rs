@@ -61,6 +61,18 @@ pub struct Sessions {
 }
 
 impl Run {
+    /// Against the rates that the benchmark printed after this text. Its closing figure covers a
+    /// slightly different time, which matters in a run this short.
+    #[track_caller]
+    pub fn assert_throughput_is_the_mean_after(&self, text: &str) {
+        let reports =
+            self.output.lines().filter(|line| line.starts_with("[ ") || line.starts_with("progress:"));
+        let rates: Vec<f64> =
+            reports.filter_map(|line| line.split_once(text)?.1.split(' ').next()?.parse().ok()).collect();
+        let mean = rates.iter().sum::<f64>() / rates.len() as f64;
+        assert_within(2.0, self.report.number("/throughput/mean"), mean, "throughput");
+    }
+
     /// True of a target that starts and ends few threads.
     pub fn thread_seconds_by_proc(&self) -> f64 {
         self.total("target.threads")

@@ -33,6 +33,19 @@ FRAME void contend(void) {
     pthread_mutex_unlock(&ordinary_lock);
 }
 
+// Every other thread holds a lock while it competes with the rest for the allocator.
+FRAME void allocate_under_lock(void) {
+    static atomic_int threads;
+    static _Thread_local int number;
+    number = number ? number : ++threads;
+    bool locks = number % 2;
+    if (locks)
+        pthread_mutex_lock(&ordinary_lock);
+    allocate();
+    if (locks)
+        pthread_mutex_unlock(&ordinary_lock);
+}
+
 FRAME void checksum(void) {
     SPIN(3000000);
 }
@@ -88,6 +101,7 @@ static const struct {
 } kinds[] = {
     {"allocate", allocate},
     {"allocate_hugely", allocate_hugely},
+    {"allocate_under_lock", allocate_under_lock},
     {"contend", contend},
     {"compute", compute},
     {"ask_the_kernel", ask_the_kernel},
