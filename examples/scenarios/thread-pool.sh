@@ -9,7 +9,7 @@ for handling in one-thread-per-connection pool-of-threads; do
   start_mariadb "--thread-handling=$handling" --max-connections=2100 --max-prepared-stmt-count=100000
   [[ -f $work/prepare.log ]] || prepare
   for clients in 16 64 256 1000 2000; do
-    sysbench_words oltp_point_select "--threads=$clients" --thread-init-timeout=120
+    sysbench_words oltp_point_select "--threads=$clients"
     record "$handling-$clients" --label "clients=$clients" --label "handling=$handling" --pid "$server" \
       -- "${words[@]}" run
   done

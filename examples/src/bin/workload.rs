@@ -44,6 +44,7 @@ fn chase(advice: Advice, seconds: u64) -> anyhow::Result<()> {
                 let byte = memory[(place >> 20) % memory.len()];
                 place = place.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(byte.into());
             }
+            black_box(place);
             Ok(BATCH)
         })
     })
