@@ -6,7 +6,7 @@ source "$(dirname "$0")/lib.sh"
 
 start_mariadb --query-cache-type=1 --query-cache-size=0
 prepare
-record_sysbench before oltp_read_write --threads=64 --db-ps-mode=disable
-sql 'SET GLOBAL query_cache_size = 64 * 1024 * 1024'
-record_sysbench after oltp_read_write --threads=64 --db-ps-mode=disable
+record_sysbench before oltp_point_select --threads=128 --db-ps-mode=disable
+sql 'SET GLOBAL query_cache_size = 1024 * 1024'
+record_sysbench after oltp_point_select --threads=128 --db-ps-mode=disable
 answer diff before.json after.json
