@@ -4,7 +4,8 @@
 #include "samples.h"
 
 enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
-enum { SAME_CALLERS_NS = 250000, SAME_SITE_NS = 10000000, POSTGRES_CLIENT_EVENTS = 6 };
+enum { SAME_CALLERS_NS = 1000000, SAME_SITE_NS = 10000000, POSTGRES_CLIENT_EVENTS = 6 };
+enum { SMALL_BLAME_NS = 100000 };
 
 // Changes between two syncs of a thread, and not between two sleeps of one sync.
 static __always_inline u32 sync_marker(struct task_struct *task, struct Thread *thread) {
@@ -61,7 +62,8 @@ static __always_inline void go_to_sleep(void *context, struct Moment moment, str
                                         struct Thread *thread, u32 state) {
     struct pt_regs *saved = registers_of(task, thread);
     u64 signature = signature_of(task, saved, state);
-    if (LIKELY(moment.now < thread->same_site_until && signature == thread->sleep_signature)) {
+    thread->repeats = moment.now < thread->same_site_until && signature == thread->sleep_signature;
+    if (LIKELY(thread->repeats)) {
         thread->sampled = false;
         move_within_site(moment, thread, RUNNING, ASLEEP);
         return;
@@ -114,16 +116,25 @@ static __always_inline void switch_out(void *context, struct Moment moment, stru
 
 // Returns the time spent in the run queue.
 static __always_inline u64 switch_in(struct Moment moment, struct task_struct *task, struct Thread *thread) {
+    u32 place = thread->place;
     u64 waited = moment.now - thread->since;
-    if (UNLIKELY(STATE_OF(thread->place) == ASLEEP)) {
-        // It was woken while still on its way out, before it counted as asleep.
-        struct Row *row = row_of(moment, SITE_OF(thread->place));
-        if (row)
-            end_wait(moment, task, thread, row);
-        waited = 0;
+    struct Row *row = row_of(moment, SITE_OF(place));
+    if (!row)
+        return 0;
+    if (STATE_OF(place) == ASLEEP) {
+        // Unless its wake went untimed, it was woken while still on its way out.
+        u64 queued = thread->wake_untimed ? time_queued(task) - thread->run_delay : 0;
+        waited = MIN(waited, queued);
+        thread->wake_untimed = false;
+        struct Moment woken = moment;
+        woken.now -= waited;
+        end_wait(woken, task, thread, row);
+        change_state(woken, thread, row, SITE_OF(place), ASLEEP, QUEUED);
+    } else if (UNLIKELY(STATE_OF(place) != QUEUED)) {
+        move_to(moment, thread, PLACE(SITE_OF(place), QUEUED));
     }
     end_holdups(thread, moment.now, waited);
-    move_within_site(moment, thread, QUEUED, RUNNING);
+    change_state(moment, thread, row, SITE_OF(place), QUEUED, RUNNING);
     return waited;
 }
 
@@ -157,8 +168,11 @@ int on_sched_switch(u64 *context) {
         return 0;
     }
     moment = no_earlier(moment, leaving);
-    if (waited)
-        blame_site(moment, SITE_TARGET_RIVAL, MIN(waited, moment.now - leaving->since));
+    cpu->self_blame += MIN(waited, moment.now - leaving->since);
+    if (UNLIKELY(cpu->self_blame > SMALL_BLAME_NS)) {
+        blame_site(moment, SITE_TARGET_RIVAL, cpu->self_blame);
+        cpu->self_blame = 0;
+    }
     cpu->target_left = moment.now;
     cpu->longest.nanoseconds = 0;
     switch_out(context, moment, previous, leaving, (bool)context[0]);
@@ -166,15 +180,13 @@ int on_sched_switch(u64 *context) {
 }
 
 static __always_inline void follow_to_waker(void *context, struct Moment moment, struct Thread *sleeper,
-                                            struct Row *row, struct Site *site) {
-    struct task_struct *current = bpf_get_current_task_btf();
-    struct Thread *waker = if_target(thread_of(current));
+                                            struct Thread *waker, struct Row *row, struct Site *site) {
     bool on_condition = sleeper->kind == KIND_FUTEX_BITSET;
     u64 began = on_condition ? start_of_timed_sleeps(sleeper) : sleeper->since;
     bool was_held_up = waker && waker->last_holdup_end > began && sleeper->behind == BEHIND_NOTHING;
     if (LIKELY(!on_condition && !was_held_up && moment.now < site->next_waker_sample))
         return;
-    bool is_woken = waker && is_waking(registers_of(current, waker), sleeper);
+    bool is_woken = waker && is_waking(registers_of(bpf_get_current_task_btf(), waker), sleeper);
     if (on_condition)
         note_timeout(sleeper, began, is_woken ? 0 : moment.now);
     if (!is_woken)
@@ -186,22 +198,39 @@ static __always_inline void follow_to_waker(void *context, struct Moment moment,
     sample_if_due(context, moment, EVENT_WAKER, SITE_OF(sleeper->place), site);
 }
 
+// In a storm of handoffs on a mutex, with nothing to pass on and no stack due, a wake needs no clock:
+// the scheduler is about to stamp the thread as it queues it. A stamp that is there already is stale.
+static __always_inline bool can_go_untimed(struct task_struct *task, struct Thread *sleeper,
+                                           struct Thread *waker, struct Site *site) {
+    return HAS_QUEUE_TIMES() && sleeper->repeats && sleeper->kind == KIND_FUTEX && waker &&
+           waker->last_holdup_end <= sleeper->since && sleeper->since < site->next_waker_sample &&
+           !task->sched_info.last_queued;
+}
+
 SEC("tp_btf/sched_waking")
 int on_sched_waking(u64 *context) {
     struct task_struct *task = (void *)context[0];
     struct Thread *sleeper = if_target(thread_of(task));
     if (!sleeper || STATE_OF(sleeper->place) != ASLEEP)
         return 0;
-    struct Moment moment = no_earlier(this_moment(false), sleeper);
     u32 number = SITE_OF(sleeper->place);
-    struct Row *row = row_of(moment, number);
     struct Site *site = element(&sites, number);
-    if (!row || !site)
+    if (!site)
+        return 0;
+    struct Thread *waker = if_target(thread_of(bpf_get_current_task_btf()));
+    if (can_go_untimed(task, sleeper, waker, site)) {
+        sleeper->run_delay = task->sched_info.run_delay;
+        sleeper->wake_untimed = true;
+        return 0;
+    }
+    struct Moment moment = no_earlier(this_moment(false), sleeper);
+    struct Row *row = row_of(moment, number);
+    if (!row)
         return 0;
     end_wait(moment, task, sleeper, row);
 
     if (sleeper->kind >= KIND_FUTEX && sleeper->kind <= KIND_POLL)
-        follow_to_waker(context, moment, sleeper, row, site);
+        follow_to_waker(context, moment, sleeper, waker, row, site);
     change_state(moment, sleeper, row, number, ASLEEP, QUEUED);
     return 0;
 }

@@ -20,7 +20,7 @@ struct Thread {
     // The word of its last futex wait, and of its last on a condition variable or semaphore.
     u64 futex, bitset_futex;
     u64 timed_out_at, timed_out_futex, timed_sleeps_began;
-    // For a client: its time in the run queue when it last left a CPU.
+    // The kernel's total of its time in the run queue: at an untimed wake, or when a client left a CPU.
     u64 run_delay;
     u64 name[2];
     u32 role;
@@ -33,6 +33,8 @@ struct Thread {
     u64 wait_event_address;
     // Seeded as running, and not seen to switch since.
     bool provisional;
+    // Its sleep repeats the last, and its wake was left for the next switch to time.
+    bool repeats, wake_untimed;
     // The fsync in progress, which may sleep several times.
     u64 sync_called, sync_started, sync_woken;
     u32 sync_site, sync_marker, sync_calls;
@@ -59,6 +61,8 @@ struct Cpu {
     // A recent reading of the scheduler's clock, and what must be added to it to give ours.
     u64 clock_read, clock_offset;
     u64 target_left;
+    // Run-queue time behind the target itself that is not yet in its row.
+    u64 self_blame;
     // The longest turn of another process since then.
     struct Slice longest;
     u64 cpu_samples;
@@ -75,8 +79,10 @@ struct Scratch {
 // The agent sets this, and the sizes of the maps that depend on it or on the number of CPUs.
 const volatile u32 site_count = 1;
 
+struct Seat seats[1 << SEAT_BITS];
+
 MAP(threads, BPF_MAP_TYPE_TASK_STORAGE, int, struct Thread, 0, BPF_F_NO_PREALLOC);
-MAP(seats, BPF_MAP_TYPE_ARRAY, u32, struct Seat, 1 << SEAT_BITS, 0);
+
 MAP(control, BPF_MAP_TYPE_ARRAY, u32, struct Control, 1, BPF_F_MMAPABLE);
 MAP(sites, BPF_MAP_TYPE_ARRAY, u32, struct Site, 1, BPF_F_MMAPABLE);
 MAP(rows, BPF_MAP_TYPE_ARRAY, u32, struct Row, 1, BPF_F_MMAPABLE);
@@ -123,7 +129,7 @@ static __always_inline u64 identity_of(struct task_struct *task) {
 }
 
 static __always_inline struct Seat *seat_for(u64 identity) {
-    return element(&seats, identity * 0x9e3779b97f4a7c15 >> (64 - SEAT_BITS));
+    return &seats[identity * 0x9e3779b97f4a7c15 >> (64 - SEAT_BITS)];
 }
 
 // Most tasks have no storage, and for them this is one load.
@@ -132,15 +138,14 @@ static __always_inline struct Thread *thread_of(struct task_struct *task) {
         return 0;
     u64 identity = identity_of(task);
     struct Seat *seat = seat_for(identity);
-    return LIKELY(seat && seat->owner == identity) ? &seat->thread
-                                                   : bpf_task_storage_get(&threads, task, 0, 0);
+    return LIKELY(seat->owner == identity) ? &seat->thread : bpf_task_storage_get(&threads, task, 0, 0);
 }
 
 static __always_inline struct Thread *new_thread(struct task_struct *task) {
     struct Thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
     u64 identity = identity_of(task);
     struct Seat *seat = seat_for(identity);
-    if (!thread || !seat) {
+    if (!thread) {
         COUNT_LOSS(lost_threads);
         return 0;
     }
@@ -168,7 +173,7 @@ static __always_inline struct pt_regs *registers_of(struct task_struct *task, st
 static __always_inline void give_up_seat(struct task_struct *task) {
     u64 identity = identity_of(task);
     struct Seat *seat = seat_for(identity);
-    if (seat && seat->owner == identity) {
+    if (seat->owner == identity) {
         seat->owner = 0;
         __sync_fetch_and_add(&seat->claims, -1);
     }
@@ -204,9 +209,9 @@ static __always_inline struct Moment no_earlier(struct Moment moment, struct Thr
 // so they are compared every millisecond, at a sleep with no idling, when the reading is fresh.
 static __always_inline u64 time_of_switch(struct Cpu *cpu, struct task_struct *previous,
                                           struct task_struct *next) {
-    if (!bpf_core_field_exists(previous->se.cfs_rq) || !bpf_core_field_exists(struct cfs_rq, rq))
+    if (!HAS_SCHEDULER_CLOCK())
         return bpf_ktime_get_ns();
-    u64 clock = previous->se.cfs_rq->rq->clock;
+    u64 clock = scheduler_clock(previous);
     if (clock - cpu->clock_read < CLOCKS_AGREE_NS && clock)
         return clock + cpu->clock_offset;
     u64 now = bpf_ktime_get_ns();
