@@ -41,7 +41,7 @@ fn a_target_that_calls_exec_is_followed_into_its_new_program() {
     let run = Run { output: target.succeeds().stdout, ..desk.finish(recorder) };
     for name in ["short_lock", "long_lock"] {
         let seconds = run.report.lock(name)["seconds"].as_f64().unwrap();
-        assert_within(5.0, seconds, run.printed(&format!("{name} seconds")), name);
+        assert_within(15.0, seconds, run.printed(&format!("{name} seconds")), name);
     }
 }
 

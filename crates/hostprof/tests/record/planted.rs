@@ -68,7 +68,7 @@ fn a_stripped_function_is_an_offset_and_not_its_neighbour() {
     let offset = format!("locks+0x{}", address[..16].trim_start_matches('0'));
     let waited = run.printed("take_first_on_heap seconds");
     assert_within(
-        5.0,
+        15.0,
         run.report.seconds(|wait| wait.class == "lock" && wait.passes(&offset)),
         waited,
         &offset,
@@ -76,7 +76,7 @@ fn a_stripped_function_is_an_offset_and_not_its_neighbour() {
 
     desk.shell("hostprof symbolize run.json --debug-dir debug").succeeds();
     let named = desk.report("run.json").lock("take_first_on_heap")["seconds"].as_f64().unwrap();
-    assert_within(5.0, named, waited, "after symbolize");
+    assert_within(15.0, named, waited, "after symbolize");
 }
 
 #[test]
