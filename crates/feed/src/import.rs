@@ -32,16 +32,27 @@ struct Run {
     began_after: Option<(usize, i64, usize)>,
 }
 
-pub struct Imported {
-    pub header: Header,
-    pub entries: Vec<Entry>,
-    /// What had to be assumed. They are among the entries too.
-    pub warnings: Vec<String>,
-}
+/// What had to be assumed is in the recording's notices.
+pub struct Imported(Recording);
 
 impl Imported {
     pub fn recording(self) -> Recording {
-        Recording::from_entries(self.header, self.entries).expect("every feed comes before its windows")
+        self.0
+    }
+
+    pub fn header(&mut self) -> &mut Header {
+        &mut self.0.header
+    }
+
+    /// Made one at a time, since an entry takes several times the memory of a window.
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        let Recording { notices, feeds, windows, marks, feed_ends, end, .. } = &self.0;
+        (notices.iter().cloned().map(Entry::Notice))
+            .chain(feeds.iter().cloned().map(Entry::Feed))
+            .chain(windows.iter().cloned().map(Entry::Window))
+            .chain(marks.iter().cloned().map(Entry::Mark))
+            .chain(feed_ends.iter().cloned().map(Entry::FeedEnd))
+            .chain(end.iter().cloned().map(Entry::End))
     }
 }
 
@@ -119,31 +130,36 @@ impl Import {
     pub fn finish(mut self) -> Imported {
         let started_unix_us = self.runs.iter().filter_map(|run| run.unix_start_us).min();
         self.place_runs(started_unix_us.unwrap_or(0));
-        let windows = self.runs.iter().map(|run| run.windows.len()).sum::<usize>();
         let first_window = self.runs.iter().find_map(|run| run.windows.first());
-        let header = Header {
+        let mut recording = Recording::default();
+        recording.header = Header {
             hostprof: env!("CARGO_PKG_VERSION").into(),
             started_unix_us,
             interval_us: first_window.map_or(0, |window| (window.end_us - window.start_us) as u64),
             ..Header::default()
         };
-        let mut entries = Vec::with_capacity(windows + 2 * self.runs.len() + self.warnings.len() + 1);
-        let notice = |text: &String| Notice { at_us: 0, source: "import".into(), text: text.clone() };
-        entries.extend(self.warnings.iter().map(notice).map(Entry::Notice));
-        for (feed, run) in (0..).zip(self.runs) {
+        let notice = |text| Notice { at_us: 0, source: "import".into(), text };
+        recording.notices.extend(self.warnings.into_iter().map(notice));
+        for (feed, mut run) in (0..).zip(self.runs) {
             let offset_us = run.feed.start_us;
-            entries.push(Entry::Feed(run.feed));
-            entries.extend(run.windows.into_iter().map(|window| {
-                let (start_us, end_us) = (window.start_us + offset_us, window.end_us + offset_us);
-                Entry::Window(FeedWindow { feed, start_us, end_us, ..window })
-            }));
-            entries.extend(
-                run.marks.into_iter().map(|mark| Entry::Mark(Mark { at_us: mark.at_us + offset_us, ..mark })),
-            );
-            entries.push(Entry::FeedEnd(FeedEnd { feed, at_us: run.end.at_us + offset_us, ..run.end }));
+            for window in &mut run.windows {
+                window.feed = feed;
+                window.start_us += offset_us;
+                window.end_us += offset_us;
+            }
+            if recording.windows.is_empty() {
+                recording.windows = run.windows;
+            } else {
+                recording.windows.extend(run.windows);
+            }
+            recording.feeds.push(run.feed);
+            recording
+                .marks
+                .extend(run.marks.into_iter().map(|mark| Mark { at_us: mark.at_us + offset_us, ..mark }));
+            recording.feed_ends.push(FeedEnd { feed, at_us: run.end.at_us + offset_us, ..run.end });
         }
-        entries.push(Entry::End(hostprof_recording::End { reason: "the logs ended".into() }));
-        Imported { header, entries, warnings: self.warnings }
+        recording.end = Some(hostprof_recording::End { reason: "the logs ended".into() });
+        Imported(recording)
     }
 
     fn place_runs(&mut self, started_unix_us: i64) {

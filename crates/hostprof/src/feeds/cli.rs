@@ -171,7 +171,7 @@ impl ImportArgs {
         };
         ensure!(!self.logs.iter().any(is_output), "{name} is one of the logs; give -o another name");
         let mut imported = logs::import(&self.logs, self.together)?;
-        imported.header.labels = link.labels;
+        imported.header().labels = link.labels;
 
         let user = User::invoking()?;
         let file = match if self.force { user.create(&self.output) } else { user.create_new(&self.output) } {
@@ -180,15 +180,17 @@ impl ImportArgs {
             }
             other => other.with_context(|| format!("cannot create {name}"))?,
         };
-        let written = Writer::new(file, &imported.header).and_then(|mut writer| {
-            imported.entries.chunks(4096).try_for_each(|entries| writer.append(entries))
+        let written = Writer::new(file, imported.header()).and_then(|mut writer| {
+            let mut entries = imported.entries();
+            let batches = std::iter::repeat_with(|| Vec::from_iter(entries.by_ref().take(1024)));
+            batches.take_while(|batch| !batch.is_empty()).try_for_each(|batch| writer.append(&batch))
         });
         written.with_context(|| format!("cannot write {name}"))?;
 
-        let mut warnings = std::mem::take(&mut imported.warnings);
-        let throughput = Throughput::of(&imported.recording());
-        warnings.extend(throughput.warnings);
-        warnings.iter().for_each(|warning| say("hostprof-feed", warning));
+        let recording = imported.recording();
+        let throughput = Throughput::of(&recording);
+        let assumed = recording.notices.iter().map(|notice| &notice.text);
+        assumed.chain(&throughput.warnings).for_each(|warning| say("hostprof-feed", warning));
         let mut stdout = std::io::stdout().lock();
         for run in &throughput.runs {
             let extent = match run.summary_only {
