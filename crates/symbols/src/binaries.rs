@@ -49,7 +49,8 @@ impl Worker {
             .process_group(0)
             .spawn()?;
         // The caller waits for each answer, so on a saturated host both need its priority.
-        let _ = getpriority_process(None).and_then(|nice| setpriority_process(Some(Pid::from_child(&process)), nice));
+        let _ = getpriority_process(None)
+            .and_then(|nice| setpriority_process(Some(Pid::from_child(&process)), nice));
         let mut worker = Self { process, channel: Channel::new(ours), opened: HashMap::default() };
         worker.channel.receive::<Result<(), String>>()?.0.map_err(anyhow::Error::msg)?;
         Ok(worker)
