@@ -72,7 +72,7 @@ impl Programs {
                 match self.program::<RawTracePoint>(name)?.attach(tracepoint) {
                     Err(ProgramError::SyscallError(call))
                         if call.io_error.kind() == io::ErrorKind::NotFound => {}
-                    outcome => drop(outcome?),
+                    outcome => _ = outcome?,
                 }
             }
         }

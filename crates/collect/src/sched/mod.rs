@@ -107,14 +107,6 @@ impl Scheduler {
     }
 }
 
-/// The state that the scheduler's collectors would have in a recording.
-pub fn probe() -> Vec<Collector> {
-    match Scheduler::attach(&Parties::default(), Duration::from_secs(1)) {
-        Ok((scheduler, _)) => scheduler.collectors(),
-        Err(threads) => without_scheduler(threads),
-    }
-}
-
 /// The states of the collectors when the scheduler is not traced, for the reason in `threads`.
 pub fn without_scheduler(threads: Collector) -> Vec<Collector> {
     vec![threads.clone(), Collector { name: CPU_STACKS.into(), ..threads }]

@@ -97,8 +97,8 @@ impl Args {
             say(&name_servers());
         }
         say_what_is_missing(&first_entries);
-        output.write(first_entries);
         load.iter_mut().for_each(Load::release);
+        output.write(first_entries);
 
         let end = self.duration.map(|duration| recorder.started() + duration);
         let mut status = StatusLine::new(load.is_some());

@@ -5,6 +5,7 @@ mod command;
 mod containers;
 mod faults;
 mod fixture;
+mod handoffs;
 mod mysql;
 mod other_servers;
 mod planted;
