@@ -132,6 +132,9 @@ pub(super) fn figure(side: &Side, definition: &Definition, instance: &str) -> Re
     let formula = &definition.formula;
     match if definition.peak { side.peak(formula, instance) } else { side.value(formula, instance) } {
         Ok(value) => {
+            // In a span of milliseconds, the moments of two readings can lie further apart than its ends.
+            let is_share_of_time = definition.unit == "%" && formula.bottom.is_empty();
+            let value = if is_share_of_time { value.min(100.0) } else { value };
             let per_op =
                 definition.per_op.zip(side.work_rate()).map(|((scale, _), rate)| value * scale / rate);
             Ok(Figure { value: Some(value), per_op, ..blank })
