@@ -20,6 +20,8 @@ const MOST_LOAD_STEPS: usize = 90_000;
 const MOST_HEAT_STEPS: usize = 480;
 const MOST_HEAT_MAPS: usize = 12;
 
+type OfWindow<'a> = dyn Fn(&Window) -> Option<f64> + 'a;
+
 #[derive(Serialize)]
 pub struct Timeline {
     pub span: [f64; 2],
@@ -109,7 +111,7 @@ impl Timeline {
             let steps = Steps::new(&spans(&track.windows), track.dips, MOST_STEPS);
             let axis = self.axis(&steps, track.origin_s);
             let same_percentile = track.percentile == first.percentile;
-            let figures: [&dyn Fn(&Window) -> Option<f64>; 3] = [
+            let figures: [&OfWindow; 3] = [
                 &|window| Some(window.mean_latency_s? * 1e3),
                 &|window| Some(window.percentile_latency_s.filter(|_| same_percentile)? * 1e3),
                 &|window| Some(window.errors? / window.seconds()),
