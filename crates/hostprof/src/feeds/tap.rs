@@ -104,7 +104,10 @@ impl Tap {
             self.streams.iter().map(|stream| PollFd::new(stream.from.as_fd(), PollFlags::POLLIN)).collect();
         let _ = poll(&mut waits, timeout_ms);
         let ready: Vec<_> = waits.iter().map(|wait| wait.any().unwrap_or(true)).collect();
-        let (mut events, mut is_ready) = (Vec::new(), ready.iter());
+        let (mut events, mut is_ready) = (Vec::new(), ready.iter().rev());
+        // Tools report on stderr and sum up on stdout, and a report read after its summary would
+        // be taken for another generator's. So stderr is polled last and read first.
+        self.streams.reverse();
         self.streams.retain_mut(|stream| {
             if is_ready.next() != Some(&true) {
                 return true;
@@ -127,6 +130,7 @@ impl Tap {
             events.extend(self.live.push(stream.number, bytes, arrived_us));
             length > 0 && has_reader
         });
+        self.streams.reverse();
         self.link.send(events);
         self.complain(false);
         ready.contains(&true)

@@ -109,3 +109,17 @@ fn generators_out_of_phase_add_up_and_marks_cut_them() {
     assert_within(2.0, report.number("/throughput/mean"), 1300.0, "both together");
     assert_eq!(report.0["dips"].as_array().unwrap().len(), 0);
 }
+
+#[test]
+fn a_last_report_that_arrives_with_the_summary_is_of_the_same_run() {
+    let desk = Desk::new();
+    let recorder = desk.listen();
+    let script = r#"report() { sleep 1; $2; echo "progress: $1.0 s, 100.0 tps, lat 1.0 ms stddev 0.1" >&2; }
+        report 1; report 2 "kill -STOP $PPID"
+        printf 'transaction type: x\nnumber of transactions actually processed: 200\ntps = 100.0\n'
+        kill -CONT $PPID"#;
+    desk.spawn(desk.command("hostprof-feed").args(["--", "sh", "-c", script])).succeeds();
+    let runs = desk.stop(recorder).runs;
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| run.generators)), [1]);
+    assert_within(2.0, runs[0].mean(), 100.0, "transactions per second");
+}

@@ -37,19 +37,21 @@ fn a_benchmark_is_a_run_with_wait_stacks_and_the_history_agrees_with_it() {
         report.longest_waits()
     );
     assert_eq!(report.0["warnings"].to_string().find("unfinished"), None);
-    let started = run["started"].as_str().unwrap();
+    let started = run["started"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     let file = desk.runs(1)[0]["file"].as_str().unwrap().to_owned();
     let length_us = *desk.recording(&file).tick_ends_us.last().unwrap();
-    let joined = desk.report(&format!("kept/{started}..+{length_us}us"));
+    // A range takes in whole ticks, so it stays clear of those on each side.
+    let (from, length_us) = (started + jiff::SignedDuration::from_millis(20), length_us - 40_000);
+    let joined = desk.report(&format!("kept/{from}..+{length_us}us"));
     assert!(desk.path("kept/history").read_dir().unwrap().count() >= 3);
     assert_within(
-        1.0,
+        3.0,
         joined.number("/throughput/mean"),
         report.number("/throughput/mean"),
         "joined throughput",
     );
-    assert_within(1.0, joined.all_classes(), report.all_classes(), "joined thread time");
-    assert_within(1.0, joined.class("fsync"), report.class("fsync"), "joined fsync time");
+    assert_within(3.0, joined.all_classes(), report.all_classes(), "joined thread time");
+    assert_within(3.0, joined.class("fsync"), report.class("fsync"), "joined fsync time");
     let events = desk.report("kept/5m-ago..now").0["notices"].to_string();
     assert!(events.contains("mariadbd has exited") && events.contains("has restarted"), "{events}");
 }
