@@ -10,6 +10,7 @@ use std::ops::RangeInclusive;
 const BUCKET_POWERS: RangeInclusive<usize> = 14..=33;
 
 pub type Labels<'a> = [(&'static str, &'a str)];
+type OwnedLabels = Vec<(&'static str, String)>;
 
 #[derive(Clone)]
 pub struct Family {
@@ -34,7 +35,7 @@ impl Family {
 }
 
 #[derive(Default)]
-pub struct Registry(BTreeMap<String, (Family, BTreeMap<Vec<(&'static str, String)>, Sample>)>);
+pub struct Registry(BTreeMap<String, (Family, BTreeMap<OwnedLabels, Sample>)>);
 
 #[derive(Default)]
 struct Sample {
@@ -42,7 +43,7 @@ struct Sample {
     events: Histogram,
 }
 
-fn owned(labels: &Labels) -> Vec<(&'static str, String)> {
+fn owned(labels: &Labels) -> OwnedLabels {
     labels.iter().map(|(name, value)| (*name, value.to_string())).collect()
 }
 
