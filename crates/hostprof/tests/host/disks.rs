@@ -51,7 +51,7 @@ fn every_column_agrees_with_iostat() {
     let expected = &iostat["sysstat"]["hosts"][0]["statistics"][0]["disk"][0];
     let found = &recorder.finish()["disks"][&device.name];
     for column in IOSTAT_COLUMNS {
-        let name = if column.starts_with('%') { &column[1..] } else { column };
+        let name = column.trim_start_matches('%');
         assert_near(column, number(&found[column]), number(&expected[name]), 0.05, 0.005);
     }
     assert!(["r/s", "w/s", "d/s", "f/s"].iter().all(|column| number(&found[column]) > 0.0), "{found}");
