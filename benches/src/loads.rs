@@ -59,7 +59,11 @@ static TURN: AtomicU32 = AtomicU32::new(0);
 
 fn ping_pong(second_cpu: usize) -> anyhow::Result<()> {
     pin(second_cpu)?;
-    std::thread::spawn(|| (0..).for_each(|_: u64| take_turn(1)));
+    std::thread::spawn(|| {
+        loop {
+            take_turn(1);
+        }
+    });
     pin(0)?;
     println!();
     for _ in std::io::stdin().lines() {
