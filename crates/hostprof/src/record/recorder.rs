@@ -5,7 +5,9 @@ use super::schedule::Schedule;
 use super::stacks::Stacks;
 use hostprof_collect::host::{Host, Options};
 use hostprof_collect::sched::{self, Parties, Scheduler};
-use hostprof_recording::{Collector, Encoder, End, Entry, Header, Readings, Status, ThreadTick};
+use hostprof_recording::{
+    Collector, Encoder, End, Entry, FeedWindow, Header, Readings, Side, Status, ThreadTick,
+};
 use std::time::{Duration, Instant};
 
 #[derive(Clone, Debug)]
@@ -23,6 +25,7 @@ pub struct Recorder {
     collectors: Vec<Collector>,
     encoder: Encoder,
     schedule: Schedule,
+    feed_sides: Vec<Side>,
     started_unix_us: i64,
     last_tick_us: u64,
     readings: Readings,
@@ -57,6 +60,7 @@ impl Recorder {
             collectors,
             encoder: Encoder::default(),
             schedule: Schedule::new(Instant::now(), plan.interval),
+            feed_sides: Vec::new(),
             started_unix_us: 0,
             last_tick_us: 0,
             readings: Readings::default(),
@@ -97,9 +101,19 @@ impl Recorder {
 
     /// Show it each entry of the feeds, so that ticks can fall where the windows end.
     pub fn observe(&mut self, entry: &Entry) {
-        if let Entry::Window(window) = entry {
-            self.schedule.follow(window);
+        match entry {
+            Entry::Feed(feed) => self.feed_sides.push(feed.side),
+            Entry::Window(window) => {
+                let side = self.feed_sides.get(window.feed as usize).copied().unwrap_or_default();
+                self.follow(window, side);
+            }
+            _ => {}
         }
+    }
+
+    /// The same, for a caller that keeps track of the feeds itself.
+    pub fn follow(&mut self, window: &FeedWindow, side: Side) {
+        self.schedule.follow(window, side);
     }
 
     pub fn tick(&mut self) -> Vec<Entry> {

@@ -1,6 +1,6 @@
 //! When ticks fall: on a fixed grid, which one feed may shift so that its windows line up with it.
 
-use hostprof_recording::FeedWindow;
+use hostprof_recording::{FeedWindow, Side};
 use std::time::{Duration, Instant};
 
 /// A window may miss the grid by one part in this many.
@@ -14,9 +14,10 @@ pub struct Schedule {
     leader: Option<Leader>,
 }
 
-/// The feed that sets the phase.
+/// The feed that sets the phase. A poller gives way to a benchmark, whose windows are the ones reported.
 struct Leader {
     feed: u64,
+    side: Side,
     last_end_us: i64,
     /// Its last window missed the grid. One that is merely late moves nothing.
     strayed: bool,
@@ -46,7 +47,7 @@ impl Schedule {
         self.last_tick_us = (at - self.started).as_micros() as i64;
     }
 
-    pub fn follow(&mut self, window: &FeedWindow) {
+    pub fn follow(&mut self, window: &FeedWindow, side: Side) {
         let length = window.end_us.saturating_sub(window.start_us);
         if length < self.interval_us / 2 || self.misses_grid(length) {
             return;
@@ -54,6 +55,7 @@ impl Schedule {
         let strays = self.misses_grid(window.end_us.saturating_sub(self.phase_us));
         let moves = match &self.leader {
             Some(leader) if leader.feed == window.feed => strays && leader.strayed,
+            Some(leader) if (leader.side, side) == (Side::Server, Side::Client) => strays,
             Some(leader) if window.start_us < leader.last_end_us.saturating_add(length) => return,
             _ => strays,
         };
@@ -61,7 +63,7 @@ impl Schedule {
             self.phase_us = window.end_us.rem_euclid(self.interval_us);
         }
         self.leader =
-            Some(Leader { feed: window.feed, last_end_us: window.end_us, strayed: strays && !moves });
+            Some(Leader { feed: window.feed, side, last_end_us: window.end_us, strayed: strays && !moves });
     }
 
     fn misses_grid(&self, microseconds: i64) -> bool {
@@ -98,12 +100,21 @@ mod tests {
     #[test]
     fn one_feed_sets_the_phase_until_it_ends() {
         let mut schedule = Schedule::new(Instant::now(), Duration::from_secs(1));
-        schedule.follow(&window(0, 1_300));
+        schedule.follow(&window(0, 1_300), Side::Client);
         assert_eq!(due_ms_after(&mut schedule, 1_000), 2_300);
-        schedule.follow(&window(1, 1_800));
-        schedule.follow(&window(0, 2_450));
+        schedule.follow(&window(1, 1_800), Side::Client);
+        schedule.follow(&window(0, 2_450), Side::Client);
         assert_eq!(due_ms_after(&mut schedule, 2_300), 3_300);
-        schedule.follow(&window(1, 9_800));
+        schedule.follow(&window(1, 9_800), Side::Client);
         assert_eq!(due_ms_after(&mut schedule, 9_300), 9_800);
+    }
+
+    #[test]
+    fn a_benchmark_takes_the_phase_from_a_poller() {
+        let mut schedule = Schedule::new(Instant::now(), Duration::from_secs(1));
+        schedule.follow(&window(0, 1_300), Side::Server);
+        schedule.follow(&window(1, 1_800), Side::Client);
+        schedule.follow(&window(0, 2_300), Side::Server);
+        assert_eq!(due_ms_after(&mut schedule, 2_300), 2_800);
     }
 }

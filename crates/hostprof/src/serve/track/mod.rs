@@ -159,7 +159,9 @@ impl Track {
     pub fn take_event(&mut self, entry: &Entry) {
         self.meter.iter_mut().for_each(|meter| meter.take_event(entry, &self.feeds));
         match entry {
-            Entry::Window(window) if self.feeds.contains_key(&window.feed) => self.source.observe(window),
+            Entry::Window(window) if self.feeds.contains_key(&window.feed) => {
+                self.source.observe(window, self.feeds[&window.feed].side)
+            }
             Entry::FeedEnd(end) => drop(self.feeds.remove(&end.feed)),
             Entry::Mark(mark) => {
                 self.marks.truncate(MARKS_KEPT);

@@ -3,7 +3,7 @@
 use crate::record::{Parties, Plan, Recorder};
 use crate::serve::config::Config;
 use hostprof_recording::splice::Stream;
-use hostprof_recording::{Entry, FeedWindow};
+use hostprof_recording::{Entry, FeedWindow, Side};
 use std::time::Instant;
 
 /// A benchmark shows itself a few reports after it started, and its file reaches back to there.
@@ -63,8 +63,8 @@ impl Source {
     }
 
     /// Lets ticks fall where the windows of a feed end.
-    pub fn observe(&mut self, window: &FeedWindow) {
+    pub fn observe(&mut self, window: &FeedWindow, side: Side) {
         let (start_us, end_us) = (window.start_us - self.zero_us, window.end_us - self.zero_us);
-        self.recorder.observe(&Entry::Window(FeedWindow { start_us, end_us, ..*window }));
+        self.recorder.follow(&FeedWindow { start_us, end_us, ..*window }, side);
     }
 }
