@@ -9,12 +9,17 @@ use std::collections::HashMap;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+/// hostprof reads settings and limits more often at first, while a new target is still changing.
+const SETTLING_SECONDS: u64 = 45;
+/// The longest of the usual periods between such readings.
+const MEASURED_SECONDS: u64 = 60;
+
 /// Milliseconds of CPU a second, for all at once and past their start.
-fn cpu_rates<const N: usize>(processes: [&Running; N], seconds: u64) -> anyhow::Result<[f64; N]> {
-    sleep(Duration::from_secs(2));
+fn cpu_rates<const N: usize>(processes: [&Running; N]) -> anyhow::Result<[f64; N]> {
+    sleep(Duration::from_secs(SETTLING_SECONDS));
     let read = || processes.iter().map(|process| process.cpu_seconds()).collect::<Result<Vec<_>, _>>();
     let (before, started) = (read()?, Instant::now());
-    sleep(Duration::from_secs(seconds));
+    sleep(Duration::from_secs(MEASURED_SECONDS));
     let (after, elapsed) = (read()?, started.elapsed().as_secs_f64());
     Ok(std::array::from_fn(|index| (after[index] - before[index]) * 1e3 / elapsed))
 }
@@ -27,7 +32,7 @@ pub fn without_bpf() -> anyhow::Result<()> {
     let pidstat = Running::start(&["pidstat", "-urdw", "-p", &server.pid().to_string(), "1"])?;
     let sadc = Running::start(&["/usr/lib/sysstat/sadc", "-S", "DISK", "1", "1000"])?;
     let [own, iostat, vmstat, pidstat, sadc] =
-        cpu_rates([&hostprof.process, &iostat, &vmstat, &pidstat, &sadc], 30)?;
+        cpu_rates([&hostprof.process, &iostat, &vmstat, &pidstat, &sadc])?;
     let trio = iostat + vmstat + pidstat;
     println!(
         "Without eBPF: hostprof {own:.2} ms/s, iostat + vmstat + pidstat {trio:.2} ms/s, sadc {sadc:.2} ms/s"
@@ -38,19 +43,21 @@ pub fn without_bpf() -> anyhow::Result<()> {
 
 /// Each runs once a second, as in a recording, and so finds the caches cold.
 pub fn collectors() -> anyhow::Result<()> {
-    const SECONDS: u64 = 30;
     let server = Server::mariadb(&[]);
     let mut host = Host::new(&[server.pid()], Options::default())?;
     host.start();
-    let before: HashMap<_, _> = host.costs().into_iter().collect();
-    for second in 1..=SECONDS {
+    let mut before = HashMap::new();
+    for second in 1..=SETTLING_SECONDS + MEASURED_SECONDS {
+        if second == SETTLING_SECONDS + 1 {
+            before.extend(host.costs());
+        }
         sleep(Duration::from_secs(1));
         host.read(second * 1_000_000, &mut Readings::default());
     }
     println!("Each collector's time in a tick:");
     for (name, cost) in host.costs() {
         let cost = cost - before.get(name).copied().unwrap_or_default();
-        println!("  {name:<16} {:4} µs", cost.as_micros() as u64 / SECONDS);
+        println!("  {name:<16} {:4} µs", cost.as_micros() as u64 / MEASURED_SECONDS);
     }
     Ok(())
 }
@@ -61,7 +68,7 @@ pub fn many_threads() -> anyhow::Result<()> {
         let pid = sleepers.process.pid();
         let (traced, untraced) = (Hostprof::start(pid, &[])?, Hostprof::start(pid, &["--no-bpf"])?);
         let pidstat = Running::start(&["pidstat", "-t", "-p", &pid.to_string(), "1"])?;
-        let [traced, untraced, pidstat] = cpu_rates([&traced.process, &untraced.process, &pidstat], 12)?;
+        let [traced, untraced, pidstat] = cpu_rates([&traced.process, &untraced.process, &pidstat])?;
         println!(
             "{load:?}: hostprof {traced:.2} ms/s, with --no-bpf {untraced:.2} ms/s, pidstat -t {pidstat:.0} ms/s"
         );
