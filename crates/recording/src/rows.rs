@@ -5,6 +5,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+const USUAL_ROWS: usize = 64;
+
 /// Rows of `N` integers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rows<const N: usize>(pub Vec<[u64; N]>);
@@ -54,6 +56,8 @@ impl<'de, const N: usize> Visitor<'de> for Rows<N> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut cells: A) -> Result<Self, A::Error> {
+        // Most tables fit, and so are allocated once.
+        self.0.reserve_exact(USUAL_ROWS);
         while let Some(first) = cells.next_element()? {
             let mut row = [first; N];
             for cell in &mut row[1..] {

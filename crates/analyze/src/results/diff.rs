@@ -50,12 +50,16 @@ pub struct Side {
 impl Diff {
     /// Each side has at least one source.
     pub fn of(before: &[Source], after: &[Source], selection: &Selection, gate: Gate) -> Result<Self, Error> {
-        let opened = [Opened::all(before, selection)?, Opened::all(after, selection)?];
+        let opened = both(|| Opened::all(before, selection), || Opened::all(after, selection));
+        let opened = [opened.0?, opened.1?];
         let pairing = pairing::pair(&opened[0], &opened[1], gate);
         let trials = [&pairing.before[..], &pairing.after[..]];
         let stretches = trials.map(stretches);
         let spans = [0, 1].map(|side| stretches[side].iter().map(Span::from).collect::<Vec<_>>());
-        let explanation = causes::explain(&stretches[0], &stretches[1]);
+        let (explanation, (host, mut warnings)) = both(
+            || causes::explain(&stretches[0], &stretches[1]),
+            || (host::compare(&spans[0], &spans[1]), host::like_for_like(&spans[0], &spans[1])),
+        );
         let is_job = explanation.as_ref().is_some_and(|explanation| explanation.measure == Measure::Elapsed);
         let is_job = is_job && opened.iter().flatten().all(|opened| opened.throughput.runs.is_empty());
         let mut outcome = Outcome::of(trials[0], trials[1], is_job, gate);
@@ -73,13 +77,14 @@ impl Diff {
             () if is_job => Scale::PerRun,
             () => Scale::PerSecond,
         };
-        let [first, second] = [0, 1].map(|side| Side::of(&opened[side], trials[side], &spans[side], scale));
-
-        let mut warnings = host::like_for_like(&spans[0], &spans[1]);
+        let side = |side: usize| {
+            (Side::of(&opened[side], trials[side], &spans[side], scale), host::warnings(&spans[side]))
+        };
+        let ((first, warnings_before), (second, warnings_after)) = both(|| side(0), || side(1));
         warnings.extend(pairing.warnings.iter().cloned());
         warnings.extend(unlike_loads(trials[0], trials[1]));
         warnings.extend(opened.iter().flatten().flat_map(Opened::warnings));
-        warnings.extend(by_side(spans.each_ref().map(|spans| host::warnings(spans))));
+        warnings.extend(by_side([warnings_before, warnings_after]));
         Ok(Self {
             outcome,
             explanation,
@@ -87,7 +92,7 @@ impl Diff {
             warnings: distinct(warnings),
             pairs: pairing.pairs,
             thread_time: Shifts::of([&first, &second].map(|side| (&side.profiles[..], side.divisor)), scale),
-            host: host::compare(&spans[0], &spans[1]),
+            host,
             before: first,
             after: second,
         })
@@ -130,6 +135,14 @@ impl Side {
             divisor: scale.divisor(&stretches(trials)),
         }
     }
+}
+
+/// Runs the two at once.
+fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (first, second) = (scope.spawn(first), second());
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
 }
 
 fn unlike_loads(before: &[Trial], after: &[Trial]) -> Option<String> {

@@ -13,8 +13,9 @@ pub fn load(path: &Path) -> anyhow::Result<Source> {
     Ok(load_family(&[path])?.remove(0))
 }
 
-/// Loads each side's files, several at a time.
-pub fn load_all(sides: &[&[PathBuf]]) -> anyhow::Result<Vec<Vec<Source>>> {
+/// Loads each side's files, several at a time. They are never freed: that takes a tenth as long as
+/// the whole command, which then exits.
+pub fn load_all(sides: &[&[PathBuf]]) -> anyhow::Result<&'static [Vec<Source>]> {
     let mut jobs = Vec::new();
     for (side, paths) in sides.iter().enumerate() {
         let mut seen = HashSet::new();
@@ -41,7 +42,7 @@ pub fn load_all(sides: &[&[PathBuf]]) -> anyhow::Result<Vec<Vec<Source>>> {
     for ((side, _), family) in jobs.iter().zip(loaded) {
         sources[*side].extend(family?);
     }
-    Ok(sources)
+    Ok(sources.leak())
 }
 
 /// pgbench writes one run's log as `NAME`, `NAME.1`, `NAME.2` and so on, a file for each thread.

@@ -114,8 +114,8 @@ impl ReportArgs {
         if self.files.is_empty() {
             self.files.extend(self.range.take_as_history());
         }
-        let sources = load_all(&[&self.files])?.remove(0);
-        let [source] = &sources[..] else { return self.run_on_hosts(&sources) };
+        let sources = &load_all(&[&self.files])?[0];
+        let [source] = &sources[..] else { return self.run_on_hosts(sources) };
         let report = Report::of(source, &self.range.selection())?;
         let content = match self.output.format() {
             Format::Json => json::report(&report)?,
