@@ -9,6 +9,8 @@ enum { HOLDUP_SHIFT = 10, CAUSE_BITS = 3, LONGEST_HOLDUP = (1 << 29) - 1 };
 enum { SHORTEST_QUEUE_HOLDUP_NS = 20000 };
 // Above this it is another process's time slice, or a quota.
 enum { LONGEST_WAKING_NS = 500000 };
+// Blame under this is not worth looking up a row for.
+enum { SMALL_BLAME_NS = 100000 };
 // A thread that takes longer than this to sleep again after a timeout has begun another wait.
 enum { LONGEST_RECHECK_NS = 2000000 };
 
@@ -110,6 +112,15 @@ static __always_inline void blame_site(struct Moment moment, u32 site, u64 nanos
         row->count += nanoseconds;
 }
 
+// For the target's last turn on this CPU, of which a thread has waited through the last `waited`.
+static __always_inline void blame_target(struct Moment moment, struct Cpu *cpu, u64 waited) {
+    cpu->self_blame += MIN(waited, cpu->target_turn);
+    if (UNLIKELY(cpu->self_blame > SMALL_BLAME_NS)) {
+        blame_site(moment, SITE_TARGET_RIVAL, cpu->self_blame);
+        cpu->self_blame = 0;
+    }
+}
+
 // The kernel keeps this total anyway, so a client costs no reading of the clock.
 static __always_inline void count_client_queueing(struct task_struct *task, struct Thread *client) {
     if (!bpf_core_field_exists(task->sched_info))
@@ -133,10 +144,12 @@ __noinline int rival_site(const struct Slice *slice) {
     return split_site(&search, SITE_OTHER_RIVALS, SPLIT_RIVAL, slice->name[0] << (numbered ? 8 : 0));
 }
 
-// Splits the wait of the thread that gets this CPU, as far back as the target last had it.
+// Splits the wait of the thread that gets this CPU, as far back as the start of the target's last turn.
 static __always_inline void blame_others(struct Moment moment, struct Cpu *cpu, struct task_struct *previous,
                                          bool is_client, u64 waited) {
-    waited = MIN(waited, moment.now - cpu->target_left);
+    u64 since_target = MIN(waited, moment.now - cpu->target_left);
+    blame_target(moment, cpu, waited - since_target);
+    waited = since_target;
     if (!previous->pid) {
         blame_site(moment, SITE_IDLE_RIVAL, waited);
         return;

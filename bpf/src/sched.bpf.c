@@ -5,7 +5,6 @@
 
 enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
 enum { SAME_CALLERS_NS = 1000000, SAME_SITE_NS = 10000000, POSTGRES_CLIENT_EVENTS = 6 };
-enum { SMALL_BLAME_NS = 100000 };
 
 // Changes between two syncs of a thread, and not between two sleeps of one sync.
 static __always_inline u32 sync_marker(struct task_struct *task, struct Thread *thread) {
@@ -168,11 +167,8 @@ int on_sched_switch(u64 *context) {
         return 0;
     }
     moment = no_earlier(moment, leaving);
-    cpu->self_blame += MIN(waited, moment.now - leaving->since);
-    if (UNLIKELY(cpu->self_blame > SMALL_BLAME_NS)) {
-        blame_site(moment, SITE_TARGET_RIVAL, cpu->self_blame);
-        cpu->self_blame = 0;
-    }
+    cpu->target_turn = moment.now - leaving->since;
+    blame_target(moment, cpu, waited);
     cpu->target_left = moment.now;
     cpu->longest.nanoseconds = 0;
     switch_out(context, moment, previous, leaving, (bool)context[0]);

@@ -60,7 +60,8 @@ struct Slice {
 struct Cpu {
     // A recent reading of the scheduler's clock, and what must be added to it to give ours.
     u64 clock_read, clock_offset;
-    u64 target_left;
+    // When the target last left this CPU, and how long that turn was.
+    u64 target_left, target_turn;
     // Run-queue time behind the target itself that is not yet in its row.
     u64 self_blame;
     // The longest turn of another process since then.

@@ -163,11 +163,11 @@ fn run_queue_time_goes_to_the_neighbour_the_client_and_the_target_itself() {
     let load = ["taskset", "1", "./load", "compute", "1", "2"];
     let report = desk.record(&format!("--pid {}", target.pid()), &load).report;
     let blames = &report.0["runqueue"];
-    // Four equal threads share the CPU, so each of the target's waits for one of each kind.
+    // Four equal threads share the CPU, and two of them are the target's.
     let seconds =
         [("cpu", None), ("neighbour", Some("backup")), ("client", Some("load"))].map(|(cause, name)| {
             sum_of(blames, |blame| blame["cause"] == cause && blame["name"].as_str() == name)
         });
     let total: f64 = seconds.iter().sum();
-    assert!(seconds.iter().all(|part| (0.15..0.55).contains(&(part / total))), "{blames}");
+    assert!(seconds.iter().all(|part| (0.15..0.6).contains(&(part / total))), "{blames}");
 }
