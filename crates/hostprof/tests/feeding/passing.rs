@@ -44,8 +44,8 @@ fn signals_reach_the_command_and_its_death_is_ours() {
     kill(Pid::from_raw(feed.pid() as i32), Signal::SIGTERM).unwrap();
     let ended = feed.ends();
     assert_eq!((ended.status.code(), ended.stdout.as_str()), (Some(3), "up\ntold\n"));
-    let killed = desk.shell("exec hostprof-feed -- sh -c 'kill -INT $$'").ends();
-    assert_eq!(killed.status.signal(), Some(Signal::SIGINT as i32));
+    let killed = desk.shell("exec hostprof-feed -- sh -c 'kill -USR1 $$'").ends();
+    assert_eq!(killed.status.signal(), Some(Signal::SIGUSR1 as i32));
     assert_eq!(desk.run("hostprof-feed -- yes | head -n 1 || echo ${PIPESTATUS[0]}"), "y\n141\n");
 }
 

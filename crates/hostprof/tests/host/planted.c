@@ -211,11 +211,11 @@ static void fragment(char **words) {
 
 // connect COUNT: connects to itself without accepting, through a listen queue with room for two.
 static void overflow(char **words) {
-    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    // On an ephemeral port, one of the connections could be from that port to itself.
+    struct sockaddr_in address = {AF_INET, htons(3306), {htonl(INADDR_LOOPBACK)}};
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     CHECK(bind(listener, (void *)&address, sizeof address));
     CHECK(listen(listener, 1));
-    CHECK(getsockname(listener, (void *)&address, &(socklen_t){sizeof address}));
     say_ready();
     await_input();
     for (int count = 0; count < atoi(words[0]); count++)
