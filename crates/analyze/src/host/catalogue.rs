@@ -108,6 +108,7 @@ const ALL_CPU: Terms = &[
     "host.cpu_steal",
 ];
 const RESIDENT: Terms = &["target.memory_anonymous", "target.memory_shared", "target.hugetlb@*"];
+const SURVEYED: Terms = &["target.memory_surveyed", "target.memory_shared", "target.hugetlb@*"];
 const HUGE: Terms = &["target.thp_anonymous", "target.thp_shared", "target.hugetlb@*"];
 
 /// Each section's key, title and figures.
@@ -204,7 +205,7 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
             .help("Share of the time in which some task was stalled on memory."),
     ]),
     ("huge_pages", "Huge pages", &[
-        share("huge.coverage", "target's memory in huge pages", HUGE, RESIDENT).headline()
+        share("huge.coverage", "target's memory in huge pages", HUGE, SURVEYED).headline()
             .help("Share of its resident memory in transparent huge pages and hugetlb pages."),
         kibibytes("huge.anonymous", "target's private THP", &["target.thp_anonymous"]),
         kibibytes("huge.shared", "target's shared THP", &["target.thp_shared"]),

@@ -26,6 +26,7 @@ impl Run {
             ("target.cpu_system", 0),
             ("target.read_bytes", 0),
             ("target.memory_anonymous", 1 << 20),
+            ("target.memory_surveyed", 1 << 20),
             ("target.memory_shared", 0),
             ("target.thp_anonymous", 0),
             ("target.thp_shared", 0),

@@ -18,6 +18,7 @@ metrics! {
     PAGE_TABLES = gauge("target.page_tables", "KiB", "Page tables, summed over its processes.");
     SWAPPED = gauge("target.swapped", "KiB", "Private memory that is in swap.");
     SHARED = gauge("target.memory_shared", "KiB", "Resident shared memory, counted once for all of its processes.");
+    SURVEYED = gauge("target.memory_surveyed", "KiB", "Resident private memory at the time when its huge pages were counted.");
     ANONYMOUS_THP = gauge("target.thp_anonymous", "KiB", "Private memory in PMD-sized transparent huge pages.");
     SHARED_THP = gauge("target.thp_shared", "KiB", "Shared memory in PMD-sized transparent huge pages.");
     HUGETLB = gauge("target.hugetlb", "KiB", "Memory in hugetlb pages, by page size, counted once.");
@@ -90,6 +91,9 @@ impl Source for Coverage {
                 Survey { root: tick.root, slot_bytes: huge_pages::pmd_bytes(tick.root), round: self.round };
             let anonymous = survey.anonymous_thp(&mut all, tick.buffer);
             let shared = survey.shared(&all, tick.buffer);
+            // A target that is growing has more by the end of the count than at its start.
+            let private: u64 = all.iter().map(|it| it.anonymous).sum();
+            tick.out.value(&SURVEYED, "", private.max(*anonymous.as_ref().unwrap_or(&0)));
             tick.out.value(&SHARED, "", shared.resident);
             for (page_kib, kib) in survey.hugetlb(&all, tick.buffer) {
                 tick.out.value(&HUGETLB, &page_kib.map_or("unknown size".into(), size_name), kib);
