@@ -37,6 +37,8 @@ pub struct Ledger {
     pub lines: BTreeMap<(Cause, Way), f64>,
     /// Request threads waiting for input, at sites where some came.
     pub awaiting_input: f64,
+    /// How often they had to.
+    pub waits_for_input: f64,
     /// At some time in the recording, request threads waited for input: the target is a server.
     pub reads_requests: bool,
     /// The share of all threads' time in which they were stopped.
@@ -108,6 +110,7 @@ impl Ledger {
             all += (totals.asleep + totals.cpu + totals.queued) * part.share;
             stopped += if part.class == Class::Stopped { seconds } else { 0.0 };
             self.awaiting_input += if part.awaits_input && totals.count > 0 { seconds } else { 0.0 };
+            self.waits_for_input += if part.awaits_input { totals.count as f64 * part.share } else { 0.0 };
             let Some(cause) = cause_of(part.class).filter(|_| seconds > 0.0) else { continue };
             let file = site.file.as_deref().map(short_file_name);
             if let Some(file) = &file {

@@ -10,6 +10,8 @@ use crate::units;
 const THREAD_PER_CLIENT: f64 = 0.8;
 /// Above this share of the host's CPU, a pool's requests queue for the CPU even if workers look free.
 const SATURATED_HOST: f64 = 0.9;
+/// Workers that wait for input after fewer requests than this share always find the next one ready.
+const SELDOM_WAITING: f64 = 0.05;
 /// An adjustment under this share of the whole is not worth a sentence.
 const NOTABLE: f64 = 0.05;
 
@@ -96,7 +98,9 @@ fn backlog(ledger: &Ledger, run: &Stretch, whole: f64, busy: f64, measure: Measu
     // As in a queue with random arrivals: the wait grows as workers are busy more of the time.
     let by_workers = busy * busy / ledger.awaiting_input.max(f64::MIN_POSITIVE);
     let host = HostCpu::of(run).filter(|host| host.busy > (host.busy + host.idle) * SATURATED_HOST);
-    let by_cpu = host.map_or(0.0, |_| outside * (1.0 - ledger.rival_share(Cause::Client)));
+    let has_standing_queue = ledger.waits_for_input < ledger.ops * SELDOM_WAITING;
+    let in_target = if has_standing_queue { 1.0 } else { 1.0 - ledger.rival_share(Cause::Client) };
+    let by_cpu = host.map_or(0.0, |_| outside * in_target);
     by_workers.max(by_cpu).min(outside)
 }
 
