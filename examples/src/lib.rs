@@ -26,7 +26,9 @@ where
         let started = Instant::now();
         for second in 1..=seconds {
             std::thread::sleep(Duration::from_secs(second).saturating_sub(started.elapsed()));
-            println!(r#"{{"ops": {}, "threads": {threads}, "unit": "{unit}"}}"#, operations.swap(0, Relaxed));
+            let ops = operations.swap(0, Relaxed);
+            // With its own time, the first window leaves out whatever the program did to set up.
+            println!(r#"{{"time": {second}, "ops": {ops}, "clients": {threads}, "unit": "{unit}"}}"#);
         }
         is_over.store(true, Relaxed);
         workers.into_iter().try_for_each(|worker| worker.join().expect("a worker panicked"))

@@ -31,7 +31,6 @@ fn allocate(seconds: u64) -> anyhow::Result<()> {
     })
 }
 
-/// Each read's address depends on the one before, so that no TLB miss is hidden.
 fn chase(advice: Advice, seconds: u64) -> anyhow::Result<()> {
     let mut memory = MmapMut::map_anon(1 << 30)?;
     memory.advise(advice)?;
@@ -40,12 +39,17 @@ fn chase(advice: Advice, seconds: u64) -> anyhow::Result<()> {
     drive(1, seconds, "operations", |_| {
         let mut place = 1usize;
         Ok(move || {
-            for _ in 0..BATCH {
-                let byte = memory[(place >> 20) % memory.len()];
-                place = place.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(byte.into());
-            }
-            black_box(place);
+            place = black_box(read_at_random(memory, place));
             Ok(BATCH)
         })
+    })
+}
+
+/// Each read's address depends on the one before, so that no TLB miss is hidden.
+#[inline(never)]
+fn read_at_random(memory: &[u8], start: usize) -> usize {
+    (0..BATCH).fold(start, |place, _| {
+        let byte = memory[(place >> 20) % memory.len()];
+        place.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(byte.into())
     })
 }
