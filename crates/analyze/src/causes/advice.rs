@@ -10,7 +10,8 @@ pub fn for_cause(cause: Cause, comparison: &Comparison) -> String {
         Way::Queued(name) | Way::ClientQueued(name) => name.as_deref(),
         _ => None,
     });
-    let shares_cpus = matches!(lines.first(), Some((Way::Queued(_) | Way::ClientQueued(_), _)));
+    let shares_cpus =
+        matches!(lines.first(), Some((Way::Queued(_) | Way::ClientQueued(_) | Way::Backlog, _)));
     let of_background = &comparison.after.ledger.facts.released_by_background;
     let advice = match cause {
         Cause::Neighbour => {

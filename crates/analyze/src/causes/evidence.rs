@@ -132,6 +132,11 @@ impl Comparison<'_> {
             Way::File(file) => format!("{time} on {file}{}", self.file_waits(cause, file)),
             Way::Waiting(lock) => format!("{time} waiting {}", place(lock)),
             Way::Behind(lock) => format!("{time} waiting for {}, {}", holdup(cause), place(lock)),
+            Way::Backlog
+                if matches!(cause, Cause::Client | Cause::Neighbour | Cause::Throttled | Cause::Steal) =>
+            {
+                format!("{time} queued for a worker that it kept off the CPU (an estimate)")
+            }
             Way::Backlog => format!("{time} queued for a worker that was busy with it (an estimate)"),
             Way::Meanwhile => format!("{time} off the CPU while the disk was busy with syncs (an estimate)"),
             Way::Outside => format!("{time} {}", outside(cause)),
