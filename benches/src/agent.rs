@@ -6,6 +6,7 @@ use hostprof_collect::host::{Host, Options};
 use hostprof_recording::Readings;
 use hostprof_testbed::servers::{Server, command};
 use std::collections::HashMap;
+use std::process::Stdio;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -80,7 +81,7 @@ pub fn on_mysql() -> anyhow::Result<()> {
     let server = Server::mysql(&[]);
     server.sysbench_prepare(4, 20_000);
     let load = server.sysbench("oltp_read_write", &["--threads=64", "--time=600"]);
-    let _load = Running(command(&load).stdout(std::process::Stdio::null()).spawn()?);
+    let _load = Running(command(&load).stdout(Stdio::null()).spawn()?);
     sleep(Duration::from_secs(2));
 
     let started = Instant::now();
@@ -113,7 +114,7 @@ pub fn soak() -> anyhow::Result<()> {
     server.pgbench_prepare(1);
     // A new backend for each transaction, so that threads and processes come and go all the time.
     let load = server.pgbench(&["--connect", "--rate=10", "--client=4", "--time=2000"]);
-    let _load = Running(command(&load).stdout(std::process::Stdio::null()).spawn()?);
+    let _load = Running(command(&load).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
     let mut hostprof = Hostprof::start(server.pid(), &["--interval", "10ms"])?;
     print!("Soak at 10 ms, anonymous MB every 210 s:");
     for _ in 0..5 {
