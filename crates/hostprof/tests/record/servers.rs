@@ -13,9 +13,11 @@ impl Desk {
     pub fn assert_idle(&self, pid: u32) {
         let run = self.record(&format!("--duration 1.5s --pid {pid}"), NO_COMMAND);
         let (report, all) = (&run.report, run.report.all_classes());
-        // Threads that wake at one instant can meet at a mutex, and wait there for a CPU.
+        // Housekeeping threads can meet at a lock, and wait there for one that needs a CPU or the disk.
+        // One idle thread taken for a waiter would add a second and a half.
+        let housekeeping: f64 = ["runqueue", "disk", "fsync"].map(|class| report.class(class)).iter().sum();
         let contended = report.class("lock") + report.class("allocator");
-        assert!(contended < 0.005 + report.class("runqueue"), "{}", report.longest_waits());
+        assert!(contended < 0.02 + housekeeping, "{}", report.longest_waits());
         assert!(report.class("idle") > 0.9 * all, "{}", report.longest_waits());
         assert!(report.seconds(|wait| wait.stack.is_empty()) < 0.02 * all, "{}", report.longest_waits());
         assert_within(2.0, all, run.thread_seconds_by_proc(), "thread seconds");
