@@ -1,7 +1,7 @@
 //! `hostprof top`.
 
 use crate::feeds::{Feeds, SocketArg};
-use crate::record::{Parties, Recorder, RecorderArgs, TargetArgs, say};
+use crate::record::{Alarm, Parties, Recorder, RecorderArgs, TargetArgs, say};
 use anyhow::{Context, ensure};
 use hostprof_analyze::units::clock;
 use hostprof_analyze::views::{Live, Snapshot};
@@ -16,7 +16,6 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
-use tokio::time::sleep_until;
 
 const LONGEST_FEED_DELAY: Duration = Duration::from_millis(250);
 
@@ -71,6 +70,7 @@ impl Args {
         let (mut message, mut paused) = (None::<String>, None::<Snapshot>);
         // A benchmark reports a window just after it ends, so a tick is shown a little late, with its own.
         let feed_delay = LONGEST_FEED_DELAY.min(self.recorder.interval / 4);
+        let mut alarm = Alarm::new()?;
         let mut unshown = None::<(Vec<Entry>, Instant)>;
         loop {
             let screen = Screen {
@@ -94,7 +94,7 @@ impl Args {
                     }
                     Request::Repaint => display.repaint()?,
                 },
-                () = sleep_until(unshown.as_ref().map_or(recorder.due(), |(_, at)| *at).into()) => match unshown.take() {
+                () = alarm.until(unshown.as_ref().map_or(recorder.due(), |(_, at)| *at)) => match unshown.take() {
                     Some((tick, _)) => live.take(tick, recorder.readings(), feeds.rate()).map_err(anyhow::Error::msg)?,
                     None if has_target && !recorder.host().target_lives() => {
                         return Ok(Some(format!("{subject} has exited")));

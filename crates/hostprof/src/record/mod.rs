@@ -1,5 +1,6 @@
 //! `hostprof record`, and the recorder that it shares with `top` and `serve`.
 
+mod alarm;
 mod command;
 mod options;
 mod output;
@@ -10,6 +11,7 @@ mod stacks;
 mod status;
 mod target;
 
+pub use alarm::Alarm;
 pub use command::Args;
 pub use hostprof_collect::sched::Parties;
 pub use options::{RecorderArgs, parse_duration, parse_label};

@@ -7,7 +7,7 @@ use super::sink::Disk;
 use super::store::{Keeper, Limits};
 use super::watch::Watch;
 use crate::feeds::{Feeds, SocketArg};
-use crate::record::{TargetArgs, parse_label, say};
+use crate::record::{Alarm, TargetArgs, parse_label, say};
 use sd_notify::NotifyState;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -15,7 +15,6 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::sleep_until;
 
 /// Record all the time, and keep each benchmark as a run of its own
 #[derive(clap::Args)]
@@ -92,13 +91,14 @@ async fn serve(config: Config, watch: Watch) -> anyhow::Result<()> {
     let mut service = Service::start(Rc::new(config), watch, feeds, Disk::new(keeper))?;
     say(&format!("ready; recordings go to {}", directory.display()));
 
+    let mut alarm = Alarm::new()?;
     let mut systemd = Systemd::ready(service.status());
     loop {
         tokio::select! {
             biased;
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
-            () = sleep_until(service.due().min(systemd.due).into()) => {
+            () = alarm.until(service.due().min(systemd.due)) => {
                 service.step()?;
                 systemd.report(service.status());
             }
