@@ -1,7 +1,7 @@
 //! Turns readings into sparse entries: a counter that did not move and a gauge that did not
 //! change take no room.
 
-use crate::{Entry, Gap, Kind, Reading, Readings, ThreadTick, Tick, Value};
+use crate::{Entry, Gap, Kind, Metric, Reading, Readings, ThreadTick, Tick, Value};
 use std::collections::{BTreeMap, HashMap};
 
 const NOT_REPORTED: &str = "no longer reported";
@@ -11,6 +11,8 @@ const NOT_REPORTED: &str = "no longer reported";
 pub struct Encoder {
     metrics: HashMap<&'static str, Declared>,
     series: Vec<State>,
+    /// The series of the last tick's readings, in their order, which the next tick's mostly keep.
+    order: Vec<usize>,
     ticks: u64,
 }
 
@@ -19,8 +21,9 @@ struct Declared {
     series_by_instance: HashMap<String, usize>,
 }
 
-#[derive(Default)]
 struct State {
+    metric: &'static Metric,
+    instance: String,
     /// What a reader assumes when the next tick is silent. None while missing.
     implied: Option<u64>,
     gap_reason: Option<String>,
@@ -42,8 +45,15 @@ impl Encoder {
             }
         };
         let mut tick = Tick { end_us, threads, ..Tick::default() };
-        for reading in &readings.0 {
-            let id = self.series_id(reading, &mut entries, &mut new_series);
+        self.order.resize(readings.0.len(), usize::MAX);
+        for (place, reading) in readings.0.iter().enumerate() {
+            let is_same = |state: &State| {
+                std::ptr::eq(state.metric, reading.metric) && state.instance == reading.instance
+            };
+            if !self.series.get(self.order[place]).is_some_and(is_same) {
+                self.order[place] = self.series_id(reading, &mut entries, &mut new_series);
+            }
+            let id = self.order[place];
             let state = &mut self.series[id];
             state.seen_in_tick = self.ticks;
             match &reading.value {
@@ -95,7 +105,8 @@ impl Encoder {
         }
         new_series.push((declared.id, reading.instance.clone()));
         declared.series_by_instance.insert(reading.instance.clone(), self.series.len());
-        self.series.push(State::default());
+        let (metric, instance) = (reading.metric, reading.instance.clone());
+        self.series.push(State { metric, instance, implied: None, gap_reason: None, seen_in_tick: 0 });
         self.series.len() - 1
     }
 }

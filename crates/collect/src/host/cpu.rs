@@ -3,7 +3,7 @@
 use super::files::{KernelFile, Root, numbers};
 use super::process::TICK_US;
 use super::source::{Outcome, Source, Tick, metrics};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 metrics! {
     USER = counter("host.cpu_user", "µs", "CPU time in user code, nice and guests included, over all CPUs.");
@@ -29,12 +29,12 @@ type Times = [u64; 6];
 pub struct Cpus {
     file: KernelFile,
     /// Of each CPU that was online in the last tick.
-    highest: HashMap<u32, Times>,
+    highest: BTreeMap<u32, Times>,
 }
 
 impl Cpus {
     pub fn new(root: &Root) -> Self {
-        Self { file: root.file("proc/stat"), highest: HashMap::new() }
+        Self { file: root.file("proc/stat"), highest: BTreeMap::new() }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::files::{KernelFile, Root, numbers};
 use super::source::{Outcome, RESET, Source, Tick, metrics};
 use hostprof_recording::Metric;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 // In the order of the file's columns.
 metrics! {
@@ -30,7 +30,7 @@ const COLUMNS: usize = 17;
 
 pub struct Disks {
     file: KernelFile,
-    devices: HashMap<String, Device>,
+    devices: BTreeMap<String, Device>,
     tick: u64,
 }
 
@@ -42,7 +42,7 @@ struct Device {
 
 impl Disks {
     pub fn new(root: &Root) -> Self {
-        Self { file: root.file("proc/diskstats").table(), devices: HashMap::new(), tick: 0 }
+        Self { file: root.file("proc/diskstats").table(), devices: BTreeMap::new(), tick: 0 }
     }
 }
 

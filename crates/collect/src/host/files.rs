@@ -115,20 +115,15 @@ pub fn numbers(text: &str) -> impl Iterator<Item = u64> {
     text.split_ascii_whitespace().map_while(|word| word.parse().ok())
 }
 
-/// The lines of the form `key value` or `key: value unit`.
-pub fn pairs(text: &str) -> impl Iterator<Item = (&str, u64)> {
-    text.lines().filter_map(|line| {
-        let mut words = line.split_ascii_whitespace();
-        Some((words.next()?.trim_end_matches(':'), words.next()?.parse().ok()?))
-    })
-}
-
-/// The values of some keys of such a file.
+/// The values of some keys, in lines of the form `key value` or `key: value unit`.
 pub fn lookup<const N: usize>(text: &str, keys: [&str; N]) -> [Option<u64>; N] {
     let mut values = [None; N];
-    for (key, value) in pairs(text) {
+    for (key, rest) in text.lines().filter_map(|line| line.split_once([' ', ':'])) {
         if let Some(index) = keys.iter().position(|wanted| *wanted == key) {
-            values[index] = Some(value);
+            values[index] = numbers(rest).next();
+            if values.iter().all(Option::is_some) {
+                break;
+            }
         }
     }
     values

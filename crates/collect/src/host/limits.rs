@@ -3,7 +3,7 @@
 use super::cgroup::Cgroups;
 use super::files::{self, KernelFile};
 use super::network::ports::{self, Ports};
-use super::source::{Held, Outcome, Source, Tick, metrics};
+use super::source::{Held, Outcome, Remembered, Source, Tick, metrics};
 use std::path::PathBuf;
 
 metrics! {
@@ -20,6 +20,8 @@ pub struct Limits {
     ports: Held,
     maxima: Held,
     port_range: Option<Ports>,
+    /// Counting them takes milliseconds, however few there are: the table's size goes by the host's memory.
+    ports_used: Remembered<(Option<Ports>, Vec<String>), Option<u64>>,
     /// The cgroup whose `pids.max` is tightest.
     pids_group: Option<PathBuf>,
 }
@@ -28,10 +30,11 @@ impl Limits {
     pub fn new() -> Self {
         Self {
             counts: Held::seconds(3),
-            mappings: Held::seconds(15),
-            maxima: Held::seconds(30),
+            mappings: Held::seconds(30),
+            maxima: Held::seconds(60),
             ports: Held::seconds(30),
             port_range: None,
+            ports_used: Remembered::new(),
             pids_group: None,
         }
     }
@@ -85,8 +88,9 @@ impl Source for Limits {
             record(tick, &USED, &counts)
         })?;
         self.ports.read(tick, |tick| {
-            let used =
-                self.port_range.as_ref().and_then(|range| ports::in_use(root, main, range, tick.buffer));
+            let sign = (self.port_range.clone(), ports::socket_counts(root, main));
+            let count = || ports::in_use(root, main, self.port_range.as_ref()?, tick.buffer);
+            let used = *self.ports_used.unless_changed(sign, count);
             record(tick, &USED, &[("ports", used)])
         })?;
         self.mappings.read(tick, |tick| {

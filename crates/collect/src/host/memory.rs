@@ -1,10 +1,9 @@
 //! `/proc/meminfo` and `/proc/vmstat`: the host's memory.
 
-use super::files::{KernelFile, Root, lookup, numbers, pairs};
+use super::files::{KernelFile, Root, lookup, numbers};
 use super::process::PAGE_BYTES;
 use super::source::{Held, Outcome, Source, Tick, metrics};
 use hostprof_recording::Metric;
-use std::collections::HashMap;
 use std::time::Instant;
 
 metrics! {
@@ -68,13 +67,16 @@ static VMSTAT: &[(&Metric, &[&str])] = &[
     (&THP_COLLAPSE_FAILURES, &["thp_collapse_alloc_failed"]),
     (&THP_SPLITS, &["thp_split", "thp_split_page"]),
     (&DIRTY_LIMIT, &["nr_dirty_threshold", "nr_dirty_background_threshold"]),
+    (&DIRTY, &["nr_dirty", "nr_writeback"]),
+    (&HOST_THP, &["nr_anon_transparent_hugepages", "nr_shmem_hugepages"]),
 ];
 
 pub struct Memory {
     meminfo: KernelFile,
     vmstat: KernelFile,
-    /// Rows of `VMSTAT` by key.
-    rows: HashMap<&'static str, usize>,
+    /// The row of `VMSTAT` that each line of the file adds to. A kernel never changes their order.
+    rows: Vec<Option<usize>>,
+    huge_page_bytes: u64,
     shootdowns: Shootdowns,
     levels_pace: Held,
     /// The file has a column for each CPU and a row for each queue: megabytes on a large host.
@@ -83,14 +85,13 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(root: &Root) -> Self {
-        let rows =
-            VMSTAT.iter().enumerate().flat_map(|(row, (_, keys))| keys.iter().map(move |key| (*key, row)));
         Self {
             meminfo: root.file("proc/meminfo"),
             vmstat: root.file("proc/vmstat").table(),
-            rows: rows.collect(),
+            rows: Vec::new(),
+            huge_page_bytes: super::huge_pages::pmd_bytes(root).unwrap_or(0),
             shootdowns: Shootdowns { file: root.file("proc/interrupts").table(), last: None },
-            levels_pace: Held::seconds(1),
+            levels_pace: Held::seconds(3),
             shootdowns_pace: Held::seconds(10),
         }
     }
@@ -99,18 +100,31 @@ impl Memory {
 impl Source for Memory {
     fn read(&mut self, tick: &mut Tick) -> Outcome {
         let mut sums = [None; VMSTAT.len()];
-        for (key, value) in pairs(self.vmstat.read(tick.buffer).map_err(|error| self.vmstat.failure(&error))?)
-        {
-            if let Some(row) = self.rows.get(key) {
-                *sums[*row].get_or_insert(0) += value;
+        let text = self.vmstat.read(tick.buffer).map_err(|error| self.vmstat.failure(&error))?;
+        for (number, line) in text.lines().enumerate() {
+            if number == self.rows.len() {
+                let key = line.split(' ').next().unwrap_or_default();
+                self.rows.push(VMSTAT.iter().position(|(_, keys)| keys.contains(&key)));
+            }
+            if let Some(row) = self.rows[number]
+                && let Some(value) = line.split_once(' ').and_then(|(_, value)| value.parse().ok())
+            {
+                sums[row] = Some(sums[row].unwrap_or(0u64).saturating_add(value));
             }
         }
+        let mebibytes = |pages: u64, bytes| pages.saturating_mul(bytes).saturating_add(1 << 19) >> 20;
         for ((metric, _), sum) in VMSTAT.iter().zip(sums) {
             match sum {
                 None => tick.out.readings.missing(metric, "", "this kernel does not count it"),
                 // Pauses start halfway between the two thresholds. It drifts, so keep it coarse.
                 Some(sum) if std::ptr::eq(*metric, &DIRTY_LIMIT) => {
-                    tick.out.value(metric, "", leading_bits((sum / 2 * *PAGE_BYTES) >> 20));
+                    tick.out.value(metric, "", leading_bits(mebibytes(sum / 2, *PAGE_BYTES)));
+                }
+                Some(sum) if std::ptr::eq(*metric, &DIRTY) => {
+                    tick.out.value(metric, "", mebibytes(sum, *PAGE_BYTES))
+                }
+                Some(sum) if std::ptr::eq(*metric, &HOST_THP) => {
+                    tick.out.value(metric, "", mebibytes(sum, self.huge_page_bytes));
                 }
                 Some(sum) => tick.out.total(metric, "", sum),
             }
@@ -128,27 +142,13 @@ fn leading_bits(value: u64) -> u64 {
 
 fn read_levels(meminfo: &mut KernelFile, tick: &mut Tick) -> Outcome {
     let text = meminfo.read(tick.buffer).map_err(|error| meminfo.failure(&error))?;
-    let [total, available, cached, swap, swap_free, dirty, writeback, anon_huge, shared_huge] = lookup(
-        text,
-        [
-            "MemTotal",
-            "MemAvailable",
-            "Cached",
-            "SwapTotal",
-            "SwapFree",
-            "Dirty",
-            "Writeback",
-            "AnonHugePages",
-            "ShmemHugePages",
-        ],
-    );
+    let [total, available, cached, swap, swap_free] =
+        lookup(text, ["MemTotal", "MemAvailable", "Cached", "SwapTotal", "SwapFree"]);
     for (metric, kib) in [
         (&TOTAL, total),
         (&AVAILABLE, available),
         (&CACHED, cached),
         (&SWAPPED, swap.zip(swap_free).map(|(all, free)| all.saturating_sub(free))),
-        (&DIRTY, dirty.map(|dirty| dirty + writeback.unwrap_or(0))),
-        (&HOST_THP, anon_huge.map(|anon| anon + shared_huge.unwrap_or(0))),
     ] {
         match kib {
             Some(kib) => tick.out.value(metric, "", (kib + 512) >> 10),

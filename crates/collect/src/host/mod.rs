@@ -180,6 +180,11 @@ impl Host {
         }
     }
 
+    /// Call before `start` for a target that is still the shell which will execute it.
+    pub fn expect_exec(&mut self) {
+        self.settings.forget_target(&mut self.pending);
+    }
+
     /// Call before `start`. Where the scheduler is traced, threads are not read one by one.
     pub fn set_scheduler_traced(&mut self, traced: bool) {
         self.scheduler_traced = traced;

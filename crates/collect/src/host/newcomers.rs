@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 
 /// Up to this many new pids, asking for each is cheaper than a listing.
 const MOST_ASKED: u64 = 2000;
-/// Pids can go all the way round between two looks, which only a listing shows.
-const BETWEEN_LISTINGS: Duration = Duration::from_secs(30);
+/// In longer than this, pids can go all the way round, which only a listing shows.
+const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(5);
+const BETWEEN_LISTINGS: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub struct Newcomers {
     /// Each with the inode of its directory, which changes when a pid is reused.
     listed: HashSet<(u32, u64)>,
     listed_at: Option<Instant>,
+    looked_at: Option<Instant>,
     /// The newest pid at the last look, and at the one before.
     newest: [Option<u64>; 2],
 }
@@ -26,7 +28,10 @@ impl Newcomers {
         self.newest = [newest, last.or(newest)];
         // A pid is given out a moment before its process shows, so each is asked for in two looks.
         let span = before_last.zip(newest).filter(|_| before_last <= last && last <= newest);
-        let is_listing_due = self.listed_at.is_none_or(|then| then.elapsed() > BETWEEN_LISTINGS);
+        let now = Instant::now();
+        let is_listing_due =
+            self.looked_at.replace(now).is_none_or(|then| now - then > LONGEST_BETWEEN_LOOKS)
+                || self.listed_at.is_none_or(|then| now - then > BETWEEN_LISTINGS);
         match span {
             Some((from, to)) if from == to && !is_listing_due => Vec::new(),
             // Only a process has this clock, and none of its other threads.
@@ -35,7 +40,7 @@ impl Newcomers {
             }
             _ => {
                 let earlier = std::mem::replace(&mut self.listed, numbered(root.path("proc")).collect());
-                self.listed_at = Some(Instant::now());
+                self.listed_at = Some(now);
                 self.listed.difference(&earlier).map(|(pid, _)| *pid).collect()
             }
         }

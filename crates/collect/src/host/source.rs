@@ -3,13 +3,12 @@
 use super::files::{Buffer, Root};
 use super::tree::Tree;
 use hostprof_recording::{Entry, Metric, Notice, Readings};
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 /// Declares metrics as statics, and lists them in `METRICS` for the manual.
 macro_rules! metrics {
     ($($constant:ident = $kind:ident($($argument:expr),+);)+) => {
-        $(static $constant: hostprof_recording::Metric = hostprof_recording::Metric::$kind($($argument),+);)+
+        $(pub static $constant: hostprof_recording::Metric = hostprof_recording::Metric::$kind($($argument),+);)+
         pub static METRICS: &[&hostprof_recording::Metric] = &[$(&$constant),+];
     };
 }
@@ -37,17 +36,40 @@ pub struct Out<'a> {
     pub totals: &'a mut Totals,
 }
 
-/// The running totals of the last tick and of this one.
+/// The running totals that were last read. They come in the same order each tick, so a search that
+/// starts after the one before ends at once.
 #[derive(Default)]
 pub struct Totals {
-    last: HashMap<(&'static str, String), u64>,
-    current: HashMap<(&'static str, String), u64>,
+    known: Vec<Known>,
+    next: usize,
+    tick: u64,
+}
+
+struct Known {
+    metric: &'static Metric,
+    instance: String,
+    total: u64,
+    tick: u64,
 }
 
 impl Totals {
     pub fn next_tick(&mut self) {
-        std::mem::swap(&mut self.last, &mut self.current);
-        self.current.clear();
+        self.known.retain(|known| known.tick == self.tick);
+        (self.next, self.tick) = (0, self.tick + 1);
+    }
+
+    /// Gives the total of the last tick, if that had one.
+    fn replace(&mut self, metric: &'static Metric, instance: &str, total: u64) -> Option<u64> {
+        let (at, tick) = (self.next, self.tick);
+        self.next += 1;
+        let is_it = |known: &Known| std::ptr::eq(known.metric, metric) && known.instance == instance;
+        let Some(distance) = self.known[at..].iter().position(is_it) else {
+            self.known.insert(at, Known { metric, instance: instance.into(), total, tick });
+            return None;
+        };
+        self.known.swap(at, at + distance);
+        self.known[at].tick = tick;
+        Some(std::mem::replace(&mut self.known[at].total, total))
     }
 }
 
@@ -61,13 +83,11 @@ impl Out<'_> {
 
     /// Records how much a running total of the kernel's rose since the last tick.
     pub fn total(&mut self, metric: &'static Metric, instance: &str, total: u64) {
-        let key = (&*metric.name, instance.to_owned());
-        match self.totals.last.get(&key).map(|last| total.checked_sub(*last)) {
+        match self.totals.replace(metric, instance, total).map(|last| total.checked_sub(last)) {
             Some(Some(increase)) => self.value(metric, instance, increase),
             Some(None) => self.readings.missing(metric, instance, RESET),
             None => self.readings.missing(metric, instance, NO_BASELINE),
         }
-        self.totals.current.insert(key, total);
     }
 
     /// Marks metrics as missing, and hands the reason back as the collector's.
@@ -132,6 +152,22 @@ impl Pace {
 
 fn thread_cpu() -> Duration {
     nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now().map_or(Duration::ZERO, Duration::from)
+}
+
+/// A costly figure that is worked out again only when a cheap sign of it has changed, or it is old.
+pub struct Remembered<Sign, Figure>(Option<(Sign, Instant, Figure)>);
+
+impl<Sign: PartialEq, Figure> Remembered<Sign, Figure> {
+    const OLD: Duration = Duration::from_secs(300);
+
+    pub fn new() -> Self {
+        Self(None)
+    }
+
+    pub fn unless_changed(&mut self, sign: Sign, work_out: impl FnOnce() -> Figure) -> &Figure {
+        self.0.take_if(|(earlier, since, _)| *earlier != sign || since.elapsed() > Self::OLD);
+        &self.0.get_or_insert_with(|| (sign, Instant::now(), work_out())).2
+    }
 }
 
 /// Gauges that are read at a slow pace, and repeated in the ticks between.

@@ -8,7 +8,7 @@ use super::files::{self, Buffer, KernelFile, Root, lookup};
 use super::newcomers::Newcomers;
 use super::process::{Stat, cpu_nanoseconds};
 use anyhow::{bail, ensure};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 /// User and system µs, minor and major faults, bytes read and written, read and write calls.
 pub type Counts = [u64; 8];
@@ -162,7 +162,7 @@ impl Tree {
 
     /// Removes processes, and tells the ancestor that inherits their counts what has been counted.
     fn bury(&mut self, pids: &[u32]) {
-        let gone: HashMap<u32, Member> =
+        let gone: BTreeMap<u32, Member> =
             pids.iter().filter_map(|pid| self.members.remove_entry(pid)).collect();
         for member in gone.values() {
             let ancestors = std::iter::successors(Some(member), |member| gone.get(&member.stat.parent));
@@ -174,7 +174,7 @@ impl Tree {
     }
 
     fn find_children(&mut self, last_pid: Option<u64>) {
-        let mut by_parent = HashMap::<u32, Vec<_>>::new();
+        let mut by_parent = BTreeMap::<u32, Vec<_>>::new();
         for pid in self.newcomers.look(&self.root, last_pid) {
             if !self.members.contains_key(&pid)
                 && pid != std::process::id()

@@ -5,7 +5,7 @@ use super::processes::signal_family;
 use super::status::StatusLine;
 use super::target::name_servers;
 use super::{
-    Parties, Recorder, RecorderArgs, TargetArgs, parse_duration, parse_label, say, say_what_is_missing,
+    Alarm, Parties, Recorder, RecorderArgs, TargetArgs, parse_duration, parse_label, say, say_what_is_missing,
 };
 use crate::feeds::{Feeds, Load, SocketArg, exit_code};
 use hostprof_recording::{Header, redact};
@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 use tokio::signal::unix::{self, SignalKind};
-use tokio::time::{sleep_until, timeout};
+use tokio::time::timeout;
 
 /// Ctrl-C reaches the command by itself. A signal sent to us alone is passed on after this long.
 const SIGNAL_GRACE: Duration = Duration::from_millis(250);
@@ -23,7 +23,8 @@ const SIGNAL_GRACE: Duration = Duration::from_millis(250);
 /// Record a process, the host around it and a benchmark's throughput
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  sudo hostprof record --pid $(pidof mariadbd) -o before.json -- sysbench ... --report-interval=1 run
+  sudo hostprof record --pid $(pidof mariadbd) -o before.json -- \\
+      sysbench ... --report-interval=1 run
   sudo hostprof record --pid $(pidof postgres) --duration 60s
   sudo hostprof record -- db_bench --benchmarks=fillrandom --stats_interval_seconds=1")]
 pub struct Args {
@@ -77,7 +78,7 @@ impl Args {
     async fn record(self) -> anyhow::Result<ExitCode> {
         let pids = self.target.pids()?;
         Output::check(self.output.as_deref(), self.force)?;
-        let mut signals = Signals::new()?;
+        let (mut signals, mut alarm) = (Signals::new()?, Alarm::new()?);
         let mut feeds = Feeds::listen(self.socket.socket.as_deref(), Instant::now())?;
         let mut load = (!self.command.is_empty()).then(|| feeds.launch(&self.command)).transpose()?;
         let command = Vec::from_iter(load.as_ref().map(Load::pid));
@@ -87,6 +88,9 @@ impl Args {
             false => Parties { targets: command, clients: Vec::new() },
         };
         let mut recorder = Recorder::attach(&self.recorder.plan(parties))?;
+        if !has_own_target {
+            recorder.host().expect_exec();
+        }
         let first_entries = recorder.start();
         feeds.set_start(recorder.started());
         let header = self.header(recorder.header(), has_own_target);
@@ -108,7 +112,7 @@ impl Args {
             tokio::select! {
                 biased;
                 signal = signals.next() => break Ending::Signal(signal),
-                () = sleep_until(last.unwrap_or(recorder.due()).into()) => {
+                () = alarm.until(last.unwrap_or(recorder.due())) => {
                     if last.is_some() {
                         break Ending::Duration;
                     } else if has_own_target && !recorder.host().target_lives() {

@@ -9,7 +9,7 @@ fn allocator_share(report: &Report) -> f64 {
 }
 
 fn run(desk: &Desk, setting: &str, kind: &str) -> Report {
-    let report = desk.record("", &["env", setting, "./work", kind, "8", "1"]).report;
+    let report = desk.record("--interval 250ms", &["env", setting, "./work", kind, "8", "1"]).report;
     println!("{kind} with {setting}: {:.3} {}", allocator_share(&report), report.0["thread_seconds"]);
     report
 }

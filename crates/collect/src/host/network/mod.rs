@@ -6,8 +6,8 @@ pub mod ports;
 
 use super::files::{KernelFile, Root, numbers};
 use super::source::{Held, Outcome, RESET, Source, Tick, metrics};
-use links::Links;
-use std::collections::HashMap;
+use links::{Links, Queue};
+use std::collections::BTreeMap;
 
 metrics! {
     RECEIVED = counter("net.received", "bytes", "Data received, by interface.");
@@ -26,23 +26,32 @@ metrics! {
 
 /// A host of containers has hundreds of interfaces; those that carry traffic first are recorded.
 const MOST_INTERFACES: usize = 32;
+/// While no packet moves, TCP's counters and the queues are read once in this many ticks.
+const QUIET_STRIDE: u64 = 10;
+const TCP_KEYS: [&str; 5] = ["InSegs", "OutSegs", "RetransSegs", "PassiveOpens", "CurrEstab"];
 
 pub struct Network {
     dev: KernelFile,
     snmp: KernelFile,
     netstat: KernelFile,
-    interfaces: HashMap<String, Interface>,
+    interfaces: BTreeMap<String, Interface>,
     recorded: usize,
-    segments_in: Option<u64>,
+    /// Ticks in a row in which no packet has moved, as under a benchmark on a Unix socket.
+    quiet_ticks: u64,
+    /// In the order of `TCP_KEYS`.
+    tcp: [Option<u64>; 5],
     overflows: Option<u64>,
     links: Result<Links, String>,
+    queues: Vec<Queue>,
     speeds: Held,
 }
 
+#[derive(Default)]
 struct Interface {
     /// In the order of `METRICS`.
     totals: [u64; 3],
     is_recorded: bool,
+    is_listed: bool,
 }
 
 impl Network {
@@ -53,9 +62,11 @@ impl Network {
             dev: file("dev").table(),
             snmp: file("snmp"),
             netstat: file("netstat"),
-            interfaces: HashMap::new(),
+            interfaces: BTreeMap::new(),
             recorded: 0,
-            segments_in: None,
+            quiet_ticks: 0,
+            tcp: [None; 5],
+            queues: Vec::new(),
             overflows: None,
             links: Links::open(root, pid),
             speeds: Held::seconds(30),
@@ -64,13 +75,20 @@ impl Network {
 
     fn read_interfaces(&mut self, tick: &mut Tick) -> Outcome {
         let text = self.dev.read(tick.buffer).map_err(|error| self.dev.failure(&error))?;
-        let mut last = std::mem::take(&mut self.interfaces);
+        self.quiet_ticks = if self.interfaces.is_empty() { 0 } else { self.quiet_ticks + 1 };
         for (name, rest) in text.lines().filter_map(|line| line.trim_start().split_once(':')) {
             let mut column = [0; 12];
             column.iter_mut().zip(numbers(rest)).for_each(|(slot, value)| *slot = value);
             let totals = [column[0], column[8], column[2] + column[3] + column[10] + column[11]];
-            let new = || (name.to_owned(), Interface { totals, is_recorded: false });
-            let (name, mut interface) = last.remove_entry(name).unwrap_or_else(new);
+            let interface = match self.interfaces.get_mut(name) {
+                Some(interface) => interface,
+                None => {
+                    self.interfaces.entry(name.into()).or_insert(Interface { totals, ..Interface::default() })
+                }
+            };
+            if interface.totals != totals {
+                self.quiet_ticks = 0;
+            }
             if !interface.is_recorded && interface.totals != totals && self.recorded < MOST_INTERFACES {
                 interface.is_recorded = true;
                 self.recorded += 1;
@@ -80,40 +98,39 @@ impl Network {
                 METRICS[..totals.len()].iter().enumerate().filter(|_| interface.is_recorded)
             {
                 match totals[index].checked_sub(interface.totals[index]) {
-                    Some(increase) => tick.out.value(metric, &name, increase),
-                    None => tick.out.readings.missing(metric, &name, RESET),
+                    Some(increase) => tick.out.value(metric, name, increase),
+                    None => tick.out.readings.missing(metric, name, RESET),
                 }
             }
-            interface.totals = totals;
-            self.interfaces.insert(name, interface);
+            (interface.totals, interface.is_listed) = (totals, true);
         }
-        self.recorded -= last.values().filter(|gone| gone.is_recorded).count();
+        self.interfaces.retain(|_, interface| std::mem::take(&mut interface.is_listed));
+        self.recorded = self.interfaces.values().filter(|interface| interface.is_recorded).count();
         Ok(())
     }
 
     fn read_tcp(&mut self, tick: &mut Tick) -> Outcome {
-        let mut has_received = true;
-        for (key, value) in
-            row(self.snmp.read(tick.buffer).map_err(|error| self.snmp.failure(&error))?, "Tcp:")
-        {
-            match key {
-                "InSegs" => has_received = self.segments_in.replace(value) != Some(value),
-                "OutSegs" => tick.out.total(&SEGMENTS, "", value),
-                "RetransSegs" => tick.out.total(&RETRANSMITS, "", value),
-                "PassiveOpens" => tick.out.total(&ACCEPTED, "", value),
-                "CurrEstab" => tick.out.value(&ESTABLISHED, "", value),
-                _ => {}
-            }
+        let earlier_segments_in = self.tcp[0];
+        if self.quiet_ticks.is_multiple_of(QUIET_STRIDE) {
+            let text = self.snmp.read(tick.buffer).map_err(|error| self.snmp.failure(&error))?;
+            self.tcp = row(text, "Tcp:", TCP_KEYS);
         }
+        let [segments_in, segments, retransmits, accepted, established] = self.tcp;
         // The file is slow to make, and nothing overflows while nothing arrives.
-        if has_received {
+        if segments_in != earlier_segments_in {
             let text = self.netstat.read(tick.buffer).map_err(|error| self.netstat.failure(&error))?;
-            self.overflows =
-                row(text, "TcpExt:").find(|(key, _)| *key == "ListenOverflows").map(|(_, total)| total);
+            [self.overflows] = row(text, "TcpExt:", ["ListenOverflows"]);
         }
-        if let Some(total) = self.overflows {
-            tick.out.total(&LISTEN_OVERFLOWS, "", total);
+        let totals = [
+            (&SEGMENTS, segments),
+            (&RETRANSMITS, retransmits),
+            (&ACCEPTED, accepted),
+            (&LISTEN_OVERFLOWS, self.overflows),
+        ];
+        for (metric, total) in totals {
+            total.inspect(|total| tick.out.total(metric, "", *total));
         }
+        established.inspect(|count| tick.out.value(&ESTABLISHED, "", *count));
         Ok(())
     }
 
@@ -121,10 +138,17 @@ impl Network {
         let links = self.links.as_mut().map_err(|reason| reason.clone())?;
         let is_recorded =
             |name: &str| self.interfaces.get(name).is_some_and(|interface| interface.is_recorded);
-        for queue in links.queues().map_err(|error| format!("cannot list the interfaces' queues: {error}"))? {
+        if self.quiet_ticks.is_multiple_of(QUIET_STRIDE)
+            || self.queues.iter().any(|queue| queue.backlog_bytes > 0)
+        {
+            self.queues =
+                links.queues().map_err(|error| format!("cannot list the interfaces' queues: {error}"))?;
+        }
+        for queue in &mut self.queues {
+            let delayed = std::mem::take(&mut queue.delayed);
             if is_recorded(&queue.interface) {
                 tick.out.value(&BACKLOG, &queue.interface, queue.backlog_bytes);
-                tick.out.value(&DELAYED, &queue.interface, queue.delayed);
+                tick.out.value(&DELAYED, &queue.interface, delayed);
                 if let Some(bytes) = queue.bytes_per_second {
                     tick.out.value(&RATE_LIMIT, &queue.interface, bytes.saturating_mul(8));
                 }
@@ -153,8 +177,9 @@ impl Source for Network {
 }
 
 /// These files give a line of names and then a line of values, both starting with `title`.
-fn row<'a>(text: &'a str, title: &str) -> impl Iterator<Item = (&'a str, u64)> {
+fn row<const N: usize>(text: &str, title: &str, keys: [&str; N]) -> [Option<u64>; N] {
     let mut lines = text.lines().filter_map(|line| line.strip_prefix(title));
     let mut words = || lines.next().unwrap_or_default().split_ascii_whitespace();
-    words().zip(words()).filter_map(|(key, value)| Some((key, value.parse().ok()?)))
+    let columns = words().zip(words());
+    keys.map(|wanted| columns.clone().find(|(key, _)| *key == wanted)?.1.parse().ok())
 }

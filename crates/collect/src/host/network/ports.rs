@@ -13,6 +13,14 @@ pub fn range(root: &Root, pid: u32) -> Option<Ports> {
     Some(ends.next()?..=ends.next()?)
 }
 
+/// How many sockets are open and how many linger, which the kernel knows without a walk of its tables.
+pub fn socket_counts(root: &Root, pid: u32) -> Vec<String> {
+    let text = ["net/sockstat", "net/sockstat6"].map(|name| files::text(root.process(pid, name)));
+    let lines = text.iter().flatten().flat_map(|text| text.lines()).filter(|line| line.starts_with("TCP"));
+    // What follows is of the whole host.
+    lines.filter_map(|line| Some(line.split(" alloc").next()?.into())).collect()
+}
+
 /// The most that are open or lingering towards any one address and port.
 pub fn in_use(root: &Root, pid: u32, range: &Ports, buffer: &mut Buffer) -> Option<u64> {
     let tables = ["net/tcp", "net/tcp6"].into_iter().filter_map(|table| {

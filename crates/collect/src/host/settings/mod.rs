@@ -55,6 +55,18 @@ impl Watcher {
         }
     }
 
+    /// Takes back what `unwritten` says of the target, to read it anew next time.
+    pub fn forget_target(&mut self, unwritten: &mut [Entry]) {
+        let is_of_others = |name: &String, _: &mut String| !name.starts_with("target.");
+        self.told.retain(is_of_others);
+        for entry in unwritten {
+            if let Entry::Settings(settings) = entry {
+                settings.values.retain(is_of_others);
+            }
+        }
+        self.target_pace = Pace::seconds(60);
+    }
+
     /// What has changed, of the settings that are due to be read, or of all if `is_last`.
     pub fn changes(&mut self, root: &Root, tree: &Tree, at_us: u64, is_last: bool) -> Vec<Entry> {
         let mut values = Values::default();

@@ -5,8 +5,10 @@ mod probe;
 
 use super::files::{self, Buffer, KernelFile, Root, lookup};
 use super::huge_pages::{self, size_name};
-use super::source::{Held, Outcome, Source, Tick, metrics};
+use super::memory::HOST_THP;
+use super::source::{Held, Outcome, Remembered, Source, Tick, metrics};
 use super::target::NOT_OURS;
+use hostprof_recording::Value;
 use maps::Mapping;
 use probe::Prober;
 use std::collections::{BTreeMap, HashSet};
@@ -54,7 +56,7 @@ pub struct Sizes(Held);
 
 impl Sizes {
     pub fn new() -> Self {
-        Self(Held::seconds(2))
+        Self(Held::seconds(3))
     }
 }
 
@@ -74,31 +76,50 @@ impl Source for Sizes {
 pub struct Coverage {
     held: Held,
     round: u64,
+    /// By the host's huge pages, and the target's processes, shared pages and hugetlb pages.
+    pages: Remembered<(Option<Value>, usize, u64, u64), Pages>,
+}
+
+struct Pages {
+    anonymous_thp: Result<u64, &'static str>,
+    shared: Shared,
+    hugetlb: BTreeMap<Option<u64>, u64>,
 }
 
 impl Coverage {
     pub fn new() -> Self {
-        Self { held: Held::seconds(5), round: 0 }
+        Self { held: Held::seconds(10), round: 0, pages: Remembered::new() }
     }
 }
 
 impl Source for Coverage {
     fn read(&mut self, tick: &mut Tick) -> Outcome {
         self.held.read(tick, |tick| {
-            self.round += 1;
             let mut all = residents(tick);
-            let survey =
-                Survey { root: tick.root, slot_bytes: huge_pages::pmd_bytes(tick.root), round: self.round };
-            let anonymous = survey.anonymous_thp(&mut all, tick.buffer);
-            let shared = survey.shared(&all, tick.buffer);
-            // A target that is growing has more by the end of the count than at its start.
             let private: u64 = all.iter().map(|it| it.anonymous).sum();
-            tick.out.value(&SURVEYED, "", private.max(*anonymous.as_ref().unwrap_or(&0)));
+            let (shared, hugetlb) =
+                all.iter().fold((0, 0), |sum, it| (sum.0 + it.shared, sum.1 + it.hugetlb));
+            let sign = (tick.out.readings.get(&HOST_THP.name, "").cloned(), all.len(), shared, hugetlb);
+            let Pages { anonymous_thp, shared, hugetlb } = self.pages.unless_changed(sign, || {
+                self.round += 1;
+                let survey = Survey {
+                    root: tick.root,
+                    slot_bytes: huge_pages::pmd_bytes(tick.root),
+                    round: self.round,
+                };
+                Pages {
+                    anonymous_thp: survey.anonymous_thp(&mut all, tick.buffer),
+                    shared: survey.shared(&all, tick.buffer),
+                    hugetlb: survey.hugetlb(&all, tick.buffer),
+                }
+            });
+            // A target that is growing has more by the end of the count than at its start.
+            tick.out.value(&SURVEYED, "", private.max(anonymous_thp.unwrap_or(0)));
             tick.out.value(&SHARED, "", shared.resident);
-            for (page_kib, kib) in survey.hugetlb(&all, tick.buffer) {
-                tick.out.value(&HUGETLB, &page_kib.map_or("unknown size".into(), size_name), kib);
+            for (page_kib, kib) in hugetlb {
+                tick.out.value(&HUGETLB, &page_kib.map_or("unknown size".into(), size_name), *kib);
             }
-            match anonymous.and_then(|anonymous| Ok((anonymous, shared.huge?))) {
+            match anonymous_thp.and_then(|anonymous| Ok((anonymous, shared.huge?))) {
                 Ok((anonymous, shared)) => {
                     tick.out.value(&ANONYMOUS_THP, "", anonymous);
                     tick.out.value(&SHARED_THP, "", shared);
@@ -253,6 +274,7 @@ fn scaled(part: u64, whole: u64, probed: u64) -> u64 {
 
 /// The file names of a process's mappings.
 pub fn mapped_files(root: &Root, pid: u32) -> Option<HashSet<String>> {
-    let text = files::text(root.process(pid, "maps")).filter(|text| !text.is_empty())?;
+    // The list breaks off if the process exits meanwhile, and the stack is near its end.
+    let text = files::text(root.process(pid, "maps")).filter(|text| text.contains("[stack]"))?;
     Some(maps::parse(&text).filter_map(|mapping| Some(mapping.path.rsplit_once('/')?.1.to_owned())).collect())
 }
