@@ -10,7 +10,7 @@ enum { SHORTEST_QUEUE_HOLDUP_NS = 20000 };
 // Above this it is another process's time slice, or a quota.
 enum { LONGEST_WAKING_NS = 500000 };
 // Blame under this is not worth looking up a row for.
-enum { SMALL_BLAME_NS = 100000 };
+enum { SMALL_BLAME_NS = 500000 };
 // A thread that takes longer than this to sleep again after a timeout has begun another wait.
 enum { LONGEST_RECHECK_NS = 2000000 };
 
@@ -126,9 +126,8 @@ static __always_inline void count_client_queueing(struct task_struct *task, stru
     if (!bpf_core_field_exists(task->sched_info))
         return;
     u64 run_delay = task->sched_info.run_delay;
-    struct Moment moment = {.first_row = bpf_get_smp_processor_id() * site_count};
     if (client->run_delay)
-        blame_site(moment, SITE_CLIENT_QUEUED, run_delay - client->run_delay);
+        blame_site(moment_at(0, false), SITE_CLIENT_QUEUED, run_delay - client->run_delay);
     client->run_delay = run_delay;
 }
 
@@ -154,10 +153,19 @@ static __always_inline void blame_others(struct Moment moment, struct Cpu *cpu, 
         blame_site(moment, SITE_IDLE_RIVAL, waited);
         return;
     }
-    struct Slice last;
-    describe_slice(&last, previous, is_client);
-    u64 earlier = MIN(waited - MIN(waited, last.nanoseconds), cpu->longest.nanoseconds);
-    blame_site(moment, (u16)rival_site(&last), waited - earlier);
+    u64 earlier = MIN(waited - MIN(waited, last_turn(previous)), cpu->longest.nanoseconds);
+    // Its name is looked up again with each write, since an exec changes that and not its pid.
+    if (previous->tgid != cpu->rival_pid || cpu->rival_blame + waited > SMALL_BLAME_NS) {
+        blame_site(moment, cpu->rival_site, cpu->rival_blame);
+        struct Slice last;
+        describe_slice(&last, previous, is_client);
+        cpu->rival_pid = previous->tgid;
+        cpu->rival_site = (u16)rival_site(&last);
+        cpu->rival_blame = 0;
+        blame_site(moment, cpu->rival_site, waited - earlier);
+    } else {
+        cpu->rival_blame += waited - earlier;
+    }
     if (earlier)
         blame_site(moment, (u16)rival_site(&cpu->longest), earlier);
 }

@@ -36,7 +36,9 @@ int on_complete(u64 *arguments) {
     // A request can complete in parts, and a write completes once more, empty, after its flush.
     if (queue.request != REQUEST_FLUSH && (!bytes || bytes < request->__data_len))
         return 0;
-    if (bpf_probe_read_kernel_str(queue.disk, sizeof queue.disk, request->q->disk->disk_name) <= 0)
+    // The kernel leaves zeros after the name.
+    __builtin_memcpy(queue.disk, __builtin_assume_aligned(request->q->disk->disk_name, 4), sizeof queue.disk);
+    if (!queue.disk[0])
         return 0;
 
     struct Latencies *row = bpf_map_lookup_elem(&latencies, &queue);

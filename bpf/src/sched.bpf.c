@@ -40,6 +40,12 @@ static __always_inline void follow_sync(struct Moment moment, struct task_struct
     }
 }
 
+// Where the file system announces each sync, the later sleeps of one need no search for its file.
+static __always_inline bool is_in_same_sync(struct task_struct *task, struct Thread *thread, u64 signature) {
+    return thread->sync_site && signature == thread->sleep_signature &&
+           thread->sync_started == thread->sync_called && thread->sync_marker == sync_marker(task, thread);
+}
+
 static __always_inline u64 signature_of(struct task_struct *task, struct pt_regs *saved, u32 state) {
     u64 call = (u64)state << 32 ^ (u32)SYSCALL_NUMBER(saved) ^ task->jobctl;
     return ((USER_IP(saved) << 20) + saved->sp) * 0x9e3779b97f4a7c15 +
@@ -71,7 +77,9 @@ static __always_inline void go_to_sleep(void *context, struct Moment moment, str
         move_to(moment, thread, PLACE(SITE_OF(thread->place), ASLEEP));
         return;
     }
-    u32 number = (u16)site_of_sleep(task, thread, saved, state, false);
+    u32 number = is_in_same_sync(task, thread, signature)
+                     ? thread->sync_site
+                     : (u16)site_of_sleep(task, thread, saved, state, false);
     struct Site *site = element(&sites, number);
     if (!site)
         return;
@@ -179,6 +187,8 @@ static __always_inline void follow_to_waker(void *context, struct Moment moment,
                                             struct Thread *waker, struct Row *row, struct Site *site) {
     bool on_condition = sleeper->kind == KIND_FUTEX_BITSET;
     u64 began = on_condition ? start_of_timed_sleeps(sleeper) : sleeper->since;
+    if (!waker && !on_condition)
+        return;
     bool was_held_up = waker && waker->last_holdup_end > began && sleeper->behind == BEHIND_NOTHING;
     if (LIKELY(!on_condition && !was_held_up && moment.now < site->next_waker_sample))
         return;
@@ -245,6 +255,19 @@ int on_task_newtask(u64 *context) {
         u32 site = (u16)site_of_kind(task, thread, KIND_START);
         move_to(this_moment(true), thread, PLACE(site, QUEUED));
     }
+    return 0;
+}
+
+// What it does from here on is no longer the old program's.
+SEC("tp_btf/sched_process_exec")
+int on_sched_process_exec(u64 *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct Thread *thread = if_target(thread_of(task));
+    if (!thread)
+        return 0;
+    thread->same_site_until = thread->wait_event_address = 0;
+    u32 site = (u16)site_of_kind(task, thread, KIND_START);
+    move_to(this_moment(true), thread, PLACE(site, RUNNING));
     return 0;
 }
 

@@ -2,6 +2,11 @@
 
 pub const OBJECT: &[u8] = object!("sched");
 
+/// Where a CPU's rows start, as in `moment_at`.
+pub fn first_row(cpu: usize) -> usize {
+    (cpu + cpu.min(ROOMY_CPUS)) * ROWS
+}
+
 shared! {
     const KIND_OTHER: u8 = 0;
     const KIND_START: u8 = 1;
@@ -76,6 +81,11 @@ shared! {
     /// The recording's number for the first latency bucket, which starts at 1,024 ns.
     const FIRST_BUCKET: usize = 40;
     const BUCKETS: usize = 104;
+
+    /// Each CPU has this many rows, and the first few twice as many. A host with more CPUs than
+    /// those has only `ROWS` sites, which keeps its memory down.
+    const ROWS: usize = 2048;
+    const ROOMY_CPUS: usize = 32;
 
     const CALLER_SLOTS: usize = 8;
     const CALLER_BYTES: usize = 1024;

@@ -10,10 +10,9 @@ enum { MOST_CHILDREN = 48, MOST_FILES = 32, MOST_RIVALS = 160, CALLER_LEVELS = 3
 struct Search {
     struct Key key;
     u64 task;
-    u64 dentry;
+    u64 file, dentry;
     u64 lock;
     u64 name[2];
-    u64 device;
 };
 
 static __always_inline u64 mix(u64 hash, u64 word) {
@@ -71,11 +70,11 @@ __noinline int describe_site(const struct Search *search, u32 number) {
     struct dentry *dentry = (void *)search->dentry;
     site->key = search->key;
     site->lock = search->lock;
-    site->device = search->device;
     site->pid = pid_at_level(task, settings->pid_level);
     __builtin_memcpy(site->thread, search->name, sizeof site->thread);
     BPF_CORE_READ_STR_INTO(&site->process, task, group_leader, comm);
     if (dentry) {
+        site->device = BPF_CORE_READ(dentry, d_inode, i_sb, s_dev);
         const void *directory = BPF_CORE_READ(dentry, d_parent, d_name.name);
         bpf_probe_read_kernel_str(site->directory, sizeof site->directory, directory);
         if (search->key.split == SPLIT_FILE)
@@ -146,13 +145,13 @@ static __always_inline u32 split_site(struct Search *search, u32 parent, u16 spl
 }
 
 // The site of a sleep that may be on a file: split by file, and past a limit by directory.
-__noinline int find_file_site(struct Search *search, u32 descriptor) {
+__noinline int find_file_site(struct Search *search) {
     if (!search)
         return KIND_OTHER;
     struct Key *key = &search->key;
-    struct file *file = open_file((void *)search->task, descriptor);
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
-    u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+    struct file *file = (void *)search->file;
+    // Nothing but a file sleeps in a sync.
+    u32 type = file && key->kind == KIND_SYNC ? S_IFREG : BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
     if (type != S_IFREG && type != S_IFBLK && type != S_IFDIR)
         return find_site(search);
 
@@ -169,7 +168,6 @@ __noinline int find_file_site(struct Search *search, u32 descriptor) {
 
     struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
     search->dentry = (u64)dentry;
-    search->device = BPF_CORE_READ(inode, i_sb, s_dev);
     // The kernel's hash of a name covers its directory too.
     u32 site = split_site(search, parent, SPLIT_FILE, BPF_CORE_READ(dentry, d_name.hash_len));
     if (site != parent)
@@ -313,12 +311,13 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
             thread->bitset_futex = argument;
         }
         thread->futex = argument;
-        site = site_of_lock(&search, task, settings, argument);
         // A wait event names the lock already.
+        site = key->wait_event ? find_site(&search) : site_of_lock(&search, task, settings, argument);
         if (!seeded && !key->wait_event)
             site = split_by_callers(&search, site, sp);
     } else if (traits & ON_DESCRIPTOR && (uninterruptible || (traits & KIND_MASK) == KIND_SYNC)) {
-        site = find_file_site(&search, argument);
+        search.file = (u64)open_file(task, argument);
+        site = find_file_site(&search);
     } else {
         // Any instruction can fault, and a site for each would use them all up.
         if ((traits & KIND_MASK) == KIND_FAULT)

@@ -7,6 +7,7 @@
 enum { ASLEEP, QUEUED, RUNNING, UNTIMED };
 enum { HOLDUPS = 16, CACHED_SITES = 16384, SEAT_BITS = 13, CLOCKS_AGREE_NS = 1000000 };
 
+// What a usual switch or wake touches comes first, and shares a cache line with its seat's owner.
 struct Thread {
     // Site and state in one word, since a waker on another CPU reads them together.
     u32 place;
@@ -17,39 +18,45 @@ struct Thread {
     u64 since;
     // Until then, a sleep with this signature is at the same site as the last.
     u64 same_site_until, sleep_signature;
-    // The word of its last futex wait, and of its last on a condition variable or semaphore.
-    u64 futex, bitset_futex;
-    u64 timed_out_at, timed_out_futex, timed_sleeps_began;
     // The kernel's total of its time in the run queue: at an untimed wake, or when a client left a CPU.
     u64 run_delay;
-    u64 name[2];
-    u32 role;
+    u64 last_holdup_end;
     // Where its saved registers lie in its kernel stack.
     u16 registers_offset;
-    // While in direct compaction or reclaim: how deep, and the site to go back to.
-    u16 stalls;
-    u16 site_before_stall;
-    u64 stall_started;
-    u64 wait_event_address;
-    // Seeded as running, and not seen to switch since.
-    bool provisional;
+    // The site of the fsync in progress, which may sleep several times.
+    u16 sync_site;
+    u8 next_holdup;
+    // How deep it is in direct compaction or reclaim.
+    u8 stalls;
     // Its sleep repeats the last, and its wake was left for the next switch to time.
     bool repeats, wake_untimed;
-    // The fsync in progress, which may sleep several times.
-    u64 sync_called, sync_started, sync_woken;
-    u32 sync_site, sync_marker, sync_calls;
+
     // Recent spans in which this thread, or one that it waited for, was held up.
-    u32 next_holdup;
-    u64 held_up_since, last_holdup_end;
     u64 holdups[HOLDUPS];
+
+    u64 name[2];
+    u32 role;
+    // Seeded as running, and not seen to switch since.
+    bool provisional;
+    u16 site_before_stall;
+    u64 wait_event_address;
+    // The word of its last futex wait, and of its last on a condition variable or semaphore.
+    u64 futex, bitset_futex;
+    u64 held_up_since;
+    u64 sync_called, sync_started, sync_woken;
+    u32 sync_marker, sync_calls;
+    u64 timed_out_at, timed_out_futex, timed_sleeps_began;
+    u64 stall_started;
 };
 
 // A thread's state lies in the seat that its address picks or, if that is taken, in the task's own
 // storage. Reaching a seat takes no helper call, and mitigations make each call cost tens of ns.
 struct Seat {
-    u64 owner, claims;
+    u64 owner;
     struct Thread thread;
-};
+    u64 claims;
+} __attribute__((aligned(64)));
+_Static_assert(__builtin_offsetof(struct Seat, thread.holdups) == 64, "the first line is full");
 
 struct Slice {
     u64 nanoseconds;
@@ -64,7 +71,11 @@ struct Cpu {
     u64 target_left, target_turn;
     // Run-queue time behind the target itself that is not yet in its row.
     u64 self_blame;
-    // The longest turn of another process since then.
+    // The same for the last other process that had this CPU, with its site.
+    u64 rival_blame;
+    s32 rival_pid;
+    u32 rival_site;
+    // The longest turn of another process since the target left.
     struct Slice longest;
     u64 cpu_samples;
     u8 stack_top[CALLER_BYTES + 8];
@@ -77,13 +88,11 @@ struct Scratch {
     u32 copied;
 };
 
-// The agent sets this, and the sizes of the maps that depend on it or on the number of CPUs.
-const volatile u32 site_count = 1;
-
-struct Seat seats[1 << SEAT_BITS];
-
+// Only a map that can be mapped starts on a cache line.
+MAP(seats, BPF_MAP_TYPE_ARRAY, u32, struct Seat, 1 << SEAT_BITS, BPF_F_MMAPABLE);
 MAP(threads, BPF_MAP_TYPE_TASK_STORAGE, int, struct Thread, 0, BPF_F_NO_PREALLOC);
 
+// The agent sets the sizes that depend on the number of CPUs.
 MAP(control, BPF_MAP_TYPE_ARRAY, u32, struct Control, 1, BPF_F_MMAPABLE);
 MAP(sites, BPF_MAP_TYPE_ARRAY, u32, struct Site, 1, BPF_F_MMAPABLE);
 MAP(rows, BPF_MAP_TYPE_ARRAY, u32, struct Row, 1, BPF_F_MMAPABLE);
@@ -126,11 +135,11 @@ static __always_inline u64 distance(const void *to, const volatile void *from) {
 }
 
 static __always_inline u64 identity_of(struct task_struct *task) {
-    return distance(task, &site_count);
+    return distance(task, &control);
 }
 
 static __always_inline struct Seat *seat_for(u64 identity) {
-    return &seats[identity * 0x9e3779b97f4a7c15 >> (64 - SEAT_BITS)];
+    return element(&seats, identity * 0x9e3779b97f4a7c15 >> (64 - SEAT_BITS));
 }
 
 // Most tasks have no storage, and for them this is one load.
@@ -139,14 +148,15 @@ static __always_inline struct Thread *thread_of(struct task_struct *task) {
         return 0;
     u64 identity = identity_of(task);
     struct Seat *seat = seat_for(identity);
-    return LIKELY(seat->owner == identity) ? &seat->thread : bpf_task_storage_get(&threads, task, 0, 0);
+    return LIKELY(seat && seat->owner == identity) ? &seat->thread
+                                                   : bpf_task_storage_get(&threads, task, 0, 0);
 }
 
 static __always_inline struct Thread *new_thread(struct task_struct *task) {
     struct Thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
     u64 identity = identity_of(task);
     struct Seat *seat = seat_for(identity);
-    if (!thread) {
+    if (!thread || !seat) {
         COUNT_LOSS(lost_threads);
         return 0;
     }
@@ -174,7 +184,7 @@ static __always_inline struct pt_regs *registers_of(struct task_struct *task, st
 static __always_inline void give_up_seat(struct task_struct *task) {
     u64 identity = identity_of(task);
     struct Seat *seat = seat_for(identity);
-    if (seat->owner == identity) {
+    if (seat && seat->owner == identity) {
         seat->owner = 0;
         __sync_fetch_and_add(&seat->claims, -1);
     }
@@ -191,8 +201,11 @@ struct Moment {
     bool interruptible;
 };
 
+// Worked out and not loaded, since under a database each further page is a miss of the TLB.
 static __always_inline struct Moment moment_at(u64 now, bool interruptible) {
-    return (struct Moment){now, bpf_get_smp_processor_id() * site_count, interruptible};
+    u64 cpu = bpf_get_smp_processor_id();
+    u64 roomy_before = ROOMY_CPUS + ((cpu - ROOMY_CPUS) & mask_if_less(cpu, ROOMY_CPUS));
+    return (struct Moment){now, (cpu + roomy_before) * ROWS, interruptible};
 }
 
 static __always_inline struct Moment this_moment(bool interruptible) {

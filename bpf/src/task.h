@@ -59,6 +59,7 @@ struct qstr {
 struct dentry {
     struct dentry *d_parent;
     struct qstr d_name;
+    struct inode *d_inode;
 } KERNEL;
 struct path {
     struct dentry *dentry;
@@ -108,7 +109,7 @@ struct task_struct {
     struct sched_entity se;
     struct sched_info sched_info;
     struct mm_struct *mm;
-    int exit_state, pid;
+    int exit_state, pid, tgid;
     unsigned long jobctl;
     unsigned int in_iowait : 1;
     struct task_struct *real_parent, *group_leader;
@@ -166,9 +167,9 @@ static __always_inline u32 address_space(struct task_struct *task) {
 }
 
 static __always_inline struct file *open_file(struct task_struct *task, u32 descriptor) {
-    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+    struct fdtable *table = task->files->fdt;
     struct file *file = 0;
-    if (descriptor < BPF_CORE_READ(table, max_fds))
-        bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(table, fd) + descriptor);
+    if (descriptor < table->max_fds)
+        bpf_probe_read_kernel(&file, sizeof file, table->fd + descriptor);
     return file;
 }

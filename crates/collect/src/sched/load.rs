@@ -3,10 +3,14 @@
 use super::{CPU_STACKS, Parties, THREADS};
 use anyhow::Context;
 use aya::maps::{HashMap, Queue};
-use aya::programs::perf_event::{PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent};
+use aya::programs::perf_event::{
+    PerfEventConfig, PerfEventLinkId, PerfEventScope, SamplePolicy, SoftwareEvent,
+};
 use aya::programs::{BtfTracePoint, Iter, PerfEvent, Program, ProgramError, RawTracePoint};
 use aya::{Btf, Ebpf, EbpfLoader, VerifierLogLevel};
-use hostprof_bpf::sched::{FIXED_SITES, OBJECT, PARTY_CLIENT, PARTY_NONE, PARTY_TARGET};
+use hostprof_bpf::sched::{
+    FIXED_SITES, OBJECT, PARTY_CLIENT, PARTY_NONE, PARTY_TARGET, ROOMY_CPUS, ROWS, first_row,
+};
 use hostprof_recording::{Collector, Status};
 use std::io;
 
@@ -28,23 +32,22 @@ pub struct Programs {
     pub cpus: usize,
     pub site_count: usize,
     pub cpu_sampling: Collector,
+    pub timers: Vec<PerfEventLinkId>,
 }
 
 impl Programs {
     pub fn load() -> anyhow::Result<Self> {
         let btf = Btf::from_sys_fs()?;
-        let cpus = aya::util::nr_cpus().map_err(|(_, error)| error)? as u32;
-        // A row takes 512 bytes for each site on each CPU.
-        let site_count: u32 = if cpus <= 32 { 4096 } else { 2048 };
+        let cpus = cpus_to_allow_for()?;
+        let site_count = if cpus as usize <= ROOMY_CPUS { 2 * ROWS } else { ROWS } as u32;
         let mut ebpf = EbpfLoader::new()
             .btf(Some(&btf))
             .allow_unsupported_maps()
             .verifier_log_level(VerifierLogLevel::STATS)
-            .override_global("site_count", &site_count, true)
             .map_max_entries("sites", site_count)
             .map_max_entries("site_by_hash", site_count)
             .map_max_entries("free_sites", site_count)
-            .map_max_entries("rows", site_count * cpus)
+            .map_max_entries("rows", first_row(cpus as usize) as u32)
             .map_max_entries("scratches", 2 * cpus)
             .load(OBJECT)?;
         let mut free_sites = Queue::<_, u32>::try_from(ebpf.map_mut("free_sites").context("no queue")?)?;
@@ -60,11 +63,17 @@ impl Programs {
             .with_context(|| format!("the kernel refused the program {name}"))?;
         }
         let cpu_sampling = Collector::active(CPU_STACKS);
-        Ok(Self { ebpf, cpus: cpus as usize, site_count: site_count as usize, cpu_sampling })
+        Ok(Self {
+            ebpf,
+            cpus: cpus as usize,
+            site_count: site_count as usize,
+            cpu_sampling,
+            timers: Vec::new(),
+        })
     }
 
     pub fn attach(&mut self) -> anyhow::Result<()> {
-        for name in ["on_sched_switch", "on_sched_waking", "on_task_newtask"] {
+        for name in ["on_sched_switch", "on_sched_waking", "on_task_newtask", "on_sched_process_exec"] {
             self.program::<BtfTracePoint>(name)?.attach()?;
         }
         for (name, tracepoints) in OPTIONAL {
@@ -76,23 +85,39 @@ impl Programs {
                 }
             }
         }
-        if let Err(error) = self.sample_cpus() {
-            let reason = format!("cannot open the CPU clock ({error:#}); allow perf_event_open");
-            self.cpu_sampling = Collector::with_reason(CPU_STACKS, Status::Unavailable, reason);
-        }
+        self.sample_cpus();
         Ok(())
     }
 
-    fn sample_cpus(&mut self) -> anyhow::Result<()> {
+    pub fn has_rows_for_each_cpu(&self) -> bool {
+        aya::util::online_cpus().into_iter().flatten().all(|cpu| (cpu as usize) < self.cpus)
+    }
+
+    /// Those that are online now. A CPU that goes offline loses its timer for good.
+    pub fn sample_cpus(&mut self) {
+        self.cpu_sampling = match self.set_timers() {
+            Ok(()) => Collector::active(CPU_STACKS),
+            Err(error) => {
+                let reason = format!("cannot open the CPU clock ({error:#}); allow perf_event_open");
+                Collector::with_reason(CPU_STACKS, Status::Unavailable, reason)
+            }
+        };
+    }
+
+    fn set_timers(&mut self) -> anyhow::Result<()> {
+        for timer in std::mem::take(&mut self.timers) {
+            self.program::<PerfEvent>("on_cpu_sample")?.detach(timer)?;
+        }
         let online = aya::util::online_cpus().map_err(|(_, error)| error)?;
         let period_ns = 1e9 / CPU_SAMPLE_RATE.min(HOST_SAMPLE_RATE / online.len() as f64);
         for cpu in online {
-            self.program::<PerfEvent>("on_cpu_sample")?.attach(
+            let timer = self.program::<PerfEvent>("on_cpu_sample")?.attach(
                 PerfEventConfig::Software(SoftwareEvent::CpuClock),
                 PerfEventScope::AllProcessesOneCpu { cpu },
                 SamplePolicy::Period(period_ns as u64),
                 false,
             )?;
+            self.timers.push(timer);
         }
         Ok(())
     }
@@ -132,6 +157,14 @@ impl Programs {
     {
         Ok(self.ebpf.program_mut(name).with_context(|| format!("no program {name}"))?.try_into()?)
     }
+}
+
+/// Each costs memory, and a small virtual machine may declare hundreds that could be plugged in.
+fn cpus_to_allow_for() -> anyhow::Result<u32> {
+    let possible = aya::util::nr_cpus().map_err(|(_, error)| error)? as u32;
+    let present = std::fs::read_to_string("/sys/devices/system/cpu/present")?;
+    let highest: u32 = present.trim().rsplit([',', '-']).next().unwrap_or_default().parse()?;
+    Ok(possible.min(2 * (highest + 1)))
 }
 
 pub fn explain(error: &anyhow::Error) -> Collector {

@@ -46,6 +46,7 @@ pub struct Scheduler {
     sites: Arc<Sites>,
     totals: totals::Totals,
     losses: [u64; 2],
+    online_cpus: usize,
     started: std::time::Instant,
 }
 
@@ -62,7 +63,11 @@ impl Scheduler {
         let samples = Samples::new(&mut programs.ebpf)?;
         programs.attach()?;
         programs.follow(parties)?;
-        Ok((Self { programs, sites, totals, losses: [0; 2], started: std::time::Instant::now() }, samples))
+        let online_cpus = programs.timers.len();
+        Ok((
+            Self { programs, sites, totals, online_cpus, losses: [0; 2], started: std::time::Instant::now() },
+            samples,
+        ))
     }
 
     /// Adds processes to those followed.
@@ -72,6 +77,20 @@ impl Scheduler {
 
     pub fn collectors(&self) -> Vec<Collector> {
         vec![Collector::active(THREADS), self.programs.cpu_sampling.clone()]
+    }
+
+    /// If a CPU has come or gone, samples those that are online, and gives that collector's state.
+    /// After an error, thread time can no longer be trusted.
+    pub fn follow_cpus(&mut self, online: usize) -> Result<Option<Collector>, Collector> {
+        if std::mem::replace(&mut self.online_cpus, online) == online {
+            return Ok(None);
+        }
+        if !self.programs.has_rows_for_each_cpu() {
+            let reason = "the host has more than doubled its CPUs since the start; start hostprof again";
+            return Err(Collector::with_reason(THREADS, Status::Failed, reason));
+        }
+        self.programs.sample_cpus();
+        Ok(Some(self.programs.cpu_sampling.clone()))
     }
 
     pub fn sites(&self) -> Arc<Sites> {
@@ -105,11 +124,6 @@ impl Scheduler {
     pub fn site_number(&mut self, site: SiteId, definitions: &mut Vec<Entry>) -> u64 {
         self.totals.numbers.site(&self.sites, site, definitions)
     }
-}
-
-/// The states of the collectors when the scheduler is not traced, for the reason in `threads`.
-pub fn without_scheduler(threads: Collector) -> Vec<Collector> {
-    vec![threads.clone(), Collector { name: CPU_STACKS.into(), ..threads }]
 }
 
 pub fn turned_off() -> Collector {

@@ -5,7 +5,7 @@ use super::clock::Clock;
 use super::load::Programs;
 use super::sites::{Numbers, SiteId, Sites};
 use crate::mapped::{Mapped, field};
-use hostprof_bpf::sched::{BEHIND_COUNT, BUCKETS, FIRST_BUCKET, Row, SITE_CLIENT_QUEUED};
+use hostprof_bpf::sched::{BEHIND_COUNT, BUCKETS, FIRST_BUCKET, Row, SITE_CLIENT_QUEUED, first_row};
 use hostprof_recording::{Entry, Histogram, ThreadTick};
 use nix::time::{ClockId, clock_gettime};
 use std::time::Duration;
@@ -34,7 +34,6 @@ pub struct Totals {
 struct Rows {
     table: Mapped<Row>,
     cpus: usize,
-    site_count: usize,
 }
 
 #[derive(Default)]
@@ -54,10 +53,10 @@ struct SiteTotals {
 
 impl Totals {
     pub fn new(programs: &Programs, interval: Duration) -> anyhow::Result<Self> {
-        let Programs { ebpf, cpus, site_count, .. } = programs;
-        let table = Mapped::new(ebpf, "rows", cpus * site_count)?;
+        let Programs { ebpf, cpus, .. } = programs;
+        let table = Mapped::new(ebpf, "rows", first_row(*cpus))?;
         Ok(Self {
-            rows: Rows { table, cpus: *cpus, site_count: *site_count },
+            rows: Rows { table, cpus: *cpus },
             sites: Vec::new(),
             numbers: Numbers::default(),
             interval_ns: interval.as_nanos() as i64,
@@ -138,13 +137,19 @@ impl Totals {
         let now_ns = (Duration::from(now).as_nanos() as i64 - self.clock_offset_ns) as u64;
         let (rows, mut busy) = (&self.rows, 0);
         for (index, totals) in self.sites.iter_mut().enumerate() {
+            // One visit to each CPU's row, of which a large host has more than its caches hold.
+            let mut words = [0u64; 3];
+            totals.count = rows.sum(index, |row| {
+                for (state, word) in words.iter_mut().enumerate() {
+                    *word = word.wrapping_add(rows.table.get(row, field!(Row, clocks).at(state)));
+                }
+                rows.table.get(row, field!(Row, count))
+            });
             for (state, clock) in totals.clocks.iter_mut().enumerate() {
-                let word = rows.sum(index, |row| rows.table.get(row, field!(Row, clocks).at(state)));
-                let gained = clock.advance(word, now_ns);
+                let gained = clock.advance(words[state], now_ns);
                 totals.unwritten[state] += gained;
                 busy += if state > 0 { gained } else { 0 };
             }
-            totals.count = rows.sum(index, |row| rows.table.get(row, field!(Row, count)));
         }
         busy
     }
@@ -152,10 +157,10 @@ impl Totals {
 
 impl Rows {
     fn of_site(&self, site: usize) -> impl Iterator<Item = usize> {
-        (0..self.cpus).map(move |cpu| cpu * self.site_count + site)
+        (0..self.cpus).map(move |cpu| first_row(cpu) + site)
     }
 
-    fn sum(&self, site: usize, value: impl Fn(usize) -> u64) -> u64 {
+    fn sum(&self, site: usize, value: impl FnMut(usize) -> u64) -> u64 {
         self.of_site(site).map(value).fold(0, u64::wrapping_add)
     }
 

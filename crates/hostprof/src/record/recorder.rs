@@ -6,7 +6,7 @@ use super::stacks::Stacks;
 use hostprof_collect::host::{Host, Options};
 use hostprof_collect::sched::{self, Parties, Scheduler};
 use hostprof_recording::{
-    Collector, Encoder, End, Entry, FeedWindow, Header, Readings, Side, Status, ThreadTick,
+    Collector, Encoder, End, Entry, FeedWindow, Header, Readings, Side, Status, ThreadTick, Value,
 };
 use std::time::{Duration, Instant};
 
@@ -44,10 +44,7 @@ impl Recorder {
         let mut host = Host::new(&plan.parties.targets, Options { bpf: plan.bpf, ..Options::default() })?;
         let (tracing, collectors) = match Tracing::attach(plan) {
             Ok((tracing, collectors)) => (Some(tracing), collectors),
-            Err(threads) => {
-                let stacks = Collector { name: Stacks::COLLECTOR.into(), ..threads.clone() };
-                (None, [sched::without_scheduler(threads), vec![stacks]].concat())
-            }
+            Err(threads) => (None, Tracing::absent(threads)),
         };
         host.count_as_load(&plan.parties.clients);
         host.set_scheduler_traced(tracing.is_some());
@@ -150,6 +147,17 @@ impl Recorder {
         if let (Some(tracing), Some(threads)) = (&mut self.tracing, &mut threads) {
             tracing.add_stacks(self.last_tick_us, last, threads, &mut entries);
         }
+        if let (Some(tracing), Some(Value::Number(cpus))) =
+            (&mut self.tracing, self.readings.get("host.cpus", ""))
+        {
+            match tracing.scheduler.follow_cpus(*cpus as usize) {
+                Ok(sampling) => entries.extend(sampling.map(Entry::Collector)),
+                Err(failure) => {
+                    entries.extend(Tracing::absent(failure).into_iter().map(Entry::Collector));
+                    (self.tracing, threads) = (None, None);
+                }
+            }
+        }
         entries.extend(self.encoder.tick(self.last_tick_us, &self.readings, threads));
         entries
     }
@@ -172,6 +180,12 @@ impl Tracing {
             Err(error) => Stacks::failure(error),
         });
         Ok((Self { scheduler, stacks: stacks.ok() }, collectors))
+    }
+
+    /// The states of its collectors, all for the reason in `threads`.
+    fn absent(threads: Collector) -> Vec<Collector> {
+        let names = [sched::THREADS, sched::CPU_STACKS, Stacks::COLLECTOR];
+        names.map(|name| Collector { name: name.into(), ..threads.clone() }).into()
     }
 
     fn add_stacks(&mut self, at_us: u64, last: bool, threads: &mut ThreadTick, entries: &mut Vec<Entry>) {
