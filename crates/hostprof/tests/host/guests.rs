@@ -2,26 +2,32 @@
 
 use crate::rig::*;
 use hostprof_recording::Recording;
-use hostprof_testbed::guest::{Guest, Run};
+use hostprof_testbed::guest::{Guest, Run, cache};
 use serde_json::{Value, json};
 
 const FUNCTIONS: &str = include_str!("guest/functions.sh");
 
-fn boot(rig: &Rig, guest: Guest, script: &str) -> Run {
-    let run = guest.program(HOSTPROF).program(rig.planted()).run(&[FUNCTIONS, script].concat()).unwrap();
+fn native(rig: &Rig, guest: Guest) -> Guest {
+    guest.program(HOSTPROF).program(rig.planted())
+}
+
+fn boot(guest: Guest, script: &str) -> Run {
+    let run = guest.run(&[FUNCTIONS, script].concat()).unwrap();
     println!("{}", run.output);
     run
 }
 
-fn planted_waits_are_measured(kernel: &str) {
-    let rig = Rig::new();
-    let guest = Guest::new(kernel).module("null_blk").module("crc32c_generic");
-    let counters = concat!(env!("CARGO_MANIFEST_DIR"), "/../../bpf/objects/counters.x86_64.o");
-    let run = boot(
-        &rig,
-        guest.program("mkfs.ext4").program("bpftool").file(counters),
-        include_str!("guest/waits.sh"),
-    );
+fn fetched(rig: &Rig, kernel: &str) -> Guest {
+    rig.shell(&format!("'{ROOT}/scripts/install-test-kernels' '{}/kernels' {kernel}", cache().display()));
+    Guest::new(kernel)
+}
+
+/// `guest` has hostprof and `planted` already.
+fn planted_waits_are_measured(rig: &Rig, guest: Guest, architecture: &str) -> Run {
+    let guest = ["null_blk", "crc32c_generic", "ext4"].into_iter().fold(guest, Guest::module);
+    let counters = format!("{ROOT}/bpf/objects/counters.{architecture}.o");
+    let guest = guest.program("mkfs.ext4").program("bpftool").file(counters);
+    let run = boot(guest, include_str!("guest/waits.sh"));
     let report = rig.report(run.path("waits.json"));
     for (name, collector) in report["collectors"].as_object().unwrap() {
         let needs_pmu = ["dtlb", "cpu_counters"].contains(&&**name);
@@ -54,33 +60,77 @@ fn planted_waits_are_measured(kernel: &str) {
     assert_says(&report["notices"], "Ignoring removed nobh option");
     assert!(total(&report, "storage.dirty_pauses") > 0.0);
 
-    // A CPU was away for part of the time, and the target was on the other.
+    // A CPU was away for part of the time, and the target ran on it once it was back.
     let cpus = figure(&report, "cpu.count");
-    assert!(1.0 < cpus && cpus < 2.0, "{cpus}");
+    let all: f64 = run.text("cpus").trim().parse().unwrap();
+    assert!(all - 1.0 < cpus && cpus < all, "{cpus}");
     let recording = Recording::parse(run.text("waits.json").as_bytes()).unwrap();
     let times = recording.series.iter().filter(|series| series.metric.name.starts_with("host.cpu_"));
     let microseconds: f64 = times.map(|series| recording.total(series, recording.ticks()).unwrap().sum).sum();
     // An emulated CPU misses some of its timer's ticks, so only a jump would be a fault.
-    assert!(microseconds / 1e6 <= 1.05 * 2.0 * number(&report["duration_s"]), "{microseconds}");
+    assert!(microseconds / 1e6 <= 1.05 * all * number(&report["duration_s"]), "{microseconds}");
+    run
 }
 
 #[test]
 #[ignore = "needs QEMU, gcc and Debian's kernels"]
 fn linux_6_1_measures_planted_waits() {
-    planted_waits_are_measured("6.1");
+    let rig = Rig::new();
+    let run = planted_waits_are_measured(&rig, native(&rig, Guest::new("6.1").cpus(2, 128)), "x86_64");
+    // CPUs that are only possible cost nothing. The two that are present have room for two more.
+    assert!(run.text("rows").contains("max_entries 16384 "), "{}", run.text("rows"));
 }
 
 #[test]
 #[ignore = "needs QEMU, gcc and Debian's kernels"]
 fn linux_6_12_measures_planted_waits() {
-    planted_waits_are_measured("6.12");
+    let rig = Rig::new();
+    planted_waits_are_measured(&rig, native(&rig, Guest::new("6.12")), "x86_64");
+}
+
+#[test]
+#[ignore = "needs QEMU, gcc, Debian's kernels and some minutes"]
+fn slow_the_last_of_64_cpus_measures_planted_waits() {
+    let rig = Rig::new();
+    let guest = Guest::new("6.12").cpus(64, 64).memory_mb(2048).timeout_s(900);
+    planted_waits_are_measured(&rig, native(&rig, guest), "x86_64");
+}
+
+#[test]
+#[ignore = "needs root, QEMU, micromamba and some minutes"]
+fn slow_the_package_for_arm64_measures_planted_waits() {
+    let rig = Rig::new();
+    rig.shell(&format!("dpkg-deb -x '{}' package", rig.package("arm64")));
+    let planted = rig.planted_by("aarch64-linux-gnu-gcc -mbranch-protection=standard");
+    let guest = fetched(&rig, "arm64").program(rig.path("package/usr/bin/hostprof")).program(planted);
+    planted_waits_are_measured(&rig, guest.timeout_s(400), "aarch64");
+}
+
+#[test]
+#[ignore = "needs root, QEMU and a kernel of Debian 11"]
+fn slow_linux_5_10_gets_the_rest_and_is_told_why() {
+    let rig = Rig::new();
+    let script = "start_target hold 3; record old.json 2>said; await_ticks 2; stop_recording; stop_target";
+    let run = boot(native(&rig, fetched(&rig, "5.10")), script);
+    assert_eq!(run.text("said").matches("came with Linux 5.15").count(), 1, "{}", run.text("said"));
+    let report = rig.report(run.path("old.json"));
+    let traced = ["threads", "wait_stacks", "cpu_stacks", "block_latency"];
+    for (name, collector) in report["collectors"].as_object().unwrap() {
+        let is_missing = traced.contains(&&**name) || ["dtlb", "cpu_counters"].contains(&&**name);
+        assert_eq!(
+            collector["status"],
+            if is_missing { "unavailable" } else { "active" },
+            "{name}: {collector}"
+        );
+    }
+    assert_eq!(figure(&report, "target.threads"), 4.0);
 }
 
 #[test]
 #[ignore = "needs QEMU, gcc and Debian's kernels"]
 fn huge_pages_in_fragmented_memory_agree_with_vmstat() {
     let rig = Rig::new();
-    let run = boot(&rig, Guest::new("6.1").memory_mb(512), include_str!("guest/huge_pages.sh"));
+    let run = boot(native(&rig, Guest::new("6.1").memory_mb(512)), include_str!("guest/huge_pages.sh"));
     let report = rig.report(run.path("fragmented.json"));
     for (key, counter) in [
         ("huge.collapses", "thp_collapse_alloc"),
@@ -118,7 +168,8 @@ fn files_are_traced_through_layers_of_devices() {
     let guest =
         ["dm_zero", "raid0", "btrfs", "crc32c_generic"].into_iter().fold(Guest::new("6.12"), Guest::module);
     let guest = ["dmsetup", "mdadm", "mkfs.ext4", "mkfs.btrfs"].into_iter().fold(guest, Guest::program);
-    let run = boot(&rig, [128; 4].into_iter().fold(guest, Guest::disk_mb), include_str!("guest/layers.sh"));
+    let run =
+        boot(native(&rig, [128; 4].into_iter().fold(guest, Guest::disk_mb)), include_str!("guest/layers.sh"));
     let report = rig.report(run.path("layers.json"));
     let disks = &report["disks"];
     for (role, names) in [("data", &["dm-0", "md0", "vdb", "vdc"][..]), ("log", &["vdd", "vde"])] {

@@ -1,18 +1,14 @@
 //! The .deb and its service, under a real systemd.
 
-use crate::rig::{Rig, assert_says, list};
+use crate::rig::{ROOT, Rig, assert_says, list};
 use hostprof_testbed::guest::{Guest, cache};
-
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 #[test]
 #[ignore = "needs root, QEMU, micromamba and some minutes"]
 fn slow_the_service_records_mariadb_in_a_guest_and_survives_restarts() {
     let (rig, image) = (Rig::new(), cache().join("debian.ext4"));
     rig.shell(&format!("'{ROOT}/scripts/install-test-system' '{}'", image.display()));
-    let built = || rig.shell(&format!("'{ROOT}/packaging/build' amd64")).lines().next().unwrap().to_owned();
-    let package = std::env::var("HOSTPROF_TEST_DEB").unwrap_or_else(|_| built());
-    let guest = Guest::new("6.1").system(image).file(package).memory_mb(2048).timeout_s(900);
+    let guest = Guest::new("6.1").system(image).file(rig.package("amd64")).memory_mb(2048).timeout_s(900);
     let run = guest.run(include_str!("guest/service.sh")).unwrap();
     println!("{}", run.output);
 

@@ -10,6 +10,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub const HOSTPROF: &str = env!("CARGO_BIN_EXE_hostprof");
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// A directory on a disk, in which every command runs.
 pub struct Rig(tempfile::TempDir);
@@ -53,11 +54,21 @@ impl Rig {
     }
 
     pub fn planted(&self) -> PathBuf {
+        self.planted_by("gcc")
+    }
+
+    pub fn planted_by(&self, compiler: &str) -> PathBuf {
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/host/planted.c");
         self.shell(&format!(
-            "[ -e planted ] || gcc -O2 -pthread -fno-optimize-sibling-calls -o planted '{source}'"
+            "[ -e planted ] || {compiler} -O2 -pthread -fno-optimize-sibling-calls -o planted '{source}'"
         ));
         self.path("planted")
+    }
+
+    /// The path of a new .deb, or of the one in `HOSTPROF_TEST_DEB`.
+    pub fn package(&self, architecture: &str) -> String {
+        let built = |_| self.shell(&format!("'{ROOT}/packaging/build' {architecture}"));
+        std::env::var("HOSTPROF_TEST_DEB").unwrap_or_else(built).lines().next().unwrap().into()
     }
 
     /// Runs a script that ends by executing `./planted`, and waits until that is ready.

@@ -15,9 +15,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
-/// The kernels that `scripts/install-test-kernels` unpacks.
-pub const KERNELS: [&str; 2] = ["6.1", "6.12"];
-
 const INIT: &str = include_str!("init.sh");
 const RUN: &str = include_str!("run.sh");
 const UNIT: &str = include_str!("script.service");
@@ -30,6 +27,8 @@ pub fn cache() -> PathBuf {
 pub struct Guest {
     kernel: PathBuf,
     memory_mb: u32,
+    cpus: u32,
+    possible_cpus: u32,
     programs: Vec<PathBuf>,
     modules: Vec<String>,
     disks_mb: Vec<u64>,
@@ -57,11 +56,14 @@ impl Run {
 }
 
 impl Guest {
-    /// An x86-64 guest with two CPUs, 1 GB of memory, busybox and no network.
+    /// A guest with two CPUs, 1 GB of memory, busybox and no network. `kernel` is a name that
+    /// `scripts/install-test-kernels` knows; all but `arm64` are for x86-64.
     pub fn new(kernel: &str) -> Self {
         Self {
             kernel: cache().join("kernels").join(kernel),
             memory_mb: 1024,
+            cpus: 2,
+            possible_cpus: 2,
             programs: Vec::new(),
             modules: vec!["virtio_pci".into(), "virtio_blk".into()],
             disks_mb: Vec::new(),
@@ -73,6 +75,11 @@ impl Guest {
 
     pub fn memory_mb(self, memory_mb: u32) -> Self {
         Self { memory_mb, ..self }
+    }
+
+    /// `possible_cpus` takes in those that could be plugged in later.
+    pub fn cpus(self, cpus: u32, possible_cpus: u32) -> Self {
+        Self { cpus, possible_cpus, ..self }
     }
 
     pub fn timeout_s(self, timeout_s: u32) -> Self {
@@ -124,12 +131,27 @@ impl Guest {
                 .current_dir(work.join("root")),
         )?;
 
+        let (machine, console) = match self.is_arm64() {
+            // This CPU signs return addresses, as Graviton 3 and later do.
+            true => ("qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off", "ttyAMA0"),
+            false => ("qemu-system-x86_64 -cpu Nehalem", "ttyS0"),
+        };
         let mut qemu = Command::new("timeout");
-        qemu.current_dir(work).args([&self.timeout_s.to_string(), "qemu-system-x86_64"]);
+        qemu.current_dir(work).arg(self.timeout_s.to_string()).args(machine.split(' '));
         // With a thread for each CPU, Linux 6.1 locks up while it patches in a tracepoint.
-        qemu.args(["-accel", "tcg,thread=single", "-smp", "2", "-nic", "none", "-nographic", "-no-reboot"]);
-        qemu.args(["-cpu", "Nehalem", "-m", &self.memory_mb.to_string(), "-initrd", "initrd"]);
-        qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"]);
+        qemu.args([
+            "-accel",
+            "tcg,thread=single",
+            "-smp",
+            &self.cpus.to_string(),
+            "-nic",
+            "none",
+            "-nographic",
+            "-no-reboot",
+        ]);
+        qemu.args(["-m", &self.memory_mb.to_string(), "-initrd", "initrd"]);
+        let options = "quiet panic=-1 mitigations=off cryptomgr.notests";
+        qemu.args(["-append", &format!("console={console} possible_cpus={} {options}", self.possible_cpus)]);
         qemu.arg("-kernel").arg(self.kernel.join("vmlinuz"));
         for (number, megabytes) in [256].iter().chain(&self.disks_mb).enumerate() {
             fs::File::create(work.join(format!("disk{number}")))?.set_len(megabytes << 20)?;
@@ -149,19 +171,33 @@ impl Guest {
         Ok(Run { output, directory })
     }
 
-    fn fill(&self, root: &Path, script: &str) -> anyhow::Result<()> {
-        for program in self.programs.iter().map(PathBuf::as_path).chain([Path::new("busybox")]) {
-            let path = locate(program)?;
-            copy(&path, &root.join("bin").join(path.file_name().context("a program has no name")?))?;
-            // It fails for a static program, which needs nothing.
-            let libraries = output_of(Command::new("ldd").arg(&path)).unwrap_or_default();
-            for library in libraries.split_whitespace().filter_map(|word| word.strip_prefix('/')) {
-                copy(&Path::new("/").join(library), &root.join(library))?;
-            }
+    fn is_arm64(&self) -> bool {
+        self.kernel.ends_with("arm64")
+    }
+
+    /// Where programs and libraries come from. Those for arm64 are unpacked with its kernel.
+    fn system_root(&self) -> &Path {
+        if self.is_arm64() { &self.kernel } else { Path::new("/") }
+    }
+
+    fn copy_with_libraries(&self, program: &Path, root: &Path) -> anyhow::Result<()> {
+        let (system, path) = (self.system_root(), locate(self.system_root(), program)?);
+        copy(&path, &root.join("bin").join(path.file_name().context("a program has no name")?))?;
+        let mut list = Command::new(if self.is_arm64() { "qemu-aarch64" } else { "ldd" });
+        if self.is_arm64() {
+            list.current_dir(system).arg("-L").arg(system).args(["lib/ld-linux-aarch64.so.1", "--list"]);
         }
+        let libraries = output_of(list.arg(&path))?;
+        let mut paths = libraries.split_whitespace().filter_map(|word| word.strip_prefix('/'));
+        paths.try_for_each(|library| copy(&system.join(library), &root.join(library)))
+    }
+
+    fn fill(&self, root: &Path, script: &str) -> anyhow::Result<()> {
+        self.programs.iter().try_for_each(|program| self.copy_with_libraries(program, root))?;
+        copy(&locate(self.system_root(), Path::new("busybox"))?, &root.join("bin/busybox"))?;
         let release =
             fs::read_dir(self.kernel.join("lib/modules"))?.next().context("the kernel has no modules")??;
-        let mut modprobe = Command::new(locate(Path::new("modprobe"))?);
+        let mut modprobe = Command::new(locate(Path::new("/"), Path::new("modprobe"))?);
         modprobe
             .arg("-d")
             .arg(&self.kernel)
@@ -189,9 +225,8 @@ impl Guest {
     }
 }
 
-fn locate(program: &Path) -> anyhow::Result<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let directories = std::env::split_paths(&path).chain(["/usr/sbin".into()]);
+fn locate(system: &Path, program: &Path) -> anyhow::Result<PathBuf> {
+    let directories = ["usr/bin", "usr/sbin", "bin", "sbin"].into_iter().map(|name| system.join(name));
     let found = directories.map(|directory| directory.join(program)).find(|path| path.is_file());
     found.with_context(|| format!("{} is not installed; run scripts/install-test-tools", program.display()))
 }
