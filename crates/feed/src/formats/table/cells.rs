@@ -19,18 +19,19 @@ impl Splitter {
         Self { delimiter, reader, text: Vec::new(), ends: Vec::new() }
     }
 
-    pub fn split(&mut self, line: &str) -> Vec<String> {
+    /// Into strings that an earlier line may have left, which spares allocating them.
+    pub fn split(&mut self, line: &str, cells: &mut Vec<String>) {
         self.reader.reset();
         self.text.resize(line.len() + 1, 0);
         self.ends.resize(line.len() + 2, 0);
         let (_, _, written, ended) = self.reader.read_record(line.as_bytes(), &mut self.text, &mut self.ends);
         let (.., last) = self.reader.read_record(&[], &mut self.text[written..], &mut self.ends[ended..]);
         let mut start = 0;
-        let cell = |end: &usize| {
-            let bytes = &self.text[std::mem::replace(&mut start, *end)..*end];
-            String::from_utf8_lossy(bytes).trim().trim_start_matches(['\'', '=']).trim_matches('"').to_owned()
-        };
-        self.ends[..ended + last].iter().map(cell).collect()
+        cells.resize(ended + last, String::new());
+        for (cell, end) in cells.iter_mut().zip(&self.ends) {
+            let text = String::from_utf8_lossy(&self.text[std::mem::replace(&mut start, *end)..*end]);
+            text.trim().trim_start_matches(['\'', '=']).trim_matches('"').clone_into(cell);
+        }
     }
 }
 
@@ -72,6 +73,10 @@ impl DecimalMark {
     }
 
     fn read(self, cell: &str) -> Option<f64> {
+        let is_in_range = |number: &f64| (0.0..1e19).contains(number);
+        if let (Self::Point, Ok(plain)) = (self, cell.parse()) {
+            return Some(plain).filter(is_in_range);
+        }
         let (mark, grouping) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         let (whole, fraction) = cell.split_once(mark).unwrap_or((cell, ""));
         let groups: Vec<_> = whole.split(|c| c == grouping || is_spacing(c)).collect();
@@ -82,7 +87,7 @@ impl DecimalMark {
                 && groups[1..].iter().all(|group| matches!(group.len(), 2 | 3));
         let plain =
             if cell.contains(mark) { format!("{}.{fraction}", groups.concat()) } else { groups.concat() };
-        plain.parse().ok().filter(|number| well_grouped && (0.0..1e19).contains(number))
+        plain.parse().ok().filter(|number| well_grouped && is_in_range(number))
     }
 }
 

@@ -108,7 +108,9 @@ impl Columns {
             .filter(|delimiter| line.as_bytes().contains(delimiter))
             .find_map(|delimiter| {
                 let mut splitter = Splitter::new(delimiter);
-                let columns = Self::named(&splitter.split(line))?;
+                let mut names = Vec::new();
+                splitter.split(line, &mut names);
+                let columns = Self::named(&names)?;
                 Some((splitter, columns))
             })
     }

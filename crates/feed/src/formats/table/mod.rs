@@ -17,6 +17,7 @@ const MOST_WAITING_ROWS: usize = 100_000;
 pub struct Table {
     pub(super) runs: Runs,
     reading: Option<Reading>,
+    cells: Vec<String>,
 }
 
 struct Reading {
@@ -42,14 +43,15 @@ struct Row {
 
 impl Default for Table {
     fn default() -> Self {
-        Self { runs: Runs::new("CSV", "operations"), reading: None }
+        Self { runs: Runs::new("CSV", "operations"), reading: None, cells: Vec::new() }
     }
 }
 
 impl Format for Table {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
         if let Some(reading) = &mut self.reading {
-            let cells = reading.splitter.split(line);
+            reading.splitter.split(line, &mut self.cells);
+            let cells = &self.cells;
             let time = cells.get(reading.columns.time).map_or("", String::as_str);
             if cells.len() > 1
                 && time.trim_start_matches(['-', '+']).starts_with(|c: char| c.is_ascii_digit())
@@ -96,7 +98,7 @@ impl Format for Table {
 }
 
 impl Reading {
-    fn take(&mut self, cells: Vec<String>, runs: &mut Runs, out: &mut Out) {
+    fn take(&mut self, cells: &[String], runs: &mut Runs, out: &mut Out) {
         if cells.iter().skip(self.columns.count).any(|cell| !cell.is_empty()) && self.columns.tool == "CSV" {
             return out.refuse(
                 "the row has more cells than the header, as when a number holds an unquoted comma; \
@@ -111,19 +113,27 @@ impl Reading {
         let is_doubtful = self.decimal_mark.is_none()
             && self.columns.used().filter_map(|at| cells.get(at)).any(|cell| cells::is_ambiguous(cell));
         let must_wait = self.decimal_mark.is_none() && (is_doubtful || !self.waiting.is_empty());
-        self.waiting.push((out.line_number, cells));
-        if !must_wait || self.waiting.len() >= MOST_WAITING_ROWS {
+        if must_wait && self.waiting.len() < MOST_WAITING_ROWS {
+            self.waiting.push((out.line_number, cells.to_vec()));
+        } else {
             self.read_waiting(runs, out);
+            self.read(cells, runs, out);
         }
     }
 
     fn read_waiting(&mut self, runs: &mut Runs, out: &mut Out) {
+        let current = out.line_number;
         for (line_number, cells) in std::mem::take(&mut self.waiting) {
             out.line_number = line_number;
-            match self.row(&cells) {
-                Ok(row) => self.advance(row, runs, out),
-                Err(problem) => out.refuse(problem),
-            }
+            self.read(&cells, runs, out);
+        }
+        out.line_number = current;
+    }
+
+    fn read(&mut self, cells: &[String], runs: &mut Runs, out: &mut Out) {
+        match self.row(cells) {
+            Ok(row) => self.advance(row, runs, out),
+            Err(problem) => out.refuse(problem),
         }
     }
 
