@@ -1,7 +1,7 @@
 //! A whole recording in memory. Every number that refers to a definition has been checked.
 
 use crate::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// A range of tick numbers.
@@ -167,6 +167,12 @@ impl Recording {
             total.seconds += seconds;
         }
         (total.seconds > 0.0).then_some(total)
+    }
+
+    /// The target's devices that no other of them is built on. Each request passes through one.
+    pub fn top_devices(&self) -> impl Iterator<Item = &Device> {
+        let lower: BTreeSet<&String> = self.devices.values().flat_map(|device| &device.lower).collect();
+        self.devices.values().filter(move |device| !lower.contains(&device.name))
     }
 
     pub fn stack_count(&self) -> usize {

@@ -49,14 +49,20 @@ impl Comparison<'_> {
                 |side: &Side| side.ledger.lines.get(&key).map_or(0.0, |seconds| seconds * side.scale);
             lines.insert(0, (key.1.clone(), seconds(&self.after) - seconds(&self.before)));
         }
+        let has_waits = lines.iter().any(|(way, _)| matches!(way, Way::Waiting(_) | Way::Behind(_)));
         let mut sentences = Vec::new();
         if cause == Cause::Cpu {
+            // Functions explain only the time on a CPU, so a larger wait for one goes before them.
+            if lines.first().is_some_and(|(way, _)| *way != Way::Running) {
+                let (way, change) = lines.remove(0);
+                sentences.extend(self.describe(cause, &way, change));
+            }
             sentences.extend(self.programs(direction));
             sentences.extend(self.largest("Functions", |facts| &facts.functions, direction));
             sentences.extend(self.largest("By binary", |facts| &facts.modules, direction));
         }
         sentences.extend(lines.iter().flat_map(|(way, change)| self.describe(cause, way, *change)));
-        if lines.iter().any(|(way, _)| matches!(way, Way::Waiting(_) | Way::Behind(_))) {
+        if has_waits {
             sentences.extend(self.largest("Background work meanwhile", |facts| &facts.background, direction));
         }
         let (before, after) = (&self.before.spans[..], &self.after.spans[..]);

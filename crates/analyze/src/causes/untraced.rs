@@ -3,7 +3,7 @@
 use super::ledger::{HostCpu, Ledger, Way};
 use super::{Cause, Stretch};
 use crate::threads::Blame;
-use hostprof_recording::Recording;
+use hostprof_recording::{Device, Recording};
 
 pub const METHOD: &str = "Without eBPF, causes come from /proc: the CPU and run-queue time of all the target's \
     threads, and as an estimate the time of its disks. Waits for locks are not seen.";
@@ -34,8 +34,7 @@ pub fn ledger(run: &Stretch) -> Option<Ledger> {
     // Writes hold a thread up mostly when it syncs them, and a sync ends in a flush.
     let flushes = recording.devices.keys().map(|device| total_of(recording, run, "disk.flushes", device));
     let syncs = flushes.fold(0.0, f64::max) > seconds * LEAST_FLUSHES_A_SECOND;
-    let is_top = |name: &&String| recording.devices.values().all(|upper| !upper.lower.contains(name));
-    for device in recording.devices.keys().filter(is_top) {
+    for Device { name: device, .. } in recording.top_devices() {
         let sum = |name| total_of(recording, run, name, device);
         let writing = sum("disk.write_time") / 1e3;
         ledger.add(if syncs { Cause::Fsync } else { Cause::Disk }, Way::File(device.clone()), writing);

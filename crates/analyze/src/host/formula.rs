@@ -131,9 +131,7 @@ impl<'a> Run<'a> {
         for series in &span.recording.series {
             by_name.entry(&*series.metric.name).or_default().insert(&*series.instance, series);
         }
-        let devices = &span.recording.devices;
-        let lower: BTreeSet<&String> = devices.values().flat_map(|device| &device.lower).collect();
-        let top_devices = devices.keys().filter(|name| !lower.contains(name)).map(String::as_str).collect();
+        let top_devices = span.recording.top_devices().map(|device| device.name.as_str()).collect();
         Self { span, by_name, top_devices }
     }
 

@@ -10,15 +10,19 @@ const MOST_DIP_NODES: usize = 400;
 const NO_STACK: &str = "[no stack]";
 
 /// Which thread time to take the stacks of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Subject {
     /// CPU time and every wait but idling.
     Busy,
+    /// CPU time alone.
     Cpu,
+    /// Waits for locks.
     Lock,
+    /// CPU time in the allocator, and waits for its locks.
     Allocator,
     /// Waits for disks and for fsync.
     Io,
+    /// Waits for work.
     Idle,
 }
 

@@ -14,12 +14,12 @@ use std::process::ExitCode;
 pub struct Args {
     /// A recording, a benchmark's log, a run from `hostprof runs` or a time such as 03:10..03:20
     file: PathBuf,
-    /// [default: by the name given to -o, or else csv]
+    /// What to write [default: by the name given to -o, or else csv]
     #[arg(long)]
     format: Option<Format>,
     /// Which stacks to write, for folded and pprof [default: busy]
     #[arg(long)]
-    stacks: Option<Stacks>,
+    stacks: Option<Subject>,
     /// Write to this file instead of the standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -35,19 +35,6 @@ enum Format {
     Folded,
     /// For go tool pprof, Pyroscope and Parca
     Pprof,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Stacks {
-    /// CPU time and every wait but idling
-    Busy,
-    Cpu,
-    Lock,
-    /// CPU time in the allocator, and waits for its locks
-    Allocator,
-    /// Waits for disks and fsync
-    Io,
-    Idle,
 }
 
 impl Args {
@@ -67,19 +54,21 @@ impl Args {
         let span = (report.from_s, report.to_s);
         let profile = || {
             let profile = report.profile.as_ref().filter(|it| it.traced);
-            let reason = recording.collectors.get("stacks").and_then(|collector| collector.reason.as_deref());
+            let reason =
+                recording.collectors.get("threads").and_then(|collector| collector.reason.as_deref());
             let reason = reason.unwrap_or("`hostprof record --pid PID` takes them when run as root");
             profile.with_context(|| {
                 format!("{} holds no stacks: {}", source.name, hostprof_render::printable(reason))
             })
         };
+        let subject = self.stacks.unwrap_or(Subject::Busy);
         let content = match format {
             Format::Csv => export::csv(recording, &views::columns(recording, span))?,
-            Format::Folded => export::folded(profile()?, self.subject()).into_bytes(),
+            Format::Folded => export::folded(profile()?, subject).into_bytes(),
             Format::Pprof => {
                 let started =
                     recording.header.started_unix_us.map(|us| us.saturating_add((span.0 * 1e6) as i64));
-                export::pprof(profile()?, self.subject(), started)?
+                export::pprof(profile()?, subject, started)?
             }
         };
         write_output(self.output.as_deref(), &content, &[self.file])?;
@@ -105,16 +94,5 @@ impl Args {
                 "{name} does not end in .csv, .folded or .pb.gz; choose with --format csv, folded or pprof"
             ),
         })
-    }
-
-    fn subject(&self) -> Subject {
-        match self.stacks.unwrap_or(Stacks::Busy) {
-            Stacks::Busy => Subject::Busy,
-            Stacks::Cpu => Subject::Cpu,
-            Stacks::Lock => Subject::Lock,
-            Stacks::Allocator => Subject::Allocator,
-            Stacks::Io => Subject::Io,
-            Stacks::Idle => Subject::Idle,
-        }
     }
 }

@@ -26,7 +26,7 @@ pub enum Format {
 
 #[derive(clap::Args)]
 pub struct Output {
-    /// [default: by the name given to -o, or else text]
+    /// What to write [default: by the name given to -o, or else text]
     #[arg(long)]
     format: Option<Format>,
     /// Write to this file instead of the standard output
