@@ -4,9 +4,14 @@ use crate::{doctor, present, record, serve, symbolize};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
+const EXAMPLE: &str = "Example:
+  sudo hostprof record --pid $(pidof postgres) -o before.json -- pgbench -P 1 -T 60
+  sudo hostprof record --pid $(pidof postgres) -o after.json -- pgbench -P 1 -T 60
+  hostprof diff before.json after.json";
+
 /// Find out why a database benchmark got slower.
 #[derive(Parser)]
-#[command(name = "hostprof", version, arg_required_else_help = true)]
+#[command(name = "hostprof", version, arg_required_else_help = true, after_help = EXAMPLE)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -21,6 +21,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+const USAGE: &str = "BENCHMARK | hostprof-feed [OPTIONS]
+       hostprof-feed [OPTIONS] -- BENCHMARK...
+       hostprof-feed [OPTIONS] SUBCOMMAND";
 const EXAMPLES: &str = "Examples:
   sysbench oltp_read_write --report-interval=1 run | hostprof-feed
   hostprof-feed -- pgbench -P 1 -T 60
@@ -31,17 +34,18 @@ const EXAMPLES: &str = "Examples:
 
 /// Give a benchmark's throughput to the running recorders. Its output passes through unchanged.
 #[derive(Parser)]
-#[command(name = "hostprof-feed", version, after_help = EXAMPLES)]
+#[command(name = "hostprof-feed", version, after_help = EXAMPLES, override_usage = USAGE)]
+#[command(subcommand_help_heading = "Subcommands")]
 pub struct Cli {
     #[command(flatten)]
     socket: SocketArg,
     /// Label the runs, such as allocator=jemalloc
-    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = label, global = true)]
+    #[arg(short, long = "label", value_name = "KEY=VALUE", value_parser = crate::record::parse_label, global = true)]
     labels: Vec<(String, String)>,
     #[command(subcommand)]
     action: Option<Action>,
     /// The benchmark to run. Without one, standard input is read
-    #[arg(last = true, value_name = "COMMAND")]
+    #[arg(last = true, value_name = "BENCHMARK")]
     command: Vec<OsString>,
 }
 
@@ -50,7 +54,10 @@ enum Action {
     /// Read a server's own counters and settings, for a load that prints nothing
     Poll(PollArgs),
     /// Name this moment, such as the end of a warm-up; --from and --to accept the name
-    Mark { name: String },
+    Mark {
+        /// Any short text, such as failover
+        name: String,
+    },
     /// Make a recording from saved logs
     Import(ImportArgs),
 }
@@ -61,10 +68,10 @@ struct PollArgs {
     /// ?socket=PATH or ?sslmode=MODE. A password comes from the client's usual variable or file
     url: String,
     /// The time between readings
-    #[arg(long, default_value = "1s", value_parser = humantime::parse_duration)]
+    #[arg(long, default_value = "1s", value_name = "TIME", value_parser = humantime::parse_duration)]
     interval: Duration,
     /// Stop after this long, such as 60s
-    #[arg(long, value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     duration: Option<Duration>,
     /// Record the version and settings only, beside a benchmark's own feed
     #[arg(long)]
@@ -79,6 +86,7 @@ struct ImportArgs {
     /// Benchmark logs or CSV files; - is standard input
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
+    /// The recording to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// The logs are of load generators that started at the same moment: add them up
@@ -87,12 +95,6 @@ struct ImportArgs {
     /// Overwrite FILE
     #[arg(short, long)]
     force: bool,
-}
-
-fn label(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) =
-        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("a label is KEY=VALUE")?;
-    Ok((key.into(), value.into()))
 }
 
 impl Cli {

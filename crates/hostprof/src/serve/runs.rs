@@ -27,6 +27,7 @@ pub struct RunsArgs {
     #[arg(long, short, value_parser = parse_label, value_name = "KEY=VALUE")]
     label: Vec<(String, String)>,
 
+    /// What to write
     #[arg(long, default_value = "text")]
     format: Format,
 }
