@@ -32,6 +32,34 @@ fn ticks(criterion: &mut Criterion) {
     });
 }
 
+/// This host's files, with each CPU's line and each device's repeated. The kernel's side is left out.
+fn large_hosts(criterion: &mut Criterion) {
+    let line_of = |file, start| {
+        let text = std::fs::read_to_string(file).unwrap();
+        let line = text.lines().filter(|line| line.starts_with(start)).max_by_key(|line| line.len()).unwrap();
+        line.split_whitespace().map(String::from).collect::<Vec<_>>()
+    };
+    let (times, counters) =
+        (line_of("/proc/stat", "cpu0")[1..].join(" "), line_of("/proc/diskstats", "")[3..].join(" "));
+    for count in [26, 256] {
+        let root = tempfile::tempdir().unwrap();
+        let write = |name: &str, line: &dyn Fn(u32) -> String| {
+            std::fs::create_dir_all(root.path().join("proc")).unwrap();
+            std::fs::write(root.path().join(name), (0..count).map(line).collect::<String>()).unwrap();
+        };
+        write("proc/stat", &|cpu| format!("cpu{cpu} {times}\n"));
+        write("proc/diskstats", &|device| format!("259 {device} nvme{device}n1 {counters}\n"));
+        let mut host = Host::new(&[], Options { root: root.path().into(), bpf: false }).unwrap();
+        let (mut readings, mut encoder) = (Readings::default(), Encoder::default());
+        criterion.bench_function(&format!("a tick of {count} CPUs and as many devices"), |bencher| {
+            bencher.iter(|| {
+                readings.0.clear();
+                (host.read(1, &mut readings), encoder.tick(1, &readings, None))
+            })
+        });
+    }
+}
+
 fn logs(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("import a pgbench log");
     for lines in [3_600, 36_000] {
@@ -49,5 +77,5 @@ fn logs(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, ticks, logs);
+criterion_group!(benches, ticks, large_hosts, logs);
 criterion_main!(benches);

@@ -27,6 +27,14 @@ fn cpu_rates<const N: usize>(processes: [&Running; N]) -> anyhow::Result<[f64; N
 
 pub fn without_bpf() -> anyhow::Result<()> {
     let server = Server::mariadb(&[]);
+    beside_sysstat("idle", &server)?;
+    server.sysbench_prepare(4, 20_000);
+    let load = server.sysbench("oltp_read_write", &["--threads=8", "--time=600"]);
+    let _load = Running(command(&load).stdout(Stdio::null()).spawn()?);
+    beside_sysstat("saturated", &server)
+}
+
+fn beside_sysstat(state: &str, server: &Server) -> anyhow::Result<()> {
     let hostprof = Hostprof::start(server.pid(), &["--no-bpf"])?;
     let iostat = Running::start(&["iostat", "-x", "1"])?;
     let vmstat = Running::start(&["vmstat", "1"])?;
@@ -36,7 +44,7 @@ pub fn without_bpf() -> anyhow::Result<()> {
         cpu_rates([&hostprof.process, &iostat, &vmstat, &pidstat, &sadc])?;
     let trio = iostat + vmstat + pidstat;
     println!(
-        "Without eBPF: hostprof {own:.2} ms/s, iostat + vmstat + pidstat {trio:.2} ms/s, sadc {sadc:.2} ms/s"
+        "Without eBPF, {state}: hostprof {own:.2} ms/s, iostat + vmstat + pidstat {trio:.2} ms/s, sadc {sadc:.2} ms/s"
     );
     println!("  hostprof over the cheaper: {:.2} (target 0.5)", own / trio.min(sadc));
     Ok(())

@@ -1,7 +1,7 @@
 //! What recording costs a saturated database.
 
 use crate::median;
-use crate::tools::{Hostprof, Peer};
+use crate::tools::{Hostprof, Peer, empty_programs};
 use anyhow::Context;
 use hostprof_testbed::servers::{Server, command};
 use procfs::{CurrentSI, KernelStats};
@@ -19,6 +19,15 @@ pub fn postgres(rounds: usize) -> anyhow::Result<()> {
     server.pgbench_prepare(10);
     let load = |seconds| server.pgbench(&["-c8", "-j2", &format!("-T{seconds}")]);
     measure("pgbench", &server, load, "transactions actually processed:", rounds)
+}
+
+/// What the kernel's statistics charge for each switch, to programs that do nothing.
+fn empty_programs_ns(work: impl FnOnce() -> anyhow::Result<f64>) -> anyhow::Result<f64> {
+    let (programs, switches) = (empty_programs()?, KernelStats::current()?.ctxt);
+    work()?;
+    let times =
+        programs.programs().map(|(_, program)| anyhow::Ok(program.info()?.run_time().as_nanos() as f64));
+    Ok(times.sum::<Result<f64, _>>()? / (KernelStats::current()?.ctxt - switches) as f64)
 }
 
 fn measure(
@@ -53,7 +62,9 @@ fn measure(
     let [bpf, agent, switches, runs] =
         [0, 1, 2, 3].map(|index| (after[index] - before[index]) / core_seconds);
     let programs = hostprof.process.bpf_run_times()?;
-    drop((statistics, hostprof));
+    drop(hostprof);
+    let floor = empty_programs_ns(|| work(3))?;
+    drop(statistics);
     println!("{name}: {switches:.0} switches a second on each core");
     println!(
         "  BPF run time {:.2}% ({:.0} ns a run) + agent {:.2}% of the machine",
@@ -65,6 +76,8 @@ fn measure(
         "  at 25,000 switches a second a core: {:.2}% (target 1%)",
         (bpf * 25_000.0 / switches + agent) * 100.0
     );
+
+    println!("  of which two empty programs would take {:.2}%", floor * 25_000.0 / 1e7);
 
     let shares = programs.iter().map(|(name, ns)| (name, *ns as f64 / 1e7 / core_seconds));
     let shares: Vec<_> = shares

@@ -3,6 +3,8 @@
 mod agent;
 mod database;
 mod loads;
+mod reading;
+mod stretch;
 mod switch;
 mod tools;
 
@@ -38,6 +40,8 @@ enum Part {
     Threads,
     /// Memory, start-up, shutdown and punctuality on MySQL
     Mysql,
+    /// The commands that read recordings and logs, at the usual size and at ten times it
+    Reading,
     /// Memory over 100,000 windows, which takes 18 minutes
     Soak,
 }
@@ -58,6 +62,7 @@ fn main() -> anyhow::Result<()> {
             Part::Collectors => agent::collectors(),
             Part::Threads => agent::many_threads(),
             Part::Mysql => agent::on_mysql(),
+            Part::Reading => reading::run(args.rounds),
             Part::Soak => agent::soak(),
         }?;
     }

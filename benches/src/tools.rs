@@ -19,6 +19,10 @@ const FUTEX_TIME_BY_STACK: &str = "
 const WITH_TRACEFS: [&str; 6] =
     ["unshare", "-m", "sh", "-c", r#"mount -t tracefs none /sys/kernel/tracing; exec "$@""#, "sh"];
 
+pub fn beside_us(program: &str) -> std::io::Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name(program))
+}
+
 /// Killed when dropped.
 pub struct Running(pub Child);
 
@@ -107,7 +111,7 @@ impl Hostprof {
     pub fn start(pid: u32, options: &[&str]) -> anyhow::Result<Self> {
         let directory = TempDir::new_in("/var/tmp")?;
         let [file, socket] = ["run.json", "feed.sock"].map(|name| directory.path().join(name));
-        let program = std::env::current_exe()?.with_file_name("hostprof");
+        let program = beside_us("hostprof")?;
         let [program, path, socket] = [&program, &file, &socket].map(|path| path.to_string_lossy());
         let words = [&program, "record", "--pid", &pid.to_string(), "-o", &path, "--socket", &socket];
         let mut process = Running::start(&[&words, options].concat())?;
