@@ -3,11 +3,7 @@
 use crate::made::Desk;
 use crate::recorded::{record, ticking};
 use fastrand::Rng;
-use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
-use hostprof_analyze::views::{self, Subject};
-use hostprof_recording::Recording;
-use hostprof_render::text::{self, Detail};
-use hostprof_render::{Terminal, export, html, json};
+use hostprof_fuzz::{present, source};
 use std::time::{Duration, Instant};
 
 const ODD_NUMBERS: [&str; 12] = [
@@ -33,40 +29,6 @@ fn specimen() -> String {
         desk.0.path().join("run")
     });
     std::fs::read_to_string(path).unwrap()
-}
-
-fn source(text: &[u8]) -> Option<Source> {
-    Some(Source { name: "run".into(), recording: Recording::parse(text).ok()? })
-}
-
-fn read_every_way(sound: &Source, damaged: Source) {
-    let sources = [sound.clone(), damaged];
-    let (sound, damaged) = sources.split_at(1);
-    let all = Selection::default();
-    let mut pages = Vec::new();
-    if let Ok(report) = Report::of(&damaged[0], &all) {
-        json::report(&report).unwrap();
-        html::report(&report, &damaged[0], Detail::Normal, "");
-        let recording = &damaged[0].recording;
-        export::csv(recording, &views::columns(recording, (report.from_s, report.to_s))).unwrap();
-        if let Some(profile) = &report.profile {
-            export::pprof(profile, Subject::Busy, report.started_unix_us).unwrap();
-        }
-        pages.push(text::report(&report, Detail::Normal, ""));
-    }
-    for (before, after) in [(sound, damaged), (damaged, &sources[..])] {
-        if let Ok(diff) = Diff::of(before, after, &all, Gate::default()) {
-            json::diff(&diff).unwrap();
-            pages.push(text::diff(&diff, Detail::Normal));
-        }
-    }
-    pages.extend(
-        Table::of(sound, damaged, &all, &Layout::default()).map(|table| text::table(&table, Detail::Full)),
-    );
-    pages.extend(Hosts::of(&sources, &all, 36).map(|hosts| text::hosts(&hosts, Detail::Full)));
-    for page in pages {
-        assert!(!page.for_terminal(Terminal::default()).is_empty());
-    }
 }
 
 fn garbled(text: &str, random: &mut Rng) -> String {
@@ -103,8 +65,7 @@ fn garble(seeds: std::ops::Range<u64>) {
     for seed in seeds.clone() {
         let Some(damaged) = source(garbled(&text, &mut Rng::with_seed(seed)).as_bytes()) else { continue };
         let start = Instant::now();
-        let outcome =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read_every_way(&sound, damaged)));
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| present(&sound, damaged)));
         // Only a loop over a garbled count takes this long.
         failed.extend((outcome.is_err() || start.elapsed() > Duration::from_secs(20)).then_some(seed));
         read += 1;
@@ -137,7 +98,7 @@ fn a_recording_cut_anywhere_keeps_its_finished_ticks() {
         let source = source(cut).unwrap();
         assert!(source.recording.ticks().len() >= finished.count(), "cut at {end}");
         if number % 10 == 0 {
-            read_every_way(&sound, source);
+            present(&sound, source);
         }
     }
 }

@@ -1,0 +1,26 @@
+//! Run by `scripts/fuzz`, which names the reader in `FUZZ` and a sound recording in `RECORDING`.
+#![no_main]
+
+use hostprof_analyze::results::Source;
+use hostprof_fuzz::{arguments, join, log, present, source};
+use std::sync::LazyLock;
+
+static READER: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ").unwrap());
+static SOUND_BYTES: LazyLock<Vec<u8>> =
+    LazyLock::new(|| std::fs::read(std::env::var_os("RECORDING").unwrap()).unwrap());
+static SOUND: LazyLock<Source> = LazyLock::new(|| source(&SOUND_BYTES).unwrap());
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match READER.as_str() {
+    "recording" => {
+        if let Some(damaged) = source(bytes) {
+            let started_unix_us = SOUND.recording.header.started_unix_us.unwrap();
+            join([bytes, &SOUND_BYTES], started_unix_us + 1_000_000);
+            join([&SOUND_BYTES, bytes], 0);
+            present(&SOUND, damaged);
+        }
+    }
+    "log" => drop(log(bytes)),
+    "report-of-log" => log(bytes).into_iter().for_each(|imported| present(&imported, imported.clone())),
+    "arguments" => arguments(bytes),
+    other => panic!("there is no reader {other}"),
+});
