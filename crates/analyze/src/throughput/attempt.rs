@@ -1,6 +1,7 @@
 //! One feed's entries gathered and put in order.
 
 use super::Window;
+use crate::results::stats::median;
 use hostprof_recording::{Feed, FeedEnd, Recording};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -72,6 +73,7 @@ impl<'a> Attempt<'a> {
         }
         if let ([lane], Some(totals)) = (&mut lanes[..], totals) {
             lane.iter_mut().for_each(|window| window.clients = window.clients.or(totals.clients));
+            trim_to_totals(lane, &totals);
         }
 
         // A sysbench 0.5 test that opens no transactions is healthy at 0 tps.
@@ -99,6 +101,24 @@ impl<'a> Attempt<'a> {
             failure: end.and_then(|end| end.failure.as_deref()),
             start_s,
             end_s: last_report_s.max(ended_s.unwrap_or(start_s)),
+        }
+    }
+}
+
+/// When sysbench's reporter is held up, it skips reports, and may then divide the work of several
+/// windows by the length of less than one. If the windows hold more than the totals, those are at fault.
+fn trim_to_totals(windows: &mut [Window], totals: &Window) {
+    let Some(usual_s) = median(windows.iter().map(Window::seconds)) else { return };
+    let sum = |figure: fn(&Window) -> f64| windows.iter().map(figure).sum::<f64>();
+    let is_same_span = (sum(Window::seconds) - totals.seconds()).abs() < 1.5 * usual_s;
+    let excess = sum(|window| window.ops) - totals.ops;
+    let is_long = |window: &Window| window.seconds() > 1.9 * usual_s;
+    let doubtful: f64 = windows.iter().filter(|window| is_long(window)).map(|window| window.ops).sum();
+    if is_same_span && excess > 0.02 * totals.ops && excess < doubtful {
+        let kept = 1.0 - excess / doubtful;
+        for window in windows.iter_mut().filter(|window| is_long(window)) {
+            window.ops *= kept;
+            window.queries = window.queries.map(|queries| queries * kept);
         }
     }
 }
