@@ -81,6 +81,24 @@ fn a_skipped_report_is_no_dip_and_a_cut_row_is_no_report() {
 }
 
 #[test]
+fn a_rate_that_the_totals_refute_after_a_skipped_report_is_put_right() {
+    let rows =
+        [(1, 100.0), (2, 100.0), (5, 600.0), (6, 100.0)].map(|(second, tps)| sysbench_row(second, tps));
+    let summary = "SQL statistics:\n transactions: 600 (100.00 per sec.)\n total time: 6.0100s\n";
+    let log = [SYSBENCH_BANNER, &rows.concat(), summary].concat();
+    assert_eq!(rates(&run(&log)), [100.0; 4]);
+    // Totals of only a part of the run, as after a checkpoint, refute nothing.
+    assert_eq!(rates(&run(&log.replace("6.0100s", "3.0s"))), [100.0, 100.0, 600.0, 100.0]);
+}
+
+#[test]
+fn a_scripts_own_table_among_the_reports_is_passed_over() {
+    let one = [SYSBENCH_BANNER, &sysbench_row(1, 100.0), &sysbench_row(2, 100.0), "4,2,100\n"].concat();
+    let runs = runs(&["threads,time,tps\n", &one, &one, "threads,time,tps\n4,2,100\n8,2,150\n"].concat());
+    assert_eq!(Vec::from_iter(runs.iter().map(rates)), [[100.0; 2]; 2]);
+}
+
+#[test]
 fn the_tail_of_a_log_has_windows_of_the_right_length() {
     assert_eq!(run(&[sysbench_row(510, 10.0), sysbench_row(520, 30.0)].concat()).mean(), 20.0);
 }

@@ -18,6 +18,8 @@ pub struct Table {
     pub(super) runs: Runs,
     reading: Option<Reading>,
     cells: Vec<String>,
+    /// How many of the stream's runs are a table's.
+    own_runs: u64,
 }
 
 struct Reading {
@@ -43,12 +45,35 @@ struct Row {
 
 impl Default for Table {
     fn default() -> Self {
-        Self { runs: Runs::new("CSV", "operations"), reading: None, cells: Vec::new() }
+        Self { runs: Runs::new("CSV", "operations"), reading: None, cells: Vec::new(), own_runs: 0 }
     }
 }
 
 impl Format for Table {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
+        // Among a tool's reports, a table is what some script made of them.
+        if out.runs_started > self.own_runs {
+            return false;
+        }
+        let is_taken = self.take(line, out);
+        self.own_runs = out.runs_started;
+        is_taken
+    }
+
+    fn finish(&mut self, out: &mut Out) {
+        if let Some(mut reading) = self.reading.take() {
+            reading.read_waiting(&mut self.runs, out);
+            reading.end_run(&mut self.runs, out);
+        }
+    }
+
+    fn advice(&self) -> &'static str {
+        "the table needs two rows or more, each with a time and a throughput"
+    }
+}
+
+impl Table {
+    fn take(&mut self, line: &str, out: &mut Out) -> bool {
         if let Some(reading) = &mut self.reading {
             reading.splitter.split(line, &mut self.cells);
             let cells = &self.cells;
@@ -83,17 +108,6 @@ impl Format for Table {
             drifting,
         });
         true
-    }
-
-    fn finish(&mut self, out: &mut Out) {
-        if let Some(mut reading) = self.reading.take() {
-            reading.read_waiting(&mut self.runs, out);
-            reading.end_run(&mut self.runs, out);
-        }
-    }
-
-    fn advice(&self) -> &'static str {
-        "the table needs two rows or more, each with a time and a throughput"
     }
 }
 
