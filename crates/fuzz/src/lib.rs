@@ -1,5 +1,9 @@
 //! Takes any bytes through all that hostprof does with them. A panic is a bug.
 
+mod garble;
+
+pub use garble::garbled;
+
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
 use hostprof_analyze::throughput::Throughput;
 use hostprof_analyze::views::{self, Subject};

@@ -2,7 +2,7 @@
 #![no_main]
 
 use hostprof_analyze::results::Source;
-use hostprof_fuzz::{arguments, join, log, present, source};
+use hostprof_fuzz::{arguments, garbled, join, log, present, source};
 use std::sync::LazyLock;
 
 static READER: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ").unwrap());
@@ -23,4 +23,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match READER.as_str() {
     "report-of-log" => log(bytes).into_iter().for_each(|imported| present(&imported, imported.clone())),
     "arguments" => arguments(bytes),
     other => panic!("there is no reader {other}"),
+});
+
+libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], length: usize, most: usize, seed: u32| {
+    if *READER != "recording" || seed.is_multiple_of(4) {
+        return libfuzzer_sys::fuzzer_mutate(buffer, length, most);
+    }
+    let text =
+        garbled(&String::from_utf8_lossy(&buffer[..length]), &mut fastrand::Rng::with_seed(seed.into()));
+    let length = text.len().min(most);
+    buffer[..length].copy_from_slice(&text.as_bytes()[..length]);
+    length
 });

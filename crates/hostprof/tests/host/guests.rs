@@ -103,7 +103,15 @@ fn slow_the_package_for_arm64_measures_planted_waits() {
     rig.shell(&format!("dpkg-deb -x '{}' package", rig.package("arm64")));
     let planted = rig.planted_by("aarch64-linux-gnu-gcc -mbranch-protection=standard");
     let guest = fetched(&rig, "arm64").program(rig.path("package/usr/bin/hostprof")).program(planted);
-    planted_waits_are_measured(&rig, guest.timeout_s(400), "aarch64");
+    let report = rig.report(planted_waits_are_measured(&rig, guest, "aarch64").path("waits.json"));
+    // QEMU imitates a cycle counter of 1 GHz.
+    assert_near(
+        "cycles",
+        total(&report, "perf.cycles"),
+        number(&report["thread_seconds"]["cpu"]) * 1e9,
+        0.15,
+        0.0,
+    );
 }
 
 #[test]
