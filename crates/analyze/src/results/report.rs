@@ -78,6 +78,15 @@ pub struct Moment {
 }
 
 impl Report {
+    /// Just the span in seconds and the `profile` that a report would have.
+    pub fn thread_time(
+        source: &Source,
+        selection: &Selection,
+    ) -> Result<((f64, f64), Option<Profile>), Error> {
+        let opened = Opened::new(source, selection)?;
+        Ok(((opened.from_s, opened.to_s), opened.threads.profile(&opened.without_feed().stretch.ticks)))
+    }
+
     pub fn of(source: &Source, selection: &Selection) -> Result<Self, Error> {
         let opened = Opened::new(source, selection)?;
         let (recording, from_s, to_s) = (opened.recording(), opened.from_s, opened.to_s);

@@ -1,5 +1,6 @@
 //! The thread time of some ticks, added up by site, stack and rival.
 
+use foldhash::HashMap;
 use hostprof_recording::{Behind, Histogram, Recording, Ticks, WaitKind};
 use std::collections::BTreeMap;
 
@@ -30,16 +31,18 @@ impl Tally {
     /// None if the scheduler was traced in none of the ticks.
     pub fn of(recording: &Recording, ticks: &[Ticks]) -> Option<Self> {
         let mut tally = Self::default();
+        // Sorted only at the end: a tree's lookups were half of a long report's time.
+        let (mut sites, mut cpu_stacks) = <(HashMap<usize, SiteTally>, HashMap<u64, f64>)>::default();
         let (mut full, mut open) = <(Pool, Pool)>::default();
         for (number, tick) in traced(recording, ticks) {
             tally.seconds += recording.seconds(number..number + 1);
             for [site, us, count] in tick.waits.iter() {
-                let site = tally.site(*site);
+                let site = sites.entry(*site as usize).or_default();
                 site.asleep += seconds(*us);
                 site.count = site.count.saturating_add(*count);
             }
             for [number, cpu_us, queued_us] in tick.running.iter() {
-                let site = tally.site(*number);
+                let site = sites.entry(*number as usize).or_default();
                 site.queued += seconds(*queued_us);
                 if is_stall(recording.sites[*number as usize].kind) {
                     site.asleep += seconds(*cpu_us);
@@ -49,7 +52,8 @@ impl Tally {
                 }
             }
             for [site, cause, us] in tick.behind.iter() {
-                if let Some(behind) = tally.site(*site).behind.get_mut(*cause as usize) {
+                if let Some(behind) = sites.entry(*site as usize).or_default().behind.get_mut(*cause as usize)
+                {
                     *behind += seconds(*us);
                 }
             }
@@ -58,7 +62,7 @@ impl Tally {
             }
             tick.cpu_stacks.iter().for_each(|[stack, count]| open.add(*stack, *count as f64));
             if open.samples >= POOL_SAMPLES {
-                std::mem::replace(&mut full, std::mem::take(&mut open)).scale_into(&mut tally.cpu_stacks);
+                std::mem::replace(&mut full, std::mem::take(&mut open)).scale_into(&mut cpu_stacks);
             }
             for [rival, us] in tick.rivals.iter() {
                 *tally.rivals.entry(*rival as usize).or_default() += seconds(*us);
@@ -66,7 +70,8 @@ impl Tally {
         }
         full.cpu += open.cpu;
         open.stacks.into_iter().for_each(|(stack, count)| full.add(stack, count));
-        full.scale_into(&mut tally.cpu_stacks);
+        full.scale_into(&mut cpu_stacks);
+        (tally.sites, tally.cpu_stacks) = (sites.into_iter().collect(), cpu_stacks.into_iter().collect());
         // A wait's holdups are known when it ends, and it may have begun before these ticks.
         for site in tally.sites.values_mut() {
             let held_up: f64 = site.behind.iter().sum();
@@ -75,10 +80,6 @@ impl Tally {
             }
         }
         (tally.seconds > 0.0).then_some(tally)
-    }
-
-    fn site(&mut self, site: u64) -> &mut SiteTally {
-        self.sites.entry(site as usize).or_default()
     }
 }
 
@@ -97,7 +98,7 @@ impl Pool {
         self.stacks.push((stack, count));
     }
 
-    fn scale_into(self, seconds: &mut BTreeMap<u64, f64>) {
+    fn scale_into(self, seconds: &mut HashMap<u64, f64>) {
         for (stack, count) in self.stacks {
             *seconds.entry(stack).or_default() += self.cpu * count / self.samples.max(1.0);
         }
@@ -124,11 +125,15 @@ impl Details {
     }
 
     pub fn wakers(recording: &Recording, ticks: &[Ticks]) -> BTreeMap<usize, BTreeMap<u64, f64>> {
-        let mut wakers = BTreeMap::<_, BTreeMap<_, _>>::new();
+        let mut sums = HashMap::<(u64, u64), f64>::default();
         for (_, tick) in traced(recording, ticks) {
             for [site, stack, samples] in tick.waker_stacks.iter() {
-                *wakers.entry(*site as usize).or_default().entry(*stack).or_default() += *samples as f64;
+                *sums.entry((*site, *stack)).or_default() += *samples as f64;
             }
+        }
+        let mut wakers = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for ((site, stack), samples) in sums {
+            wakers.entry(site as usize).or_default().insert(stack, samples);
         }
         wakers
     }

@@ -50,10 +50,9 @@ impl Args {
         }
         let source = load(&self.file)?;
         let recording = &source.recording;
-        let report = Report::of(&source, &self.range.selection())?;
-        let span = (report.from_s, report.to_s);
+        let (span, profile) = Report::thread_time(&source, &self.range.selection())?;
         let profile = || {
-            let profile = report.profile.as_ref().filter(|it| it.traced);
+            let profile = profile.as_ref().filter(|it| it.traced);
             let reason =
                 recording.collectors.get("threads").and_then(|collector| collector.reason.as_deref());
             let reason = reason.unwrap_or("`hostprof record --pid PID` takes them when run as root");
