@@ -1,11 +1,15 @@
 //! What recording costs a saturated database.
 
 use crate::median;
-use crate::tools::{Hostprof, Peer, empty_programs};
+use crate::tools::{Hostprof, Peer, Running, empty_programs};
 use anyhow::Context;
+use aya::sys::{Stats, enable_stats};
 use hostprof_testbed::servers::{Server, command};
 use procfs::{CurrentSI, KernelStats};
 use std::time::Instant;
+
+/// A second, on each core: the rate at which the target is stated.
+const SWITCHES: f64 = 25_000.0;
 
 pub fn mariadb(rounds: usize) -> anyhow::Result<()> {
     let server = Server::mariadb(&[]);
@@ -23,11 +27,33 @@ pub fn postgres(rounds: usize) -> anyhow::Result<()> {
 
 /// What the kernel's statistics charge for each switch, to programs that do nothing.
 fn empty_programs_ns(work: impl FnOnce() -> anyhow::Result<f64>) -> anyhow::Result<f64> {
+    let _statistics = enable_stats(Stats::RunTime)?;
     let (programs, switches) = (empty_programs()?, KernelStats::current()?.ctxt);
     work()?;
     let times =
         programs.programs().map(|(_, program)| anyhow::Ok(program.info()?.run_time().as_nanos() as f64));
     Ok(times.sum::<Result<f64, _>>()? / (KernelStats::current()?.ctxt - switches) as f64)
+}
+
+fn share_of_machine(agent: &Running, work: impl FnOnce() -> anyhow::Result<f64>) -> anyhow::Result<()> {
+    let _statistics = enable_stats(Stats::RunTime)?;
+    let read = || anyhow::Ok((agent.bpf_run_times()?, agent.cpu_seconds()?, KernelStats::current()?.ctxt));
+    let (before, started) = (read()?, Instant::now());
+    work()?;
+    let core_seconds = started.elapsed().as_secs_f64() * std::thread::available_parallelism()?.get() as f64;
+    let after = read()?;
+    let percent = |seconds: f64| seconds * 100.0 / core_seconds;
+    let programs = after.0.iter().map(|(name, ns)| (name, percent((ns - before.0[name]) as f64 / 1e9)));
+    let bpf: f64 = programs.clone().map(|(_, share)| share).sum();
+    let (own, switches) = (percent(after.1 - before.1), (after.2 - before.2) as f64 / core_seconds);
+    let shares =
+        programs.filter(|(_, share)| *share >= 0.005).map(|(name, share)| format!("{name} {share:.2}%"));
+    println!(
+        "  {switches:.0} switches a second a core: {}, agent {own:.2}%",
+        Vec::from_iter(shares).join(", ")
+    );
+    println!("  all, at {SWITCHES} a second: {:.2}% (target 1%)", bpf * SWITCHES / switches + own);
+    Ok(())
 }
 
 fn measure(
@@ -45,46 +71,14 @@ fn measure(
     let hostprof = Hostprof::start(server.pid(), &[])?;
     // Past the first stacks of each site, which come once.
     work(10)?;
-    let statistics = aya::sys::enable_stats(aya::sys::Stats::RunTime)?;
-    let spent = || -> anyhow::Result<[f64; 4]> {
-        let (agent, switches) = (&hostprof.process, KernelStats::current()?.ctxt as f64);
-        Ok([
-            agent.bpf_total("prog_id", "run_time_ns")? / 1e9,
-            agent.cpu_seconds()?,
-            switches,
-            agent.bpf_total("prog_id", "run_cnt")?,
-        ])
-    };
-    let (before, started) = (spent()?, Instant::now());
-    work(10)?;
-    let core_seconds = started.elapsed().as_secs_f64() * std::thread::available_parallelism()?.get() as f64;
-    let after = spent()?;
-    let [bpf, agent, switches, runs] =
-        [0, 1, 2, 3].map(|index| (after[index] - before[index]) / core_seconds);
-    let programs = hostprof.process.bpf_run_times()?;
+    println!("{name}, in the first minute:");
+    share_of_machine(&hostprof.process, || work(10))?;
+    // After that, fewer stacks are sampled.
+    work(45)?;
+    println!("{name}, after it:");
+    share_of_machine(&hostprof.process, || work(20))?;
     drop(hostprof);
-    let floor = empty_programs_ns(|| work(3))?;
-    drop(statistics);
-    println!("{name}: {switches:.0} switches a second on each core");
-    println!(
-        "  BPF run time {:.2}% ({:.0} ns a run) + agent {:.2}% of the machine",
-        bpf * 100.0,
-        bpf * 1e9 / runs,
-        agent * 100.0
-    );
-    println!(
-        "  at 25,000 switches a second a core: {:.2}% (target 1%)",
-        (bpf * 25_000.0 / switches + agent) * 100.0
-    );
-
-    println!("  of which two empty programs would take {:.2}%", floor * 25_000.0 / 1e7);
-
-    let shares = programs.iter().map(|(name, ns)| (name, *ns as f64 / 1e7 / core_seconds));
-    let shares: Vec<_> = shares
-        .filter(|(_, share)| *share >= 0.005)
-        .map(|(name, share)| format!("{name} {share:.2}%"))
-        .collect();
-    println!("  by program: {}", shares.join(", "));
+    println!("  two empty programs at that rate: {:.2}%", empty_programs_ns(|| work(3))? * SWITCHES / 1e7);
 
     let (mut with_hostprof, mut with_peer) = (Vec::new(), Vec::new());
     for _ in 0..rounds {

@@ -46,7 +46,7 @@ pub fn run(rounds: usize) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Long enough that most of it is past the dense sampling of the first minute. Gives sysbench's output.
+/// The first minute, and then one turn of the two in which each site writes its histogram. Gives sysbench's output.
 fn record(directory: &Path) -> anyhow::Result<String> {
     let server = Server::mariadb(&[]);
     server.sysbench_prepare(4, 20_000);

@@ -79,15 +79,15 @@ impl Model {
         }
     }
 
-    /// Repeats the ticks that have a window of their own. The first holds the start-up, and comes once.
+    /// Repeats the ticks that have a window of their own. The first minute has more stacks, and comes once.
     pub fn write(&self, path: &Path, seconds: u64) -> anyhow::Result<()> {
         let mut writer = Writer::new(File::create(path)?, &self.header)?;
         writer.append(&self.definitions)?;
         let pairs: Vec<_> = self.ticks.iter().zip(&self.recording.windows).collect();
-        anyhow::ensure!(pairs.len() > 2, "the recording has no feed");
+        anyhow::ensure!(pairs.len() > 60, "the recording has a feed for less than a minute");
         let step_us = self.header.interval_us;
         let ends = (1..=seconds * 1_000_000 / step_us).map(|number| number * step_us);
-        for (end_us, (tick, window)) in ends.zip(pairs[..1].iter().chain(pairs[1..].iter().cycle())) {
+        for (end_us, (tick, window)) in ends.zip(pairs[..60].iter().chain(pairs[60..].iter().cycle())) {
             let mut window = (*window).clone();
             (window.start_us, window.end_us) = ((end_us - step_us) as i64, end_us as i64);
             writer.append(&[Entry::Tick(Tick { end_us, ..(*tick).clone() }), Entry::Window(window)])?;
