@@ -151,3 +151,18 @@ fn thousands_of_sleeping_threads_are_idle_and_all_counted() {
     assert!(report.class("cpu") < 2.0 && report.seconds(|wait| wait.passes("doze")) > 0.8 * lifetimes);
     assert_eq!(run.total("hostprof.lost_threads"), 0.0);
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_program_that_never_sleeps_is_not_taken_for_the_shell_that_started_it() {
+    let desk = Desk::new();
+    let run = desk.record("--duration 500ms", &["sh", "-c", "exec sha1sum /dev/zero"]);
+    let running = run.recording.threads.iter().flatten().flat_map(|tick| tick.running.iter());
+    let longest = running.max_by_key(|[_, cpu_us, _]| *cpu_us).unwrap();
+    assert_eq!(run.recording.sites[longest[0] as usize].process, "sha1sum");
+
+    // This one is over before its settings can be read, and the shell's are not its own.
+    std::fs::remove_file(desk.path("run.json")).unwrap();
+    let settings = desk.record("", &["sleep", "0.1"]).report.0["settings"].clone();
+    assert!(settings["target.binary"].is_null() && settings["kernel.release"].is_string(), "{settings}");
+}
