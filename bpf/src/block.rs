@@ -3,8 +3,7 @@
 pub const OBJECT: &[u8] = object!("block");
 
 shared! {
-    const REQUEST_READ: u32 = 0;
-    const REQUEST_WRITE: u32 = 1;
+    /// Reads are 0 and writes 1.
     const REQUEST_FLUSH: u32 = 2;
     /// The recording's number for the first latency bucket, which starts at 1,024 ns.
     const FIRST_BUCKET: usize = 40;
