@@ -1,4 +1,4 @@
-//! Compiles the BPF programs into `objects/`. Needs clang, llvm-strip and libbpf's headers.
+//! Compiles the BPF programs into `objects/`. Needs clang 22, its llvm-strip and libbpf's headers.
 
 use std::error::Error;
 use std::fs;
@@ -12,12 +12,20 @@ fn main() -> Result<(), Box<dyn Error>> {
         fs::write(format!("generated/{name}.layout.h"), header())?;
         for architecture in ["x86_64", "aarch64"] {
             let object = format!("objects/{name}.{architecture}.o");
-            run(Command::new("clang")
-                .args(["-target", "bpfel", "-mcpu=v3", "-O2", "-g", "-fdebug-compilation-dir=."])
+            run(Command::new("clang-22")
+                .args([
+                    "-target",
+                    "bpfel",
+                    "-std=gnu23",
+                    "-mcpu=v3",
+                    "-O2",
+                    "-g",
+                    "-fdebug-compilation-dir=.",
+                ])
                 .args(["-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror", "-Igenerated"])
                 .arg(format!("-DTARGET_{architecture}"))
                 .args(["-c", &format!("src/{name}.bpf.c"), "-o", &object]))?;
-            run(Command::new("llvm-strip").args(["--strip-debug", &object]))?;
+            run(Command::new("llvm-strip-22").args(["--strip-debug", &object]))?;
         }
     }
     Ok(fs::write("objects/sources.digest", hostprof_bpf::source_digest(Path::new("src"))?)?)
@@ -26,6 +34,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn run(command: &mut Command) -> Result<(), String> {
     match command.status() {
         Ok(status) if status.success() => Ok(()),
-        outcome => Err(format!("{command:?}: {outcome:?}; it needs the packages clang, llvm and libbpf-dev")),
+        outcome => {
+            Err(format!("{command:?}: {outcome:?}; it needs the packages clang-22, llvm-22 and libbpf-dev"))
+        }
     }
 }

@@ -8,8 +8,6 @@ typedef unsigned int u32, __u32, __be32, __wsum;
 typedef unsigned long long u64, __u64;
 typedef int s32, __s32;
 typedef long long s64, __s64;
-typedef _Bool bool;
-enum { false, true };
 
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_core_read.h>

@@ -56,7 +56,7 @@ struct Seat {
     struct Thread thread;
     u64 claims;
 } __attribute__((aligned(64)));
-_Static_assert(__builtin_offsetof(struct Seat, thread.holdups) == 64, "the first line is full");
+static_assert(__builtin_offsetof(struct Seat, thread.holdups) == 64, "the first line is full");
 
 struct Slice {
     u64 nanoseconds;

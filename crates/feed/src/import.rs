@@ -6,7 +6,7 @@ use crate::parser::Parser;
 use crate::runs::Out;
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use hostprof_recording::{Entry, Feed, FeedEnd, FeedWindow, Header, Mark, Notice, Recording};
+use hostprof_recording::{EndReason, Entry, Feed, FeedEnd, FeedWindow, Header, Mark, Notice, Recording};
 use std::io::Read;
 use std::path::Path;
 
@@ -158,7 +158,7 @@ impl Import {
                 .extend(run.marks.into_iter().map(|mark| Mark { at_us: mark.at_us + offset_us, ..mark }));
             recording.feed_ends.push(FeedEnd { feed, at_us: run.end.at_us + offset_us, ..run.end });
         }
-        recording.end = Some(hostprof_recording::End { reason: "the logs ended".into() });
+        recording.end = Some(hostprof_recording::End { reason: EndReason::LogsEnded });
         Imported(recording)
     }
 

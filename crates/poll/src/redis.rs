@@ -4,7 +4,7 @@ use crate::address::{Address, Tls};
 use crate::{Reading, Server, TIMEOUT, settings};
 use anyhow::Context;
 use redis::{
-    Client, Connection, ConnectionAddr, ConnectionInfo, InfoDict, RedisConnectionInfo, TlsCertificates,
+    Client, Connection, ConnectionAddr, InfoDict, IntoConnectionInfo, RedisConnectionInfo, TlsCertificates,
 };
 use std::collections::BTreeMap;
 
@@ -26,9 +26,14 @@ impl Redis {
             }
         };
         let place = addr.to_string();
-        let redis =
-            RedisConnectionInfo { username: address.user, password: address.password, ..Default::default() };
-        let mut info = ConnectionInfo { addr, redis };
+        let mut login = RedisConnectionInfo::default();
+        if let Some(user) = address.user {
+            login = login.set_username(user);
+        }
+        if let Some(password) = address.password {
+            login = login.set_password(password);
+        }
+        let mut info = addr.into_connection_info()?.set_redis_settings(login);
         if let Some(path) = address.authority_file.filter(|_| tls >= Tls::VerifyIssuer) {
             let root_cert =
                 Some(std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?);
@@ -37,7 +42,9 @@ impl Redis {
                 .clone();
         }
         if tls == Tls::VerifyIssuer {
-            info.addr.set_danger_accept_invalid_hostnames(true);
+            let mut addr = info.addr().clone();
+            addr.set_danger_accept_invalid_hostnames(true);
+            info = info.set_addr(addr);
         }
         let log_in = || {
             let mut connection = Client::open(info)?.get_connection_with_timeout(TIMEOUT)?;

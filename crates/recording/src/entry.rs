@@ -111,5 +111,49 @@ pub struct Tick {
 /// The last entry of a recording that was finished in good order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct End {
-    pub reason: String,
+    pub reason: EndReason,
+}
+
+/// Why a recording ended. The file holds each as a short phrase, for those who read it with `jq`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum EndReason {
+    #[serde(rename = "the command ended")]
+    CommandEnded,
+    #[serde(rename = "the command failed")]
+    CommandFailed,
+    #[serde(rename = "the duration passed")]
+    DurationPassed,
+    #[serde(rename = "interrupted")]
+    Interrupted,
+    #[serde(rename = "the target exited")]
+    TargetExited,
+    #[serde(rename = "the file could not be written")]
+    CannotWrite,
+    #[serde(rename = "the logs ended")]
+    LogsEnded,
+    #[serde(rename = "the benchmark ended")]
+    BenchmarkEnded,
+    #[serde(rename = "the next benchmark began")]
+    NextBenchmark,
+    #[serde(rename = "the file reached its largest size")]
+    FileFull,
+    #[serde(rename = "the next file begins")]
+    NextFile,
+    #[serde(rename = "the server did not come back")]
+    ServerGone,
+    #[serde(rename = "a server has started")]
+    ServerStarted,
+    #[serde(rename = "the service was stopped")]
+    ServiceStopped,
+    #[serde(rename = "the end of the range")]
+    RangeEnded,
+    /// A phrase that hostprof does not write, in a file that another program made.
+    #[serde(rename = "unknown", other)]
+    Unknown,
+}
+
+impl std::fmt::Display for EndReason {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
 }

@@ -46,4 +46,4 @@ pub use write::Writer;
 /// The value of a recording's `format` key.
 pub const FORMAT: &str = "hostprof";
 /// The format version that this build writes, and the newest that it reads.
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;

@@ -11,6 +11,7 @@ mod untraced;
 pub use explanation::*;
 
 use evidence::{Comparison, Side};
+use hostprof_recording::EndReason;
 use ledger::Ledger;
 use std::collections::BTreeMap;
 
@@ -106,8 +107,8 @@ impl Stretch<'_> {
     /// It has no feed, and lasted as long as its command or its target did.
     fn is_a_job(&self) -> bool {
         let recording = self.threads.recording;
-        let ran_out = |reason: &str| ["the command ended", "the target exited"].contains(&reason);
-        self.work.is_none() && recording.end.as_ref().is_some_and(|end| ran_out(&end.reason))
+        let ran_out = |reason| matches!(reason, EndReason::CommandEnded | EndReason::TargetExited);
+        self.work.is_none() && recording.end.as_ref().is_some_and(|end| ran_out(end.reason))
     }
 
     fn metric_seconds(&self, name: &str) -> Option<f64> {

@@ -134,7 +134,7 @@ impl Report {
                 .filter_map(|it| moment(it.at_us as f64 / 1e6, format!("{}: {}", it.source, it.text)))
                 .collect(),
             warnings: distinct(opened.warnings().into_iter().chain(host::warnings(&spans))),
-            ended: recording.end.as_ref().map(|end| end.reason.clone()),
+            ended: recording.end.as_ref().map(|end| end.reason.to_string()),
             profile: opened.threads.profile(&whole.ticks),
             disks: host::disks(&[Span::from(if disks_during_load { loaded } else { &whole })]),
             disks_during_load,

@@ -39,10 +39,8 @@ impl BlockLatency {
     pub fn attach(btf: &Btf) -> anyhow::Result<Self> {
         // Three kinds of request for each device, and room for devices that come later.
         let devices = super::files::names("/sys/block").len() as u32 + 16;
-        let mut programs = EbpfLoader::new()
-            .btf(Some(btf))
-            .map_max_entries("latencies", 3 * devices.min(512))
-            .load(OBJECT)?;
+        let mut programs =
+            EbpfLoader::new().btf(btf).map_max_entries("latencies", 3 * devices.min(512)).load(OBJECT)?;
         attach(&mut programs, btf, "on_complete", "block_rq_complete")?;
         let mut forms = ["on_pause_of_twelve", "on_pause_of_eight"].into_iter();
         let counts_pauses = forms.any(|name| attach(&mut programs, btf, name, "balance_dirty_pages").is_ok());

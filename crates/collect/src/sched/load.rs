@@ -41,7 +41,7 @@ impl Programs {
         let cpus = cpus_to_allow_for()?;
         let site_count = if cpus as usize <= ROOMY_CPUS { 2 * ROWS } else { ROWS } as u32;
         let mut ebpf = EbpfLoader::new()
-            .btf(Some(&btf))
+            .btf(&btf)
             .allow_unsupported_maps()
             .verifier_log_level(VerifierLogLevel::STATS)
             .map_max_entries("sites", site_count)
@@ -51,7 +51,7 @@ impl Programs {
             .map_max_entries("scratches", 2 * cpus)
             .load(OBJECT)?;
         let mut free_sites = Queue::<_, u32>::try_from(ebpf.map_mut("free_sites").context("no queue")?)?;
-        (FIXED_SITES..site_count).try_for_each(|site| free_sites.push(site, 0))?;
+        (FIXED_SITES..site_count).try_for_each(|site| free_sites.push(&site, 0))?;
         for (name, program) in ebpf.programs_mut() {
             match program {
                 Program::BtfTracePoint(program) => program.load(name.trim_start_matches("on_"), &btf),
@@ -161,7 +161,7 @@ impl Programs {
 
 /// Each costs memory, and a small virtual machine may declare hundreds that could be plugged in.
 fn cpus_to_allow_for() -> anyhow::Result<u32> {
-    let possible = aya::util::nr_cpus().map_err(|(_, error)| error)? as u32;
+    let possible = aya::util::nr_cpus().map_err(|(_, error)| error)?.get();
     let present = std::fs::read_to_string("/sys/devices/system/cpu/present")?;
     let highest: u32 = present.trim().rsplit([',', '-']).next().unwrap_or_default().parse()?;
     Ok(possible.min(2 * (highest + 1)))

@@ -54,8 +54,9 @@ fn parse_bound(text: &str) -> Result<Bound, String> {
             .ok_or("give a time such as 30s or -1m, or a mark".into());
     }
     let moment = || {
-        let local =
-            || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::system()).ok();
+        let local = || {
+            text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(jiff::tz::TimeZone::system()).ok()
+        };
         let moment = text.parse::<jiff::Timestamp>().ok().or_else(|| Some(local()?.timestamp()))?;
         Some(Bound::UnixSeconds(moment.as_microsecond() as f64 / 1e6))
     };

@@ -8,7 +8,7 @@ use super::{
     Alarm, Parties, Recorder, RecorderArgs, TargetArgs, parse_duration, parse_label, say, say_what_is_missing,
 };
 use crate::feeds::{Feeds, Load, SocketArg, exit_code};
-use hostprof_recording::{Header, redact};
+use hostprof_recording::{EndReason, Header, redact};
 use nix::sys::signal::Signal;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -181,14 +181,14 @@ fn program_in(words: &[String]) -> Option<&str> {
 }
 
 impl Ending {
-    fn reason(&self) -> &'static str {
+    fn reason(&self) -> EndReason {
         match self {
-            Self::Command(status) if status.success() => "the command ended",
-            Self::Command(_) => "the command failed",
-            Self::Duration => "the duration passed",
-            Self::Signal(_) => "interrupted",
-            Self::TargetExited => "the target exited",
-            Self::CannotWrite => "the file could not be written",
+            Self::Command(status) if status.success() => EndReason::CommandEnded,
+            Self::Command(_) => EndReason::CommandFailed,
+            Self::Duration => EndReason::DurationPassed,
+            Self::Signal(_) => EndReason::Interrupted,
+            Self::TargetExited => EndReason::TargetExited,
+            Self::CannotWrite => EndReason::CannotWrite,
         }
     }
 

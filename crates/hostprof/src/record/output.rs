@@ -33,7 +33,7 @@ impl Output {
     /// With no path, it takes a new name in the current directory.
     pub fn create(path: Option<&Path>, overwrite: bool, header: &Header) -> anyhow::Result<Self> {
         let user = User::invoking()?;
-        let stem = jiff::Zoned::now().strftime("hostprof-%Y%m%d-%H%M%S").to_string();
+        let stem = jiff::ZonedDateTime::now().strftime("hostprof-%Y%m%d-%H%M%S").to_string();
         let mut attempt = 1;
         let (path, file) = loop {
             let suffix = if attempt == 1 { String::new() } else { format!("-{attempt}") };

@@ -6,7 +6,7 @@ use super::stacks::Stacks;
 use hostprof_collect::host::{Host, Options};
 use hostprof_collect::sched::{self, Parties, Scheduler};
 use hostprof_recording::{
-    Collector, Encoder, End, Entry, FeedWindow, Header, Readings, Side, Status, ThreadTick, Value,
+    Collector, Encoder, End, EndReason, Entry, FeedWindow, Header, Readings, Side, Status, ThreadTick, Value,
 };
 use std::time::{Duration, Instant};
 
@@ -127,10 +127,10 @@ impl Recorder {
     }
 
     /// A last, shorter tick, the settings as they now stand, and the end.
-    pub fn finish(&mut self, reason: &str) -> Vec<Entry> {
+    pub fn finish(&mut self, reason: EndReason) -> Vec<Entry> {
         let mut entries = self.take_tick(true);
         entries.extend(self.host.finish(self.last_tick_us));
-        entries.push(Entry::End(End { reason: reason.into() }));
+        entries.push(Entry::End(End { reason }));
         entries
     }
 

@@ -1,14 +1,14 @@
 //! Ranges of wall-clock time as people write them: `03:12`, `03:10..03:20`, `15m-ago..now`.
 
 use jiff::civil::{Date, DateTime, Time};
-use jiff::{SignedDuration, Timestamp, ToSpan, Zoned};
+use jiff::{SignedDuration, Timestamp, ToSpan, ZonedDateTime};
 use std::ops::Range;
 
 /// How much is shown on each side of a single moment.
 const MARGIN: SignedDuration = SignedDuration::from_mins(5);
 
 /// None if the text is no such range. A time of day is the latest one that has passed.
-pub fn parse(text: &str, now: &Zoned) -> Option<Range<Timestamp>> {
+pub fn parse(text: &str, now: &ZonedDateTime) -> Option<Range<Timestamp>> {
     let Some((from, to)) = text.split_once("..") else {
         if let Some(day) = day(text, now) {
             return Some(day.timestamp()..day.tomorrow().ok()?.timestamp());
@@ -31,7 +31,7 @@ pub fn parse(text: &str, now: &Zoned) -> Option<Range<Timestamp>> {
     Some(from.timestamp()..to.timestamp())
 }
 
-fn start(text: &str, now: &Zoned) -> Option<Zoned> {
+fn start(text: &str, now: &ZonedDateTime) -> Option<ZonedDateTime> {
     let zone = now.time_zone().clone();
     if let Some(time) = time_of_day(text) {
         let today = now.with().time(time).build().ok()?;
@@ -40,12 +40,13 @@ fn start(text: &str, now: &Zoned) -> Option<Zoned> {
     if let Some(ago) = text.strip_suffix("-ago") {
         return now.checked_sub(humantime::parse_duration(ago).ok()?).ok();
     }
-    let local = || text.parse::<DateTime>().ok().filter(|_| text.contains('-'))?.to_zoned(zone.clone()).ok();
-    text.parse::<Timestamp>().map(|moment| moment.to_zoned(zone.clone())).ok().or_else(local)
+    let local =
+        || text.parse::<DateTime>().ok().filter(|_| text.contains('-'))?.to_zoned_datetime(zone.clone()).ok();
+    text.parse::<Timestamp>().map(|moment| moment.to_zoned_datetime(zone.clone())).ok().or_else(local)
 }
 
-fn day(text: &str, now: &Zoned) -> Option<Zoned> {
-    Date::strptime("%Y-%m-%d", text).ok()?.to_zoned(now.time_zone().clone()).ok()
+fn day(text: &str, now: &ZonedDateTime) -> Option<ZonedDateTime> {
+    Date::strptime("%Y-%m-%d", text).ok()?.to_zoned_datetime(now.time_zone().clone()).ok()
 }
 
 fn time_of_day(text: &str) -> Option<Time> {
@@ -58,7 +59,7 @@ mod tests {
 
     #[test]
     fn ranges_are_in_local_time_and_in_the_past() {
-        let now: Zoned = "2026-03-10T09:00+02:00[+02:00]".parse().unwrap();
+        let now: ZonedDateTime = "2026-03-10T09:00+02:00[+02:00]".parse().unwrap();
         let shown = |text| {
             parse(text, &now).map(|range| {
                 [range.start, range.end].map(|moment| moment.strftime("%d %H:%M:%S").to_string()).join(" to ")

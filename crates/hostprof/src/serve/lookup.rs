@@ -8,7 +8,7 @@ use hostprof_analyze::results::Source;
 use hostprof_recording::Recording;
 use hostprof_recording::input::{Input, LARGEST_INPUT, plain_size};
 use hostprof_recording::splice::Join;
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
@@ -24,7 +24,7 @@ const CLOSING_TIME: Duration = Duration::from_millis(700);
 pub fn look_up(path: &Path) -> anyhow::Result<Option<Source>> {
     let Some(text) = path.file_name().and_then(|name| name.to_str()) else { return Ok(None) };
     let (server, when) = text.rsplit_once('@').map_or((None, text), |(server, when)| (Some(server), when));
-    let range = clock_range::parse(when, &Zoned::now());
+    let range = clock_range::parse(when, &ZonedDateTime::now());
     if range.is_none() && text.contains('.') && !text.contains("..") && !text.ends_with(".json") {
         return Ok(None);
     }
@@ -90,8 +90,9 @@ fn read_run(store: &Store, card: &Card) -> anyhow::Result<Recording> {
 }
 
 fn join(store: &Store, cards: &[Card], range: Range<Timestamp>) -> anyhow::Result<Recording> {
-    let shown =
-        |moment: Timestamp| moment.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T %Z").to_string();
+    let shown = |moment: Timestamp| {
+        moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T %Z").to_string()
+    };
     let (from, to) = (shown(range.start), shown(range.end));
     ensure!(range.start < range.end, "the range from {from} to {to} ends before it starts");
     let unix_us = range.start.as_microsecond()..range.end.as_microsecond();

@@ -108,7 +108,7 @@ fn row(Listed { name, server, started, summary, .. }: &Listed) -> [String; 6] {
         summary.failure.as_ref().map(|_| "(failed)").or((!summary.finished).then_some("(unfinished)"));
     [
         name.clone(),
-        started.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T").to_string(),
+        started.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string(),
         units::clock(summary.duration_s.round()),
         rate.map_or("-".into(), |rate| {
             format!("{} {}", units::number(rate.mean), units::rate_unit(&rate.unit))

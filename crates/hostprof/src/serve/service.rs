@@ -8,7 +8,7 @@ use super::track::{Ended, Source, Track};
 use super::watch::{Found, Watch, working_directory};
 use crate::feeds::Feeds;
 use crate::record::{Recorder, say};
-use hostprof_recording::{Entry, Feed};
+use hostprof_recording::{EndReason, Entry, Feed};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -103,7 +103,7 @@ impl Service {
                 followed.gone_since.is_some_and(|since| since.elapsed() > RESTART_PATIENCE)
                     && !followed.track.is_in_a_run()
             };
-            self.close_tracks(has_left, "the server did not come back");
+            self.close_tracks(has_left, EndReason::ServerGone);
             self.fall_back_on_host()?;
         }
         self.write();
@@ -136,7 +136,7 @@ impl Service {
     }
 
     pub fn stop(&mut self) {
-        self.close_tracks(|_| true, "the service was stopped");
+        self.close_tracks(|_| true, EndReason::ServiceStopped);
         self.write();
         self.disk.give_up_the_rest();
     }
@@ -264,7 +264,7 @@ impl Service {
         let is_replaced = |followed: &mut Followed| {
             followed.server.is_none() || !followed.is_running() && !followed.track.is_in_a_run()
         };
-        self.close_tracks(is_replaced, "a server has started");
+        self.close_tracks(is_replaced, EndReason::ServerStarted);
         self.add_track(name, recorder, Some(found));
         Ok(())
     }
@@ -287,7 +287,7 @@ impl Service {
         self.open_feeds.clone().iter().for_each(|(number, feed)| self.route(*number, feed, Some(&name)));
     }
 
-    fn close_tracks(&mut self, is_done: impl FnMut(&mut Followed) -> bool, reason: &'static str) {
+    fn close_tracks(&mut self, is_done: impl FnMut(&mut Followed) -> bool, reason: EndReason) {
         let done: Vec<_> = self.followed.extract_if(.., is_done).collect();
         let ended =
             done.into_iter().flat_map(|followed| followed.track.close(reason, &mut self.disk)).collect();

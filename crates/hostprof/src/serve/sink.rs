@@ -3,7 +3,7 @@
 use super::store::{Card, Keeper, Kind};
 use crate::record::say;
 use hostprof_analyze::units::counted;
-use hostprof_recording::{End, Entry, Header, Writer};
+use hostprof_recording::{End, EndReason, Entry, Header, Writer};
 use std::io;
 
 /// In units of a small entry: some tens of megabytes, or over half an hour of ticks.
@@ -70,8 +70,8 @@ impl Disk {
         self.blocked.is_some()
     }
 
-    pub fn close(&mut self, mut sink: Sink, reason: &str) {
-        sink.queue(&mut vec![Entry::End(End { reason: reason.into() })]);
+    pub fn close(&mut self, mut sink: Sink, reason: EndReason) {
+        sink.queue(&mut vec![Entry::End(End { reason })]);
         self.closing.push(sink);
         while self.closing.len() > 1
             && self.closing.iter().map(|sink| sink.weight).sum::<usize>() > MOST_WAITING
@@ -167,7 +167,7 @@ mod tests {
                 &mut (1..=1000).map(|end_us| Entry::Tick(Tick { end_us, ..Tick::default() })).collect(),
             );
             assert_eq!(disk.write([&mut sink].into_iter()), None);
-            disk.close(sink, "the test goes on");
+            disk.close(sink, EndReason::NextFile);
         }
         assert!(disk.is_blocked() && disk.keeper.store.cards().unwrap().is_empty());
         disk.keeper.limits.keep_free = Some(0);

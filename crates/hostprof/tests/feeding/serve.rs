@@ -2,6 +2,7 @@
 
 use crate::fixture::{Desk, Process, assert_within, wait_until};
 use crate::{LOAD, printed, quoted};
+use hostprof_recording::EndReason;
 use hostprof_testbed::servers::Server;
 use nix::sys::signal::Signal;
 use std::os::unix::net::UnixDatagram;
@@ -159,7 +160,7 @@ fn systemd_is_told_of_the_start_and_hears_from_the_watchdog() {
     assert!(second.stderr.contains("another `hostprof serve`"), "{second:?}");
     stop(service);
     let file = desk.run("ls kept/history/*");
-    assert_eq!(desk.recording(file.trim()).end.unwrap().reason, "the service was stopped");
+    assert_eq!(desk.recording(file.trim()).end.unwrap().reason, EndReason::ServiceStopped);
     let missing = desk.shell("hostprof report kept/2001-01-01").ends();
     assert!(missing.stderr.contains("nothing was recorded from 2001-01-01"), "{missing:?}");
 }

@@ -2,7 +2,7 @@
 
 use crate::rig::Rig;
 use hostprof_collect::host::{Host, Options};
-use hostprof_recording::{Encoder, End, Entry, Header, Readings, Writer};
+use hostprof_recording::{Encoder, End, EndReason, Entry, Header, Readings, Writer};
 use serde_json::Value;
 
 pub type Files<'a> = &'a [(&'a str, &'a str)];
@@ -47,7 +47,7 @@ impl Imitation {
 }
 
 pub fn save(rig: &Rig, name: &str, mut entries: Vec<Entry>) {
-    entries.push(Entry::End(End { reason: "the duration passed".into() }));
+    entries.push(Entry::End(End { reason: EndReason::DurationPassed }));
     let header = Header { interval_us: 1_000_000, ..Header::default() };
     Writer::new(std::fs::File::create(rig.path(name)).unwrap(), &header).unwrap().append(&entries).unwrap();
 }

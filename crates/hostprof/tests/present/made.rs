@@ -1,6 +1,6 @@
 //! Made-up recordings, and a directory in which to run hostprof on them.
 
-use hostprof_recording::{End, Entry, Feed, FeedEnd, FeedWindow, Header, Mark, Writer};
+use hostprof_recording::{End, EndReason, Entry, Feed, FeedEnd, FeedWindow, Header, Mark, Writer};
 use serde_json::Value;
 use std::fs::File;
 use std::process::{Command, Output};
@@ -94,7 +94,7 @@ impl Desk {
     }
 
     pub fn save(&self, name: &str, mut made: Made) -> &Self {
-        made.entries.push(Entry::End(End { reason: "done".into() }));
+        made.entries.push(Entry::End(End { reason: EndReason::DurationPassed }));
         let file = File::create(self.0.path().join(name)).unwrap();
         Writer::new(file, &made.header).unwrap().append(&made.entries).unwrap();
         self

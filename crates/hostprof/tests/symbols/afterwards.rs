@@ -1,5 +1,5 @@
 use crate::fixture::*;
-use hostprof_recording::{End, Entry, Header, Recording, Writer};
+use hostprof_recording::{End, EndReason, Entry, Header, Recording, Writer};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -17,7 +17,7 @@ fn recorded(finished: bool) -> Workshop {
     symbolizer.unwind(&asleep.copy.sample()).unwrap();
     symbolizer.variable(sleeper.pid(), 0, asleep.private_lock + 4).unwrap();
     let mut entries = symbolizer.take_definitions();
-    entries.extend(finished.then(|| Entry::End(End { reason: "done".into() })));
+    entries.extend(finished.then_some(Entry::End(End { reason: EndReason::DurationPassed })));
     let file = File::create(workshop.path("run.json")).unwrap();
     Writer::new(file, &Header::default()).unwrap().append(&entries).unwrap();
     workshop.shell("rm sleeper");

@@ -1,7 +1,7 @@
 //! A stretch of wall-clock time, from the files that follow each other through it.
 
 use super::{Link, SEAM_US, Splice, Stream};
-use crate::{End, Entry, Feed, Header, ReadError, Recording, read_entries};
+use crate::{End, EndReason, Entry, Feed, Header, ReadError, Recording, read_entries};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
@@ -63,7 +63,7 @@ impl Join {
     /// None if no file holds any of the stretch.
     pub fn finish(self) -> Option<Recording> {
         let mut recording = self.recording?;
-        recording.end = Some(End { reason: "the end of the range".into() });
+        recording.end = Some(End { reason: EndReason::RangeEnded });
         Some(recording)
     }
 

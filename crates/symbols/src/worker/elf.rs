@@ -29,7 +29,7 @@ impl Elf {
     }
 
     pub fn layout(&self) -> Layout {
-        let with_flag = |flag| loaded(&self.file).filter(move |segment| segment.p_flags(LE) & flag != 0);
+        let with_flag = |flag| loaded(&self.file).filter(move |segment| segment.p_flags(LE).contains(flag));
         let span = |start: u64, size| start..start.saturating_add(size);
         let code = with_flag(PF_X).map(|segment| CodeSegment {
             file_range: span(segment.p_offset(LE), segment.p_filesz(LE)),

@@ -33,7 +33,7 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn new<'a>(files: impl Iterator<Item = &'a ElfFile>, kind: Kind) -> Self {
-        let types: &[u8] = if kind == Kind::Function { &[STT_FUNC, STT_GNU_IFUNC] } else { &[STT_OBJECT] };
+        let types: &[_] = if kind == Kind::Function { &[STT_FUNC, STT_GNU_IFUNC] } else { &[STT_OBJECT] };
         let (mut entries, mut strings) = (Vec::new(), Vec::new());
         for table in files.flat_map(|file| [file.elf_symbol_table(), file.elf_dynamic_symbol_table()]) {
             let defined = table.iter().filter(|symbol| {

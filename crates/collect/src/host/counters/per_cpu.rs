@@ -29,9 +29,9 @@ impl PerCpu {
             std::fs::metadata("/proc/self/ns/pid")?.ino() == FIRST_PID_NAMESPACE,
             "a container hides the kernel's pids; run hostprof on the host"
         );
-        let possible = aya::util::nr_cpus().map_err(|(_, error)| error)?;
+        let possible = aya::util::nr_cpus().map_err(|(_, error)| error)?.get() as usize;
         let mut programs =
-            EbpfLoader::new().btf(Some(btf)).map_max_entries("shares", possible as u32).load(OBJECT)?;
+            EbpfLoader::new().btf(btf).map_max_entries("shares", possible as u32).load(OBJECT)?;
         crate::host::descriptors::make_room(possible * events.len());
         let mut cpus = Vec::new();
         for cpu in aya::util::online_cpus().map_err(|(_, error)| error)? {

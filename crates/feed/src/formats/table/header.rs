@@ -103,16 +103,15 @@ impl Columns {
         {
             return None;
         }
-        [b',', b';', b'\t', b'|']
-            .into_iter()
-            .filter(|delimiter| line.as_bytes().contains(delimiter))
-            .find_map(|delimiter| {
+        b",;\t|".iter().copied().filter(|delimiter| line.as_bytes().contains(delimiter)).find_map(
+            |delimiter| {
                 let mut splitter = Splitter::new(delimiter);
                 let mut names = Vec::new();
                 splitter.split(line, &mut names);
                 let columns = Self::named(&names)?;
                 Some((splitter, columns))
-            })
+            },
+        )
     }
 
     fn named(cells: &[String]) -> Option<Self> {
@@ -155,7 +154,7 @@ impl Columns {
             seconds_per_step: names[time].time_unit_s().unwrap_or(1.0),
             throughput,
             figure,
-            rival: rival.map(|(at, _)| format!("{:?} and {:?}", &cells[throughput], &cells[*at])),
+            rival: rival.map(|(at, _)| format!("{:?} and {:?}", cells[throughput], cells[*at])),
             queries: queries.filter(|at| *at != throughput).map(|at| (at, 1.0)),
             clients: position(&|name| name.0.len() == 1 && name.has(&["threads", "clients"]))
                 .map(|at| (at, 1.0)),

@@ -13,7 +13,7 @@ use super::sink::{Disk, Sink};
 use super::store::{Kind, word};
 use crate::feeds::Polled;
 use crate::record::{Recorder, say_what_is_missing};
-use hostprof_recording::{Entry, Feed, Mark, Notice, Settings, Side, Value};
+use hostprof_recording::{EndReason, Entry, Feed, Mark, Notice, Settings, Side, Value};
 use part::Part;
 use run::Run;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -121,7 +121,7 @@ impl Track {
         self.take_readings(&entries);
         if is_due || self.history.sink().is_over((max_size / HISTORY_PART).min(LARGEST_FILE)) {
             let next = history_from(&self.source, &self.name, &self.config);
-            disk.close(std::mem::replace(&mut self.history, next).into_sink(), "the next file begins");
+            disk.close(std::mem::replace(&mut self.history, next).into_sink(), EndReason::NextFile);
             self.feeds.iter().for_each(|(number, feed)| self.history.add_feed(*number, feed));
             self.history.take_event(&self.settings_at(0));
         }
@@ -131,7 +131,7 @@ impl Track {
             .is_some_and(|run| run.part.sink().is_over((max_size / RUN_PART).min(LARGEST_FILE)))
         {
             let feed = self.run.as_ref().map(|run| run.feed.clone()).filter(|feed| feed.side == Side::Client);
-            self.end_run("the file reached its largest size");
+            self.end_run(EndReason::FileFull);
             feed.inspect(|feed| self.begin_run(feed, self.source.last_tick_us()));
         }
         self.end_run_if_over();
@@ -140,7 +140,7 @@ impl Track {
     pub fn add_feed(&mut self, number: u64, feed: &Feed) {
         if let Some(run) = self.run.as_ref().filter(|run| run.yields_to(feed)) {
             let was_company = run.feed.side == Side::Server;
-            self.end_run("the next benchmark began");
+            self.end_run(EndReason::NextBenchmark);
             self.ended.last_mut().into_iter().for_each(|ended| ended.has_work &= !was_company);
         }
         if self.run.is_none() && !self.companions.contains(&feed.source) {
@@ -193,7 +193,7 @@ impl Track {
     }
 
     /// Gives the runs that have ended.
-    pub fn close(mut self, reason: &'static str, disk: &mut Disk) -> Vec<Ended> {
+    pub fn close(mut self, reason: EndReason, disk: &mut Disk) -> Vec<Ended> {
         if self.run.is_none() {
             self.whole_tick();
         }
@@ -230,7 +230,7 @@ impl Track {
         let name = |start: jiff::Timestamp| {
             format!(
                 "{stem}-{}{server}",
-                start.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y%m%d-%H%M%S")
+                start.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y%m%d-%H%M%S")
             )
         };
         let mut run =
@@ -245,12 +245,12 @@ impl Track {
 
     fn end_run_if_over(&mut self) {
         if self.run.as_ref().is_some_and(Run::is_over) {
-            self.end_run("the benchmark ended");
+            self.end_run(EndReason::BenchmarkEnded);
             self.marks.clear();
         }
     }
 
-    fn end_run(&mut self, reason: &'static str) {
+    fn end_run(&mut self, reason: EndReason) {
         if self.run.is_some() {
             self.whole_tick();
             self.ended.extend(self.run.take().map(|run| run.end(reason)));

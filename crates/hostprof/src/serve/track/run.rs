@@ -2,7 +2,7 @@
 
 use super::part::Part;
 use crate::serve::sink::Sink;
-use hostprof_recording::{Entry, Feed, Side};
+use hostprof_recording::{EndReason, Entry, Feed, Side};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -28,7 +28,7 @@ pub struct Run {
 /// A run that is over, before it is decided whether to keep it.
 pub struct Ended {
     pub sink: Sink,
-    pub reason: &'static str,
+    pub reason: EndReason,
     pub has_work: bool,
     cores: f64,
 }
@@ -81,7 +81,7 @@ impl Run {
         self.open.is_empty() && self.failed.is_none_or(|failed| failed.elapsed() > RESTART_PATIENCE)
     }
 
-    pub fn end(self, reason: &'static str) -> Ended {
+    pub fn end(self, reason: EndReason) -> Ended {
         let cores = self.cpu_us as f64 / 1e6 / self.opened.elapsed().as_secs_f64().max(1.0);
         Ended { sink: self.part.into_sink(), reason, has_work: self.has_work, cores }
     }

@@ -3,7 +3,7 @@
 use crate::record::{Parties, Plan, Recorder};
 use crate::serve::config::Config;
 use hostprof_recording::splice::Stream;
-use hostprof_recording::{Entry, FeedWindow, Side};
+use hostprof_recording::{EndReason, Entry, FeedWindow, Side};
 use std::time::Instant;
 
 /// A benchmark shows itself a few reports after it started, and its file reaches back to there.
@@ -44,7 +44,7 @@ impl Source {
 
     /// A tick that holds nothing back for later ones.
     pub fn whole_tick(&mut self) -> Vec<Entry> {
-        let mut entries = self.recorder.finish("");
+        let mut entries = self.recorder.finish(EndReason::TargetExited);
         entries.retain(|entry| !matches!(entry, Entry::End(_)));
         entries
     }
