@@ -37,7 +37,7 @@ pub fn run(load: Load, rounds: usize) -> anyhow::Result<()> {
     for ((name, _), added) in TOOLS.iter().zip(added) {
         println!("  {name:<28} {added:+6.0} ns");
     }
-    println!("  hostprof over the cheaper peer: {:.3} (target 0.1)", added[0] / added[1].min(added[2]));
+    println!("  hostprof over the cheaper peer: {:.3}", added[0] / added[1].min(added[2]));
     Ok(())
 }
 

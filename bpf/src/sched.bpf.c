@@ -4,7 +4,6 @@
 #include "samples.h"
 
 enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
-enum { SAME_CALLERS_NS = 1000000, SAME_SITE_NS = 10000000, POSTGRES_CLIENT_EVENTS = 6 };
 
 // Changes between two syncs of a thread, and not between two sleeps of one sync.
 static __always_inline u32 sync_marker(struct task_struct *task, struct Thread *thread) {
@@ -52,27 +51,10 @@ static __always_inline u64 signature_of(struct task_struct *task, struct pt_regs
            FIRST_ARGUMENT(saved) * 0xd6e8feb86659fd93 + call;
 }
 
-// For how long a sleep from the same place, on the same word or descriptor, skips the search. That
-// is exact but for a futex, which may have other callers, and so is trusted only in a storm.
-static __always_inline u64 same_site_until(u64 now, struct Thread *thread, struct Site *site) {
-    // PostgreSQL waits for many things in one place, but for its client on a descriptor of its own.
-    bool may_vary = site->key.wait_event && site->key.wait_event >> 24 != POSTGRES_CLIENT_EVENTS;
-    if (site->behind != BEHIND_NOTHING || may_vary || site->key.flags || thread->sync_site)
-        return 0;
-    bool is_futex = thread->kind == KIND_FUTEX || thread->kind == KIND_FUTEX_BITSET;
-    return MIN(now + (is_futex ? SAME_CALLERS_NS : SAME_SITE_NS), site->next_wait_sample);
-}
-
 static __always_inline void go_to_sleep(void *context, struct Moment moment, struct task_struct *task,
                                         struct Thread *thread, u32 state) {
     struct pt_regs *saved = registers_of(task, thread);
     u64 signature = signature_of(task, saved, state);
-    thread->repeats = moment.now < thread->same_site_until && signature == thread->sleep_signature;
-    if (LIKELY(thread->repeats)) {
-        thread->sampled = false;
-        move_within_site(moment, thread, RUNNING, ASLEEP);
-        return;
-    }
     if (thread->stalls) {
         move_to(moment, thread, PLACE(SITE_OF(thread->place), ASLEEP));
         return;
@@ -87,7 +69,6 @@ static __always_inline void go_to_sleep(void *context, struct Moment moment, str
     thread->behind = site->behind;
     thread->sampled = sample_if_due(context, moment, EVENT_WAIT, number, site);
     thread->sleep_signature = signature;
-    thread->same_site_until = same_site_until(moment.now, thread, site);
     move_to(moment, thread, PLACE(number, ASLEEP));
 }
 
@@ -129,14 +110,10 @@ static __always_inline u64 switch_in(struct Moment moment, struct task_struct *t
     if (!row)
         return 0;
     if (STATE_OF(place) == ASLEEP) {
-        // Unless its wake went untimed, it was woken while still on its way out.
-        u64 queued = thread->wake_untimed ? time_queued(task) - thread->run_delay : 0;
-        waited = MIN(waited, queued);
-        thread->wake_untimed = false;
-        struct Moment woken = moment;
-        woken.now -= waited;
-        end_wait(woken, task, thread, row);
-        change_state(woken, thread, row, SITE_OF(place), ASLEEP, QUEUED);
+        // It was woken while still on its way out.
+        waited = 0;
+        end_wait(moment, task, thread, row);
+        change_state(moment, thread, row, SITE_OF(place), ASLEEP, QUEUED);
     } else if (UNLIKELY(STATE_OF(place) != QUEUED)) {
         move_to(moment, thread, PLACE(SITE_OF(place), QUEUED));
     }
@@ -168,7 +145,7 @@ int on_sched_switch(u64 *context) {
             describe_slice(&cpu->longest, previous, followed);
         return 0;
     }
-    struct Moment moment = moment_at(time_of_switch(cpu, previous, next), false);
+    struct Moment moment = this_moment(false);
     u64 waited = arriving ? switch_in(no_earlier(moment, arriving), next, arriving) : 0;
     if (!leaving) {
         blame_others(moment, cpu, previous, followed, waited);
@@ -204,15 +181,6 @@ static __always_inline void follow_to_waker(void *context, struct Moment moment,
     sample_if_due(context, moment, EVENT_WAKER, SITE_OF(sleeper->place), site);
 }
 
-// In a storm of handoffs on a mutex, with nothing to pass on and no stack due, a wake needs no clock:
-// the scheduler is about to stamp the thread as it queues it. A stamp that is there already is stale.
-static __always_inline bool can_go_untimed(struct task_struct *task, struct Thread *sleeper,
-                                           struct Thread *waker, struct Site *site) {
-    return HAS_QUEUE_TIMES() && sleeper->repeats && sleeper->kind == KIND_FUTEX && waker &&
-           waker->last_holdup_end <= sleeper->since && sleeper->since < site->next_waker_sample &&
-           !task->sched_info.last_queued;
-}
-
 SEC("tp_btf/sched_waking")
 int on_sched_waking(u64 *context) {
     struct task_struct *task = (void *)context[0];
@@ -224,11 +192,6 @@ int on_sched_waking(u64 *context) {
     if (!site)
         return 0;
     struct Thread *waker = if_target(thread_of(bpf_get_current_task_btf()));
-    if (can_go_untimed(task, sleeper, waker, site)) {
-        sleeper->run_delay = task->sched_info.run_delay;
-        sleeper->wake_untimed = true;
-        return 0;
-    }
     struct Moment moment = no_earlier(this_moment(false), sleeper);
     struct Row *row = row_of(moment, number);
     if (!row)
@@ -265,7 +228,7 @@ int on_sched_process_exec(u64 *context) {
     struct Thread *thread = if_target(thread_of(task));
     if (!thread)
         return 0;
-    thread->same_site_until = thread->wait_event_address = 0;
+    thread->wait_event_address = 0;
     u32 site = (u16)site_of_kind(task, thread, KIND_START);
     move_to(this_moment(true), thread, PLACE(site, RUNNING));
     return 0;
@@ -356,7 +319,6 @@ static __always_inline int begin_stall(void *context, u8 kind) {
     struct Moment moment = this_moment(true);
     thread->site_before_stall = SITE_OF(thread->place);
     thread->stall_started = moment.now;
-    thread->same_site_until = 0;
     thread->sampled = site && sample_if_due(context, moment, EVENT_WAIT, number, site);
     move_to(moment, thread, PLACE(number, RUNNING));
     return 0;

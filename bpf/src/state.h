@@ -5,9 +5,9 @@
 #include "sched.layout.h"
 
 enum { ASLEEP, QUEUED, RUNNING, UNTIMED };
-enum { HOLDUPS = 16, CACHED_SITES = 16384, SEAT_BITS = 13, CLOCKS_AGREE_NS = 1000000 };
+enum { HOLDUPS = 16, CACHED_SITES = 16384, SEAT_BITS = 13 };
 
-// What a usual switch or wake touches comes first, and shares a cache line with its seat's owner.
+// What every switch and wake touches comes first, and shares a cache line with its seat's owner.
 struct Thread {
     // Site and state in one word, since a waker on another CPU reads them together.
     u32 place;
@@ -16,9 +16,9 @@ struct Thread {
     u8 behind;
     bool sampled;
     u64 since;
-    // Until then, a sleep with this signature is at the same site as the last.
-    u64 same_site_until, sleep_signature;
-    // The kernel's total of its time in the run queue: at an untimed wake, or when a client left a CPU.
+    // A hash of the registers and the state of its last sleep.
+    u64 sleep_signature;
+    // The kernel's total of a client's time in the run queue, when it last left a CPU.
     u64 run_delay;
     u64 last_holdup_end;
     // Where its saved registers lie in its kernel stack.
@@ -28,8 +28,6 @@ struct Thread {
     u8 next_holdup;
     // How deep it is in direct compaction or reclaim.
     u8 stalls;
-    // Its sleep repeats the last, and its wake was left for the next switch to time.
-    bool repeats, wake_untimed;
 
     // Recent spans in which this thread, or one that it waited for, was held up.
     u64 holdups[HOLDUPS];
@@ -56,7 +54,6 @@ struct Seat {
     struct Thread thread;
     u64 claims;
 } __attribute__((aligned(64)));
-static_assert(__builtin_offsetof(struct Seat, thread.holdups) == 64, "the first line is full");
 
 struct Slice {
     u64 nanoseconds;
@@ -65,8 +62,6 @@ struct Slice {
 };
 
 struct Cpu {
-    // A recent reading of the scheduler's clock, and what must be added to it to give ours.
-    u64 clock_read, clock_offset;
     // When the target last left this CPU, and how long that turn was.
     u64 target_left, target_turn;
     // Run-queue time behind the target itself that is not yet in its row.
@@ -212,28 +207,11 @@ static __always_inline struct Moment this_moment(bool interruptible) {
     return moment_at(bpf_ktime_get_ns(), interruptible);
 }
 
-// Two readings of the time can disagree by a little, and a thread's time must not run backwards.
+// Another CPU may have moved the thread since this one read the clock, and a thread's time must not run backwards.
 static __always_inline struct Moment no_earlier(struct Moment moment, struct Thread *thread) {
     u64 since = thread->since;
     moment.now += (since - moment.now) & mask_if_less(moment.now, since);
     return moment;
-}
-
-// The scheduler has just read its own clock, which saves a helper call. The two clocks drift apart,
-// so they are compared every millisecond, at a sleep with no idling, when the reading is fresh.
-static __always_inline u64 time_of_switch(struct Cpu *cpu, struct task_struct *previous,
-                                          struct task_struct *next) {
-    if (!HAS_SCHEDULER_CLOCK())
-        return bpf_ktime_get_ns();
-    u64 clock = scheduler_clock(previous);
-    if (clock - cpu->clock_read < CLOCKS_AGREE_NS && clock)
-        return clock + cpu->clock_offset;
-    u64 now = bpf_ktime_get_ns();
-    if (previous->__state && next->pid) {
-        cpu->clock_read = clock;
-        cpu->clock_offset = now - clock;
-    }
-    return now;
 }
 
 static __always_inline struct Row *row_of(struct Moment moment, u32 site) {

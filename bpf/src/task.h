@@ -86,18 +86,11 @@ struct pid {
     unsigned int level;
     struct upid numbers[1];
 } KERNEL;
-struct rq {
-    u64 clock;
-} KERNEL;
-struct cfs_rq {
-    struct rq *rq;
-} KERNEL;
 struct sched_entity {
-    struct cfs_rq *cfs_rq;
     u64 sum_exec_runtime, prev_sum_exec_runtime;
 } KERNEL;
 struct sched_info {
-    u64 run_delay, last_queued;
+    u64 run_delay;
 } KERNEL;
 struct task_io_accounting {
     u64 syscr, syscw;
@@ -132,22 +125,6 @@ enum bpf_features { BPF_FEAT_RDONLY_CAST_TO_VOID };
 
 static __always_inline struct pt_regs *saved_registers(struct task_struct *task) {
     return (struct pt_regs *)bpf_task_pt_regs(task);
-}
-
-#define HAS_SCHEDULER_CLOCK()                                                                                \
-    (bpf_core_field_exists(struct sched_entity, cfs_rq) && bpf_core_field_exists(struct cfs_rq, rq))
-#define HAS_QUEUE_TIMES() (HAS_SCHEDULER_CLOCK() && bpf_core_field_exists(struct task_struct, sched_info))
-
-static __always_inline u64 scheduler_clock(struct task_struct *task) {
-    return task->se.cfs_rq->rq->clock;
-}
-
-// All the time that a task has spent in run queues, as it is about to get a CPU.
-static __always_inline u64 time_queued(struct task_struct *task) {
-    if (!HAS_QUEUE_TIMES())
-        return 0;
-    u64 since = task->sched_info.last_queued;
-    return task->sched_info.run_delay + (since ? scheduler_clock(task) - since : 0);
 }
 
 // The process's id in the pid namespace at this depth, or 0 if it has none there.

@@ -130,6 +130,7 @@ impl Recording {
         all_defined("site", tick.latencies.iter().map(|(site, _)| *site), &self.sites)?;
         all_defined("cause", tick.behind.iter().map(|row| row[1]), &Behind::ALL)?;
         all_defined("rival", tick.rivals.iter().map(|row| row[0]), &self.rivals)?;
+        all_defined("rival", tick.client_rivals.iter().map(|row| row[0]), &self.rivals)?;
         all_defined("stack", tick.cpu_stacks.iter().map(|row| row[0]), &self.stacks)
     }
 

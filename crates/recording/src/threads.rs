@@ -100,6 +100,9 @@ pub struct Site {
     /// The kernel counted the sleep as waiting for block I/O.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub io_wait: bool,
+    /// On a wait for AIO or io_uring: whether any I/O on a file was in flight. None if not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_flight: Option<bool>,
     /// The file's directory and name, or the directory alone with a closing slash.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -120,7 +123,7 @@ pub struct SiteName {
     pub wait_event: Option<String>,
 }
 
-/// Who had a CPU while a thread of the target waited for it.
+/// Who had a CPU while a thread of the target, or of the load generator, waited for it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rival {
@@ -176,12 +179,15 @@ pub struct ThreadTick {
     /// Rows of site, [`Behind`] and time, for the waits that ended in this tick.
     #[serde(skip_serializing_if = "Rows::is_empty")]
     pub behind: Rows<3>,
-    /// Rows of rival and the time for which it kept the next thread of the target off a CPU.
+    /// Rows of rival and the time for which it kept threads of the target off a CPU.
     #[serde(skip_serializing_if = "Rows::is_empty")]
     pub rivals: Rows<2>,
     /// The time that the load generator itself spent in the run queue, where hostprof started it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_queued: Option<u64>,
+    /// Rows of rival and the time for which it kept the load generator off a CPU.
+    #[serde(skip_serializing_if = "Rows::is_empty")]
+    pub client_rivals: Rows<2>,
     /// Rows of stack and samples taken on a CPU.
     #[serde(skip_serializing_if = "Rows::is_empty")]
     pub cpu_stacks: Rows<2>,

@@ -62,6 +62,7 @@ impl Sites {
             thread: text(&raw.thread),
             uninterruptible: raw.key.flags & bpf::FLAG_UNINTERRUPTIBLE != 0,
             io_wait: raw.key.flags & bpf::FLAG_IO_WAIT != 0,
+            in_flight: None,
             file: has_file.then(|| format!("{}/{}", directory.trim_end_matches('/'), text(&raw.file))),
             device: has_file.then(|| device_name(raw.device)).flatten(),
         };

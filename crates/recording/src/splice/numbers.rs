@@ -111,6 +111,7 @@ impl Copier<'_> {
             behind,
             rivals: tick.rivals.iter().map(|&[rival, us]| [self.rival(rival), us]).collect(),
             client_queued: tick.client_queued,
+            client_rivals: tick.client_rivals.iter().map(|&[rival, us]| [self.rival(rival), us]).collect(),
             cpu_stacks: tick
                 .cpu_stacks
                 .iter()
