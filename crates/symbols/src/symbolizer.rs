@@ -56,7 +56,7 @@ pub struct Unwound {
 
 /// Numbers the stacks of one recording. Its methods block while a binary is read.
 pub struct Symbolizer {
-    binaries: Binaries,
+    pub(crate) binaries: Binaries,
     definitions: Definitions,
     spaces: HashMap<u64, AddressSpace>,
     /// The frame and the rule for an offset in a file.
@@ -243,14 +243,19 @@ impl Symbolizer {
     }
 
     fn find_postgres(&mut self, pid: u32) -> Option<(BinaryId, u64)> {
-        let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
-        let space = self.current_space(pid);
-        let mapping = space.mappings.iter().find(|mapping| mapping.is_of(&program))?;
-        let binary = mapping.binary?;
+        let (binary, bias) = self.program(pid)?;
         let ask = || self.binaries.ask(binary, Request::Postgres).flatten();
         self.postgres_of_binary.entry(binary).or_insert_with(ask).as_ref()?;
         bounded(&mut self.postgres_of_process, MAX_PROCESSES).insert(pid, binary);
-        Some((binary, mapping.bias(&mut self.binaries)?))
+        Some((binary, bias))
+    }
+
+    /// The program that a process runs, and what was added to its addresses when it was loaded.
+    pub(crate) fn program(&mut self, pid: u32) -> Option<(BinaryId, u64)> {
+        let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+        let space = self.current_space(pid);
+        let mapping = space.mappings.iter().find(|mapping| mapping.is_of(&program))?;
+        Some((mapping.binary?, mapping.bias(&mut self.binaries)?))
     }
 
     fn current_space(&mut self, pid: u32) -> AddressSpace {
