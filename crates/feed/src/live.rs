@@ -6,7 +6,7 @@ use crate::command::Hints;
 use crate::lines::Lines;
 use crate::parser::Parser;
 use crate::runs::Out;
-use hostprof_recording::{Feed, FeedEnd, FeedWindow, Mark};
+use hostprof_recording::{Failure, Feed, FeedEnd, FeedWindow, Mark};
 use std::collections::BTreeMap;
 
 /// Longer than the default interval of any tool.
@@ -46,7 +46,7 @@ impl Live {
     }
 
     /// `failure` is why the command broke off, if it did.
-    pub fn finish(&mut self, failure: Option<&str>, now_us: i64) -> Vec<Event> {
+    pub fn finish(&mut self, failure: Option<Failure>, now_us: i64) -> Vec<Event> {
         let mut events = [0, 1].map(|stream| self.push(stream, b"\n", now_us)).concat();
         self.parser.finish(failure);
         events.extend(self.time_events(now_us));

@@ -2,6 +2,7 @@
 
 use crate::formats::{self, Format};
 use crate::runs::Out;
+use hostprof_recording::Failure;
 
 pub struct Parser {
     pub out: Out,
@@ -26,15 +27,15 @@ impl Parser {
     }
 
     /// `failure` is why the command broke off, if it did.
-    pub fn finish(&mut self, failure: Option<&str>) {
+    pub fn finish(&mut self, failure: Option<Failure>) {
         for format in &mut self.formats {
             format.finish(&mut self.out);
             let runs = format.runs_mut();
             let never_started = self.out.runs_started == 0 && self.out.hints.tool == Some(&runs.next.tool);
-            if let Some(why) = failure.filter(|_| never_started) {
+            if let Some(why) = failure.clone().filter(|_| never_started) {
                 runs.fail(&mut self.out, why);
             }
-            runs.end_all(&mut self.out, failure);
+            runs.end_all(&mut self.out, failure.clone());
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::Event;
 use crate::command::Hints;
 use crate::scan::microseconds;
-use hostprof_recording::{Feed, FeedEnd, FeedTotals, FeedWindow};
+use hostprof_recording::{Failure, Feed, FeedEnd, FeedTotals, FeedWindow};
 use std::collections::BTreeMap;
 
 /// More load generators than this do not share one stream.
@@ -216,13 +216,13 @@ impl Runs {
         self.end(out, FeedEnd { totals, labels: self.next.labels.clone(), ..FeedEnd::default() });
     }
 
-    pub fn fail(&mut self, out: &mut Out, why: &str) {
-        self.end(out, FeedEnd { failure: Some(why.into()), ..FeedEnd::default() });
+    pub fn fail(&mut self, out: &mut Out, why: Failure) {
+        self.end(out, FeedEnd { failure: Some(why), ..FeedEnd::default() });
     }
 
-    pub fn end_all(&mut self, out: &mut Out, failure: Option<&str>) {
+    pub fn end_all(&mut self, out: &mut Out, failure: Option<Failure>) {
         for run in self.open.drain(..) {
-            run.close(out, FeedEnd { failure: failure.map(String::from), ..FeedEnd::default() });
+            run.close(out, FeedEnd { failure: failure.clone(), ..FeedEnd::default() });
         }
     }
 

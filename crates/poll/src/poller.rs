@@ -6,7 +6,7 @@ use crate::postgres::Postgres;
 use crate::redis::Redis;
 use crate::{Reading, Server};
 use hostprof_feed::Event;
-use hostprof_recording::{Feed, FeedEnd, FeedWindow, Side};
+use hostprof_recording::{Failure, Feed, FeedEnd, FeedWindow, Side};
 use std::collections::BTreeMap;
 use std::thread::sleep;
 use std::time::Duration;
@@ -76,7 +76,7 @@ pub fn poll(address: &Address, options: &Options, sink: &mut impl Sink) -> anyho
             server = poller.connect().ok().inspect(|_| poller.sink.say("the server is back"));
         }
     }
-    poller.end_run(server.is_none().then_some("the server went away"));
+    poller.end_run(server.is_none().then_some(Failure::ServerLost));
     Ok(())
 }
 
@@ -122,7 +122,7 @@ impl<S: Sink> Poller<'_, S> {
         };
         let Some(previous) = self.previous.filter(|previous| !is_new_connection || is_same_server(previous))
         else {
-            self.end_run(Some("the server restarted"));
+            self.end_run(Some(Failure::ServerRestarted));
             self.start_run(sample);
             return Ok(0.0);
         };
@@ -188,14 +188,9 @@ impl<S: Sink> Poller<'_, S> {
         (self.previous, self.rate) = (Some(sample), 0.0);
     }
 
-    fn end_run(&mut self, failure: Option<&str>) {
+    fn end_run(&mut self, failure: Option<Failure>) {
         if let Some(last) = self.previous.take() {
-            let end = FeedEnd {
-                feed: self.run,
-                at_us: last.answered_us,
-                failure: failure.map(String::from),
-                ..FeedEnd::default()
-            };
+            let end = FeedEnd { feed: self.run, at_us: last.answered_us, failure, ..FeedEnd::default() };
             self.sink.send(vec![Event::End(end)]);
             self.run += 1;
         }

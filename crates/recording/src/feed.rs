@@ -98,9 +98,52 @@ pub struct FeedEnd {
     /// A lane that turned out not to be part of the load, such as the writer of `readwhilewriting`.
     #[serde(skip_serializing_if = "is_default")]
     pub background_lane: Option<u32>,
-    /// Why the run broke off, in our words: the tool's own may quote a query.
+    /// The load turned out to have sent at a set rate.
     #[serde(skip_serializing_if = "is_default")]
-    pub failure: Option<String>,
+    pub fixed_rate: bool,
+    /// The windows with no `errors` hold failed operations in `ops`. Only `totals` count them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failures_in_ops: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub failure: Option<Failure>,
+}
+
+/// Why a run broke off. The tool's own message is never kept, since it may quote a query.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    /// The tool printed an error that ends it.
+    FatalError,
+    /// Some or all of its clients gave up.
+    ClientsAborted,
+    NoConnection,
+    ServerLost,
+    ServerRestarted,
+    /// Its output ends in a stack trace, or in a shell's note that it was killed.
+    Crashed,
+    /// The command's exit status.
+    Exited(u8),
+    /// The number of the signal that ended the command.
+    Signalled(i32),
+    /// Format version 1 holds a sentence.
+    #[serde(untagged)]
+    Described(String),
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::FatalError => f.write_str("the benchmark met a fatal error"),
+            Self::ClientsAborted => f.write_str("the benchmark's clients were aborted"),
+            Self::NoConnection => f.write_str("the benchmark could not connect"),
+            Self::ServerLost => f.write_str("the server went away"),
+            Self::ServerRestarted => f.write_str("the server restarted"),
+            Self::Crashed => f.write_str("the benchmark crashed or was killed"),
+            Self::Exited(status) => write!(f, "the command exited with status {status}"),
+            Self::Signalled(signal) => write!(f, "the command was ended by signal {signal}"),
+            Self::Described(sentence) => f.write_str(sentence),
+        }
+    }
 }
 
 /// A named moment, such as the end of a warm-up.

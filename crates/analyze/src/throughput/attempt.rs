@@ -2,7 +2,7 @@
 
 use super::Window;
 use crate::results::stats::median;
-use hostprof_recording::{Feed, FeedEnd, Recording};
+use hostprof_recording::{Failure, Feed, FeedEnd, Recording};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// One start of one load generator.
@@ -14,7 +14,8 @@ pub(super) struct Attempt<'a> {
     pub lanes: Vec<Vec<Window>>,
     pub totals: Option<Window>,
     pub summary_only: bool,
-    pub failure: Option<&'a str>,
+    pub failure: Option<&'a Failure>,
+    pub fixed_rate: bool,
     pub start_s: f64,
     pub end_s: f64,
 }
@@ -50,6 +51,12 @@ impl<'a> Attempt<'a> {
             .collect()
     }
 
+    /// Whether both are of one test, as far as each says.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let agrees = |(key, value)| other.labels.get(key).is_none_or(|theirs| theirs == value);
+        self.feed.tool == other.feed.tool && self.labels.iter().all(agrees)
+    }
+
     /// Whether this is the output of `nested` read a second time, on its way out of the command.
     fn echoes(&self, nested: &Self) -> bool {
         let same_start = |ours: &[Window], theirs: &[Window]| {
@@ -62,6 +69,10 @@ impl<'a> Attempt<'a> {
 
     fn new(feed: &'a Feed, mut lanes: BTreeMap<u32, Vec<Window>>, end: Option<&'a FeedEnd>) -> Self {
         lanes.retain(|lane, _| end.is_none_or(|end| end.background_lane != Some(*lane)));
+        if let Some(end) = end.filter(|end| end.failures_in_ops) {
+            let failed = end.totals.as_ref().and_then(|totals| totals.errors);
+            lanes.values_mut().for_each(|lane| take_out_failures(lane, failed));
+        }
         let mut lanes: Vec<_> = lanes.into_values().map(in_order).filter(|lane| !lane.is_empty()).collect();
         let ended_s = end.map(|end| end.at_us as f64 / 1e6);
         let totals = end.and_then(|end| end.totals.as_ref()).zip(ended_s);
@@ -98,10 +109,24 @@ impl<'a> Attempt<'a> {
             lanes,
             totals,
             summary_only,
-            failure: end.and_then(|end| end.failure.as_deref()),
+            failure: end.and_then(|end| end.failure.as_ref()),
+            fixed_rate: feed.fixed_rate || end.is_some_and(|end| end.fixed_rate),
             start_s,
             end_s: last_report_s.max(ended_s.unwrap_or(start_s)),
         }
+    }
+}
+
+/// Spreads the failures that only the totals count over the windows that hold them, in proportion
+/// to their operations. Without that count, the work of those windows is unknown.
+fn take_out_failures(windows: &mut Vec<Window>, failed: Option<f64>) {
+    let Some(failed) = failed else { return windows.retain(|window| window.errors.is_some()) };
+    let counted: f64 = windows.iter().filter_map(|window| window.errors).sum();
+    let attempts: f64 =
+        windows.iter().filter(|window| window.errors.is_none()).map(|window| window.ops).sum();
+    let share = ((failed - counted) / attempts.max(1.0)).clamp(0.0, 1.0);
+    for window in windows.iter_mut().filter(|window| window.errors.is_none()) {
+        (window.errors, window.ops) = (Some(window.ops * share), window.ops * (1.0 - share));
     }
 }
 

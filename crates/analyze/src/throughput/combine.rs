@@ -2,7 +2,7 @@
 
 use super::attempt::Attempt;
 use super::window::Sum;
-use super::{Run, Window, outage};
+use super::{Run, Window, outage, stagger};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How far two clocks may disagree about one moment.
@@ -49,8 +49,7 @@ fn concurrent_groups<'a>(mut attempts: &'a [&'a Attempt<'a>]) -> impl Iterator<I
 fn outage_start(previous: &[&Attempt], next: &[&Attempt], failed: &[&Attempt]) -> Option<f64> {
     let last = previous.iter().max_by(|a, b| a.end_s.total_cmp(&b.end_s))?;
     let next = next[0];
-    let labels_agree = last.labels.iter().all(|(key, value)| next.labels.get(key).is_none_or(|v| v == value));
-    if last.feed.tool != next.feed.tool || !labels_agree || next.feed.start_unknown || next.summary_only {
+    if !last.is_like(next) || next.feed.start_unknown || next.summary_only {
         return None;
     }
     let between = &failed[failed.partition_point(|attempt| attempt.start_s < last.end_s - SLACK_S)..];
@@ -86,6 +85,7 @@ fn join(run: &mut Run, down_s: f64, next: Run) {
     run.end_s = next.end_s;
     run.failure = next.failure;
     run.restarts += 1;
+    run.staggered_s += next.staggered_s;
     run.summary_only = false;
     run.totals = None;
 }
@@ -95,7 +95,8 @@ fn add_up(group: &[&Attempt]) -> Run {
     let mut tracks: Vec<_> =
         group.iter().flat_map(|attempt| attempt.lanes.iter().map(|lane| Track::new(lane, attempt))).collect();
     tracks.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-    let windows = if let [only] = &tracks[..] { only.windows.to_vec() } else { add_tracks(&tracks) };
+    let mut windows = if let [only] = &tracks[..] { only.windows.to_vec() } else { add_tracks(&tracks) };
+    let staggered_s = stagger::trim(&mut windows, group);
     let start_s = windows.first().map_or(first.start_s, |window| window.start_s);
     let end_s = windows.last().map_or(first.end_s, |window| window.end_s);
     let tools: BTreeSet<_> = group.iter().map(|attempt| attempt.feed.tool.as_str()).collect();
@@ -107,14 +108,15 @@ fn add_up(group: &[&Attempt]) -> Run {
         labels: merged_labels(group),
         generators: group.len(),
         restarts: 0,
-        fixed_rate: group.iter().all(|attempt| attempt.feed.fixed_rate),
+        staggered_s,
+        fixed_rate: group.iter().all(|attempt| attempt.fixed_rate),
         percentile: first.feed.percentile.filter(|_| same_percentile),
         summary_only: group.iter().all(|attempt| attempt.summary_only),
         start_s,
         end_s,
         windows,
-        totals: added_totals(group),
-        failure: group.iter().find_map(|attempt| attempt.failure).map(String::from),
+        totals: added_totals(group, (staggered_s > 0.0).then_some((start_s, end_s))),
+        failure: group.iter().find_map(|attempt| attempt.failure).cloned(),
         outages: Vec::new(),
     };
     if !same_percentile {
@@ -123,13 +125,15 @@ fn add_up(group: &[&Attempt]) -> Run {
     run
 }
 
-fn added_totals(group: &[&Attempt]) -> Option<Window> {
+/// Over `span`, or else from the first start to the last end.
+fn added_totals(group: &[&Attempt], span: Option<(f64, f64)>) -> Option<Window> {
     let mut sum = Sum::default();
     let (mut start_s, mut end_s) = (f64::MAX, f64::MIN);
     for attempt in group {
         let totals = attempt.totals?;
-        sum.add(&[totals], totals.start_s, totals.end_s);
-        (start_s, end_s) = (start_s.min(totals.start_s), end_s.max(totals.end_s));
+        let (from_s, to_s) = span.unwrap_or((totals.start_s, totals.end_s));
+        sum.add(&[totals], from_s, to_s);
+        (start_s, end_s) = (start_s.min(from_s), end_s.max(to_s));
     }
     Some(sum.over(start_s, end_s))
 }

@@ -14,6 +14,7 @@ mod attempt;
 mod combine;
 mod outage;
 mod run;
+mod stagger;
 #[cfg(test)]
 mod tests;
 mod window;
@@ -23,7 +24,8 @@ pub use run::Run;
 pub use window::Window;
 
 use attempt::Attempt;
-use hostprof_recording::{Recording, Side};
+use hostprof_recording::{Failure, Recording, Side};
+use serde::Serialize;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, Default)]
@@ -32,8 +34,34 @@ pub struct Throughput {
     pub runs: Vec<Run>,
     /// Counts taken during those runs that cannot be added to them: the server's, or in another unit.
     pub beside: Vec<Run>,
+    pub failed_starts: Vec<FailedStart>,
     /// Sentences on what was left out.
     pub warnings: Vec<String>,
+}
+
+/// A start of a load that broke off before its first report.
+#[derive(Clone, Debug, Serialize)]
+pub struct FailedStart {
+    pub tool: String,
+    pub labels: BTreeMap<String, String>,
+    pub at_s: f64,
+    pub failure: Failure,
+    /// The next start to report was of the same test.
+    pub retried: bool,
+}
+
+impl FailedStart {
+    /// `reporting` are in order of their starts.
+    fn of(attempt: &Attempt, reporting: &[&Attempt]) -> Option<Self> {
+        let later = reporting.partition_point(|other| other.start_s < attempt.start_s - combine::SLACK_S);
+        Some(Self {
+            tool: attempt.feed.tool.clone(),
+            labels: attempt.labels.clone(),
+            at_s: attempt.start_s,
+            failure: attempt.failure?.clone(),
+            retried: reporting.get(later).is_some_and(|next| attempt.is_like(next)),
+        })
+    }
 }
 
 impl Throughput {
@@ -51,7 +79,11 @@ impl Throughput {
             alike.values().flat_map(|alike| combine::runs(alike, &failed)).collect();
         candidates.sort_by(|a, b| a.side.cmp(&b.side).then(b.seconds().total_cmp(&a.seconds())));
 
-        let mut throughput = Self::default();
+        let is_client = |attempt: &&Attempt| attempt.feed.side == Side::Client;
+        let reporting = Vec::from_iter(attempts.iter().filter(|it| !it.lanes.is_empty()).filter(is_client));
+        let failed_starts =
+            failed.iter().filter_map(|attempt| FailedStart::of(attempt, &reporting)).collect();
+        let mut throughput = Self { failed_starts, ..Self::default() };
         let mut by_start = BTreeMap::<i64, Run>::new();
         let microseconds = |seconds: f64| (seconds * 1e6) as i64;
         for run in candidates {

@@ -3,7 +3,7 @@
 use super::window::Sum;
 use super::{Outage, Window};
 use crate::causes::Work;
-use hostprof_recording::{Recording, Side, Ticks};
+use hostprof_recording::{Failure, Recording, Side, Ticks};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -22,6 +22,8 @@ pub struct Run {
     pub generators: usize,
     /// How often the load failed and was started again.
     pub restarts: usize,
+    /// The seconds left out at both ends, while several generators were starting or stopping.
+    pub staggered_s: f64,
     pub fixed_rate: bool,
     /// Which percentile `percentile_latency_s` is.
     pub percentile: Option<f64>,
@@ -34,7 +36,7 @@ pub struct Run {
     /// The tool's own figures for the whole run.
     pub totals: Option<Window>,
     /// Why the run broke off.
-    pub failure: Option<String>,
+    pub failure: Option<Failure>,
     pub outages: Vec<Outage>,
 }
 

@@ -25,7 +25,7 @@ fn add_feed(recording: &mut Recording, start_s: f64, counts: &[f64]) -> usize {
 }
 
 fn fail(recording: &mut Recording, feed: usize, at_s: f64) {
-    let failure = Some("a fatal error".into());
+    let failure = Some(Failure::FatalError);
     recording.feed_ends.push(FeedEnd { feed: feed as u64, at_us: us(at_s), failure, ..FeedEnd::default() });
 }
 
@@ -40,7 +40,7 @@ fn generators_out_of_phase_add_up() {
     add_feed(&mut recording, 0.4, &[50.0; 10]);
     let [run] = &Throughput::of(&recording).runs[..] else { panic!("not one run") };
     assert_eq!(run.generators, 2);
-    for window in &run.windows[1..10] {
+    for window in &run.windows {
         assert_near(window.rate(), 150.0);
         assert_near(window.clients.unwrap(), 8.0);
     }
@@ -57,9 +57,53 @@ fn adding_generators_neither_makes_nor_loses_work() {
         }
         let runs = Throughput::of(&recording).runs;
         let windows = || runs.iter().flat_map(|run| &run.windows);
-        assert_near(windows().map(|w| w.ops).sum(), recording.windows.iter().map(|w| w.ops).sum());
+        for run in &runs {
+            let within = |w: &FeedWindow| w.end_us.min(us(run.end_s)) - w.start_us.max(us(run.start_s));
+            let reported = recording.windows.iter().map(|w| w.ops * within(w).max(0) as f64 / 1e6);
+            assert_near(run.windows.iter().map(|w| w.ops).sum(), reported.sum());
+        }
         assert!(windows().zip(windows().skip(1)).all(|(a, b)| a.end_s <= b.start_s));
     }
+}
+
+#[test]
+fn generators_that_come_and_go_one_by_one_make_no_dip() {
+    for apart_s in [0.02, 0.6] {
+        let mut recording = Recording::default();
+        for generator in 0..30 {
+            add_feed(&mut recording, apart_s * f64::from(generator), &[100.0; 40]);
+        }
+        let [run] = &Throughput::of(&recording).runs[..] else { panic!("not one run") };
+        run.windows.iter().for_each(|window| assert_near(window.rate(), 3000.0));
+        assert!(run.seconds() >= 39.0 - 29.0 * apart_s && run.staggered_s > 0.0, "{run:?}");
+    }
+}
+
+#[test]
+fn a_generator_that_fails_or_runs_for_a_part_of_the_time_shortens_no_run() {
+    let mut recording = Recording::default();
+    add_feed(&mut recording, 0.0, &[100.0; 20]);
+    add_feed(&mut recording, 8.0, &[100.0; 4]);
+    let failing = add_feed(&mut recording, 0.0, &[100.0; 19]);
+    fail(&mut recording, failing, 19.0);
+    let run = &Throughput::of(&recording).runs[0];
+    assert_eq!((run.seconds(), run.windows[19].rate()), (20.0, 100.0));
+}
+
+#[test]
+fn a_failed_start_is_retried_only_by_the_same_test() {
+    let mut recording = Recording::default();
+    for (start_s, threads, counts) in
+        [(0.0, "8", &[][..]), (1.0, "8", &[5.0]), (3.0, "64", &[]), (4.0, "9", &[5.0])]
+    {
+        let feed = add_feed(&mut recording, start_s, counts);
+        recording.feeds[feed].labels.insert("threads".into(), threads.into());
+        if counts.is_empty() {
+            fail(&mut recording, feed, start_s);
+        }
+    }
+    let failed = Throughput::of(&recording).failed_starts;
+    assert_eq!(Vec::from_iter(failed.iter().map(|start| start.retried)), [true, false]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{Cursor, after, before, past};
-use hostprof_recording::{FeedEnd, FeedTotals, FeedWindow};
+use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
 
 pub struct Pgbench {
     pub(super) runs: Runs,
@@ -37,7 +37,7 @@ impl Format for Pgbench {
         } else if line.contains("Run was aborted") || line.contains("client ") && line.contains(" aborted") {
             self.aborted |= self.runs.is_open();
         } else if is_refusal(line) && !self.runs.is_open() {
-            self.runs.fail(out, "pgbench could not connect");
+            self.runs.fail(out, Failure::NoConnection);
         } else {
             return self.summary_line(line, out);
         }
@@ -113,7 +113,7 @@ impl Pgbench {
     }
 
     fn end(&mut self, out: &mut Out, totals: Option<FeedTotals>) {
-        let failure = std::mem::take(&mut self.aborted).then(|| "pgbench's clients were aborted".into());
+        let failure = std::mem::take(&mut self.aborted).then_some(Failure::ClientsAborted);
         let labels = self.runs.next.labels.clone();
         self.runs.end(out, FeedEnd { totals, failure, labels, ..FeedEnd::default() });
         self.runs.next.labels.clear();

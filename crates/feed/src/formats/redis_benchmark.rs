@@ -3,7 +3,7 @@
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{Cursor, after, before, leading, past};
-use hostprof_recording::{FeedTotals, FeedWindow};
+use hostprof_recording::{Failure, FeedTotals, FeedWindow};
 
 const INTERVAL_S: f64 = 0.25;
 
@@ -60,7 +60,7 @@ impl Format for RedisBenchmark {
         } else if self.runs.is_open()
             && (line.starts_with("Error: ") || line.contains("Could not connect to"))
         {
-            self.runs.fail(out, "redis-benchmark lost its server");
+            self.runs.fail(out, Failure::ServerLost);
         } else {
             return false;
         }

@@ -3,7 +3,7 @@
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{Cursor, after, before, leading, past};
-use hostprof_recording::{FeedTotals, FeedWindow};
+use hostprof_recording::{Failure, FeedTotals, FeedWindow};
 
 pub struct Sysbench {
     pub(super) runs: Runs,
@@ -165,7 +165,7 @@ impl Sysbench {
         } else if line.contains("FATAL:") && self.runs.is_active() && !line.contains("forcing shutdown") {
             // With two spaces it is a message of PostgreSQL's, which another tool passes on.
             if !line.contains("FATAL:  ") || line.starts_with("FATAL: Connection") {
-                self.runs.fail(out, "sysbench met a fatal error");
+                self.runs.fail(out, Failure::FatalError);
             }
         } else {
             return false;

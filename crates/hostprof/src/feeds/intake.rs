@@ -2,7 +2,7 @@
 
 use super::{now_us, printable};
 use hostprof_feed::Event;
-use hostprof_recording::{Entry, Feed, FeedEnd, FeedWindow, Mark, Notice, Settings, Side};
+use hostprof_recording::{Entry, Failure, Feed, FeedEnd, FeedWindow, Mark, Notice, Settings, Side};
 use std::collections::{BTreeMap, VecDeque};
 
 /// Keeps a feed from overwriting what the recorder measured itself.
@@ -169,7 +169,11 @@ impl Intake {
             }
             Event::End(end) => {
                 let Some(run) = self.open.remove(&(source, end.feed)) else { return };
-                let (labels, failure) = (tidy_labels(&end.labels), end.failure.as_deref().map(tidy));
+                let labels = tidy_labels(&end.labels);
+                let failure = match &end.failure {
+                    Some(Failure::Described(sentence)) => Some(Failure::Described(tidy(sentence))),
+                    typed => typed.clone(),
+                };
                 Entry::FeedEnd(FeedEnd {
                     feed: run.id,
                     at_us: end.at_us - self.start_us,

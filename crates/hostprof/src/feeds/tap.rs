@@ -3,6 +3,7 @@
 use super::link::{Link, TAPPED_VARIABLE};
 use super::now_us;
 use hostprof_feed::Live;
+use hostprof_recording::Failure;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
@@ -94,7 +95,7 @@ impl Tap {
         for Stream { from, to, .. } in self.streams.drain(..) {
             let _ = Command::new("cat").stdin(from).stdout(to).stderr(Stdio::null()).spawn();
         }
-        self.finish(failure(status).as_deref());
+        self.finish(failure(status));
         status
     }
 
@@ -145,7 +146,7 @@ impl Tap {
         }
     }
 
-    fn finish(&mut self, failure: Option<&str>) {
+    fn finish(&mut self, failure: Option<Failure>) {
         self.link.send(self.live.finish(failure, now_us()));
         self.complain(true);
         self.link.close();
@@ -193,11 +194,9 @@ fn write_waiting(to: &mut File, mut bytes: &[u8]) -> io::Result<()> {
 }
 
 /// A command that was told to stop has not failed.
-fn failure(status: ExitStatus) -> Option<String> {
+fn failure(status: ExitStatus) -> Option<Failure> {
     let told_to_stop = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP].map(|signal| 128 + signal as u8);
     let code = super::exit_code(status);
-    (code != 0 && !told_to_stop.contains(&code)).then(|| match status.signal() {
-        Some(signal) => format!("the command was ended by signal {signal}"),
-        None => format!("the command exited with status {code}"),
-    })
+    (code != 0 && !told_to_stop.contains(&code))
+        .then(|| status.signal().map_or(Failure::Exited(code), Failure::Signalled))
 }

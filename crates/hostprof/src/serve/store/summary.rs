@@ -75,6 +75,6 @@ fn summarise(file: File) -> io::Result<Summary> {
         duration_s: run.map_or(0.0, |run| run.seconds()),
         throughput: run.map(|run| Rate { mean: run.mean(), unit: run.unit.clone() }),
         finished: recording.end.is_some(),
-        failure: run.and_then(|run| run.failure.clone()),
+        failure: run.and_then(|run| run.failure.as_ref().map(ToString::to_string)),
     })
 }
