@@ -4,7 +4,7 @@
 use crate::{Entry, Gap, Kind, Metric, Reading, Readings, ThreadTick, Tick, Value};
 use std::collections::{BTreeMap, HashMap};
 
-const NOT_REPORTED: &str = "no longer reported";
+pub(crate) const NOT_REPORTED: &str = "no longer reported";
 
 /// Remembers what one file has been told so far.
 #[derive(Default)]

@@ -13,7 +13,7 @@ use std::path::Path;
 pub const LARGEST_INPUT: u64 = 2_000_000_000;
 const TOO_LARGE: &str =
     "it holds over 2 GB, the most that hostprof reads; cut a recording with `head -c 1G`, or split a log";
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// Recordings and logs shrink to a tenth or so. What shrank far more is made to exhaust memory.
 const LARGEST_RATIO: u64 = 200;
 const ALWAYS_INFLATED_BYTES: u64 = 64 << 20;

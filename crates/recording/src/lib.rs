@@ -41,7 +41,7 @@ pub use recording::{Recording, Ticks};
 pub use rows::Rows;
 pub use series::{Series, Total};
 pub use threads::*;
-pub use write::Writer;
+pub use write::{Writer, lock_for_writing};
 
 /// The value of a recording's `format` key.
 pub const FORMAT: &str = "hostprof";

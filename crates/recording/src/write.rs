@@ -1,11 +1,22 @@
 //! Appends to a recording so that the file is a whole JSON document after every write.
 
 use crate::{Entry, FORMAT, Header, VERSION};
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
 
 const CLOSING: &[u8] = b"\n]}\n";
+
+/// Keeps every other hostprof from writing to the file until it is closed.
+pub fn lock_for_writing(file: &File) -> io::Result<()> {
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(io::Error::new(io::ErrorKind::ResourceBusy, "another hostprof is writing to it"))
+        }
+        // Some network file systems have no locks, which is no reason not to record.
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(()),
+    }
+}
 
 pub struct Writer {
     file: File,

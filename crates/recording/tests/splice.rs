@@ -114,3 +114,25 @@ fn time_between_two_files_is_missing_and_not_zero() {
     assert_eq!((joined.tick_span(5), meaning(&joined, 5).as_str()), ((5.0, 9.0), "[None, None, None] None"));
     assert_eq!(meaning(&joined, 6), meaning(&whole, 9));
 }
+
+#[test]
+fn a_part_of_a_long_stream_has_no_dead_device_and_inherits_the_recent_stack() {
+    let (mut stream, mut encoder) = (Stream::default(), Encoder::default());
+    stream.push(Entry::Module(Module { path: "server".into(), build_id: None })).unwrap();
+    stream.push(Entry::Site(Site::default())).unwrap();
+    for tick in 0..=2000u64 {
+        let (mut readings, mut threads) = (Readings::default(), ThreadTick::default());
+        readings.value(&COUNTER, &format!("veth{tick}"), 1);
+        threads.waits.push([0, 1, 1]);
+        // Stack 0 was the only one for nine tenths of the time. The last tick samples none.
+        threads.wait_stacks.extend((tick < 2000).then_some([0, tick / 1800, 1000]));
+        let frame = Entry::Frames(vec![Frame { module: 0, offset: tick, name: None }]);
+        let entries = encoder.tick((tick + 1) * SECOND, &readings, Some(threads));
+        for entry in [frame, Entry::Stacks(Rows(vec![[0, tick]]))].into_iter().chain(entries) {
+            stream.push(entry).unwrap();
+        }
+    }
+    let part = Recording::parse(&file(&stream, 2000, 2001)).unwrap();
+    assert_eq!(Vec::from_iter(part.series.iter().map(|series| &series.instance)), ["veth2000"]);
+    assert_eq!(Vec::from_iter(part.frames.iter().map(|frame| frame.offset)), [1]);
+}

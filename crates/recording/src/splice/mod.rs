@@ -10,6 +10,7 @@ mod stream;
 pub use join::Join;
 pub use stream::Stream;
 
+use crate::encoder::NOT_REPORTED;
 use crate::{Entry, Feed, FeedEnd, FeedWindow, Gap, Histogram, Kind, Mark, Notice, Settings, Tick};
 use numbers::{Defined, Numbers};
 use std::collections::{BTreeMap, HashMap};
@@ -18,7 +19,6 @@ use stream::{Level, Levels};
 /// Two parts that are this close follow each other.
 const SEAM_US: i64 = 50_000;
 const NOT_RECORDED: &str = "nothing was recorded then";
-const NO_LONGER_RECORDED: &str = "no longer reported";
 
 /// The recording that is being made.
 #[derive(Default)]
@@ -167,7 +167,7 @@ impl Splice {
         copier.finish();
         if levels.is_some() {
             // The tick closes this gap at once for all that the new source measures.
-            self.open_gap((0..earlier_series).collect(), NO_LONGER_RECORDED);
+            self.open_gap((0..earlier_series).collect(), NOT_REPORTED);
         }
         gaps.into_iter().for_each(|(reason, series)| self.open_gap(series, reason));
         self.push_tick(copy);

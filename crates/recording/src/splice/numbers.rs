@@ -1,7 +1,7 @@
 //! Gives a source's definitions their numbers in a splice, and defines each at its first use.
 
 use super::Stream;
-use crate::{Entry, Frame, Module, Rival, Rows, SiteName, ThreadTick};
+use crate::{Entry, Frame, Module, Rows, SiteName, ThreadTick};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -19,7 +19,8 @@ pub struct Defined {
     modules: HashMap<Module, u64>,
     frames: HashMap<Frame, u64>,
     stacks: HashMap<[u64; 2], u64>,
-    rivals: Vec<Rival>,
+    /// By their JSON.
+    rivals: HashMap<String, u64>,
     /// Two sites that look equal may be different places, so they are never merged.
     sites: u64,
 }
@@ -37,6 +38,7 @@ pub struct Numbers {
     frames: HashMap<u64, u64>,
     stacks: HashMap<u64, u64>,
     sites: HashMap<u64, u64>,
+    rivals: HashMap<u64, u64>,
 }
 
 impl Numbers {
@@ -185,11 +187,10 @@ impl Copier<'_> {
     }
 
     fn rival(&mut self, number: u64) -> u64 {
-        let (rival, known) = (&self.stream.definitions.rivals[number as usize], &mut self.defined.rivals);
-        known.iter().position(|other| other == rival).unwrap_or_else(|| {
-            self.entries.push(Entry::Rival(rival.clone()));
-            known.push(rival.clone());
-            known.len() - 1
-        }) as u64
+        *self.numbers.rivals.entry(number).or_insert_with(|| {
+            let rival = &self.stream.definitions.rivals[number as usize];
+            let key = serde_json::to_string(rival).unwrap_or_default();
+            intern(&mut self.defined.rivals, key, |_| self.entries.push(Entry::Rival(rival.clone())))
+        })
     }
 }

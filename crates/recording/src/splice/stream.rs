@@ -1,14 +1,21 @@
 //! The source of a splice: its definitions, its recent entries, and how things stood before them.
 
+use crate::encoder::NOT_REPORTED;
 use crate::{Collector, Device, Entry, Gap, Recording, Tick};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, VecDeque};
+
+/// A site's stacks are sampled, so a part that begins later inherits its heaviest recent ones.
+const STACKS_A_SITE: usize = 32;
+/// Each tick that samples a site takes one part in this many from the weights of its earlier stacks.
+const FADING: u64 = 16;
 
 /// The entries that it is given must be valid, as those of a recorder or of a parsed file are.
 #[derive(Default)]
 pub struct Stream {
     /// It has no ticks.
     pub(super) definitions: Recording,
-    /// By site and stack, over the whole stream.
+    /// By site and stack.
     pub(super) stack_weights: HashMap<u64, BTreeMap<u64, u64>>,
     standing: Standing,
     kept: VecDeque<Entry>,
@@ -44,12 +51,7 @@ impl Stream {
             }
             Entry::Tick(tick) => {
                 self.last_tick_us = tick.end_us;
-                for &[site, stack, weight] in
-                    tick.threads.iter().flat_map(|threads| threads.wait_stacks.iter())
-                {
-                    let total = self.stack_weights.entry(site).or_default().entry(stack).or_default();
-                    *total = total.saturating_add(weight.max(1));
-                }
+                tick.threads.iter().for_each(|threads| self.weigh_stacks(&threads.wait_stacks));
             }
             Entry::Collector(_)
             | Entry::Device(_)
@@ -60,6 +62,32 @@ impl Stream {
         }
         self.kept.push_back(entry);
         Ok(())
+    }
+
+    fn weigh_stacks(&mut self, samples: &[[u64; 3]]) {
+        let mut by_site = HashMap::<u64, Vec<(u64, u64)>>::new();
+        samples
+            .iter()
+            .for_each(|&[site, stack, weight]| by_site.entry(site).or_default().push((stack, weight)));
+        for (site, samples) in by_site {
+            let weights = self.stack_weights.entry(site).or_default();
+            weights.values_mut().for_each(|weight| *weight -= *weight / FADING);
+            for (stack, weight) in samples {
+                let total = weights.entry(stack).or_default();
+                *total = total.saturating_add(weight.max(1));
+            }
+            if weights.len() > STACKS_A_SITE {
+                let mut ranked = Vec::from_iter(std::mem::take(weights));
+                ranked.sort_by_key(|(_, weight)| Reverse(*weight));
+                weights.extend(ranked.into_iter().take(STACKS_A_SITE));
+            }
+        }
+    }
+
+    /// How many things have been defined. They are never forgotten, since a later entry may use any.
+    pub fn definition_count(&self) -> usize {
+        let Recording { series, frames, sites, rivals, .. } = &self.definitions;
+        self.definitions.stack_count() + series.len() + frames.len() + sites.len() + rivals.len()
     }
 
     pub fn last_tick_us(&self) -> u64 {
@@ -128,7 +156,13 @@ impl Standing {
 
 impl Levels {
     pub fn open_gap(&mut self, gap: &Gap) {
-        self.0.extend(gap.series.iter().map(|series| (*series, Level::Missing(gap.reason.clone()))));
+        for series in &gap.series {
+            // A device that has gone is of no concern to a part that begins later.
+            match gap.reason == NOT_REPORTED {
+                true => self.0.remove(series),
+                false => self.0.insert(*series, Level::Missing(gap.reason.clone())),
+            };
+        }
     }
 
     /// Those on which the tick is silent.
