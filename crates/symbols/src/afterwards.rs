@@ -5,17 +5,22 @@ use crate::debug_files::{self, open_regular};
 use crate::protocol::{Code, Request, Symbol};
 use anyhow::Result;
 use hostprof_recording::Module;
+use std::collections::HashMap;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
 
 pub struct Namer {
     binaries: Binaries,
     directories: Vec<PathBuf>,
+    /// The ELF files in and below `directories`, by build ID. None until they are needed.
+    index: Option<HashMap<String, Vec<PathBuf>>>,
 }
 
 impl Namer {
     /// Binaries and debug files are looked for in `directories` and in the usual places.
     pub fn start(directories: Vec<PathBuf>) -> Result<Self> {
-        Ok(Self { binaries: Binaries::start(Path::new("/proc/self/exe"))?, directories })
+        Ok(Self { binaries: Binaries::start(Path::new("/proc/self/exe"))?, directories, index: None })
     }
 
     /// Where a module's debug file is found once it has been fetched from a debuginfod server.
@@ -28,7 +33,10 @@ impl Namer {
     pub fn names(&mut self, module: &Module, offsets: &[u64]) -> Vec<Option<String>> {
         let mut names = vec![None; offsets.len()];
         let Some(build_id) = module.build_id.as_deref() else { return names };
-        for path in self.candidates(module, build_id) {
+        let mut paths = self.index().get(build_id).cloned().unwrap_or_default();
+        paths.extend(debug_files::candidates(Path::new(&module.path), Some(build_id), None));
+        paths.extend(Self::download_path(module).into_iter().chain([module.path.clone().into()]));
+        for path in paths {
             let Ok(file) = open_regular(&path) else { continue };
             let binary = self.binaries.add(&path, Path::new("/"), Ok(file));
             if self.binaries.layout(binary).and_then(|layout| layout.build_id.as_deref()) == Some(build_id) {
@@ -45,20 +53,21 @@ impl Namer {
         code.function.name.or_else(|| self.binaries.ask::<Symbol>(binary, Request::Variable(offset))?.name)
     }
 
-    fn candidates(&self, module: &Module, build_id: &str) -> Vec<PathBuf> {
-        let (path, name) = (Path::new(&module.path), module.file_name());
-        let mut paths = Vec::new();
-        for directory in &self.directories {
-            // The second is where `dpkg -x` and `rpm2cpio` put a debug package's files.
-            for tree in [directory.clone(), directory.join("usr/lib/debug")] {
-                paths.extend(debug_files::by_build_id(&tree, build_id));
+    fn index(&mut self) -> &HashMap<String, Vec<PathBuf>> {
+        self.index.get_or_insert_with(|| {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            // Links to files are opened. Links to directories could lead through the whole disk.
+            for path in self.directories.iter().flat_map(WalkDir::new).flatten().map(DirEntry::into_path) {
+                let mut magic = [0; 4];
+                let Ok(file) = open_regular(&path) else { continue };
+                if file.read_exact_at(&mut magic, 0).is_ok() && magic == *b"\x7fELF" {
+                    let binary = self.binaries.add(&path, Path::new("/"), Ok(file));
+                    if let Some(build_id) = self.binaries.layout(binary).and_then(|it| it.build_id.clone()) {
+                        index.entry(build_id).or_default().push(path);
+                    }
+                }
             }
-            paths.extend([name, &format!("{name}.debug")].map(|name| directory.join(name)));
-            paths.push(directory.join(module.path.trim_start_matches('/')));
-        }
-        paths.extend(debug_files::candidates(path, Some(build_id), None));
-        paths.extend(Self::download_path(module));
-        paths.push(path.into());
-        paths
+            index
+        })
     }
 }

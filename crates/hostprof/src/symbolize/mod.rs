@@ -6,7 +6,7 @@ use crate::user::User;
 use anyhow::{Context, Result, ensure};
 use hostprof_analyze::units::counted;
 use hostprof_recording::input::{self, Input};
-use hostprof_recording::{Entry, Frame, Header, Module, Recording, Writer, read_entries};
+use hostprof_recording::{Entry, Frame, Header, Module, Recording, Writer, lock_for_writing, read_entries};
 use hostprof_symbols::{Namer, worker};
 use std::fs::{self, File};
 use std::io;
@@ -31,17 +31,18 @@ impl Command {
     }
 }
 
-/// Add missing function and lock names to a recording, from debug files installed since.
+/// Add missing function and lock names to recordings, from debug files installed since.
 ///
 /// Files are matched by build ID. If DEBUGINFOD_URLS is set, its servers are asked for the rest.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The recording, which is updated in place.
-    file: PathBuf,
-    /// Write a new file instead.
+    /// The recordings, which are updated in place.
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Write a new file instead; takes one recording.
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Also look here for debug files, unstripped binaries or an unpacked debug package.
+    /// Also look in and below this directory for debug files, unstripped binaries or an unpacked debug package.
     #[arg(long = "debug-dir", value_name = "DIR")]
     debug_dirs: Vec<PathBuf>,
 }
@@ -49,48 +50,64 @@ pub struct Args {
 impl Args {
     fn run(self) -> Result<()> {
         let user = User::invoking()?;
-        let reading = || format!("cannot read {}", self.file.display());
-        let bytes = input::open(&self.file).and_then(Input::whole).with_context(reading)?;
-        let (header, mut entries) = read(&bytes).with_context(reading)?;
-        let is_plain =
-            fs::metadata(&self.file).is_ok_and(|file| file.is_file() && file.len() == bytes.len() as u64);
         ensure!(
-            self.output.is_some() || is_plain,
-            "{} is compressed, growing or not a regular file; write a copy with -o FILE",
-            self.file.display()
-        );
-        // Replacing the file would cut off a recorder that is still appending to it.
-        ensure!(
-            self.output.is_some() || entries.iter().any(|entry| matches!(entry, Entry::End(_))),
-            "{} is unfinished and may still be growing; write a copy with -o FILE",
-            self.file.display()
+            self.output.is_none() || self.files.len() == 1,
+            "-o takes one recording; without it, each is updated in place"
         );
         for directory in &self.debug_dirs {
             ensure!(directory.is_dir(), "--debug-dir {} is not a directory", directory.display());
         }
         let mut namer = Namer::start(self.debug_dirs)?;
-        let mut added = 0;
-        for (module, mut frames) in unnamed_frames(&mut entries) {
-            added += add_names(&mut namer, &module, &mut frames);
-            if !frames.is_empty() && sources::download(&module, &user) {
-                added += add_names(&mut namer, &module, &mut frames);
-            }
-            if !frames.is_empty() {
-                let (name, left) = (module.file_name().escape_debug(), counted(frames.len(), "frame"));
-                eprintln!("{name}: no name for {left}; {}", sources::advice(&module));
-            }
-        }
-        let written = match &self.output {
-            Some(output) => user.create_new(output).and_then(|file| {
-                write(file, &header, &entries).inspect_err(|_| drop(user.acting(|| fs::remove_file(output))))
-            }),
-            None if added > 0 => user.acting(|| replace(&self.file, &header, &entries)),
-            None => Ok(()),
-        };
-        written.with_context(|| format!("cannot write {}", self.output.unwrap_or(self.file).display()))?;
-        eprintln!("Added {}.", counted(added, "name"));
+        let outcomes =
+            self.files.iter().map(|file| symbolize(file, self.output.as_deref(), &mut namer, &user));
+        let failures: Vec<_> = outcomes.filter_map(Result::err).map(|error| format!("{error:#}")).collect();
+        ensure!(failures.is_empty(), "{}", failures.join("\nhostprof: "));
         Ok(())
     }
+}
+
+fn symbolize(path: &Path, output: Option<&Path>, namer: &mut Namer, user: &User) -> Result<()> {
+    let name = path.display();
+    let reading = || format!("cannot read {name}");
+    // Held until the file has been replaced, so that no recorder starts on it meanwhile.
+    let in_place = output.is_none() && path.is_file();
+    let lock = in_place.then(|| File::open(path)).transpose().with_context(reading)?;
+    lock.iter()
+        .try_for_each(lock_for_writing)
+        .with_context(|| format!("cannot update {name}; write a copy with -o FILE"))?;
+    let bytes = input::open(path).and_then(Input::whole).with_context(reading)?;
+    let (header, mut entries) = read(&bytes).with_context(reading)?;
+    let is_plain = in_place && fs::metadata(path).is_ok_and(|file| file.len() == bytes.len() as u64);
+    ensure!(
+        output.is_some() || is_plain,
+        "{name} is compressed, growing or not a regular file; write a copy with -o FILE"
+    );
+    ensure!(
+        output.is_some() || entries.iter().any(|entry| matches!(entry, Entry::End(_))),
+        "{name} is unfinished and may still be growing; write a copy with -o FILE"
+    );
+    let mut added = 0;
+    for (module, mut frames) in unnamed_frames(&mut entries) {
+        added += add_names(namer, &module, &mut frames);
+        if !frames.is_empty() && sources::download(&module, user) {
+            added += add_names(namer, &module, &mut frames);
+        }
+        if !frames.is_empty() {
+            let (name, left) = (module.file_name().escape_debug(), counted(frames.len(), "frame"));
+            eprintln!("{name}: no name for {left}; {}", sources::advice(&module));
+        }
+    }
+    let written = match output {
+        Some(output) => user.create_new(output).and_then(|file| {
+            write(file, &header, &entries).inspect_err(|_| drop(user.acting(|| fs::remove_file(output))))
+        }),
+        None if added > 0 => user.acting(|| replace(path, &header, &entries)),
+        None => Ok(()),
+    };
+    let target = output.unwrap_or(path).display();
+    written.with_context(|| format!("cannot write {target}"))?;
+    eprintln!("Added {} to {target}.", counted(added, "name"));
+    Ok(())
 }
 
 fn read(bytes: &[u8]) -> Result<(Header, Vec<Entry>)> {

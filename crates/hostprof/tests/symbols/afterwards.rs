@@ -44,6 +44,7 @@ fn is_named(workshop: &Workshop, file: &str) -> bool {
 fn names_are_added_only_from_a_file_of_the_same_build() {
     let workshop = recorded(true);
     let before = fs::read_to_string(workshop.path("run.json")).unwrap();
+    workshop.shell("gzip symbols");
     workshop.compile("sleeper", "sleeper.c", "-rdynamic -Wl,--build-id");
     let (status, said) = symbolize(&workshop, &["--debug-dir", "."], "");
     assert!(
@@ -52,12 +53,22 @@ fn names_are_added_only_from_a_file_of_the_same_build() {
     );
     assert!(!is_named(&workshop, "run.json"));
 
-    workshop.shell("mv symbols sleeper.debug; chmod 640 run.json");
+    workshop.shell("gunzip symbols.gz; chmod 640 run.json");
     assert_eq!(symbolize(&workshop, &["--debug-dir", "."], "").0, Some(0));
     let after = fs::read_to_string(workshop.path("run.json")).unwrap();
     assert_eq!(after.replace("\"stripped\"", "null").replace("\"private_lock\"", "null"), before);
     assert!(is_named(&workshop, "run.json"));
     assert_eq!(workshop.shell("stat -c %a run.json"), "640\n");
+}
+
+#[test]
+#[ignore = "needs gcc"]
+fn a_debug_file_is_found_under_any_name_for_each_of_several_recordings() {
+    let workshop = recorded(true);
+    workshop.shell("mkdir -p builds/old; mv symbols builds/old/tuesday.bin; cp run.json other.json");
+    let (status, said) = symbolize(&workshop, &["absent.json", "other.json", "--debug-dir", "builds"], "");
+    assert!(status == Some(2) && said.contains("cannot read absent.json"), "{said}");
+    assert!(is_named(&workshop, "run.json") && is_named(&workshop, "other.json"));
 }
 
 #[test]
