@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod doctor;
 pub mod feeds;
+pub mod overwrite;
 pub mod present;
 pub mod record;
 pub mod serve;

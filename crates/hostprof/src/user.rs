@@ -2,6 +2,7 @@
 
 use anyhow::Context;
 use hostprof_collect::host::{Credentials, restore_file_limit};
+use hostprof_recording::lock_for_writing;
 use nix::unistd::{self, Gid, Uid};
 use std::ffi::{CString, OsStr};
 use std::fs::File;
@@ -54,12 +55,18 @@ impl User {
 
     /// Fails with `AlreadyExists` if anything is at `path`, a link included.
     pub fn create_new(&self, path: &Path) -> io::Result<File> {
-        self.acting(|| File::create_new(path))
+        let file = self.acting(|| File::create_new(path))?;
+        lock_for_writing(&file).map(|()| file)
     }
 
-    /// Creates the file or empties it: for when the user has asked to overwrite.
+    /// Creates the file or empties it, unless another hostprof is writing to it.
     pub fn create(&self, path: &Path) -> io::Result<File> {
-        self.acting(|| File::create(path))
+        let file = self.acting(|| File::options().write(true).create(true).truncate(false).open(path))?;
+        if file.metadata()?.is_file() {
+            lock_for_writing(&file)?;
+            file.set_len(0)?;
+        }
+        Ok(file)
     }
 
     /// A command that runs with this user's groups and home. `argv` starts with the program.

@@ -105,8 +105,7 @@ impl Cli {
             Some(Action::Poll(PollArgs { url, interval, duration, settings_only, transactions })) => {
                 ensure!(interval >= Duration::from_millis(100), "--interval is 100ms at the least");
                 let options = hostprof_poll::Options { interval, duration, settings_only, transactions };
-                hostprof_poll::poll(&hostprof_poll::Address::parse(&url)?, &options, &mut link)?;
-                link.close();
+                link.poll(&hostprof_poll::Address::parse(&url)?, &options)?;
             }
             Some(Action::Import(arguments)) => arguments.run(link)?,
             Some(Action::Mark { name }) => {
@@ -168,10 +167,8 @@ fn run_command(words: &[OsString], link: Link) -> anyhow::Result<ExitCode> {
 impl ImportArgs {
     fn run(self, link: Link) -> anyhow::Result<()> {
         let name = self.output.display();
-        let is_output = |log: &PathBuf| {
-            log.canonicalize().is_ok_and(|log| self.output.canonicalize().is_ok_and(|output| log == output))
-        };
-        ensure!(!self.logs.iter().any(is_output), "{name} is one of the logs; give -o another name");
+        crate::overwrite::ensure_not_an_input(&self.output, &self.logs)?;
+        crate::overwrite::ensure_not_redirected_to(&self.output)?;
         let mut imported = logs::import(&self.logs, self.together)?;
         imported.header().labels = link.labels;
 

@@ -1,5 +1,6 @@
 //! The events of feeds, which are not trusted, as entries of a recording.
 
+use super::origin::Origin;
 use super::{now_us, printable};
 use hostprof_feed::Event;
 use hostprof_recording::{Entry, Failure, Feed, FeedEnd, FeedWindow, Mark, Notice, Settings, Side};
@@ -20,7 +21,9 @@ const NOTICE_PAUSE_US: i64 = 60_000_000;
 
 pub enum Message {
     /// With the number of the connection.
-    Event(u64, Event),
+    Event(u64, Box<Event>, Origin),
+    /// A run or settings that are not of this recorder's load or server.
+    LeftOut,
     Closed(u64),
     Refused(String),
 }
@@ -28,7 +31,7 @@ pub enum Message {
 #[derive(Default)]
 pub struct Intake {
     pub start_us: i64,
-    pub ready: VecDeque<Entry>,
+    pub ready: VecDeque<(Entry, Origin)>,
     /// By connection and by the number that the feed gave it.
     open: BTreeMap<(u64, u64), Open>,
     runs: u64,
@@ -41,6 +44,7 @@ pub struct Intake {
 #[derive(Default)]
 pub struct Polled {
     pub values: BTreeMap<String, String>,
+    pub origin: Origin,
     /// When the poller went, and so stopped vouching for them.
     pub closed_us: Option<i64>,
 }
@@ -91,7 +95,8 @@ fn tidy_labels(labels: &BTreeMap<String, String>) -> BTreeMap<String, String> {
 impl Intake {
     pub fn take(&mut self, message: Message) {
         match message {
-            Message::Event(source, event) => self.take_event(source, event),
+            Message::Event(source, event, origin) => self.take_event(source, *event, origin),
+            Message::LeftOut => self.notice("a feed of another load or another server was left out".into()),
             Message::Refused(why) => self.notice(format!("a feed was refused: {why}")),
             Message::Closed(source) => {
                 let keys: Vec<_> =
@@ -111,11 +116,8 @@ impl Intake {
 
     fn close(&mut self, key: (u64, u64)) {
         if let Some(run) = self.open.remove(&key) {
-            self.ready.push_back(Entry::FeedEnd(FeedEnd {
-                feed: run.id,
-                at_us: run.reached_us,
-                ..FeedEnd::default()
-            }));
+            let end = FeedEnd { feed: run.id, at_us: run.reached_us, ..FeedEnd::default() };
+            self.ready.push_back((Entry::FeedEnd(end), Origin::default()));
         }
     }
 
@@ -123,11 +125,8 @@ impl Intake {
         let at_us = self.elapsed_us();
         if self.noticed_us.get(&text).is_none_or(|last_us| at_us - last_us > NOTICE_PAUSE_US) {
             self.noticed_us.insert(text.clone(), at_us);
-            self.ready.push_back(Entry::Notice(Notice {
-                at_us: at_us.max(0) as u64,
-                source: "feed".into(),
-                text,
-            }));
+            let notice = Notice { at_us: at_us.max(0) as u64, source: "feed".into(), text };
+            self.ready.push_back((Entry::Notice(notice), Origin::default()));
         }
     }
 
@@ -135,7 +134,7 @@ impl Intake {
         now_us() - self.start_us
     }
 
-    fn take_event(&mut self, source: u64, event: Event) {
+    fn take_event(&mut self, source: u64, event: Event, origin: Origin) {
         let entry = match event {
             Event::Start { .. } if self.open.len() >= MOST_OPEN_RUNS => {
                 return self.notice(format!("a run was left out, since {MOST_OPEN_RUNS} are open already"));
@@ -190,7 +189,9 @@ impl Intake {
                     .iter()
                     .map(|(name, value)| (format!("{SETTINGS_PREFIX}{}", tidy(name)), tidy(value)));
                 let values: BTreeMap<_, _> = values.collect();
-                let known = &mut self.polled.entry(source).or_default().values;
+                let polled = self.polled.entry(source).or_default();
+                polled.origin = origin.clone();
+                let known = &mut polled.values;
                 if known.len() + values.keys().filter(|name| !known.contains_key(*name)).count()
                     > MOST_SETTINGS
                 {
@@ -200,7 +201,7 @@ impl Intake {
                 Entry::Settings(Settings { at_us: self.elapsed_us().max(0) as u64, values })
             }
         };
-        self.ready.push_back(entry);
+        self.ready.push_back((entry, origin));
     }
 
     pub fn rate(&self) -> Option<(f64, String)> {

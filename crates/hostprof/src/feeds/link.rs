@@ -1,5 +1,6 @@
 //! A feed's end of the socket. It reaches every recorder, and never waits for one.
 
+use super::origin::{Enclosing, Hello};
 use super::socket::{self, WHO_MAY_FEED};
 use super::{now_us, say};
 use hostprof_feed::Event;
@@ -19,6 +20,7 @@ const PAUSE_AFTER_REFUSAL_US: i64 = 10_000_000;
 pub struct Link {
     program: &'static str,
     chosen: Option<PathBuf>,
+    hello: Hello,
     /// Added to every run.
     pub labels: BTreeMap<String, String>,
     recorders: BTreeMap<PathBuf, Recorder>,
@@ -49,6 +51,7 @@ impl Link {
         Self {
             program,
             chosen,
+            hello: Hello::own(),
             labels,
             recorders,
             open_runs,
@@ -60,9 +63,27 @@ impl Link {
     }
 
     /// For a recorder's own command, which it hears without its socket.
-    pub fn with_own_recorder(chosen: Option<PathBuf>, (path, stream): (PathBuf, UnixStream)) -> Self {
+    pub fn with_own_recorder(
+        chosen: Option<PathBuf>,
+        (path, stream): (PathBuf, UnixStream),
+        enclosing: Enclosing,
+    ) -> Self {
         let recorders = BTreeMap::from([(path, Recorder { stream, unsent: Vec::new() })]);
-        Self { program: "hostprof", recorders, has_own_recorder: true, ..Self::new(chosen) }
+        let mut link = Self { program: "hostprof", recorders, has_own_recorder: true, ..Self::new(chosen) };
+        link.hello.enclosing = enclosing;
+        link
+    }
+
+    /// Feeds a server's own counters and settings.
+    pub fn poll(
+        mut self,
+        address: &hostprof_poll::Address,
+        options: &hostprof_poll::Options,
+    ) -> anyhow::Result<()> {
+        self.hello.is_poller = true;
+        hostprof_poll::poll(address, options, &mut self)?;
+        self.close();
+        Ok(())
     }
 
     pub fn say(&self, text: &str) {
@@ -83,7 +104,7 @@ impl Link {
             match &mut event {
                 Event::Start { id, feed } => {
                     feed.labels.extend(self.labels.clone());
-                    feed.nested = !self.has_own_recorder && std::env::var_os(TAPPED_VARIABLE).is_some();
+                    feed.nested = std::env::var_os(TAPPED_VARIABLE).is_some();
                     self.open_runs.insert(*id, Event::Start { id: *id, feed: feed.clone() });
                 }
                 Event::End(end) => {
@@ -120,9 +141,11 @@ impl Link {
             if self.recorders.contains_key(&path) {
                 continue;
             }
-            match socket::connect(&path) {
+            let is_closed = socket::is_of_another_user(&path, self.hello.user);
+            match if is_closed { Err(ErrorKind::PermissionDenied.into()) } else { socket::connect(&path) } {
                 Ok(stream) => {
                     let mut unsent = Vec::new();
+                    encode(&self.hello, &mut unsent);
                     self.has_newcomer = true;
                     self.open_runs.values().for_each(|event| encode(event, &mut unsent));
                     if self.told.take().is_some() {
@@ -200,7 +223,7 @@ impl Recorder {
     }
 }
 
-fn encode(event: &Event, bytes: &mut Vec<u8>) {
-    serde_json::to_writer(&mut *bytes, event).expect("an event has only plain fields");
+fn encode(message: &impl serde::Serialize, bytes: &mut Vec<u8>) {
+    serde_json::to_writer(&mut *bytes, message).expect("a message has only plain fields");
     bytes.push(b'\n');
 }

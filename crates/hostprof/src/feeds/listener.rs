@@ -1,6 +1,7 @@
 //! The recorder's end of the socket.
 
 use super::intake::{Intake, Message, Polled, check};
+use super::origin::{Enclosing, Origin, Peer, Scope};
 use super::socket::{self, Access, Bound, WHO_MAY_FEED};
 use super::{Load, now_us};
 use crate::user::User;
@@ -40,20 +41,23 @@ struct Inlet {
     messages: mpsc::Sender<Message>,
     sources: Arc<AtomicU64>,
     refusals: Arc<AtomicU64>,
+    scope: Scope,
+    access: Access,
 }
 
 impl Feeds {
-    /// Entries are timed from `start`. Call it inside a tokio runtime.
-    pub fn listen(chosen: Option<&Path>, start: Instant) -> anyhow::Result<Self> {
+    /// Entries are timed from now, until `set_start`. Call it inside a tokio runtime.
+    pub fn listen(chosen: Option<&Path>, scope: Scope) -> anyhow::Result<Self> {
         let (sender, messages) = mpsc::channel(1024);
-        let inlet = Inlet { messages: sender, sources: Arc::default(), refusals: Arc::default() };
+        let access = Access::of(&User::invoking()?, matches!(scope, Scope::Shared));
+        let inlet =
+            Inlet { messages: sender, sources: Arc::default(), refusals: Arc::default(), scope, access };
         let (intake, chosen) = (Intake::default(), chosen.map(std::path::absolute).transpose()?);
         let mut feeds = Self { messages, inlet, intake, chosen, bound: None, tasks: JoinSet::new() };
-        feeds.set_start(start);
-        let access = Access::of(&User::invoking()?);
+        feeds.set_start(Instant::now());
         match socket::bind(feeds.chosen.as_deref(), access) {
             Ok((listener, bound)) => {
-                feeds.tasks.spawn(feeds.inlet.clone().accept(UnixListener::from_std(listener)?, access));
+                feeds.tasks.spawn(feeds.inlet.clone().accept(UnixListener::from_std(listener)?));
                 feeds.bound = Some(bound);
             }
             Err(error) if feeds.chosen.is_some() => return Err(error),
@@ -67,7 +71,7 @@ impl Feeds {
     }
 
     /// Waits for a `Feed`, `Window`, `FeedEnd`, `Mark`, `Settings` or `Notice`. Safe to cancel.
-    pub async fn next(&mut self) -> Entry {
+    pub async fn next(&mut self) -> (Entry, Origin) {
         loop {
             if let Some(entry) = self.intake.ready.pop_front() {
                 return entry;
@@ -77,7 +81,7 @@ impl Feeds {
     }
 
     /// The entries that are still on their way.
-    pub async fn finish(&mut self) -> Vec<Entry> {
+    pub async fn finish(&mut self) -> Vec<(Entry, Origin)> {
         let deadline = Instant::now() + Duration::from_millis(500);
         while let Ok(Some(message)) =
             tokio::time::timeout(Duration::from_millis(20), self.messages.recv()).await
@@ -108,18 +112,27 @@ impl Feeds {
     }
 
     /// Starts a command whose output feeds this recorder and the others, and holds it until `release`.
-    pub fn launch(&mut self, command: &[OsString]) -> anyhow::Result<Load> {
+    pub fn launch(&mut self, command: &[OsString], targets: &[u32]) -> anyhow::Result<Load> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         theirs.set_nonblocking(true)?;
-        self.tasks.spawn(self.inlet.clone().read(UnixStream::from_std(ours)?));
+        self.tasks.spawn(
+            self.inlet
+                .clone()
+                .read(UnixStream::from_std(ours)?, Peer::new(std::process::id(), self.inlet.access.uid)),
+        );
         let path = self.bound.as_ref().map(|bound| bound.path.clone());
-        Load::hold(command, self.chosen.clone(), (path.unwrap_or_default(), theirs))
+        Load::hold(
+            command,
+            self.chosen.clone(),
+            (path.unwrap_or_default(), theirs),
+            Enclosing::of_own_load(targets),
+        )
     }
 }
 
 impl Inlet {
-    async fn accept(self, listener: UnixListener, access: Access) {
+    async fn accept(self, listener: UnixListener) {
         let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
         let mut readers = JoinSet::new();
         loop {
@@ -130,10 +143,12 @@ impl Inlet {
                 tokio::time::sleep(PAUSE_AFTER_REFUSAL).await;
             }
             let Ok((stream, _)) = accepted else { continue };
-            if !stream.peer_cred().is_ok_and(|peer| access.admits(&peer)) {
+            let Some(peer) = stream.peer_cred().ok().filter(|peer| self.access.admits(peer)) else {
                 self.refuse(&stream, WHO_MAY_FEED).await;
-            } else if let Ok(place) = Arc::clone(&places).try_acquire_owned() {
-                let reader = self.clone().read(stream);
+                continue;
+            };
+            if let Ok(place) = Arc::clone(&places).try_acquire_owned() {
+                let reader = self.clone().read(stream, Peer::new(peer.pid().unwrap_or(0) as u32, peer.uid()));
                 readers.spawn(async move { (reader.await, place) });
             } else {
                 self.refuse(&stream, &format!("{MOST_CONNECTIONS} feeds are connected already")).await;
@@ -141,18 +156,23 @@ impl Inlet {
         }
     }
 
-    async fn read(self, stream: UnixStream) {
+    async fn read(self, stream: UnixStream, peer: Peer) {
         let source = self.sources.fetch_add(1, Ordering::Relaxed);
         let mut stream = BufReader::new(stream);
-        if let Err(why) = self.pass_events(&mut stream, source).await {
+        if let Err(why) = self.pass_events(&mut stream, source, peer).await {
             self.refuse(stream.get_ref(), &why).await;
         }
         let _ = self.messages.send(Message::Closed(source)).await;
     }
 
-    async fn pass_events(&self, stream: &mut BufReader<UnixStream>, source: u64) -> Result<(), String> {
+    async fn pass_events(
+        &self,
+        stream: &mut BufReader<UnixStream>,
+        source: u64,
+        mut peer: Peer,
+    ) -> Result<(), String> {
         let (mut allowance, mut refilled) = (BURST_BYTES, Instant::now());
-        let mut line = Vec::new();
+        let (mut line, mut is_first) = (Vec::new(), true);
         loop {
             line.clear();
             let length = (&mut *stream).take(LONGEST_LINE).read_until(b'\n', &mut line).await.unwrap_or(0);
@@ -161,7 +181,16 @@ impl Inlet {
             } else if line.last() != Some(&b'\n') {
                 return Ok(());
             }
-            let event: Event = serde_json::from_slice(&line).map_err(
+            if std::mem::take(&mut is_first)
+                && let Ok(hello) = serde_json::from_slice(&line)
+            {
+                peer.greeted(hello);
+                continue;
+            }
+            if !self.access.admits_user(peer.origin.user) {
+                return Err(WHO_MAY_FEED.into());
+            }
+            let mut event: Event = serde_json::from_slice(&line).map_err(
                 |_| "it sent something other than hostprof-feed's messages; pipe it through hostprof-feed",
             )?;
             check(&event)?;
@@ -174,7 +203,16 @@ impl Inlet {
             if allowance < 0.0 {
                 return Err("it sent a flood of reports; report about once a second".into());
             }
-            let _ = self.messages.send(Message::Event(source, event)).await;
+            if let Event::Start { feed, .. } = &mut event {
+                // Our load's output may be read again by a `record` around us, but not by us.
+                feed.nested &= !peer.is_this_process();
+            }
+            let message = match peer.counts(&event, &self.scope) {
+                true => Message::Event(source, Box::new(event), peer.origin.clone()),
+                false if matches!(event, Event::Mark(_)) => continue,
+                false => Message::LeftOut,
+            };
+            let _ = self.messages.send(message).await;
         }
     }
 

@@ -1,6 +1,7 @@
 //! The command after `record --`.
 
 use super::link::Link;
+use super::origin::Enclosing;
 use super::socket;
 use super::tap::Tap;
 use crate::user::User;
@@ -30,13 +31,16 @@ impl Load {
         words: &[OsString],
         chosen: Option<PathBuf>,
         own: (PathBuf, UnixStream),
+        enclosing: Enclosing,
     ) -> anyhow::Result<Self> {
         check_exists(words.first().context("there is no command after --")?)?;
         let held: Vec<_> = HOLD.iter().map(OsString::from).chain(words.iter().cloned()).collect();
         let mut command = User::invoking()?.command(&held);
         // So that `hostprof-feed mark` in a script finds this recorder.
         command.envs(chosen.iter().map(|path| (socket::VARIABLE, path)));
-        let tap = Tap::on_command(&mut command, &as_text(words), Link::with_own_recorder(chosen, own))?;
+        command.env(Enclosing::VARIABLE, serde_json::to_string(&enclosing)?);
+        let tap =
+            Tap::on_command(&mut command, &as_text(words), Link::with_own_recorder(chosen, own, enclosing))?;
         let child = command.spawn().context("cannot run /bin/sh")?;
         drop(command);
         let pid = Pid::from_raw(child.id() as i32);

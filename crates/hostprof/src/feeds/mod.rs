@@ -1,17 +1,20 @@
 //! How throughput gets from a benchmark to a recorder: the socket's two ends, and the command between.
 
 pub mod cli;
+mod connections;
 mod intake;
 mod link;
 mod listener;
 mod load;
 mod logs;
+mod origin;
 mod socket;
 mod tap;
 
 pub use intake::Polled;
 pub use listener::Feeds;
 pub use load::{Load, exit_code};
+pub use origin::{Origin, Scope};
 pub use socket::SocketArg;
 
 use nix::time::ClockId;

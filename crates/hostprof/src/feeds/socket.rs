@@ -13,8 +13,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
 pub const VARIABLE: &str = "HOSTPROF_SOCKET";
-pub const WHO_MAY_FEED: &str =
-    "only root, the user who started the recorder and the group hostprof may feed it";
+pub const WHO_MAY_FEED: &str = "`record` and `top` take only their own user's feeds, and `serve` also those of root and the group hostprof";
 const SYSTEM_DIRECTORY: &str = "/run/hostprof";
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -51,6 +50,11 @@ pub fn recorders(chosen: Option<&Path>) -> Vec<PathBuf> {
     // Only names that a recorder gives itself: the directory may hold a database's socket too.
     let is_ours = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "feed");
     entries.map(|entry| entry.path()).filter(is_ours).collect()
+}
+
+/// Root can connect to any socket, so a feed heeds the mode of one that is another user's alone.
+pub fn is_of_another_user(path: &Path, uid: u32) -> bool {
+    fs::metadata(path).is_ok_and(|socket| socket.uid() != uid && socket.mode() & 0o077 == 0)
 }
 
 /// Never blocks, not even on a recorder that has stopped accepting.
@@ -124,17 +128,18 @@ fn remove_if_dead(path: &Path) {
     }
 }
 
-/// Who may feed a recorder, besides root.
+/// Who may feed a recorder.
 #[derive(Clone, Copy)]
 pub struct Access {
-    uid: u32,
+    pub uid: u32,
+    is_shared: bool,
     gid: Option<u32>,
 }
 
 impl Access {
-    pub fn of(user: &User) -> Self {
-        let gid = Group::from_name("hostprof").ok().flatten().map(|group| group.gid.as_raw());
-        Self { uid: user.uid(), gid }
+    pub fn of(user: &User, is_shared: bool) -> Self {
+        let group = is_shared.then(|| Group::from_name("hostprof").ok().flatten()).flatten();
+        Self { uid: user.uid(), is_shared, gid: group.map(|group| group.gid.as_raw()) }
     }
 
     /// Works through a descriptor, since another user may be able to swap what the path names.
@@ -147,9 +152,14 @@ impl Access {
         }
         let pinned = format!("/proc/self/fd/{}", file.as_raw_fd());
         // A user who is not in the group cannot hand the socket to it.
-        let is_shared = self.gid.is_some() && std::os::unix::fs::chown(&pinned, None, self.gid).is_ok();
-        fs::set_permissions(&pinned, Permissions::from_mode(if is_shared { 0o660 } else { 0o600 }))?;
+        let _ = std::os::unix::fs::chown(&pinned, None, self.gid);
+        fs::set_permissions(&pinned, Permissions::from_mode(if self.is_shared { 0o660 } else { 0o600 }))?;
         std::os::unix::fs::chown(&pinned, Some(self.uid), None)
+    }
+
+    /// `user` is the one for whom an admitted peer acts.
+    pub fn admits_user(self, user: u32) -> bool {
+        self.is_shared || user == self.uid
     }
 
     pub fn admits(self, peer: &tokio::net::unix::UCred) -> bool {

@@ -8,7 +8,7 @@ mod top;
 
 pub use load::{load, load_all};
 pub use options::Range;
-pub use output::{terminal, write_output};
+pub use output::{terminal, terminal_of, write_output};
 
 use anyhow::bail;
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
@@ -185,9 +185,8 @@ impl TableArgs {
     }
 }
 
-/// Prints one screen about a finished recording. `how_to_feed` is a command, shown if it has no feed.
-pub fn print_summary(path: &Path, how_to_feed: &str) -> anyhow::Result<()> {
+/// One screen about a finished recording. `how_to_feed` is a command, shown if it has no feed.
+pub fn summary(path: &Path, how_to_feed: &str) -> anyhow::Result<hostprof_render::Page> {
     let report = Report::of(&load(path)?, &Selection::default())?;
-    let summary = text::report(&report, Detail::Summary, how_to_feed).for_terminal(terminal());
-    write_output(None, summary.as_bytes(), &[])
+    Ok(text::report(&report, Detail::Summary, how_to_feed))
 }

@@ -1,12 +1,12 @@
 //! Where results go, and in which format.
 
+use crate::overwrite::{ensure_not_an_input, ensure_replaceable};
 use crate::user::User;
-use anyhow::{Context, bail};
+use anyhow::Context;
 use hostprof_render::text::Detail;
 use hostprof_render::{Page, Terminal};
-use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 /// Wider lines are hard to read, however wide the terminal.
@@ -63,12 +63,16 @@ impl Output {
 
 /// The width and colours of the standard output.
 pub fn terminal() -> Terminal {
-    if !io::stdout().is_terminal() {
+    terminal_of(io::stdout())
+}
+
+pub fn terminal_of(stream: impl AsFd) -> Terminal {
+    if !stream.as_fd().is_terminal() {
         return Terminal::default();
     }
     let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
         || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-    let width = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    let width = terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0));
     Terminal {
         width: width.map_or(Terminal::default().width, |width| width.clamp(NARROWEST, WIDEST)),
         colour: !is_plain,
@@ -85,23 +89,9 @@ pub fn write_output(path: Option<&Path>, content: &[u8], inputs: &[PathBuf]) -> 
             outcome => outcome.context("cannot write to the standard output"),
         };
     };
-    let identity =
-        |path: &Path| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
-    if identity(path).is_some() {
-        if inputs.iter().any(|input| identity(input) == identity(path)) {
-            bail!("{} is one of the inputs; give -o another name", path.display());
-        }
-        if is_recording(path) {
-            bail!("{} is a recording, which -o would destroy; give it another name", path.display());
-        }
-    }
+    ensure_not_an_input(path, inputs)?;
+    ensure_replaceable(path, content)?;
     let file = User::invoking()?.create(path);
     file.and_then(|mut file| file.write_all(content))
         .with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn is_recording(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut head));
-    !matches!(hostprof_recording::Recording::parse(&head), Err(hostprof_recording::ReadError::NotARecording))
 }

@@ -1,6 +1,6 @@
 //! `hostprof top`.
 
-use crate::feeds::{Feeds, SocketArg};
+use crate::feeds::{Feeds, Scope, SocketArg};
 use crate::record::{Alarm, Parties, Recorder, RecorderArgs, TargetArgs, say};
 use anyhow::{Context, ensure};
 use hostprof_analyze::units::clock;
@@ -56,7 +56,8 @@ impl Args {
     async fn watch(self, targets: Vec<u32>) -> anyhow::Result<Option<String>> {
         let (sender, mut requests) = mpsc::unbounded_channel();
         forward_signals(&sender)?;
-        let mut feeds = Feeds::listen(self.socket.socket.as_deref(), Instant::now())?;
+        let scope = Scope::Personal { targets: targets.clone(), has_load: false };
+        let mut feeds = Feeds::listen(self.socket.socket.as_deref(), scope)?;
         let has_target = !targets.is_empty();
         let mut recorder = Recorder::attach(&self.recorder.plan(Parties { targets, clients: Vec::new() }))?;
         let mut live = Live::default();
@@ -101,7 +102,7 @@ impl Args {
                     }
                     None => unshown = Some((recorder.tick(), Instant::now() + feed_delay)),
                 },
-                entry = feeds.next() => match entry {
+                (entry, _) = feeds.next() => match entry {
                     Entry::Mark(Mark { name: text, at_us }) => message = Some(dated(at_us as f64, &text)),
                     Entry::Notice(Notice { text, at_us, .. }) => {
                         message = Some(dated(at_us as f64, &text));

@@ -1,24 +1,22 @@
 //! `hostprof record`: one recording, from its start to whichever end comes first.
 
+use super::ending::terminate;
 use super::output::Output;
-use super::processes::signal_family;
 use super::status::StatusLine;
 use super::target::name_servers;
 use super::{
     Alarm, Parties, Recorder, RecorderArgs, TargetArgs, parse_duration, parse_label, say, say_what_is_missing,
 };
-use crate::feeds::{Feeds, Load, SocketArg, exit_code};
+use crate::feeds::{Feeds, Load, Scope, SocketArg, exit_code};
+use crate::present;
 use hostprof_recording::{EndReason, Header, redact};
 use nix::sys::signal::Signal;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io::{Write, stderr};
+use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 use tokio::signal::unix::{self, SignalKind};
-use tokio::time::timeout;
-
-/// Ctrl-C reaches the command by itself. A signal sent to us alone is passed on after this long.
-const SIGNAL_GRACE: Duration = Duration::from_millis(250);
 
 /// Record a process, the host around it and a benchmark's throughput
 #[derive(clap::Args)]
@@ -79,8 +77,9 @@ impl Args {
         let pids = self.target.pids()?;
         Output::check(self.output.as_deref(), self.force)?;
         let (mut signals, mut alarm) = (Signals::new()?, Alarm::new()?);
-        let mut feeds = Feeds::listen(self.socket.socket.as_deref(), Instant::now())?;
-        let mut load = (!self.command.is_empty()).then(|| feeds.launch(&self.command)).transpose()?;
+        let scope = Scope::Personal { targets: pids.clone(), has_load: !self.command.is_empty() };
+        let mut feeds = Feeds::listen(self.socket.socket.as_deref(), scope)?;
+        let mut load = (!self.command.is_empty()).then(|| feeds.launch(&self.command, &pids)).transpose()?;
         let command = Vec::from_iter(load.as_ref().map(Load::pid));
         let has_own_target = !pids.is_empty();
         let parties = match has_own_target {
@@ -106,7 +105,7 @@ impl Args {
 
         let end = self.duration.map(|duration| recorder.started() + duration);
         let mut status = StatusLine::new(load.is_some());
-        let ending = loop {
+        let mut ending = loop {
             // The last tick takes in what would be a sliver of one.
             let last = end.filter(|end| *end < recorder.due() + self.recorder.interval / 10);
             tokio::select! {
@@ -123,30 +122,34 @@ impl Args {
                     status.show(recorder.started().elapsed(), feeds.rate(), recorder.readings(), output.bytes());
                 }
                 Some(status) = async { Some(load.as_mut()?.wait().await) } => break Ending::Command(status),
-                entry = feeds.next() => {
+                (entry, _) = feeds.next() => {
                     recorder.observe(&entry);
                     output.queue(entry);
                 }
             }
         };
 
+        // A benchmark notices within a tick that its server has died, and in a pipe it even succeeds.
+        if has_own_target && !matches!(ending, Ending::Signal(_)) && !recorder.host().target_lives() {
+            ending = Ending::TargetExited;
+        }
         let mut last_entries = recorder.finish(ending.reason());
         let end_entry = last_entries.pop();
         output.write(last_entries);
-        output.write(feeds.finish().await.into_iter().chain(end_entry).collect());
+        output.write(feeds.finish().await.into_iter().map(|(entry, _)| entry).chain(end_entry).collect());
         drop(recorder);
         if matches!(ending, Ending::TargetExited) {
             say(&format!("{subject} has exited, so the recording ends here"));
         }
         let failure = match &mut load {
-            Some(load) => ending.settle(load, &mut signals).await,
+            Some(load) => ending.settle(load, &mut signals, end).await,
             None => None,
         };
         let path = output.path.clone();
         output.close()?;
         say(&format!("wrote {}", path.display()));
         if !self.quiet
-            && let Err(error) = crate::present::print_summary(&path, &feeds.how_to_feed())
+            && let Err(error) = print_summary(&path, &feeds.how_to_feed(), load.is_some())
         {
             say(&format!("there is no summary: {error:#}"));
         }
@@ -167,6 +170,15 @@ impl Args {
             ..header
         }
     }
+}
+
+/// A benchmark's standard output is often saved and parsed, so beside one the summary goes to stderr.
+fn print_summary(path: &Path, how_to_feed: &str, has_load: bool) -> anyhow::Result<()> {
+    let page = present::summary(path, how_to_feed)?;
+    if !has_load {
+        return present::write_output(None, page.for_terminal(present::terminal()).as_bytes(), &[]);
+    }
+    Ok(stderr().write_all(page.for_terminal(present::terminal_of(stderr())).as_bytes())?)
 }
 
 /// The name of the program that a command runs, past the wrappers that set it up.
@@ -192,27 +204,34 @@ impl Ending {
         }
     }
 
-    /// Waits for the command, which is ended only if the user asked for an end. Gives its status
-    /// if it failed by itself.
-    async fn settle(&self, load: &mut Load, signals: &mut Signals) -> Option<ExitStatus> {
-        let mut next_signal = match self {
-            Self::Duration => Some(Signal::SIGTERM),
-            Self::Signal(signal) => Some(*signal),
-            _ => None,
-        };
-        let mut was_ended = false;
-        loop {
-            if let Some(signal) = next_signal {
-                if timeout(SIGNAL_GRACE, load.wait()).await.is_err() {
-                    signal_family(load.pid(), if was_ended { Signal::SIGKILL } else { signal });
+    /// Waits for the command, which is ended only if the user asked for an end, by a signal or by
+    /// `deadline`. Gives its status if it failed by itself.
+    async fn settle(
+        &self,
+        load: &mut Load,
+        signals: &mut Signals,
+        deadline: Option<Instant>,
+    ) -> Option<ExitStatus> {
+        let signal = match self {
+            Self::Signal(signal) => *signal,
+            _ => {
+                let late = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now).into());
+                let slow = async {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                    say("waiting for the command to end; Ctrl-C ends it");
+                    std::future::pending().await
+                };
+                tokio::select! {
+                    biased;
+                    status = load.wait() => return Some(status).filter(|status| !status.success()),
+                    () = late, if deadline.is_some() => Signal::SIGTERM,
+                    signal = signals.next() => signal,
+                    never = slow => never,
                 }
-                was_ended = true;
             }
-            tokio::select! {
-                status = load.wait() => return Some(status).filter(|status| !status.success() && !was_ended),
-                signal = signals.next() => next_signal = Some(signal),
-            }
-        }
+        };
+        terminate(load, signal, signals.next()).await;
+        None
     }
 }
 

@@ -2,9 +2,10 @@
 
 mod alarm;
 mod command;
+mod ending;
 mod options;
 mod output;
-mod processes;
+pub mod processes;
 mod recorder;
 mod schedule;
 mod stacks;

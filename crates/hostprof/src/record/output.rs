@@ -27,7 +27,7 @@ impl Output {
         if !overwrite && path.symlink_metadata().is_ok() {
             bail!("{} exists; choose another name, or add --force to overwrite it", path.display());
         }
-        Ok(())
+        crate::overwrite::ensure_not_redirected_to(path)
     }
 
     /// With no path, it takes a new name in the current directory.

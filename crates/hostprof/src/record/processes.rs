@@ -1,8 +1,7 @@
 //! Pids: whether they mean what the user thinks, and who descends from one.
 
 use anyhow::ensure;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use procfs::process::{Process, all_processes};
 use std::path::Path;
 
 /// The kernel gives the host's own pid namespace a fixed number.
@@ -26,13 +25,32 @@ pub fn check_namespace(targets: &[u32]) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Signals a process and its descendants, since a script does not pass signals on to its benchmark.
-pub fn signal_family(root: u32, signal: Signal) {
-    let processes = procfs::process::all_processes().into_iter().flatten();
-    let mut others: Vec<_> = processes.filter_map(|process| process.ok()?.stat().ok()).collect();
-    let mut family = vec![root as i32];
-    while let Some(pid) = family.pop() {
-        family.extend(others.extract_if(.., |other| other.ppid == pid).map(|child| child.pid));
-        let _ = kill(Pid::from_raw(pid), signal);
+/// A process and its descendants. Each is held by a handle, which a reused pid does not confuse.
+pub fn family(root: u32) -> Vec<Process> {
+    let with_parent = |process: Process| Some((process.stat().ok()?.ppid, process.pid));
+    let mut others: Vec<_> =
+        all_processes().into_iter().flatten().flatten().filter_map(with_parent).collect();
+    let mut family = Vec::from_iter(Process::new(root as i32));
+    let mut next = 0;
+    while let Some(pid) = family.get(next).map(Process::pid) {
+        family.extend(
+            others.extract_if(.., |(parent, _)| *parent == pid).flat_map(|(_, child)| Process::new(child)),
+        );
+        next += 1;
     }
+    family
+}
+
+/// A process, its parent, and so on.
+pub fn lineage(pid: u32) -> impl Iterator<Item = u32> {
+    let parent = |pid: &u32| Some(Process::new(*pid as i32).ok()?.stat().ok()?.ppid as u32);
+    std::iter::successors(Some(pid), parent).take_while(|pid| *pid != 0)
+}
+
+/// Whether a process of one list is, or descends from, a process of the other.
+pub fn are_related(some: &[u32], others: &[u32]) -> bool {
+    let descend = |young: &[u32], old: &[u32]| {
+        !old.is_empty() && young.iter().flat_map(|pid| lineage(*pid)).any(|pid| old.contains(&pid))
+    };
+    descend(some, others) || descend(others, some)
 }

@@ -6,7 +6,7 @@ use super::service::Service;
 use super::sink::Disk;
 use super::store::{Keeper, Limits};
 use super::watch::Watch;
-use crate::feeds::{Feeds, SocketArg};
+use crate::feeds::{Feeds, Scope, SocketArg};
 use crate::record::{Alarm, TargetArgs, parse_label, say};
 use sd_notify::NotifyState;
 use std::net::SocketAddr;
@@ -87,7 +87,7 @@ async fn serve(config: Config, watch: Watch) -> anyhow::Result<()> {
     let directory = std::path::absolute(config.directory())?;
     let keeper = Keeper::start(&directory, Limits { max_size, keep_free, keep_history, keep_runs })?;
     let mut scrapes = Scrapes::listen(config.listen).await?;
-    let feeds = Feeds::listen(config.socket.as_deref(), Instant::now())?;
+    let feeds = Feeds::listen(config.socket.as_deref(), Scope::Shared)?;
     let mut service = Service::start(Rc::new(config), watch, feeds, Disk::new(keeper))?;
     say(&format!("ready; recordings go to {}", directory.display()));
 
@@ -103,11 +103,11 @@ async fn serve(config: Config, watch: Watch) -> anyhow::Result<()> {
                 systemd.report(service.status());
             }
             reply = scrapes.next() => drop(reply.send(service.scrape())),
-            entry = service.feeds.next() => service.take(entry),
+            (entry, origin) = service.feeds.next() => service.take(entry, origin),
         }
     }
     notify(&[NotifyState::Stopping]);
-    service.feeds.finish().await.into_iter().for_each(|entry| service.take(entry));
+    service.feeds.finish().await.into_iter().for_each(|(entry, origin)| service.take(entry, origin));
     service.stop();
     Ok(())
 }

@@ -18,9 +18,11 @@ const PROTOCOLS: [(&str, &str); 12] = [
     ("memcached", "memcache"),
 ];
 
-/// Those of `servers` that the feed names with the label `server`, or else those that its tool can
-/// drive, or else all.
-pub fn servers_of<'a>(feed: &Feed, servers: &[&'a str]) -> Vec<&'a str> {
+/// A server's name, and whether the feed is known to be about it or known not to be.
+pub type Candidate<'a> = (&'a str, Option<bool>);
+
+/// The server that the feed names with the label `server`, or else those that it may be driving.
+pub fn servers_of<'a>(feed: &Feed, servers: &[Candidate<'a>]) -> Vec<&'a str> {
     let protocols: &[&str] = match feed.tool.as_str() {
         "sysbench" | "HammerDB" | "BenchBase" => &["mysql", "postgres"],
         "pgbench" => &["postgres"],
@@ -28,21 +30,24 @@ pub fn servers_of<'a>(feed: &Feed, servers: &[&'a str]) -> Vec<&'a str> {
         "memtier_benchmark" => &["redis", "memcache"],
         tool => &[tool.trim_start_matches("poll ")],
     };
-    match servers.iter().find(|server| feed.labels.get("server").is_some_and(|named| named == *server)) {
-        Some(named) => vec![named],
-        None => speaking(protocols, servers),
+    match servers.iter().find(|(name, _)| feed.labels.get("server").is_some_and(|named| named == name)) {
+        Some((named, _)) => vec![named],
+        None => likeliest(protocols, servers),
     }
 }
 
-/// All of them, if none speaks any of the protocols.
-pub fn speaking<'a>(protocols: &[&str], servers: &[&'a str]) -> Vec<&'a str> {
-    let speaks = |server: &&str| {
+/// Those that are certain; or else the possible ones that speak one of the protocols; or else all
+/// possible ones.
+pub fn likeliest<'a>(protocols: &[&str], servers: &[Candidate<'a>]) -> Vec<&'a str> {
+    let speaks = |server: &str| {
         PROTOCOLS
             .iter()
             .any(|(program, protocol)| server.starts_with(program) && protocols.contains(protocol))
     };
-    let fitting: Vec<_> = servers.iter().copied().filter(speaks).collect();
-    if fitting.is_empty() { servers.to_vec() } else { fitting }
+    let possible = servers.iter().filter(|(_, is_about)| *is_about != Some(false));
+    let rank = |(name, is_about): &Candidate| (is_about.is_some(), is_about.is_some() || speaks(name));
+    let best = possible.clone().map(rank).max();
+    possible.filter(|server| Some(rank(server)) == best).map(|(name, _)| *name).collect()
 }
 
 #[cfg(test)]
@@ -51,12 +56,16 @@ mod tests {
 
     #[test]
     fn a_feed_goes_to_the_servers_that_it_can_be_driving() {
-        let servers = ["mariadbd", "mariadbd-2", "redis-server"];
+        let names = ["mariadbd", "mariadbd-2", "redis-server"];
+        let servers = names.map(|name| (name, None));
         let feed = |tool: &str| Feed { tool: tool.into(), ..Feed::default() };
-        assert_eq!(servers_of(&feed("sysbench"), &servers), servers[..2]);
-        assert_eq!(servers_of(&feed("poll redis"), &servers), servers[2..]);
-        assert_eq!(servers_of(&feed("YCSB"), &servers), servers);
+        assert_eq!(servers_of(&feed("sysbench"), &servers), names[..2]);
+        assert_eq!(servers_of(&feed("poll redis"), &servers), names[2..]);
+        assert_eq!(servers_of(&feed("YCSB"), &servers), names);
         let labelled = Feed { labels: [("server".into(), "mariadbd-2".into())].into(), ..feed("sysbench") };
         assert_eq!(servers_of(&labelled, &servers), ["mariadbd-2"]);
+        let connected = names.map(|name| (name, Some(name == "mariadbd-2")));
+        assert_eq!(servers_of(&feed("sysbench"), &connected), ["mariadbd-2"]);
+        assert_eq!(servers_of(&feed("sysbench"), &connected[..1]), [""; 0]);
     }
 }

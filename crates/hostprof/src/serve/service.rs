@@ -2,13 +2,13 @@
 
 use super::config::Config;
 use super::metrics::{Meter, Metrics};
-use super::routing;
+use super::routing::{self, Candidate};
 use super::sink::Disk;
 use super::track::{Ended, Source, Track};
 use super::watch::{Found, Watch, working_directory};
-use crate::feeds::Feeds;
+use crate::feeds::{Feeds, Origin};
 use crate::record::{Recorder, say};
-use hostprof_recording::{EndReason, Entry, Feed};
+use hostprof_recording::{EndReason, Entry, Feed, Side};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -21,8 +21,6 @@ const SEARCH_WHILE_WAITING: Duration = Duration::from_millis(500);
 const SEARCH_FOR_MORE: Duration = Duration::from_secs(10);
 /// A server that stays away for longer than this is not being restarted.
 const RESTART_PATIENCE: Duration = Duration::from_secs(120);
-/// A recorder's tables of wait sites and stacks only grow, so between runs it is replaced.
-const RECORDER_LIFE: Duration = Duration::from_secs(6 * 3600);
 
 pub struct Service {
     pub feeds: Feeds,
@@ -34,7 +32,7 @@ pub struct Service {
     watch: Watch,
     followed: Vec<Followed>,
     /// Those that are open, by number.
-    open_feeds: BTreeMap<u64, Feed>,
+    open_feeds: BTreeMap<u64, (Feed, Origin)>,
     feed_count: u64,
     next_search: Instant,
     /// Seen by the last search. A process that is there for a moment gets no track.
@@ -55,6 +53,10 @@ struct Followed {
 impl Followed {
     fn is_running(&self) -> bool {
         self.server.is_some() && self.gone_since.is_none()
+    }
+
+    fn pids(&self) -> &[u32] {
+        self.server.as_ref().map_or(&[], |server| &server.pids)
     }
 }
 
@@ -77,7 +79,7 @@ impl Service {
             candidates,
             passed_over,
         };
-        service.search(true);
+        service.search(Some(&Origin::default()));
         service.fall_back_on_host()?;
         service.write();
         Ok(service)
@@ -98,7 +100,7 @@ impl Service {
             }
         }
         if self.next_search <= Instant::now() {
-            self.search(false);
+            self.search(None);
             let has_left = |followed: &mut Followed| {
                 followed.gone_since.is_some_and(|since| since.elapsed() > RESTART_PATIENCE)
                     && !followed.track.is_in_a_run()
@@ -110,20 +112,27 @@ impl Service {
         Ok(())
     }
 
-    pub fn take(&mut self, entry: Entry) {
+    pub fn take(&mut self, entry: Entry, origin: Origin) {
         match &entry {
             Entry::Feed(feed) => {
                 // Its server may have started a moment ago.
-                if self.open_feeds.is_empty() {
-                    self.search(true);
+                if candidates(&self.followed, &origin).iter().all(|(_, is_about)| *is_about != Some(true)) {
+                    self.search(Some(&origin));
                 }
                 self.share_polled_settings(false);
-                self.route(self.feed_count, feed, None);
-                self.open_feeds.insert(self.feed_count, feed.clone());
+                self.route(self.feed_count, feed, &origin, None);
+                self.open_feeds.insert(self.feed_count, (feed.clone(), origin));
                 self.feed_count += 1;
             }
             Entry::Settings(_) => self.share_polled_settings(true),
-            _ => self.tracks().for_each(|track| track.take_event(&entry)),
+            Entry::Mark(_) => self.route_mark(&entry, &origin),
+            _ => {
+                // A benchmark that breaks off may be the first to notice that its server has died.
+                if matches!(&entry, Entry::FeedEnd(end) if end.failure.is_some() || end.totals.is_none()) {
+                    (0..self.followed.len()).for_each(|index| self.check_on(index));
+                }
+                self.tracks().for_each(|track| track.take_event(&entry));
+            }
         }
         match entry {
             Entry::FeedEnd(end) => {
@@ -138,7 +147,7 @@ impl Service {
     pub fn stop(&mut self) {
         self.close_tracks(|_| true, EndReason::ServiceStopped);
         self.write();
-        self.disk.give_up_the_rest();
+        self.disk.finish();
     }
 
     /// The page that Prometheus reads.
@@ -175,10 +184,9 @@ impl Service {
         followed.track.tick(&mut self.disk);
         self.check_on(index);
         let followed = &mut self.followed[index];
-        let is_old = followed.track.source.recorder.started().elapsed() > RECORDER_LIFE;
-        if let Some(server) = followed.server.as_ref().filter(|_| is_old && followed.is_running())
-            && !followed.track.is_in_a_run()
-            && let Ok(recorder) = Source::attach(&server.pids, &self.config)
+        if followed.gone_since.is_none()
+            && followed.track.source.is_worn(followed.track.is_in_a_run())
+            && let Ok(recorder) = Source::attach(followed.pids(), &self.config)
         {
             followed.track.switch_to(recorder, self.epoch, false);
         }
@@ -196,12 +204,14 @@ impl Service {
             let text = format!("{} has exited", followed.track.name);
             say(&format!("{text}; waiting for it to come back"));
             followed.track.notice(now_us, text);
+            followed.track.note_exit();
             followed.gone_since = Some(Instant::now());
             self.next_search = Instant::now();
         }
     }
 
-    fn search(&mut self, is_urgent: bool) {
+    /// `urgent` is the origin of a feed that is waiting to be routed.
+    fn search(&mut self, urgent: Option<&Origin>) {
         (0..self.followed.len()).for_each(|index| self.check_on(index));
         let is_waiting = |service: &Self| !service.followed.iter().any(Followed::is_running);
         let mut found = self.watch.find(is_waiting(self));
@@ -214,6 +224,9 @@ impl Service {
         let seen_before = std::mem::take(&mut self.candidates);
         for found in found {
             let pid = found.pids[0];
+            if urgent.is_some_and(|origin| origin.concerns(&found.pids) == Some(true)) {
+                self.make_room(pid);
+            }
             let vacant = self.followed.iter().enumerate().filter_map(|(index, followed)| {
                 let server = followed.server.as_ref().filter(|server| server.program == found.program)?;
                 followed.gone_since.map(|_| (server.directory != found.directory, index))
@@ -221,7 +234,7 @@ impl Service {
             let outcome = match vacant.min() {
                 _ if self.passed_over.contains(&pid) => continue,
                 Some((_, index)) => self.follow_restart(index, found),
-                None if is_urgent || seen_before.contains(&pid) => self.follow_new(found),
+                None if urgent.is_some() || seen_before.contains(&pid) => self.follow_new(found),
                 None => {
                     self.candidates.insert(pid);
                     continue;
@@ -235,6 +248,19 @@ impl Service {
         let is_settled =
             self.candidates.is_empty() && self.followed.iter().all(Followed::is_running) && !is_waiting(self);
         self.next_search = Instant::now() + if is_settled { SEARCH_FOR_MORE } else { SEARCH_WHILE_WAITING };
+    }
+
+    /// A server that is being driven takes the place of the one that has been idle for longest.
+    fn make_room(&mut self, pid: u32) {
+        self.passed_over.remove(&pid);
+        let running = self.followed.iter().filter(|followed| followed.is_running());
+        let idle = running.clone().filter(|followed| !followed.track.is_in_a_run());
+        let idlest = idle.min_by_key(|followed| followed.track.last_run_start());
+        if let Some(idlest) = idlest.filter(|_| running.count() >= MOST_SERVERS) {
+            let name = idlest.track.name.clone();
+            say(&format!("{name} is idle, and gives its place to process {pid}, which is being driven"));
+            self.close_tracks(|followed| followed.track.name == name, EndReason::ServerStarted);
+        }
     }
 
     fn follow_restart(&mut self, index: usize, found: Found) -> anyhow::Result<()> {
@@ -284,25 +310,25 @@ impl Service {
         let members = server.iter().flat_map(|server| server.pids.clone()).collect();
         self.followed.push(Followed { track, server, members, gone_since: None });
         self.share_polled_settings(true);
-        self.open_feeds.clone().iter().for_each(|(number, feed)| self.route(*number, feed, Some(&name)));
+        for (number, (feed, origin)) in self.open_feeds.clone() {
+            self.route(number, &feed, &origin, Some(&name));
+        }
     }
 
     fn close_tracks(&mut self, is_done: impl FnMut(&mut Followed) -> bool, reason: EndReason) {
         let done: Vec<_> = self.followed.extract_if(.., is_done).collect();
+        if !done.is_empty() {
+            self.passed_over.clear();
+        }
         let ended =
             done.into_iter().flat_map(|followed| followed.track.close(reason, &mut self.disk)).collect();
         self.keep_runs(ended);
     }
 
-    fn names(&self) -> Vec<String> {
-        self.followed.iter().map(|followed| followed.track.name.clone()).collect()
-    }
-
     /// To every track that it may be about, or to `only` that one.
-    fn route(&mut self, number: u64, feed: &Feed, only: Option<&str>) {
-        let names = self.names();
-        let servers = routing::servers_of(feed, &Vec::from_iter(names.iter().map(String::as_str)));
-        for track in self.tracks().filter(|track| servers.contains(&&*track.name)) {
+    fn route(&mut self, number: u64, feed: &Feed, origin: &Origin, only: Option<&str>) {
+        let servers = owned(routing::servers_of(feed, &candidates(&self.followed, origin)));
+        for track in self.tracks().filter(|track| servers.contains(&track.name)) {
             if only.is_none_or(|only| only == track.name) {
                 track.has_company = servers.len() > 1;
                 track.add_feed(number, feed);
@@ -310,16 +336,30 @@ impl Service {
         }
     }
 
-    fn share_polled_settings(&mut self, is_news: bool) {
-        let (names, now_us) = (self.names(), self.now_us());
-        let names = Vec::from_iter(names.iter().map(String::as_str));
-        let polled: Vec<_> = self.feeds.polled().collect();
+    /// A mark that names no server passes by the benchmarks of other users, if its own has one.
+    fn route_mark(&mut self, mark: &Entry, origin: &Origin) {
+        let servers = owned(routing::likeliest(&[], &candidates(&self.followed, origin)));
+        let loads = self.open_feeds.iter().filter(|(_, (feed, _))| feed.side == Side::Client);
+        let (own, others): (Vec<_>, Vec<_>) = loads.partition(|(_, (_, from))| from.user == origin.user);
         for Followed { track, .. } in &mut self.followed {
-            let own = polled.iter().copied().filter(|polled| {
-                let protocol = polled.values.get("server.protocol").map_or("", String::as_str);
-                routing::speaking(&[protocol], &names).contains(&&*track.name)
-            });
-            track.set_polled(now_us, &Vec::from_iter(own), is_news);
+            let takes = |loads: &[(&u64, _)]| loads.iter().any(|(number, _)| track.has_feed(**number));
+            if servers.contains(&track.name) && (own.is_empty() || takes(&own) || !takes(&others)) {
+                track.take_event(mark);
+            }
+        }
+    }
+
+    fn share_polled_settings(&mut self, is_news: bool) {
+        let now_us = self.now_us();
+        let routed = self.feeds.polled().map(|polled| {
+            let protocol = polled.values.get("server.protocol").map_or("", String::as_str);
+            (polled, owned(routing::likeliest(&[protocol], &candidates(&self.followed, &polled.origin))))
+        });
+        let routed: Vec<_> = routed.collect();
+        for Followed { track, .. } in &mut self.followed {
+            let own = routed.iter().filter(|(_, servers)| servers.contains(&track.name));
+            let own: Vec<_> = own.map(|(polled, _)| *polled).collect();
+            track.set_polled(now_us, &own, is_news);
         }
     }
 
@@ -339,4 +379,12 @@ impl Service {
             self.tracks().for_each(|track| track.notice(now_us, loss.clone()));
         }
     }
+}
+
+fn candidates<'a>(followed: &'a [Followed], origin: &Origin) -> Vec<Candidate<'a>> {
+    followed.iter().map(|followed| (followed.track.name.as_str(), origin.concerns(followed.pids()))).collect()
+}
+
+fn owned(names: Vec<&str>) -> Vec<String> {
+    names.into_iter().map(String::from).collect()
 }

@@ -4,6 +4,7 @@ use super::store::{Card, Keeper, Kind};
 use crate::record::say;
 use hostprof_analyze::units::counted;
 use hostprof_recording::{End, EndReason, Entry, Header, Writer};
+use std::cmp::Reverse;
 use std::io;
 
 /// In units of a small entry: some tens of megabytes, or over half an hour of ticks.
@@ -78,7 +79,7 @@ impl Disk {
         {
             let history = self.closing.iter().position(|sink| sink.card.kind == Kind::History);
             let sink = self.closing.remove(history.unwrap_or(0));
-            self.give_up(&sink);
+            if history.is_some() { self.give_up(&sink) } else { self.write_or_give_up(sink) }
         }
     }
 
@@ -94,7 +95,9 @@ impl Disk {
         if self.closing.is_empty() && open.peek().is_none() {
             return None;
         }
-        let outcome = self.write_closing().and_then(|()| open.try_for_each(|sink| sink.write(&self.keeper)));
+        let mut open: Vec<_> = open.collect();
+        let outcomes = [Kind::Run, Kind::History].map(|kind| self.write_all(kind, &mut open));
+        let outcome: io::Result<()> = outcomes.into_iter().collect();
         let directory = self.keeper.store.directory.display();
         match (outcome, self.blocked) {
             (Err(error), None) => {
@@ -115,23 +118,33 @@ impl Disk {
         None
     }
 
-    /// At the end, after a last `write`.
-    pub fn give_up_the_rest(&mut self) {
-        std::mem::take(&mut self.closing).iter().for_each(|sink| self.give_up(sink));
+    /// At the end, after a last `write`. What waits is small, so it is written if it fits at all.
+    pub fn finish(&mut self) {
+        self.closing.sort_by_key(|sink| Reverse(sink.card.kind));
+        std::mem::take(&mut self.closing).into_iter().for_each(|sink| self.write_or_give_up(sink));
     }
 
-    fn write_closing(&mut self) -> io::Result<()> {
-        self.keeper.check_room()?;
-        while let Some(sink) = self.closing.first_mut() {
-            sink.write(&self.keeper)?;
-            self.keeper.release(&sink.card);
-            if sink.card.kind == Kind::Run {
-                self.runs_recorded += 1;
-                say(&format!("recorded the run {}", sink.card.name));
-            }
-            self.closing.remove(0);
+    fn write_all(&mut self, kind: Kind, open: &mut [&mut Sink]) -> io::Result<()> {
+        let is_of_kind = |sink: &Sink| sink.card.kind == kind;
+        self.keeper.check_room(kind)?;
+        while let Some(index) = self.closing.iter().position(is_of_kind) {
+            self.closing[index].write(&self.keeper)?;
+            let sink = self.closing.remove(index);
+            self.release(&sink);
         }
-        Ok(())
+        open.iter_mut().filter(|sink| is_of_kind(sink)).try_for_each(|sink| sink.write(&self.keeper))
+    }
+
+    fn release(&mut self, sink: &Sink) {
+        self.keeper.release(&sink.card);
+        if sink.card.kind == Kind::Run {
+            self.runs_recorded += 1;
+            say(&format!("recorded the run {}", sink.card.name));
+        }
+    }
+
+    fn write_or_give_up(&mut self, mut sink: Sink) {
+        if sink.write(&self.keeper).is_ok() { self.release(&sink) } else { self.give_up(&sink) }
     }
 
     fn give_up(&mut self, sink: &Sink) {

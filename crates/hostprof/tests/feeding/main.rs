@@ -6,6 +6,7 @@ mod fixture;
 
 mod benchmarks;
 mod logs;
+mod origin;
 mod passing;
 mod poll;
 mod prometheus;

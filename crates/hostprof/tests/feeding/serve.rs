@@ -178,3 +178,45 @@ fn the_shipped_configuration_is_valid_line_by_line() {
         assert!(ended.stderr.contains("there is no process"), "{config}: {ended:?}");
     }
 }
+
+#[test]
+#[ignore = "needs python3"]
+fn a_run_says_that_its_load_failed_or_that_its_server_died() {
+    let desk = Desk::new();
+    desk.run("cp /bin/sleep mortal");
+    let server = desk.shell("exec ./mortal 600");
+    wait_until(|| desk.run(&format!("cat /proc/{}/comm", server.pid())) == "mortal\n", String::new);
+    let service = desk.serve("", &format!("--no-bpf --pid {}", server.pid()));
+    desk.run(&format!(
+        "load 0.5 10 | hostprof-feed -l name=sound
+         hostprof-feed -l name=failed -- sh -c 'sleep 1; echo progress: 1.0 s, 9.0 tps, lat 1.0 ms stddev 0.1; exit 1' || true
+         (load 0.5 10; kill -KILL {}; sleep 0.2) | hostprof-feed -l name=died",
+        server.pid()
+    ));
+    stop(service);
+    let ends =
+        ["sound", "failed", "died"].map(|name| desk.report(&format!("kept/{name}")).0["ended"].clone());
+    assert_eq!(ends, ["the benchmark ended", "the command failed", "the target exited"]);
+}
+
+#[test]
+#[ignore = "needs root and Redis"]
+fn a_fifth_server_that_is_driven_takes_the_place_of_an_idle_one() {
+    let desk = Desk::new();
+    std::fs::write(
+        desk.path("script"),
+        r#"await() { timeout 60 sh -c "until grep -q '$1' log; do sleep 0.05; done"; }
+           for n in 1 2 3 4 5; do
+             mkdir $n; redis-server --dir $n --port 0 --unixsocket $PWD/$n.sock > /dev/null &
+             until [ -S $n.sock ]; do sleep 0.05; done
+           done
+           hostprof serve --config /dev/null --no-bpf --dir kept 2> log & service=$!
+           await '4 servers are recorded already'; await ready
+           timeout 2.5 redis-benchmark -s 5.sock -t get -c 2 -n 1000000000 | hostprof-feed > /dev/null
+           await 'gives its place'; kill $service; wait $service"#,
+    )
+    .unwrap();
+    desk.run("unshare --pid --fork --kill-child --mount-proc bash -e script || { cat log; exit 1; }");
+    desk.runs(1);
+    assert!(desk.report("kept/last").class("cpu") > 0.02);
+}

@@ -35,15 +35,15 @@ fn junk_endless_lines_and_floods_are_refused_and_recording_goes_on() {
 
 #[test]
 #[ignore = "needs root"]
-fn only_root_the_starter_and_the_group_may_feed() {
+fn only_root_the_starter_and_the_group_may_feed_the_sidecar() {
     let desk = Desk::new();
     // The group exists only in the recorder's own mount namespace.
     let recorder = desk.shell(
         "cp $(command -v hostprof-feed) feed; (grep -v ^hostprof: /etc/group; echo hostprof:x:54321:) > group
          exec unshare --mount sh -c 'mount --bind group /etc/group
-           SUDO_UID=50001 SUDO_GID=50001 exec hostprof record --no-bpf --quiet -o run.json'",
+           SUDO_UID=50001 SUDO_GID=50001 exec hostprof serve --no-bpf --name none --config /dev/null --dir kept'",
     );
-    recorder.wait_to_say("hostprof: recording");
+    recorder.wait_to_say("hostprof: ready");
     let socket = desk.path("feed.sock").metadata().unwrap();
     assert_eq!((socket.uid(), socket.gid(), socket.mode() & 0o777), (50001, 54321, 0o660));
     let mark = |uid: u32, groups: &str, name: &str| {
@@ -55,8 +55,9 @@ fn only_root_the_starter_and_the_group_may_feed() {
     assert!(mark(50003, "--clear-groups", "stranger").contains("is closed to this user"));
     desk.run("chmod 666 feed.sock");
     mark(50003, "--clear-groups", "stranger");
-    desk.stop(recorder);
-    let recording = desk.recording("run.json");
+    recorder.signal(nix::sys::signal::Signal::SIGTERM);
+    recorder.succeeds();
+    let recording = desk.recording(desk.run("ls kept/history/*").trim());
     assert_eq!(Vec::from_iter(recording.marks.iter().map(|mark| &mark.name)), ["root", "starter", "member"]);
-    assert!(recording.notices.iter().any(|notice| notice.text.contains("only root")));
+    assert!(recording.notices.iter().any(|notice| notice.text.contains("their own user")));
 }

@@ -38,7 +38,7 @@ fn history_goes_before_runs_and_the_files_of_others_stay() {
 #[test]
 #[ignore = "needs root and python3"]
 fn a_full_file_system_loses_nothing() {
-    for (config, cause) in [("", "keep_free is"), ("keep_free = 0", "No space left")] {
+    for (config, cause) in [("keep_free = '200kB'", "keep_free is"), ("keep_free = 0", "No space left")] {
         let desk = Desk::new();
         std::fs::write(desk.path("config.toml"), format!("interval = '100ms'\n{config}")).unwrap();
         let script = format!(
@@ -63,5 +63,32 @@ fn a_full_file_system_loses_nothing() {
             assert_within(2.0, desk.report(&format!("kept/{run}")).number("/throughput/mean"), rate, run);
         }
         assert_eq!(desk.report("kept/5m-ago..now").0["runs"].as_array().unwrap().len(), 2);
+    }
+}
+
+/// A tenth is to be kept free by default, and 8% is.
+#[test]
+#[ignore = "needs root and python3"]
+fn on_a_crowded_disk_a_run_is_kept_if_it_fits_also_at_sigterm() {
+    for (config, before_sigterm) in [("", "await 'recorded the run ended'"), ("keep_free = '5MB'", "")] {
+        let desk = Desk::new();
+        std::fs::write(desk.path("config.toml"), config).unwrap();
+        let script = format!(
+            r#"{}await() {{ timeout 60 sh -c "until grep -q '$1' log; do sleep 0.05; done"; }}
+               mkdir tiny; mount -t tmpfs -o size=25m none tiny; head -c 23M /dev/zero > tiny/filler
+               hostprof serve --config config.toml --dir tiny/kept {NO_SERVER} 2> log & service=$!
+               await ready; load 0.5 10 | hostprof-feed --label name=ended; {before_sigterm}
+               load 60 20 | hostprof-feed --label name=open > printed &
+               until [ $(cat printed | wc -l) -gt 15 ]; do sleep 0.1; done
+               kill $service; wait $service; cp -a tiny/kept ."#,
+            crate::LOAD
+        );
+        std::fs::write(desk.path("script"), script).unwrap();
+        desk.run(
+            "unshare --mount --pid --fork --kill-child --mount-proc bash -e script || { cat log; exit 1; }",
+        );
+        for (run, rate) in [("ended", 100.0), ("open", 200.0)] {
+            assert_within(2.0, desk.report(&format!("kept/{run}")).number("/throughput/mean"), rate, run);
+        }
     }
 }

@@ -30,6 +30,30 @@ fn output_replaces_a_result_but_never_a_recording() {
 }
 
 #[test]
+fn no_layout_or_compression_makes_a_recording_replaceable() {
+    let desk = Desk::new();
+    desk.save("a.json", Made::of(&[5.0; 900]));
+    let plain = fs::read(desk.0.path().join("a.json")).unwrap();
+    let value: serde_json::Value = serde_json::from_slice(&plain).unwrap();
+    let sorted =
+        format!("{{\n  \"entries\" : {:#},\n  \"format\": \"hostprof\"}}", value["entries"]).into_bytes();
+    let gzip = |bytes: &[u8]| {
+        let mut packed = Vec::new();
+        hostprof_recording::input::compress(bytes, &mut packed).unwrap();
+        packed
+    };
+    let (zstd, xz) = (b"\x28\xb5\x2f\xfd\x24\x10".to_vec(), b"\xfd7zXZ\0\0\x04".to_vec());
+    let utf16 = plain.iter().flat_map(|byte| [*byte, 0]).collect();
+    for bytes in [gzip(&sorted), sorted[..5000].to_vec(), gzip(&gzip(&plain)), sorted, zstd, xz, utf16] {
+        fs::write(desk.0.path().join("kept"), &bytes).unwrap();
+        for line in ["report a.json", "diff a.json a.json", "table a.json", "export a.json"] {
+            assert_says(&desk.error(&format!("{line} -o kept")), "recording");
+            assert!(fs::read(desk.0.path().join("kept")).unwrap() == bytes);
+        }
+    }
+}
+
+#[test]
 fn text_from_outside_stays_text_within_80_columns() {
     let odd = format!("\u{1b}[2J\u{9b}31m\u{202e}</script>|*b*[x](y)\n# {}", "長".repeat(100));
     let made = |seed| {

@@ -195,3 +195,61 @@ fn without_root_or_ebpf_all_else_is_recorded_and_the_gap_is_named_once() {
         assert!(run.total("host.cpu_user") > 0.0);
     }
 }
+
+#[test]
+fn a_file_has_one_writer_at_a_time_whatever_is_forced() {
+    let desk = Desk::new();
+    let first = desk.start("--no-bpf --quiet --interval 100ms --label first=yes", NO_COMMAND);
+    desk.shell(r#"echo '{"ops": 5}' > a.log; ln a.log same.log"#).succeeds();
+    for (script, cause) in [
+        (
+            "hostprof record --no-bpf --socket other -f -o run.json -- touch ran",
+            "another hostprof is writing",
+        ),
+        ("hostprof record --no-bpf -o run.json -- touch ran", "exists"),
+        ("hostprof-feed import a.log -f -o run.json", "another hostprof is writing"),
+        ("hostprof symbolize run.json", "another hostprof is writing"),
+        ("hostprof report a.log -o run.json", "is a recording"),
+        ("hostprof-feed import a.log -f -o same.log", "one of the inputs"),
+        ("hostprof-feed import - -f -o a.log < a.log", "one of the inputs"),
+        ("hostprof report - -o a.log < a.log", "one of the inputs"),
+        ("hostprof record --no-bpf -f -o both -- touch ran > both", "redirected"),
+    ] {
+        let ended = desk.shell(script).ends();
+        assert!(ended.status.code() == Some(2) && ended.stderr.contains(cause), "{script}: {ended:?}");
+    }
+    first.signal(Signal::SIGINT);
+    first.succeeds();
+    assert_eq!(desk.recording("run.json").header.labels["first"], "yes");
+    assert!(fs::read(desk.path("a.log")).unwrap().starts_with(b"{\"ops") && !desk.path("ran").exists());
+}
+
+#[test]
+fn a_load_that_ignores_sigterm_is_named_and_killed() {
+    let desk = Desk::new();
+    // The script itself dies, and leaves the benchmark behind.
+    let script = r#"sh -c 'trap "" TERM; echo $$ > child; exec sleep 600' & wait"#;
+    let ended = desk.start("--no-bpf --quiet --duration 1s", &["sh", "-c", script]).succeeds();
+    assert!(
+        ended.stderr.contains("has not ended on SIGTERM") && ended.stderr.contains("killed the"),
+        "{ended:?}"
+    );
+    let child = fs::read_to_string(desk.path("child")).unwrap().trim().parse().unwrap();
+    wait_until(|| !procfs::process::Process::new(child).is_ok_and(|child| child.is_alive()), String::new);
+}
+
+#[test]
+fn the_standard_output_is_the_benchmarks_alone() {
+    let ended = Desk::new().start("--no-bpf --interval 100ms", &["sh", "-c", TICKER]).succeeds();
+    assert_eq!(ended.stdout, "{\"ops\": 10}\n".repeat(15));
+    assert!(ended.stderr.contains("throughput"), "{ended:?}");
+}
+
+#[test]
+fn a_target_that_dies_just_before_the_load_ends_is_the_reason() {
+    let desk = Desk::new();
+    let target = desk.shell("exec sleep 600");
+    let load = format!("kill -KILL {}; sleep 0.2", target.pid());
+    desk.start(&format!("--no-bpf --interval 1m --pid {}", target.pid()), &["sh", "-c", &load]).succeeds();
+    assert_eq!(desk.report("run.json").0["ended"], "the target exited");
+}

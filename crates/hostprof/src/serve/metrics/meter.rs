@@ -1,13 +1,14 @@
 //! The series of one server: its readings, its thread time by class, and the work fed for it.
 
 use super::Metrics;
+use super::heaviest::Heaviest;
 use super::readings::Exporter;
 use super::registry::Family;
 use crate::serve::track::Source;
 use hostprof_analyze::threads::{Class, Profile, Threads};
 use hostprof_recording::splice::{Splice, Stream};
 use hostprof_recording::{Entry, Feed, FeedWindow, Header, Histogram, Recording, Side, Status};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 const UP: Family = Family::gauge("server_up", "1 while the server runs, and 0 while it is waited for.");
 const RESTARTS: Family =
@@ -30,6 +31,8 @@ const LOCK_TIME: Family = Family::counter(
     "lock_wait_seconds_total",
     "Time that the server's threads waited for a lock, by its name.",
 );
+const LOCKS_LEFT_OUT: Family =
+    Family::gauge("locks_left_out", "Notable locks that are beyond the limit on series, and count as other.");
 const WAITS: Family =
     Family::histogram("wait_duration_seconds", "The lengths of the server's waits, by class.");
 const WORK: Family = Family::counter(
@@ -54,7 +57,7 @@ pub struct Meter {
     metrics: Metrics,
     server: String,
     exporter: Exporter,
-    locks: BTreeSet<String>,
+    locks: Heaviest,
     /// On the recorder's clock.
     counted_until_us: i64,
     uncounted_ticks: usize,
@@ -143,11 +146,18 @@ impl Meter {
             registry.add(&QUEUED, &[server, ("cause", blame.cause.name())], blame.seconds);
         }
         registry.add(&LOCK_TIME, &[server, ("lock", "other")], 0.0);
+        let notable = profile.locks.iter().filter(|lock| lock.seconds > NOTABLE_LOCK * profile.seconds);
+        notable.clone().for_each(|lock| self.locks.add(&lock.name, lock.seconds));
+        for name in self.locks.choose(MOST_LOCKS, profile.seconds) {
+            registry.remove(&LOCK_TIME, &[server, ("lock", &name)]);
+        }
+        registry.set(
+            &LOCKS_LEFT_OUT,
+            &[server],
+            notable.filter(|lock| !self.locks.has(&lock.name)).count() as f64,
+        );
         for lock in &profile.locks {
-            if self.locks.len() < MOST_LOCKS && lock.seconds > NOTABLE_LOCK * profile.seconds {
-                self.locks.insert(lock.name.clone());
-            }
-            let name = self.locks.get(&lock.name).map_or("other", String::as_str);
+            let name = if self.locks.has(&lock.name) { &lock.name } else { "other" };
             registry.add(&LOCK_TIME, &[server, ("lock", name)], lock.seconds);
         }
         let no_waits = Histogram::default();

@@ -1,5 +1,6 @@
 //! `/metrics` for Prometheus. `docs/prometheus.md` describes the series.
 
+mod heaviest;
 mod http;
 mod meter;
 mod readings;

@@ -1,11 +1,13 @@
 //! A recorder's readings as series. Names and units follow from each metric's own declaration, so a
 //! new metric needs nothing here.
 
+use super::heaviest::Heaviest;
 use super::registry::{Family, Registry};
 use hostprof_recording::{Kind, Metric, Readings, Value};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-/// Of one metric: devices, interfaces and the like.
+/// Devices, and interfaces. The kernel fixes the instances of other metrics.
+const BOUNDED_LABELS: [&str; 2] = ["device", "interface"];
 const MOST_INSTANCES: usize = 24;
 const LEFT_OUT: Family =
     Family::gauge("instances_left_out", "Devices and interfaces that are beyond the limit on series.");
@@ -23,6 +25,8 @@ const INSTANCE_LABELS: [(&str, &str); 5] = [
 pub struct Exporter {
     /// By the metric's name.
     known: HashMap<&'static str, Known>,
+    /// By label.
+    busiest: HashMap<&'static str, Heaviest>,
 }
 
 struct Known {
@@ -73,7 +77,28 @@ impl Known {
 }
 
 impl Exporter {
+    /// An instance's weight is the sum of its counters, in which its bytes dominate.
+    fn choose_instances(&mut self, readings: &Readings) {
+        let mut present = HashSet::new();
+        for reading in &readings.0 {
+            let known = self.known.entry(&reading.metric.name).or_insert_with(|| Known::new(reading.metric));
+            if BOUNDED_LABELS.contains(&known.label) {
+                let weight = match (&reading.value, known.family.kind) {
+                    (Value::Number(value), Kind::Counter) => *value as f64 * known.factor,
+                    _ => 0.0,
+                };
+                self.busiest.entry(known.label).or_default().add(&reading.instance, weight);
+                present.insert((known.label, reading.instance.as_str()));
+            }
+        }
+        for (label, busiest) in &mut self.busiest {
+            busiest.retain(|instance| present.contains(&(*label, instance)));
+            busiest.choose(MOST_INSTANCES, 1.0);
+        }
+    }
+
     pub fn take(&mut self, readings: &Readings, server: &str, with_host: bool, registry: &mut Registry) {
+        self.choose_instances(readings);
         let mut measured = BTreeMap::<&str, BTreeSet<String>>::new();
         let mut left_out = BTreeSet::new();
         for reading in readings.0.iter().filter(|reading| !matches!(reading.value, Value::Missing(_))) {
@@ -81,7 +106,7 @@ impl Exporter {
             if !with_host && !known.is_of_a_server {
                 continue;
             }
-            if !known.instances.contains(&reading.instance) && known.instances.len() >= MOST_INSTANCES {
+            if self.busiest.get(known.label).is_some_and(|busiest| !busiest.has(&reading.instance)) {
                 left_out.insert(&reading.instance);
                 continue;
             }
@@ -121,18 +146,20 @@ mod tests {
     }
 
     #[test]
-    fn series_are_bounded_and_go_with_their_devices() {
+    fn the_busiest_devices_have_series_which_go_when_they_do() {
         static READ: Metric = Metric::counter("disk.read_sectors", "sectors", "Data read.");
         let (mut exporter, mut registry) = (Exporter::default(), Registry::default());
         let mut page_after = |devices: std::ops::Range<u32>| {
             let mut readings = Readings::default();
-            devices.for_each(|device| readings.value(&READ, &format!("dm-{device}"), 2));
+            devices.for_each(|device| {
+                readings.value(&READ, &format!("dm-{device}"), if device == 999 { 9 } else { 2 })
+            });
             exporter.take(&readings, "mysqld", true, &mut registry);
             registry.to_string()
         };
         let crowded = page_after(0..1000);
         assert_eq!(crowded.matches("{device=").count(), MOST_INSTANCES);
-        assert!(crowded.contains("hostprof_instances_left_out 976"));
+        assert!(crowded.contains("hostprof_instances_left_out 976") && crowded.contains("dm-999"));
         let later = page_after(1..2);
         assert!(
             later.contains("hostprof_disk_read_bytes_total{device=\"dm-1\"} 2048") && !later.contains("dm-0")

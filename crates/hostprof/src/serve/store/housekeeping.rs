@@ -82,7 +82,9 @@ impl Housekeeping {
     }
 
     fn compress_finished(&mut self) {
-        for kept in self.files() {
+        let files = self.files();
+        self.troubled.retain(|card| files.iter().any(|kept| kept.card == *card));
+        for kept in files {
             if kept.is_in_use || kept.path != self.store.plain(&kept.card) || !self.has_room_for(&kept) {
                 continue;
             }

@@ -4,7 +4,7 @@ use super::housekeeping::Housekeeping;
 use super::{Card, INDEX, Kind, Store};
 use anyhow::{Context, anyhow};
 use hostprof_analyze::units;
-use hostprof_recording::{Header, Writer};
+use hostprof_recording::{Header, Writer, lock_for_writing};
 use nix::fcntl::{Flock, FlockArg};
 use nix::unistd::Group;
 use std::collections::BTreeSet;
@@ -71,10 +71,12 @@ impl Keeper {
         Ok(Self { store, limits, in_use, doorbell, _lock: lock })
     }
 
-    /// An error if writing would take room that belongs to the database.
-    pub fn check_room(&self) -> io::Result<()> {
+    /// An error if writing would take room that belongs to the database. Runs are small and cannot
+    /// be made again, so they may use most of a reserve that the user did not ask for.
+    pub fn check_room(&self, kind: Kind) -> io::Result<()> {
         let (free, wanted) = self.limits.space(&self.store.directory)?;
-        if free >= wanted {
+        let is_exempt = kind == Kind::Run && self.limits.keep_free.is_none() && free >= wanted / 10;
+        if free >= wanted || is_exempt {
             return Ok(());
         }
         self.tidy();
@@ -95,7 +97,8 @@ impl Keeper {
         };
         let file = File::create_new(self.store.plain(&card))?;
         self.in_use.cards().insert(card.clone());
-        match File::create_new(self.store.card_path(&card)).and_then(|_| Writer::new(file, header)) {
+        let indexed = lock_for_writing(&file).and_then(|()| File::create_new(self.store.card_path(&card)));
+        match indexed.and_then(|_| Writer::new(file, header)) {
             Ok(writer) => Ok((card, writer)),
             Err(error) => {
                 self.discard(&card);

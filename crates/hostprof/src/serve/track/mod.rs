@@ -23,6 +23,7 @@ use std::time::Instant;
 /// A mark that was set this long before a benchmark started belongs to it.
 const MARK_LEAD_US: i64 = 10_000_000;
 const MARKS_KEPT: usize = 64;
+const MOST_COMPANIONS: usize = 1024;
 /// A feed that starts run after run must not crowd out the real ones. History still takes them all.
 const MOST_RUNS_A_MINUTE: usize = 120;
 /// The parts of `max_size` that one file may take.
@@ -112,6 +113,19 @@ impl Track {
         self.run.as_ref().is_some_and(|run| run.feed.side == Side::Client)
     }
 
+    pub fn has_feed(&self, number: u64) -> bool {
+        self.feeds.contains_key(&number)
+    }
+
+    pub fn last_run_start(&self) -> Option<Instant> {
+        self.run_starts.back().copied()
+    }
+
+    /// The server has exited, which the current run will give as its end.
+    pub fn note_exit(&mut self) {
+        self.run.iter_mut().for_each(|run| run.has_lost_server = true);
+    }
+
     pub fn tick(&mut self, disk: &mut Disk) {
         let max_size = self.config.max_size;
         let age_us = self.source.last_tick_us() - self.history.origin_us;
@@ -152,6 +166,9 @@ impl Track {
         if self.is_in_a_run() {
             let polls = self.feeds.values().filter(|feed| feed.side == Side::Server);
             self.companions.extend(polls.map(|poll| poll.source));
+            if self.companions.len() > MOST_COMPANIONS {
+                self.companions.retain(|source| self.feeds.values().any(|feed| feed.source == *source));
+            }
         }
     }
 

@@ -23,6 +23,7 @@ pub struct Run {
     failed: Option<Instant>,
     opened: Instant,
     pub cpu_us: u64,
+    pub has_lost_server: bool,
 }
 
 /// A run that is over, before it is decided whether to keep it.
@@ -47,7 +48,7 @@ impl Ended {
 impl Run {
     pub fn new(part: Part, feed: Feed) -> Self {
         let (open, has_work, failed, cpu_us) = Default::default();
-        Self { part, feed, open, has_work, failed, opened: Instant::now(), cpu_us }
+        Self { part, feed, open, has_work, failed, opened: Instant::now(), cpu_us, has_lost_server: false }
     }
 
     /// Whether a feed that has just begun is a benchmark of its own, and so ends this one.
@@ -83,6 +84,12 @@ impl Run {
 
     pub fn end(self, reason: EndReason) -> Ended {
         let cores = self.cpu_us as f64 / 1e6 / self.opened.elapsed().as_secs_f64().max(1.0);
+        let has_failed = self.feed.side == Side::Client && self.failed.is_some() && self.open.is_empty();
+        let reason = match (self.has_lost_server, has_failed) {
+            (true, _) => EndReason::TargetExited,
+            (false, true) => EndReason::CommandFailed,
+            (false, false) => reason,
+        };
         Ended { sink: self.part.into_sink(), reason, has_work: self.has_work, cores }
     }
 }

@@ -4,12 +4,19 @@ use crate::record::{Parties, Plan, Recorder};
 use crate::serve::config::Config;
 use hostprof_recording::splice::Stream;
 use hostprof_recording::{EndReason, Entry, FeedWindow, Side};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// A benchmark shows itself a few reports after it started, and its file reaches back to there.
 const TICKS_KEPT: i64 = 600;
 /// The wall clock is believed anew once it is this far from what it was thought to be.
 const CLOCK_STEP_US: i64 = 100_000;
+
+/// A recorder keeps every stack, site, neighbour and device that it has seen, so between runs it is
+/// replaced at this age, or once it has defined this many things.
+const RECORDER_LIFE: Duration = Duration::from_secs(6 * 3600);
+const MANY_DEFINITIONS: usize = 50_000;
+/// Replacing it costs a benchmark some CPU, so during one it waits until its tables are nearly full.
+const MOST_DEFINITIONS: usize = 300_000;
 
 pub struct Source {
     pub recorder: Recorder,
@@ -33,6 +40,12 @@ impl Source {
         let mut source = Self { recorder, stream: Stream::default(), zero_us, interval_us };
         source.keep(&entries);
         (source, entries)
+    }
+
+    pub fn is_worn(&self, is_in_a_run: bool) -> bool {
+        let (age, definitions) = (self.recorder.started().elapsed(), self.stream.definition_count());
+        let is_stale = age > RECORDER_LIFE || definitions > MANY_DEFINITIONS && age.as_secs() > 60;
+        definitions > MOST_DEFINITIONS || is_stale && !is_in_a_run
     }
 
     pub fn keep(&mut self, entries: &[Entry]) {
