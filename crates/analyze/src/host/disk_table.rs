@@ -35,6 +35,8 @@ const LATENCIES: [(&str, &str); 3] =
     [("read", "disk.read_latency"), ("write", "disk.write_latency"), ("flush", "disk.flush_latency")];
 /// Of a host with very many devices, this many get timelines besides the target's own.
 const CHARTED: usize = 16;
+/// A few requests can complete between the reading of the counters and that of the latencies.
+const LEAST_UNCOUNTED: u64 = 50;
 
 /// The target's devices, then the others that did any I/O, busiest first.
 pub fn disks(runs: &[Span]) -> Vec<Disk> {
@@ -47,7 +49,10 @@ fn table(side: &Side) -> Vec<Disk> {
     };
     let mut disks: Vec<Disk> =
         side.instances("disk.reads").into_iter().map(|name| disk(side, name)).collect();
-    disks.retain(|disk| !disk.holds.is_empty() || requests(disk) > 0.0);
+    let was_used = |name: &str| LATENCIES.iter().any(|(_, metric)| side.instances(metric).contains(name));
+    disks.retain(|disk| {
+        !disk.holds.is_empty() || requests(disk) > 0.0 || (disk.columns.is_empty() && was_used(&disk.name))
+    });
     disks.sort_by(|a, b| {
         a.holds.is_empty().cmp(&b.holds.is_empty()).then(requests(b).total_cmp(&requests(a)))
     });
@@ -82,6 +87,17 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
         }
         disk.latency.extend(latency(&all).map(|latency| (kind, latency)));
     }
+    // With its statistics off, a device counts nothing, and its requests keep the start times of earlier ones.
+    let is_uncounted = |(kind, column): (&str, &str)| {
+        let timed = disk.latency.get(kind).map_or(0, |latency| latency.count);
+        timed >= LEAST_UNCOUNTED && disk.columns.get(column).is_none_or(|rate| *rate == 0.0)
+    };
+    if [("read", "r/s"), ("write", "w/s")].into_iter().any(is_uncounted) {
+        let notes = vec![
+            "It has no figures: it served requests and counted none, as with queue/iostats at 0.".into(),
+        ];
+        return Disk { columns: Default::default(), latency: Default::default(), notes, ..disk };
+    }
     // The kernel counts busy time in scheduler ticks, so a fully busy device reads a little over.
     if side.peak(&COLUMNS[21].0, name).is_ok_and(|peak| peak > 110.0) {
         disk.notes.push("The kernel counted it as more than 100% busy, so its %util is unreliable.".into());
@@ -91,7 +107,12 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
         series.flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.gaps(ticks.clone())))
     });
     if let Some((_, reason)) = gaps.filter(|(_, reason)| *reason != super::formula::NOT_THERE_YET).last() {
-        disk.notes.push(format!("Its figures leave out part of the run: {reason}."));
+        let lack = if disk.columns.is_empty() {
+            "It has no figures"
+        } else {
+            "Its figures leave out part of the run"
+        };
+        disk.notes.push(format!("{lack}: {reason}."));
     }
     disk
 }
@@ -132,7 +153,8 @@ pub(super) fn timelines(side: &Side) -> Vec<Timeline> {
             add(column, unit, help, run.timeline(formula, &disk.name, ticks.clone()));
         }
         for (kind, metric) in LATENCIES {
-            let Some(series) = run.select(metric, &disk.name).pop() else { continue };
+            let series = run.select(metric, &disk.name).pop();
+            let Some(series) = series.filter(|_| !disk.columns.is_empty()) else { continue };
             let each = by_tick(series, ticks.len());
             let part =
                 |pick: fn(&Latency) -> f64| each.iter().map(|latency| latency.as_ref().map(pick)).collect();

@@ -1,12 +1,13 @@
 //! Latency histograms of block devices, and pauses for dirty pages, from eBPF.
 
+use super::disk;
 use super::source::{Outcome, Source, Tick, metrics};
 use anyhow::Context;
 use aya::maps::{PerCpuArray, PerCpuHashMap};
 use aya::programs::BtfTracePoint;
 use aya::{Btf, Ebpf, EbpfLoader};
 use hostprof_bpf::block::{BUCKETS, FIRST_BUCKET, Latencies, OBJECT, Queue};
-use hostprof_recording::Histogram;
+use hostprof_recording::{Histogram, Value};
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -18,11 +19,16 @@ metrics! {
     PAUSES = counter("memory.dirty_pauses", "µs", "Time for which the kernel paused writers because too many pages were dirty.");
 }
 
+/// Room for the three kinds of request of eight new devices.
+const SPARE_ROWS: usize = 24;
+
 type QueueBytes = [u8; size_of::<Queue>()];
 
 pub struct BlockLatency {
     programs: Ebpf,
     last: HashMap<QueueBytes, [u32; BUCKETS]>,
+    capacity: usize,
+    was_full: bool,
     /// None where the kernel's tracepoint for pauses has neither form that we know.
     jiffy: Option<Duration>,
 }
@@ -39,18 +45,26 @@ impl BlockLatency {
     pub fn attach(btf: &Btf) -> anyhow::Result<Self> {
         // Three kinds of request for each device, and room for devices that come later.
         let devices = super::files::names("/sys/block").len() as u32 + 16;
-        let mut programs =
-            EbpfLoader::new().btf(btf).map_max_entries("latencies", 3 * devices.min(512)).load(OBJECT)?;
+        let capacity = 3 * devices.min(512);
+        let mut programs = EbpfLoader::new().btf(btf).map_max_entries("latencies", capacity).load(OBJECT)?;
         attach(&mut programs, btf, "on_complete", "block_rq_complete")?;
         let mut forms = ["on_pause_of_twelve", "on_pause_of_eight"].into_iter();
         let counts_pauses = forms.any(|name| attach(&mut programs, btf, name, "balance_dirty_pages").is_ok());
         let jiffy = nix::time::ClockId::CLOCK_MONOTONIC_COARSE.res()?.into();
-        Ok(Self { programs, last: HashMap::new(), jiffy: counts_pauses.then_some(jiffy) })
+        Ok(Self {
+            programs,
+            last: HashMap::new(),
+            capacity: capacity as usize,
+            was_full: false,
+            jiffy: counts_pauses.then_some(jiffy),
+        })
     }
 
     fn read_maps(&mut self, tick: &mut Tick) -> anyhow::Result<()> {
-        let map = self.programs.map("latencies").context("no map of latencies")?;
-        for row in PerCpuHashMap::<_, QueueBytes, [u32; size_of::<Latencies>() / 4]>::try_from(map)?.iter() {
+        let map = self.programs.map_mut("latencies").context("no map of latencies")?;
+        let mut rows = PerCpuHashMap::<_, QueueBytes, [u32; size_of::<Latencies>() / 4]>::try_from(map)?;
+        let mut loads = Vec::new();
+        for row in rows.iter() {
             let (key, by_cpu) = row?;
             let now = std::array::from_fn(|bucket| {
                 by_cpu.iter().fold(0u32, |sum, counts| sum.wrapping_add(counts[bucket]))
@@ -61,9 +75,33 @@ impl BlockLatency {
                 events.add(FIRST_BUCKET + bucket, now[bucket].wrapping_sub(last[bucket]).into());
             }
             let queue: Queue = bytemuck::pod_read_unaligned(&key);
-            let disk = std::ffi::CStr::from_bytes_until_nul(&queue.disk)?.to_string_lossy();
-            tick.out.readings.histogram(METRICS[queue.request as usize], &disk, events);
+            let name = std::ffi::CStr::from_bytes_until_nul(&queue.disk)?.to_string_lossy();
+            let metric = METRICS[queue.request as usize];
+            loads.push((events.count(), key));
+            // With its statistics off, a device's requests keep the start times of earlier ones.
+            let was_off = matches!(
+                tick.out.readings.get(&disk::READS.name, &name),
+                Some(Value::Missing(reason)) if reason == disk::STATISTICS_OFF
+            );
+            if was_off || (!events.is_empty() && disk::has_statistics_off(tick.root, &name)) {
+                tick.out.readings.missing(metric, &name, disk::STATISTICS_OFF);
+            } else {
+                tick.out.readings.histogram(metric, &name, events);
+            }
         }
+        // A crowded table gives up its least used rows, those of removed devices first, to make room.
+        let is_full = loads.len() >= self.capacity;
+        loads.sort_unstable();
+        let crowding = loads.len().saturating_sub(self.capacity - SPARE_ROWS);
+        for (_, key) in loads.iter().take(crowding).filter(|(requests, _)| is_full || *requests == 0) {
+            rows.remove(key)?;
+            self.last.remove(key);
+        }
+        if is_full && !self.was_full {
+            tick.out
+                .notice("block_latency", "There are too many devices to time: the least used are left out.");
+        }
+        self.was_full = is_full;
         let Some(jiffy) = self.jiffy else {
             tick.out.readings.missing(&PAUSES, "", "this kernel does not trace it");
             return Ok(());

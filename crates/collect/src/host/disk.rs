@@ -1,6 +1,6 @@
 //! `/proc/diskstats`: the counters behind `iostat -x`.
 
-use super::files::{KernelFile, Root, numbers};
+use super::files::{self, KernelFile, Root, numbers};
 use super::source::{Outcome, RESET, Source, Tick, metrics};
 use hostprof_recording::Metric;
 use std::collections::BTreeMap;
@@ -27,6 +27,9 @@ metrics! {
 }
 
 const COLUMNS: usize = 17;
+/// Of an idle device, the switch for its statistics is read once in this many ticks.
+const IDLE_STRIDE: u64 = 10;
+pub const STATISTICS_OFF: &str = "its queue/iostats is 0, so the kernel keeps no statistics of it";
 
 pub struct Disks {
     file: KernelFile,
@@ -34,10 +37,26 @@ pub struct Disks {
     tick: u64,
 }
 
+#[derive(Default)]
 struct Device {
     is_partition: bool,
     counters: [u64; COLUMNS],
     seen_in_tick: u64,
+    was_busy: bool,
+    is_off: bool,
+}
+
+/// Whether the kernel has been told to keep no statistics of a device, and heeds that.
+pub fn has_statistics_off(root: &Root, name: &str) -> bool {
+    let directory = root.path("sys/class/block").join(name.replace('/', "!"));
+    // Other drivers count whatever the switch says, and so did device-mapper before Linux 6.5.
+    let is_recent = || {
+        let release = root.text("proc/sys/kernel/osrelease").unwrap_or_default().replace(['.', '-'], " ");
+        files::numbers(&release).ge([6, 5])
+    };
+    let has = |part| directory.join(part).exists();
+    files::number(directory.join("queue/iostats")) == Some(0)
+        && (has("mq") || has("md") || has("dm") && is_recent())
 }
 
 impl Disks {
@@ -50,18 +69,30 @@ impl Source for Disks {
     fn read(&mut self, tick: &mut Tick) -> Outcome {
         let text = self.file.read(tick.buffer).map_err(|error| self.file.failure(&error))?;
         self.tick += 1;
-        for (name, counters, columns) in text.lines().filter_map(parse_line) {
+        for (turn, (name, counters, columns)) in (self.tick..).zip(text.lines().filter_map(parse_line)) {
             if !self.devices.contains_key(name) {
                 let marker = format!("sys/class/block/{}/partition", name.replace('/', "!"));
                 let is_partition = tick.root.path(marker).exists();
                 // A device that has just appeared has done all its I/O in this tick.
                 self.devices
-                    .insert(name.into(), Device { is_partition, counters: [0; COLUMNS], seen_in_tick: 0 });
+                    .insert(name.into(), Device { is_partition, was_busy: true, ..Device::default() });
             }
             let Some(device) = self.devices.get_mut(name) else { continue };
             let last = std::mem::replace(&mut device.counters, counters);
             device.seen_in_tick = self.tick;
-            if device.is_partition || (counters == [0; COLUMNS] && last == counters) {
+            if device.is_partition {
+                continue;
+            }
+            let (is_busy, was_off) = (counters != last, device.is_off);
+            if std::mem::replace(&mut device.was_busy, is_busy) || is_busy || turn.is_multiple_of(IDLE_STRIDE)
+            {
+                device.is_off = has_statistics_off(tick.root, name);
+            }
+            if was_off || device.is_off {
+                METRICS.iter().for_each(|metric| tick.out.readings.missing(metric, name, STATISTICS_OFF));
+                continue;
+            }
+            if counters == [0; COLUMNS] && !is_busy {
                 continue;
             }
             let increases: Option<Vec<u64>> = (0..columns)

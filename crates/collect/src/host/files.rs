@@ -20,8 +20,12 @@ impl Root {
         self.0 == Path::new("/")
     }
 
+    /// A file of a process. Most of them describe its first thread, and are empty or gone once that
+    /// has exited, so another thread's stand in.
     pub fn process(&self, pid: u32, file: &str) -> PathBuf {
-        self.0.join(format!("proc/{pid}/{file}"))
+        let outlives_first_thread = ["stat", "io", "comm"].contains(&file) || file.starts_with("task");
+        let id = if outlives_first_thread || !self.is_live() { pid } else { living_thread(pid) };
+        self.0.join(format!("proc/{id}/{file}"))
     }
 
     pub fn text(&self, relative: impl AsRef<Path>) -> Option<String> {
@@ -31,6 +35,13 @@ impl Root {
     pub fn file(&self, relative: impl AsRef<Path>) -> KernelFile {
         KernelFile::new(self.path(relative))
     }
+}
+
+fn living_thread(pid: u32) -> u32 {
+    // A thread leaves its namespaces as it exits, and anyone may look for this file.
+    let lives = |tid: &u32| Path::new(&format!("/proc/{tid}/net/dev")).exists();
+    let other = || names(format!("/proc/{pid}/task")).iter().filter_map(|name| name.parse().ok()).find(lives);
+    Some(pid).filter(lives).or_else(other).unwrap_or(pid)
 }
 
 /// A file that is read again and again through one descriptor.

@@ -3,7 +3,7 @@
 use super::cgroup::Cgroups;
 use super::files::{self, KernelFile};
 use super::network::ports::{self, Ports};
-use super::source::{Held, Outcome, Remembered, Source, Tick, metrics};
+use super::source::{Held, Outcome, Remembered, Source, Tick, in_turn, metrics};
 use std::path::PathBuf;
 
 metrics! {
@@ -11,8 +11,8 @@ metrics! {
     MOST = gauge("limit.max", "", "The limit on each of them, where there is one.");
 }
 
-/// Limits on a process are checked for this many of the target's.
-const PROCESSES: usize = 4;
+/// Open files are counted in this many processes in turn, and in the one that had the most.
+const PROCESSES: usize = 16;
 
 pub struct Limits {
     counts: Held,
@@ -24,6 +24,8 @@ pub struct Limits {
     ports_used: Remembered<(Option<Ports>, Vec<String>), Option<u64>>,
     /// The cgroup whose `pids.max` is tightest.
     pids_group: Option<PathBuf>,
+    most_files_in: Option<u32>,
+    round: usize,
 }
 
 impl Limits {
@@ -36,6 +38,8 @@ impl Limits {
             port_range: None,
             ports_used: Remembered::new(),
             pids_group: None,
+            most_files_in: None,
+            round: 0,
         }
     }
 }
@@ -50,8 +54,7 @@ pub fn soft_limit<'a>(limits: &'a str, name: &str) -> Option<&'a str> {
 impl Source for Limits {
     fn read(&mut self, tick: &mut Tick) -> Outcome {
         let root = tick.root;
-        let pids: Vec<u32> = tick.target.pids().take(PROCESSES).collect();
-        let main = pids.first().copied().unwrap_or_default();
+        let main = tick.target.main().unwrap_or_default();
         let record = |tick: &mut Tick, metric, values: &[(&str, Option<u64>)]| {
             for (name, value) in values.iter().filter_map(|(name, value)| Some((name, (*value)?))) {
                 tick.out.value(metric, name, value);
@@ -65,9 +68,13 @@ impl Source for Limits {
             self.port_range = ports::range(root, main);
             let (most_pids, group) = Cgroups::of(root, main).limit("pids", &["pids.max"]).unzip();
             self.pids_group = group;
+            // The kernel does not hold root to its limit on processes.
+            let is_root =
+                files::lookup(&files::text(root.process(main, "status")).unwrap_or_default(), ["Uid"])
+                    == [Some(0)];
             let maxima = [
                 ("open_files", soft("open files")),
-                ("threads", soft("processes")),
+                ("threads", soft("processes").filter(|_| !is_root)),
                 ("host_threads", sysctl("kernel/threads-max").min(sysctl("kernel/pid_max"))),
                 ("pids", most_pids),
                 ("mappings", sysctl("vm/max_map_count")),
@@ -76,8 +83,12 @@ impl Source for Limits {
             record(tick, &MOST, &maxima)
         })?;
         self.counts.read(tick, |tick| {
+            let pids = in_turn(tick.target.pids().collect(), PROCESSES, self.round).chain(self.most_files_in);
+            let (files, pid) =
+                pids.filter_map(|pid| Some((open_files(root.process(pid, "fd"))?, pid))).max().unzip();
+            (self.most_files_in, self.round) = (pid, self.round + 1);
             let counts = [
-                ("open_files", pids.iter().filter_map(|pid| open_files(root.process(*pid, "fd"))).max()),
+                ("open_files", files),
                 ("threads", Some(tick.target.threads())),
                 ("host_threads", tick.target.host_threads),
                 (

@@ -175,13 +175,15 @@ impl Host {
 
     /// Records the CPU time of the load generator's processes. Call before `start`.
     pub fn count_as_load(&mut self, pids: &[u32]) {
-        if let Some(tree) = Tree::new(&self.root, pids).ok().filter(|_| !pids.is_empty()) {
+        if let Some(mut tree) = Tree::new(&self.root, pids).ok().filter(|_| !pids.is_empty()) {
+            tree.adopt_orphans();
             self.add("load_generator", load::Load(tree));
         }
     }
 
     /// Call before `start` for a target that is still the shell which will execute it.
     pub fn expect_exec(&mut self) {
+        self.tree.adopt_orphans();
         self.settings.forget_target(&mut self.pending);
     }
 

@@ -150,6 +150,12 @@ impl Pace {
     }
 }
 
+/// At most `most` of the items: the first ones in round 0, and in each round the next ones.
+pub fn in_turn<T>(items: Vec<T>, most: usize, round: usize) -> impl Iterator<Item = T> {
+    let start = round % items.len().div_ceil(most).max(1) * most;
+    items.into_iter().skip(start).take(most)
+}
+
 fn thread_cpu() -> Duration {
     nix::time::ClockId::CLOCK_THREAD_CPUTIME_ID.now().map_or(Duration::ZERO, Duration::from)
 }

@@ -4,6 +4,7 @@ use super::discover;
 use super::files::{self, Root};
 use super::mounts::{self, Mount};
 use super::process::numbered;
+use super::source::in_turn;
 use super::tree::Tree;
 use hostprof_recording::Device;
 use nix::sys::stat::{major, minor};
@@ -11,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+/// A survey looks at this many processes, and at this many files of each. The next takes the next ones.
 const PROCESSES: usize = 8;
 const DESCRIPTORS: usize = 512;
 const NO_STORAGE: &[&str] =
@@ -23,19 +25,23 @@ pub struct Storage {
     /// The file systems that hold `data` and `log`, each with the devices at its top.
     pub places: BTreeMap<&'static str, Vec<(Mount, Vec<String>)>>,
     traced: HashSet<(&'static str, u64)>,
+    surveys: usize,
 }
 
 impl Storage {
     /// Looks at the target's open files, and returns the devices that are new or have changed.
     pub fn survey(&mut self, root: &Root, target: &Tree) -> Vec<Device> {
         let before = self.devices.clone();
-        for pid in target.pids().take(PROCESSES) {
+        let pids: Vec<u32> = target.pids().collect();
+        let round = self.surveys / pids.len().div_ceil(PROCESSES).max(1);
+        for pid in in_turn(pids, PROCESSES, self.surveys) {
             // The standard streams are its messages, not its data.
-            let descriptors = numbered(root.process(pid, "fd")).filter(|(fd, _)| *fd > 2).take(DESCRIPTORS);
-            for (fd, _) in descriptors {
+            let descriptors = numbered(root.process(pid, "fd")).filter(|(fd, _)| *fd > 2);
+            for (fd, _) in in_turn(descriptors.collect(), DESCRIPTORS, round) {
                 self.consider(root, pid, &root.process(pid, &format!("fd/{fd}")), None);
             }
         }
+        self.surveys += 1;
         if let Some(pid) = target.main()
             && discover::is_server(root, pid)
             && std::fs::read_link(root.process(pid, "cwd")).is_ok_and(|directory| directory != Path::new("/"))

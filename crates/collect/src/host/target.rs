@@ -1,5 +1,6 @@
 //! What the target's processes use: CPU, faults and I/O.
 
+use super::files;
 use super::source::{Outcome, Source, Tick, metrics};
 use super::tree::STAT_COUNTS;
 
@@ -10,7 +11,7 @@ metrics! {
     MINOR_FAULTS = counter("target.minor_faults", "faults", "Page faults served from memory.");
     MAJOR_FAULTS = counter("target.major_faults", "faults", "Page faults that waited for a device.");
     READ = counter("target.read_bytes", "bytes", "Data fetched from storage, not from the page cache.");
-    WRITTEN = counter("target.written_bytes", "bytes", "Data sent to storage, or dirtied in the page cache to be sent.");
+    WRITTEN = counter("target.written_bytes", "bytes", "The kernel's count of data dirtied, which takes in whole folios and deleted files. It is no measure of what storage wrote.");
     READ_CALLS = counter("target.read_calls", "calls", "Calls of read, pread and their kin; not recv or asynchronous I/O.");
     WRITE_CALLS = counter("target.write_calls", "calls", "Calls of write, pwrite and their kin; not send or asynchronous I/O.");
     THREADS = gauge("target.threads", "threads", "Threads, over all of its processes.");
@@ -23,15 +24,21 @@ pub const NOT_OURS: &str = "the target belongs to another user; run hostprof wit
 pub struct Usage;
 
 impl Source for Usage {
-    fn read(&mut self, Tick { target, out, .. }: &mut Tick) -> Outcome {
+    fn read(&mut self, Tick { root, target, out, .. }: &mut Tick) -> Outcome {
         for (metric, used) in METRICS.iter().zip(&target.used[..STAT_COUNTS]) {
             out.value(metric, "", *used);
         }
         if !target.has_exited() {
-            out.value(&THREADS, "", target.threads());
+            let exited = target.pids().filter(|pid| target.members[pid].stat.state == 'Z').count() as u64;
+            out.value(&THREADS, "", target.threads() - exited);
             out.value(&PROCESSES, "", target.pids().count() as u64);
         }
-        let is_stopped = target.members.values().any(|member| matches!(member.stat.state, 'T' | 't'));
+        let state = |pid| match target.members[&pid].stat.state {
+            // Only its first thread has exited.
+            'Z' => files::field(&files::text(root.process(pid, "status"))?, "State")?.chars().next(),
+            state => Some(state),
+        };
+        let is_stopped = target.pids().any(|pid| matches!(state(pid), Some('T' | 't')));
         out.value(&STOPPED, "", is_stopped.into());
         Ok(())
     }

@@ -8,6 +8,9 @@ use super::files::{self, Buffer, KernelFile, Root, lookup};
 use super::newcomers::Newcomers;
 use super::process::{Stat, cpu_nanoseconds};
 use anyhow::{bail, ensure};
+use nix::sys::prctl;
+use nix::sys::wait::{WaitPidFlag, waitpid};
+use nix::unistd::Pid;
 use std::collections::BTreeMap;
 
 /// User and system µs, minor and major faults, bytes read and written, read and write calls.
@@ -23,6 +26,7 @@ pub struct Tree {
     firsts: Vec<u32>,
     pub members: BTreeMap<u32, Member>,
     newcomers: Newcomers,
+    adopts_orphans: bool,
     loadavg: KernelFile,
     pub host_threads: Option<u64>,
     /// What the tree used between the last two updates.
@@ -49,6 +53,7 @@ impl Tree {
             firsts: Vec::new(),
             members: BTreeMap::new(),
             newcomers: Newcomers::default(),
+            adopts_orphans: false,
             loadavg: root.file("proc/loadavg"),
             host_threads: None,
             used: Counts::default(),
@@ -77,6 +82,13 @@ impl Tree {
             |pid: &u32| tree.members.get(pid).is_some_and(|it| !tree.members.contains_key(&it.stat.parent));
         tree.firsts = asked.into_iter().filter(is_first).collect();
         Ok(tree)
+    }
+
+    /// For the tree of a command that we started. A daemon leaves its parent, and would go to init
+    /// unseen; from here on the kernel hands it to us.
+    pub fn adopt_orphans(&mut self) {
+        let is_ours = |pid| self.members.get(pid).is_some_and(|it| it.stat.parent == std::process::id());
+        self.adopts_orphans = self.firsts.iter().any(is_ours) && prctl::set_child_subreaper(true).is_ok();
     }
 
     /// The process whose settings, cgroup and network namespace stand for the target's.
@@ -145,6 +157,7 @@ impl Tree {
             }
         }
         self.bury(&gone);
+        self.reap_orphans();
         self.used = Counts::default();
         for (pid, (mut increase, has_reaped)) in increases {
             let Some(member) = self.members.get_mut(&pid) else { continue };
@@ -157,6 +170,16 @@ impl Tree {
             }
             member.counted_before = [Counts::default(), member.counted_before[0]];
             add(&mut self.used, &increase);
+        }
+    }
+
+    /// Those that have exited, now that their last counts have been read.
+    fn reap_orphans(&self) {
+        for (pid, member) in self.members.iter().filter(|_| self.adopts_orphans) {
+            if member.stat.is_dead() && member.stat.parent == std::process::id() && !self.firsts.contains(pid)
+            {
+                let _ = waitpid(Pid::from_raw(*pid as i32), Some(WaitPidFlag::WNOHANG));
+            }
         }
     }
 
@@ -185,6 +208,10 @@ impl Tree {
         }
         let mut parents: Vec<u32> =
             by_parent.keys().copied().filter(|pid| self.members.contains_key(pid)).collect();
+        if let Some(ours) = by_parent.get_mut(&std::process::id()).filter(|_| self.adopts_orphans) {
+            ours.retain(|(pid, stat)| !is_our_helper(&self.root, *pid, stat));
+            parents.push(std::process::id());
+        }
         while let Some(parent) = parents.pop() {
             for (pid, stat) in by_parent.remove(&parent).unwrap_or_default() {
                 self.admit(pid, stat);
@@ -237,6 +264,14 @@ impl Member {
         add(&mut self.counts, &increase);
         self.stat = stat;
         Some((increase, has_reaped))
+    }
+}
+
+/// Our helpers run our own program. One that has dropped its rights or exited shows only its name.
+fn is_our_helper(root: &Root, pid: u32, stat: &Stat) -> bool {
+    match std::fs::read_link(root.process(pid, "exe")) {
+        Ok(program) => std::fs::read_link(root.path("proc/self/exe")).is_ok_and(|ours| ours == program),
+        Err(_) => stat.name == "exe" || stat.name.starts_with("hostprof"),
     }
 }
 

@@ -82,3 +82,26 @@ fn latency_percentiles_agree_with_fio() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs root and fio"]
+fn a_device_with_its_statistics_off_has_no_figures_and_says_why() {
+    let rig = Rig::new();
+    let device = Loop::new(&rig);
+    let reads = device.fio("--rw=randread --rate_iops=600 --runtime=1");
+    let switch = |state| rig.shell(&format!("echo {state} > /sys/block/{}/queue/iostats", device.name));
+    // These leave their start times in the requests that the next ones reuse.
+    rig.shell(&reads);
+    switch(0);
+    let recorder = rig.record("recording", "--interval 200ms");
+    rig.shell(&reads);
+    let report = recorder.interrupt();
+    switch(1);
+    let disk = &report["disks"][&device.name];
+    assert!(disk["r/s"].is_null() && disk["latency"]["read"].is_null(), "{disk}");
+    // Where the kernel stamps no request at all, nothing shows that the device was used.
+    if !disk.is_null() {
+        crate::rig::assert_says(&disk["notes"], "queue/iostats is 0");
+    }
+    crate::rig::assert_says(rig.text("recording"), "queue/iostats is 0");
+}

@@ -59,14 +59,14 @@ fn children_that_come_and_go_count_once() {
         let ticks = (stat.utime + stat.stime) as f64 + (stat.cutime + stat.cstime) as f64;
         let io = std::fs::read_to_string(format!("/proc/{pid}/io")).unwrap();
         let cpu_s = ticks / procfs::ticks_per_second() as f64;
-        [cpu_s, (stat.minflt + stat.cminflt) as f64, kernel_number(&io, "write_bytes") / 1024.0]
+        [cpu_s, (stat.minflt + stat.cminflt) as f64, kernel_number(&io, "syscw")]
     };
     let recorder = rig.record("recording", &format!("--no-bpf --interval 50ms --pid {}", target.pid()));
     let before = counts(target.pid());
     target.step();
     let after = counts(target.pid());
     let report = recorder.interrupt();
-    for (index, key) in ["target.cpu", "target.minor_faults", "target.written"].into_iter().enumerate() {
+    for (index, key) in ["target.cpu", "target.minor_faults", "target.write_calls"].into_iter().enumerate() {
         assert_near(key, total(&report, key), after[index] - before[index], 0.02, 0.05);
     }
 }

@@ -128,3 +128,19 @@ fn a_setting_is_read_again_at_the_end_and_boot_secrets_are_left_out() {
     assert_eq!(report["settings"]["kernel.boot.mitigations"], "off");
     assert!(!report.to_string().contains("hunter2"));
 }
+
+#[test]
+fn seconds_with_statistics_off_are_missing_and_not_idle() {
+    let switch = |state| ("sys/class/block/dm-0/queue/iostats", state);
+    for (release, rate) in [("6.12.0-1", 100.0), ("6.1.0-9", 50.0)] {
+        let kernel = [("sys/class/block/dm-0/dm/name", "data"), ("proc/sys/kernel/osrelease", release)];
+        let mut host =
+            Imitation::start(&[kernel[0], kernel[1], switch("1"), ("proc/diskstats", &writes(100, 0))]);
+        host.tick(&[("proc/diskstats", &writes(200, 200))]);
+        host.tick(&[switch("0")]);
+        let disk = host.report()["disks"]["dm-0"].take();
+        // The older device-mapper ignores the switch, so there the second was idle.
+        assert_eq!(number(&disk["w/s"]), rate);
+        assert_eq!(disk["notes"].to_string().contains("queue/iostats is 0"), rate == 100.0, "{disk}");
+    }
+}

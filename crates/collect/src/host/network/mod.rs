@@ -24,7 +24,7 @@ metrics! {
     LISTEN_OVERFLOWS = counter("tcp.listen_overflows", "connections", "Connections dropped because a listen queue was full.");
 }
 
-/// A host of containers has hundreds of interfaces; those that carry traffic first are recorded.
+/// A host of containers has hundreds of interfaces; those that carry the most are recorded.
 const MOST_INTERFACES: usize = 32;
 /// While no packet moves, TCP's counters and the queues are read once in this many ticks.
 const QUIET_STRIDE: u64 = 10;
@@ -35,7 +35,7 @@ pub struct Network {
     snmp: KernelFile,
     netstat: KernelFile,
     interfaces: BTreeMap<String, Interface>,
-    recorded: usize,
+    has_left_out: bool,
     /// Ticks in a row in which no packet has moved, as under a benchmark on a Unix socket.
     quiet_ticks: u64,
     /// In the order of `TCP_KEYS`.
@@ -50,20 +50,24 @@ pub struct Network {
 struct Interface {
     /// In the order of `METRICS`.
     totals: [u64; 3],
+    /// Of `totals`, in this tick. None if they were reset.
+    increases: [Option<u64>; 3],
+    /// Its recent traffic: each tick's counts a tenth less than the next one's.
+    weight: f64,
     is_recorded: bool,
     is_listed: bool,
 }
 
 impl Network {
     pub fn new(root: &Root, pid: Option<u32>) -> Self {
-        let process = pid.map_or("self".into(), |pid| pid.to_string());
-        let file = |name| root.file(format!("proc/{process}/net/{name}"));
+        let directory = pid.map_or_else(|| root.path("proc/self/net"), |pid| root.process(pid, "net"));
+        let file = |name| KernelFile::new(directory.join(name));
         Self {
             dev: file("dev").table(),
             snmp: file("snmp"),
             netstat: file("netstat"),
             interfaces: BTreeMap::new(),
-            recorded: 0,
+            has_left_out: false,
             quiet_ticks: 0,
             tcp: [None; 5],
             queues: Vec::new(),
@@ -89,24 +93,45 @@ impl Network {
             if interface.totals != totals {
                 self.quiet_ticks = 0;
             }
-            if !interface.is_recorded && interface.totals != totals && self.recorded < MOST_INTERFACES {
-                interface.is_recorded = true;
-                self.recorded += 1;
-                self.speeds = Held::seconds(30);
-            }
-            for (index, metric) in
-                METRICS[..totals.len()].iter().enumerate().filter(|_| interface.is_recorded)
-            {
-                match totals[index].checked_sub(interface.totals[index]) {
+            interface.increases =
+                std::array::from_fn(|index| totals[index].checked_sub(interface.totals[index]));
+            interface.weight =
+                interface.weight * 0.9 + interface.increases.iter().flatten().sum::<u64>() as f64;
+            (interface.totals, interface.is_listed) = (totals, true);
+        }
+        self.interfaces.retain(|_, interface| std::mem::take(&mut interface.is_listed));
+        self.choose_interfaces(tick);
+        for (name, interface) in self.interfaces.iter().filter(|(_, interface)| interface.is_recorded) {
+            for (metric, increase) in METRICS.iter().zip(interface.increases) {
+                match increase {
                     Some(increase) => tick.out.value(metric, name, increase),
                     None => tick.out.readings.missing(metric, name, RESET),
                 }
             }
-            (interface.totals, interface.is_listed) = (totals, true);
         }
-        self.interfaces.retain(|_, interface| std::mem::take(&mut interface.is_listed));
-        self.recorded = self.interfaces.values().filter(|interface| interface.is_recorded).count();
         Ok(())
+    }
+
+    fn choose_interfaces(&mut self, tick: &mut Tick) {
+        let mut used: Vec<_> =
+            self.interfaces.values_mut().filter(|it| it.weight > 0.0 || it.is_recorded).collect();
+        // One that is recorded keeps its place against a near equal, so that its series stay whole.
+        let rank = |it: &Interface| it.weight * if it.is_recorded { 2.0 } else { 1.0 };
+        used.sort_by(|one, other| rank(other).total_cmp(&rank(one)));
+        let mut leaves_out = false;
+        for (place, interface) in used.into_iter().enumerate() {
+            let is_recorded = place < MOST_INTERFACES;
+            if is_recorded && !interface.is_recorded {
+                self.speeds = Held::seconds(30);
+            }
+            leaves_out |= !is_recorded && interface.weight >= 1.0;
+            interface.is_recorded = is_recorded;
+        }
+        if leaves_out && !self.has_left_out {
+            tick.out
+                .notice("network", format!("Only the {MOST_INTERFACES} busiest interfaces are recorded."));
+        }
+        self.has_left_out = leaves_out;
     }
 
     fn read_tcp(&mut self, tick: &mut Tick) -> Outcome {
