@@ -99,7 +99,11 @@ impl Comparison<'_> {
         lines.map(|((_, way), change)| (way.clone(), change)).collect()
     }
 
-    fn changes<K: Ord>(&self, sums: impl Fn(&Ledger) -> &BTreeMap<K, f64>, direction: f64) -> Vec<(&K, f64)> {
+    pub fn changes<K: Ord>(
+        &self,
+        sums: impl Fn(&Ledger) -> &BTreeMap<K, f64>,
+        direction: f64,
+    ) -> Vec<(&K, f64)> {
         let mut changes = BTreeMap::<&K, f64>::new();
         for (side, sign) in [(&self.before, -1.0), (&self.after, 1.0)] {
             for (key, seconds) in sums(&side.ledger) {
@@ -125,10 +129,16 @@ impl Comparison<'_> {
             (None, Cause::Throttled) => "held back by the cgroup's CPU quota".into(),
             (None, Cause::Neighbour) => "behind other processes, the load generator among them".into(),
             (None, Cause::Cpu) => "behind the target's own threads or a CPU's wake-up".into(),
+            (None, Cause::Fsync) => "behind threads that were inside fsync or spinning for it".into(),
             (None, _) => format!("behind threads that were {}", activity(cause)),
         };
         let mut sentences = vec![match way {
             Way::Running => format!("{time} {}", activity(cause)),
+            Way::Spinning(lock) if cause == Cause::Lock => {
+                format!("{time} on a CPU spinning or in futex calls, in {lock}")
+            }
+            Way::Spinning(lock) => format!("{time} on a CPU spinning for {}, in {lock}", holdup(cause)),
+            Way::Overdue => format!("{time} queued in the load generator during these waits (an estimate)"),
             Way::Queued(name) => format!("{time} in the run queue, {}", rival(name)),
             Way::ClientQueued(name) => format!("{time} while the client waited for a CPU, {}", rival(name)),
             Way::File(device) if !self.after.ledger.is_traced => format!("{time} of I/O time on {device}"),
@@ -176,12 +186,14 @@ impl Comparison<'_> {
 
     /// The file that request threads lost most to, or else the one that any thread waited for most often.
     fn busiest_file(&self, cause: Cause, direction: f64) -> Option<&String> {
-        let lines = self.changes(|ledger| &ledger.lines, direction).into_iter();
-        let direct = lines
-            .filter_map(|((of, way), _)| if let Way::File(file) = way { Some((of, file)) } else { None });
+        let mut lines = self.changes(|ledger| &ledger.lines, direction);
+        lines.retain(|((of, _), _)| *of == cause);
+        let least = lines.first().map_or(0.0, |(_, change)| change.abs() * LEAST_LINE);
+        let notable = lines.into_iter().filter(|(_, change)| change.abs() >= least);
+        let direct =
+            notable.filter_map(|((_, way), _)| if let Way::File(file) = way { Some(file) } else { None });
         let counted = self.changes(|ledger| &ledger.facts.file_waits, direction).into_iter();
-        let mut files = direct.chain(counted.map(|((of, file), _)| (of, file)));
-        files.find(|(of, _)| **of == cause).map(|(_, file)| file)
+        direct.chain(counted.filter(|((of, _), _)| *of == cause).map(|((_, file), _)| file)).next()
     }
 
     fn programs(&self, direction: f64) -> Option<String> {

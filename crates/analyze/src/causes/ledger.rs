@@ -1,8 +1,12 @@
 //! The request threads' time in one stretch, with each second put to one cause.
 
+use super::advice::Transfer;
 use super::{Cause, Stretch};
 use crate::threads::tally::{Details, Tally};
-use crate::threads::{Blame, Class, Role, Threads, behind_causes, file_family, runqueue};
+use crate::threads::{
+    Activity, Blame, Class, LEAST_DURABLE_SYNCS_A_SECOND, Purpose, Role, Threads, behind_causes, file_family,
+    runqueue,
+};
 use hostprof_recording::WaitKind;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,6 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Way {
     Running,
+    /// On a CPU, waiting for this lock.
+    Spinning(String),
     /// In the run queue, behind the target itself or the named process.
     Queued(Option<String>),
     /// The load generator was in the run queue, behind the same.
@@ -22,6 +28,8 @@ pub enum Way {
     Behind(String),
     /// Requests waited for a worker that was busy with the cause. An estimate.
     Backlog,
+    /// Requests came due while every connection of the load was held up by the cause. An estimate.
+    Overdue,
     /// Not seen, while a disk was busy with the cause. An estimate.
     Meanwhile,
     /// No thread of the target had the request.
@@ -43,12 +51,30 @@ pub struct Ledger {
     pub reads_requests: bool,
     /// The share of all threads' time in which they were stopped.
     pub stopped_share: f64,
+    /// Request threads on a CPU.
+    pub running: f64,
     pub client_queued: f64,
+    pub commit_syncs: f64,
+    /// Statements that asked to sleep. They are in `lines` only once they are known to be the load's.
+    pub sleeps: Vec<Waits>,
+    /// The request threads' other waits, as they are in `lines`.
+    pub waits: Vec<Waits>,
     /// Without eBPF: the share of the time in which the target's disks were busy with syncs.
     pub syncing_share: f64,
     /// Who had the CPUs, as shares of run-queue time.
     pub rivals: Vec<Blame>,
+    /// The same for the load generator, where that was measured.
+    pub client_rivals: Option<Vec<Blame>>,
     pub facts: Facts,
+}
+
+/// The waits at one place that have one cause.
+pub struct Waits {
+    pub cause: Cause,
+    pub way: Way,
+    pub seconds: f64,
+    /// The mean length of a whole wait there. Infinite if none ended.
+    pub each: f64,
 }
 
 /// What evidence is made of. CPU time here is that of all threads.
@@ -66,6 +92,10 @@ pub struct Facts {
     pub waiters: BTreeMap<(String, String), f64>,
     pub releasers: BTreeMap<(String, String), f64>,
     pub released_by_background: BTreeSet<String>,
+    /// The request threads' waits, by what they were for.
+    pub purposes: BTreeMap<(Cause, Option<Purpose>), f64>,
+    /// The time that any thread waited for a file.
+    pub disk_time: BTreeMap<Transfer, f64>,
 }
 
 impl Ledger {
@@ -78,6 +108,8 @@ impl Ledger {
             ops: run.work.as_ref().map_or(0.0, |work| work.ops),
             reads_requests: threads.reads_requests(),
             rivals: runqueue::shares(threads.recording, &run.ticks, &tally),
+            client_rivals: runqueue::client_shares(threads.recording, &tally),
+            commit_syncs: threads.commit_syncs_in(&tally),
             ..Self::default()
         };
         ledger.add_waits(run, &tally);
@@ -100,6 +132,25 @@ impl Ledger {
         self.rivals.iter().filter(|rival| rival.cause == cause).map(|rival| rival.seconds).sum()
     }
 
+    /// The load generator's use of CPU as a share of the target's, going by who held the CPUs.
+    pub fn client_to_target(&self) -> f64 {
+        (self.rival_share(Cause::Client) / self.rival_share(Cause::Cpu).max(0.01)).min(1.0)
+    }
+
+    pub fn has_durable_commits(&self) -> bool {
+        // A load may be too slow for that many, and still sync as often as it commits.
+        let least = self.seconds * LEAST_DURABLE_SYNCS_A_SECOND;
+        self.commit_syncs >= if self.ops > 0.0 { least.min(self.ops / 2.0) } else { least }
+    }
+
+    pub fn charge(&mut self, waits: Waits, purpose: Option<Purpose>) {
+        // Only the thread that waits for the network knows what it waits there for.
+        let is_second_hand = waits.cause == Cause::Network && matches!(waits.way, Way::Behind(_));
+        add_to(&mut self.facts.purposes, (!is_second_hand).then_some((waits.cause, purpose)), waits.seconds);
+        self.add(waits.cause, waits.way.clone(), waits.seconds);
+        self.waits.push(waits);
+    }
+
     fn add_waits(&mut self, run: &Stretch, tally: &Tally) {
         let (threads, stacks) = (run.threads, run.threads.stacks());
         let wakers = Details::wakers(threads.recording, &run.ticks);
@@ -112,6 +163,10 @@ impl Ledger {
             self.awaiting_input += if part.awaits_input && totals.count > 0 { seconds } else { 0.0 };
             self.waits_for_input += if part.awaits_input { totals.count as f64 * part.share } else { 0.0 };
             let Some(cause) = cause_of(part.class).filter(|_| seconds > 0.0) else { continue };
+            let each = totals.asleep / totals.count as f64;
+            let transfer = if site.kind == WaitKind::FileWrite { Transfer::Write } else { Transfer::Read };
+            let is_transfer = cause == Cause::Disk && (site.file.is_some() || part.role == Role::Request);
+            add_to(&mut self.facts.disk_time, is_transfer.then_some(transfer), seconds);
             let file = site.file.as_deref().map(short_file_name);
             if let Some(file) = &file {
                 *self.facts.file_waits.entry((cause, file.clone())).or_default() +=
@@ -132,7 +187,11 @@ impl Ledger {
                     WaitKind::Stopped => Way::Outside,
                     _ => file.map_or_else(|| Way::Waiting(place()), Way::File),
                 };
-                self.add(cause, way, seconds);
+                let waits = Waits { cause, way, seconds, each };
+                match part.purpose {
+                    Some(Purpose::Sleep) => self.sleeps.push(waits),
+                    purpose => self.charge(waits, purpose),
+                }
                 continue;
             };
             add_to(&mut self.facts.waiters, Some((lock.clone(), place())), seconds);
@@ -152,48 +211,23 @@ impl Ledger {
                     [Cause::Neighbour, Cause::Throttled].map(|cause| (cause, self.rival_share(cause)));
                 let itself = [(holdup, 1.0)];
                 for (holdup, share) in if holdup == Cause::Cpu { &from_outside[..] } else { &itself } {
-                    self.add(*holdup, Way::Behind(lock.clone()), behind * part.share * share);
-                    seconds -= behind * part.share * share;
+                    let (way, behind) = (Way::Behind(lock.clone()), behind * part.share * share);
+                    self.charge(Waits { cause: *holdup, way, seconds: behind, each }, part.purpose);
+                    seconds -= behind;
                 }
             }
-            self.add(cause, Way::Waiting(lock.clone()), seconds);
+            self.charge(Waits { cause, way: Way::Waiting(lock.clone()), seconds, each }, part.purpose);
         }
         self.stopped_share = if all > 0.0 { stopped / all } else { 0.0 };
     }
 
-    fn add_cpu(&mut self, run: &Stretch, tally: &Tally) {
-        let requests = run.threads.parts(tally).filter(|(.., part)| part.role == Role::Request);
-        let (running, queued) = requests.fold((0.0, 0.0), |(running, queued), (_, totals, part)| {
-            (running + totals.cpu * part.share, queued + totals.queued * part.share)
-        });
-        // The clock runs on while the hypervisor has the CPU.
-        let kept = 1.0 - HostCpu::of(run).map_or(0.0, |host| host.steal_share());
-        self.add(Cause::Steal, Way::Running, (running + queued) * (1.0 - kept));
-        for (cause, share) in cpu_shares(run.threads, tally, Some(Role::Request)) {
-            self.add(cause, Way::Running, running * kept * share);
-        }
-        let own_causes = cpu_shares(run.threads, tally, None);
-        for rival in self.rivals.clone() {
-            if rival.cause == Cause::Cpu {
-                for (cause, share) in &own_causes {
-                    self.add(*cause, Way::Queued(None), queued * kept * rival.seconds * share);
-                }
-            } else {
-                self.add(rival.cause, Way::Queued(rival.name), queued * kept * rival.seconds);
-            }
-        }
-        // Unmeasured, a client on this host is taken to queue as the target does for a like use of CPU.
-        let estimate =
-            queued * (self.rival_share(Cause::Client) / self.rival_share(Cause::Cpu).max(0.01)).min(1.0);
-        self.client_queued = tally.client_queued.unwrap_or(estimate);
-    }
-
     pub fn sum(ledgers: Vec<Self>) -> Self {
         let mut sum = Self::default();
-        for Self { is_traced, seconds, ops, lines, facts, .. } in ledgers {
+        for Self { is_traced, seconds, ops, commit_syncs, lines, facts, .. } in ledgers {
             sum.is_traced = is_traced;
             sum.seconds += seconds;
             sum.ops += ops;
+            sum.commit_syncs += commit_syncs;
             merge(&mut sum.lines, lines);
             merge(&mut sum.facts.functions, facts.functions);
             merge(&mut sum.facts.modules, facts.modules);
@@ -202,6 +236,8 @@ impl Ledger {
             merge(&mut sum.facts.file_waits, facts.file_waits);
             merge(&mut sum.facts.waiters, facts.waiters);
             merge(&mut sum.facts.releasers, facts.releasers);
+            merge(&mut sum.facts.purposes, facts.purposes);
+            merge(&mut sum.facts.disk_time, facts.disk_time);
             sum.facts.released_by_background.extend(facts.released_by_background);
             sum.facts.devices.extend(facts.devices);
         }
@@ -217,51 +253,16 @@ impl Facts {
         }
         for (stack, seconds) in threads.cpu_samples(tally, None) {
             let on_cpu = stacks.on_cpu(stack);
-            if on_cpu.cause == Cause::Cpu {
+            if on_cpu.activity == Activity::Working(Cause::Cpu) {
                 add_to(&mut self.functions, Some(stacks.leaf_function(stack)), seconds);
                 let leaf = threads.recording.stack(stack).next();
                 add_to(&mut self.modules, leaf.map(|leaf| stacks.module(leaf).file_name().into()), seconds);
             }
-            if !on_cpu.serves_requests {
+            if !on_cpu.serves_requests && on_cpu.activity != Activity::AwaitingWork {
                 add_to(&mut self.background, stacks.background_job(stack), seconds);
             }
         }
     }
-}
-
-/// The host's CPU seconds.
-pub struct HostCpu {
-    pub busy: f64,
-    pub idle: f64,
-    pub steal: f64,
-}
-
-impl HostCpu {
-    pub fn of(run: &Stretch) -> Option<Self> {
-        let sum = |states: &[&str]| -> Option<f64> {
-            states.iter().map(|state| run.metric_seconds(&format!("host.cpu_{state}"))).sum()
-        };
-        Some(Self {
-            busy: sum(&["user", "system", "irq"])?,
-            idle: sum(&["idle", "iowait"])?,
-            steal: sum(&["steal"])?,
-        })
-    }
-
-    pub fn steal_share(&self) -> f64 {
-        if self.steal > 0.0 { self.steal / (self.busy + self.steal) } else { 0.0 }
-    }
-}
-
-/// What the samples on a CPU were for.
-fn cpu_shares(threads: &Threads, tally: &Tally, role: Option<Role>) -> BTreeMap<Cause, f64> {
-    let mut shares = BTreeMap::new();
-    for (stack, seconds) in threads.cpu_samples(tally, role) {
-        add_to(&mut shares, Some(threads.stacks().on_cpu(stack).cause), seconds);
-    }
-    let total: f64 = shares.values().sum();
-    shares.values_mut().for_each(|seconds| *seconds /= total);
-    if shares.is_empty() { [(Cause::Cpu, 1.0)].into() } else { shares }
 }
 
 fn cause_of(class: Class) -> Option<Cause> {
@@ -285,7 +286,7 @@ fn short_file_name(path: &str) -> String {
     if name.contains(char::is_alphabetic) { name.into() } else { family }
 }
 
-fn add_to<K: Ord>(sums: &mut BTreeMap<K, f64>, key: Option<K>, seconds: f64) {
+pub fn add_to<K: Ord>(sums: &mut BTreeMap<K, f64>, key: Option<K>, seconds: f64) {
     if let Some(key) = key.filter(|_| seconds > 0.0) {
         *sums.entry(key).or_default() += seconds;
     }

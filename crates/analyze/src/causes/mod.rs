@@ -2,10 +2,14 @@
 //! `docs/architecture.md` explains the accounting.
 
 mod advice;
+mod client;
 mod evidence;
 mod explanation;
 mod ledger;
 mod outside;
+mod running;
+#[cfg(test)]
+mod tests;
 mod untraced;
 
 pub use explanation::*;
@@ -94,7 +98,7 @@ fn rank(comparison: &Comparison, whole: f64) -> Vec<CauseShare> {
         change,
         share: if whole == 0.0 { 0.0 } else { change / whole },
         evidence: comparison.evidence(cause, change.signum()),
-        advice: (change > 0.0).then(|| advice::for_cause(cause, comparison)),
+        advice: (change > 0.0).then(|| advice::Advice::for_cause(cause, comparison).to_string()),
     };
     changes.into_iter().map(share).collect()
 }

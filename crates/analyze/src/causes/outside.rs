@@ -1,21 +1,22 @@
 //! Thread time is not latency. This brings a ledger up to the time that the load saw pass, by
 //! accounting for the time in which a request had no thread.
 
-use super::ledger::{HostCpu, Ledger, Way};
-use super::{Cause, Measure, Stretch};
+use super::ledger::{Ledger, Way};
+use super::running::HostCpu;
+use super::{Cause, Measure, Stretch, client};
 use crate::host::{Span, evidence};
+use crate::threads::Purpose;
 use crate::units;
 
 /// Workers that cover this share of the clients have one each, and no request waits for a worker.
 const THREAD_PER_CLIENT: f64 = 0.8;
-/// Above this share of the host's CPU, a pool's requests queue for the CPU even if workers look free.
-const SATURATED_HOST: f64 = 0.9;
 /// Workers that wait for input after fewer requests than this share always find the next one ready.
 const SELDOM_WAITING: f64 = 0.05;
 /// An adjustment under this share of the whole is not worth a sentence.
 const NOTABLE: f64 = 0.05;
 
 pub fn close(ledgers: &mut [Ledger], runs: &[&Stretch], measure: Measure, method: &mut Vec<String>) {
+    ledgers.iter_mut().zip(runs).for_each(|(ledger, run)| charge_sleeps_of_the_load(ledger, run, measure));
     // One figure for both sides, since a change in the number of idle threads is no cause.
     let workers = ledgers.iter().map(|ledger| (ledger.total() + ledger.awaiting_input) / ledger.seconds);
     let workers = workers.fold(0.0, f64::max);
@@ -54,6 +55,29 @@ pub fn close(ledgers: &mut [Ledger], runs: &[&Stretch], measure: Measure, method
     }
 }
 
+/// A session beside the load that sleeps costs it nothing: what it holds meanwhile shows as locks.
+/// The sleeps are the load's own if most requests have one, or if its clients' threads would
+/// otherwise be missing.
+fn charge_sleeps_of_the_load(ledger: &mut Ledger, run: &Stretch, measure: Measure) {
+    let sleeps = std::mem::take(&mut ledger.sleeps);
+    let asleep: f64 = sleeps.iter().map(|sleeps| sleeps.seconds).sum();
+    let ended: f64 = sleeps.iter().map(|sleeps| sleeps.seconds / sleeps.each).sum();
+    let clients = run.work.as_ref().and_then(|work| work.clients);
+    let connected = clients.map(|clients| clients * ledger.seconds);
+    let awake = ledger.total() + ledger.awaiting_input;
+    let fills_a_gap = connected.is_some_and(|connected| {
+        awake + asleep >= connected * THREAD_PER_CLIENT && connected - awake >= asleep / 2.0
+    });
+    let are_the_loads = match measure {
+        Measure::BusyThreads => false,
+        Measure::Elapsed => ended > 0.0,
+        Measure::TimePerUnit | Measure::Latency => fills_a_gap || ended >= ledger.ops / 2.0,
+    };
+    for sleeps in sleeps.into_iter().filter(|_| are_the_loads) {
+        ledger.charge(sleeps, Some(Purpose::Sleep));
+    }
+}
+
 fn fill(ledger: &mut Ledger, run: &Stretch, whole: f64, measure: Measure, note: &mut impl FnMut(&str)) {
     // When every thread is stopped, every client waits, whether or not it had a thread.
     let stopped = ledger.lines.remove(&(Cause::Stopped, Way::Outside)).unwrap_or(0.0);
@@ -66,21 +90,46 @@ fn fill(ledger: &mut Ledger, run: &Stretch, whole: f64, measure: Measure, note: 
         }
         ledger.lines.values_mut().for_each(|seconds| *seconds *= (whole - stopped) / busy);
     } else {
-        let backlog = backlog(ledger, run, whole - stopped, busy, measure);
+        let shares: Vec<_> =
+            ledger.lines.iter().map(|((cause, _), seconds)| (*cause, seconds / busy)).collect();
+        let overdue = if measure == Measure::Latency { add_overdue(ledger, run, outside) } else { 0.0 };
+        if overdue > whole * NOTABLE {
+            note("Requests that came due during a stall are put to what caused the stall: an estimate.");
+        }
+        let backlog = backlog(ledger, run, whole - stopped - overdue, busy, measure);
         if backlog > whole * NOTABLE {
             note(
                 "Requests that queued for a worker are put to what the workers were busy with: an estimate.",
             );
         }
-        let shares: Vec<_> =
-            ledger.lines.iter().map(|((cause, _), seconds)| (*cause, seconds / busy)).collect();
         for (cause, share) in shares {
             ledger.add(cause, Way::Backlog, backlog * share);
         }
-        outside -= backlog;
+        outside -= backlog + overdue;
         add_outside(ledger, run, outside);
     }
     ledger.add(Cause::Stopped, Way::Outside, stopped);
+}
+
+/// Under a fixed rate, requests keep coming due during a wait. Once each connection has one, the rest
+/// queue in the load generator, which counts that as latency. Returns the time added, up to `most`.
+fn add_overdue(ledger: &mut Ledger, run: &Stretch, most: f64) -> f64 {
+    let Some(clients) = run.work.as_ref().and_then(|work| work.clients) else { return 0.0 };
+    let rate = ledger.ops / ledger.seconds;
+    let queued = ledger.waits.iter().filter(|waits| waits.each.is_finite()).map(|waits| {
+        // A stall is one wait on each connection. Its queue grows steadily, so on average it is half as long.
+        let longest_queue = (rate * waits.each - 1.0).max(0.0);
+        (
+            waits.cause,
+            if longest_queue >= clients { waits.seconds / clients * longest_queue / 2.0 } else { 0.0 },
+        )
+    });
+    let queued: Vec<_> = queued.collect();
+    let total: f64 = queued.iter().map(|(_, seconds)| seconds).sum();
+    for (cause, seconds) in queued {
+        ledger.add(cause, Way::Overdue, seconds * (most / total).min(1.0));
+    }
+    total.min(most)
 }
 
 /// The time that requests spent waiting for a worker.
@@ -97,7 +146,8 @@ fn backlog(ledger: &Ledger, run: &Stretch, whole: f64, busy: f64, measure: Measu
     }
     // As in a queue with random arrivals: the wait grows as workers are busy more of the time.
     let by_workers = busy * busy / ledger.awaiting_input.max(f64::MIN_POSITIVE);
-    let host = HostCpu::of(run).filter(|host| host.busy > (host.busy + host.idle) * SATURATED_HOST);
+    // On a full host, a pool's requests queue for the CPU even if workers look free.
+    let host = HostCpu::of(run).filter(HostCpu::is_saturated);
     let has_standing_queue = ledger.waits_for_input < ledger.ops * SELDOM_WAITING;
     let in_target = if has_standing_queue { 1.0 } else { 1.0 - ledger.rival_share(Cause::Client) };
     let by_cpu = host.map_or(0.0, |_| outside * in_target);
@@ -111,14 +161,9 @@ fn add_outside(ledger: &mut Ledger, run: &Stretch, mut seconds: f64) {
         ledger.add(Cause::Fsync, Way::Meanwhile, seconds * ledger.syncing_share);
         return ledger.add(Cause::Unexplained, Way::Outside, seconds * (1.0 - ledger.syncing_share));
     }
-    // A client on this host loses its CPU to the same processes as the target does.
-    let client_queued = ledger.client_queued.min(seconds);
-    let rivals = ledger.rivals.iter().filter(|rival| rival.cause != Cause::Throttled).cloned();
-    let shared = 1.0 - ledger.rival_share(Cause::Throttled);
-    for rival in rivals.collect::<Vec<_>>() {
-        let part = client_queued * rival.seconds / shared;
-        ledger.add(rival.cause, Way::ClientQueued(rival.name), part);
-        seconds -= part;
+    for rival in client::queueing(ledger, run, seconds) {
+        ledger.add(rival.cause, Way::ClientQueued(rival.name), rival.seconds);
+        seconds -= rival.seconds;
     }
     let cause = if evidence::link_is_full(&[Span::from(run)]) { Cause::Network } else { Cause::Client };
     ledger.add(cause, Way::Outside, seconds);

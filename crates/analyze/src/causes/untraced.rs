@@ -1,6 +1,8 @@
 //! A ledger from /proc alone. It knows running and queueing; sleep it infers from the disks.
 
-use super::ledger::{HostCpu, Ledger, Way};
+use super::advice::Transfer;
+use super::ledger::{Ledger, Way};
+use super::running::HostCpu;
 use super::{Cause, Stretch};
 use crate::threads::Blame;
 use hostprof_recording::{Device, Recording};
@@ -39,6 +41,9 @@ pub fn ledger(run: &Stretch) -> Option<Ledger> {
         let writing = sum("disk.write_time") / 1e3;
         ledger.add(if syncs { Cause::Fsync } else { Cause::Disk }, Way::File(device.clone()), writing);
         ledger.add(Cause::Disk, Way::File(device.clone()), sum("disk.read_time") / 1e3);
+        let time = &mut ledger.facts.disk_time;
+        *time.entry(Transfer::Write).or_default() += if syncs { 0.0 } else { writing };
+        *time.entry(Transfer::Read).or_default() += sum("disk.read_time") / 1e3;
         let busy_share = if syncs { sum("disk.busy") / 1e3 / seconds } else { 0.0 };
         ledger.syncing_share = ledger.syncing_share.max(busy_share.min(1.0));
         ledger.facts.devices.insert(device.clone(), device.clone());

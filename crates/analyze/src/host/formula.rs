@@ -1,13 +1,12 @@
 //! A figure is one sum of series over another. The same formula gives a mean and a timeline.
 
 use super::Span;
-use hostprof_recording::{Kind, Recording, Series, ThreadTick, Ticks, Total, WaitKind};
+use hostprof_recording::{Kind, Recording, Series, ThreadTick, Ticks, Total};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
-/// Terms that come from the scheduler's trace and not from a series.
+/// A term that comes from the scheduler's trace and not from a series.
 pub const SLEEPS: &str = "threads.sleeps";
-pub const SYNCS: &str = "threads.syncs";
 
 /// The reason that a recording gives for the ticks before a series was defined.
 pub const NOT_THERE_YET: &str = "not there yet";
@@ -157,12 +156,9 @@ impl<'a> Run<'a> {
     /// A term's rate or level in each tick.
     fn term(&self, term: &str, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
         let recording = self.span.recording;
-        if term == SLEEPS || term == SYNCS {
+        if term == SLEEPS {
             let rate = |tick: usize| {
-                Some(
-                    waits(recording, recording.threads[tick].as_ref()?, term)
-                        / recording.seconds(tick..tick + 1),
-                )
+                Some(sleeps(recording.threads[tick].as_ref()?) / recording.seconds(tick..tick + 1))
             };
             return ticks.map(rate).collect();
         }
@@ -196,9 +192,8 @@ fn rates(recording: &Recording, series: &Series, ticks: Ticks) -> Vec<Option<f64
     ticks.clone().zip(series.values(ticks)).map(rate).collect()
 }
 
-fn waits(recording: &Recording, tick: &ThreadTick, term: &str) -> f64 {
-    let counts = |site: u64| term == SLEEPS || recording.sites[site as usize].kind == WaitKind::Sync;
-    tick.waits.iter().filter(|[site, ..]| counts(*site)).map(|[.., ended]| *ended as f64).sum()
+fn sleeps(tick: &ThreadTick) -> f64 {
+    tick.waits.iter().map(|[.., ended]| *ended as f64).sum()
 }
 
 /// Missing where any part is. None if there are no parts.

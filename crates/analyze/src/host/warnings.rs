@@ -1,8 +1,9 @@
 //! What makes a run suspect, and what makes two runs unfit to compare.
 
 use super::catalogue::definition;
-use super::formula::{Formula, SYNCS, Side};
+use super::formula::{Formula, Side};
 use super::{Span, settings};
+use crate::threads::{LEAST_DURABLE_SYNCS_A_SECOND, Threads};
 use crate::units::{counted, grouped, number, percent, singular};
 
 /// The share of a limit from which it is worth a warning, in percent.
@@ -28,8 +29,9 @@ pub fn warnings(runs: &[Span]) -> Vec<String> {
                 "ports" => ("ephemeral ports towards one destination", "net.ipv4.ip_local_port_range"),
                 _ => (limit, "it"),
             };
+            let who = if ["host_threads", "ports"].contains(&limit) { "The host" } else { "The target" };
             warnings.push(format!(
-                "The run reached {} of a limit, with {} {what}. Raise {remedy}.",
+                "{who} reached {} of a limit, with {} {what}. Raise {remedy}.",
                 percent(share / 100.0),
                 grouped(used as u64)
             ));
@@ -43,7 +45,8 @@ pub fn warnings(runs: &[Span]) -> Vec<String> {
     };
     if let Some(count) = total("tcp.listen_overflows") {
         warnings.push(format!(
-            "A full listen queue dropped {}. Raise the server's backlog and net.core.somaxconn.",
+            "A full listen queue dropped {} in the target's network namespace. If the queue was the server's, \
+             raise its backlog and net.core.somaxconn.",
             counted(count, "connection")
         ));
     }
@@ -77,19 +80,31 @@ pub fn warnings(runs: &[Span]) -> Vec<String> {
 }
 
 fn load_generator(side: &Side) -> Option<String> {
-    let cores = value(side, "cpu.load_generator")?;
+    // A load that keeps to a rate is as fast as it was asked to be.
+    if side.runs.iter().any(|run| run.span.work.as_ref().is_some_and(|work| work.fixed_rate)) {
+        return None;
+    }
+    let (cores, target) = (value(side, "cpu.load_generator")?, value(side, "target.cpu")?);
     let threads = side.mean("load.threads", "").ok()?.round().max(1.0);
-    let is_host_full = value(side, "cpu.busy")? >= 90.0 && cores > value(side, "target.cpu")?;
-    if cores >= 0.9 * threads {
-        Some(format!(
+    let busy_cores = ["host.cpu_user", "host.cpu_system", "host.cpu_irq"].map(|state| side.mean(state, ""));
+    let busy_cores = busy_cores.into_iter().sum::<Result<f64, _>>().ok()? / 1e6;
+    let fills_the_host = value(side, "cpu.busy")? >= 90.0 && cores > (busy_cores / 2.0).max(target);
+    let sentence = if cores >= 0.9 * threads {
+        format!(
             "The load generator was the bottleneck: it kept its {} busy. Give it more.",
             counted(threads as usize, "thread")
-        ))
+        )
+    } else if fills_the_host {
+        format!(
+            "The load generator was the bottleneck: the CPUs were full, and it used most of them ({} cores). Run it on another host.",
+            number(cores)
+        )
     } else {
-        is_host_full.then(|| {
-            format!("The load generator was the bottleneck: the CPUs were full, and it used more of them ({} cores) than the target. Run it on another host.", number(cores))
-        })
-    }
+        return None;
+    };
+    // A target that never waits for a request is at its own limit, however busy the generator is.
+    let awaits_input = |run: &Span| Threads::new(run.recording).share_awaiting_input(&run.ticks);
+    side.runs.iter().all(|run| awaits_input(run.span).is_none_or(|share| share >= 0.1)).then_some(sentence)
 }
 
 /// `warnings` covers a load generator that was the bottleneck, since that holds for one run too.
@@ -104,11 +119,10 @@ pub fn like_for_like(before: &[Span], after: &[Span]) -> Vec<String> {
         warnings.extend(sentence.map(|text| format!("Not like for like: {text}.")))
     };
 
-    let syncs = one_sided(&sides, Formula::sum(&[SYNCS], 1.0))
-        .or_else(|| one_sided(&sides, definition("target.disk_flushes").formula));
-    unlike(syncs.map(|(run, other)| format!("the run {run} syncs to disk as it goes and the run {other} hardly does, so they differ in durability")));
+    unlike(durability(&sides, before, after).map(|(run, other)| format!("the run {run} syncs to disk as it commits and the run {other} hardly does, so they differ in durability")));
     // Counted in pages of 16 kB, and by the target alone, since others may read from its disks.
-    let reads = one_sided(&sides, Formula::sum(&["target.read_bytes"], 1.0 / 16384.0));
+    let reads = rates(&sides, Formula::sum(&["target.read_bytes"], 1.0 / 16384.0));
+    let reads = reads.and_then(|rates| one_sided(&sides, rates, 0.01));
     unlike(reads.map(|(run, other)| {
         format!("the run {run} reads from disk for each {unit} and the run {other} is served from memory")
     }));
@@ -133,13 +147,43 @@ pub fn like_for_like(before: &[Span], after: &[Span]) -> Vec<String> {
     warnings
 }
 
+/// Parts of the names of the settings that say whether a commit waits for the disk.
+const DURABILITY: [&str; 6] = [
+    "flush_log_at_trx_commit",
+    "sync_binlog",
+    "sync_relay_log",
+    "synchronous_commit",
+    "fsync",
+    "option.sync",
+];
+
+fn durability(sides: &[Side; 2], before: &[Span], after: &[Span]) -> Option<(&'static str, &'static str)> {
+    let syncs = |side: &Side| {
+        let each = side.runs.iter().map(|run| Threads::new(run.span.recording).commit_syncs(&run.span.ticks));
+        Some(each.sum::<Option<f64>>()? / side.seconds())
+    };
+    if let Some(rates) = syncs(&sides[0]).zip(syncs(&sides[1])) {
+        // One sync can cover the commits of any number of clients.
+        return one_sided(sides, rates.into(), 0.0);
+    }
+    // A disk's flushes may be a checkpoint's or another process's, so they need a setting to bear them out.
+    let changes = settings::settings_diff(before, after);
+    changes.iter().find(|change| DURABILITY.iter().any(|part| change.name.contains(part)))?;
+    one_sided(sides, rates(sides, definition("target.disk_flushes").formula)?, 0.0)
+}
+
+fn rates(sides: &[Side; 2], formula: Formula) -> Option<[f64; 2]> {
+    Some([sides[0].value(&formula, "").ok()?, sides[1].value(&formula, "").ok()?])
+}
+
 /// The names of the side that does much of something and of the side that does next to none.
-fn one_sided(sides: &[Side; 2], formula: Formula) -> Option<(&'static str, &'static str)> {
-    let rates = [sides[0].value(&formula, "").ok()?, sides[1].value(&formula, "").ok()?];
+/// `least_each` is what counts as much for one unit of work.
+fn one_sided(sides: &[Side; 2], rates: [f64; 2], least_each: f64) -> Option<(&'static str, &'static str)> {
     let work = sides[0].work_rate().zip(sides[1].work_rate()).map(<[f64; 2]>::from);
     let each = work.map_or(rates, |work| [rates[0] / work[0], rates[1] / work[1]]);
     let is_much = |side: usize| {
-        rates[side] >= 20.0 && (work.is_none() || each[side] >= 0.01) && each[side] >= 10.0 * each[1 - side]
+        let is_often = rates[side] >= LEAST_DURABLE_SYNCS_A_SECOND && rates[side] >= 3.0 * rates[1 - side];
+        is_often && (work.is_none() || each[side] >= least_each) && each[side] >= 10.0 * each[1 - side]
     };
     [("before", "after"), ("after", "before")]
         .into_iter()
@@ -158,6 +202,11 @@ fn same_coverage(sides: &[Side; 2], before: &[Span], after: &[Span]) -> Option<S
     let modes = ["thp.enabled", "thp.shmem_enabled", "target.thp_allowed"];
     let change =
         settings::settings_diff(before, after).into_iter().find(|change| modes.contains(&&*change.name))?;
+    // Some servers turn huge pages off for themselves, and comparing two servers is no trial of the mode.
+    let program = |runs: &[Span]| runs.first().and_then(|run| run.recording.header.target.clone());
+    if change.name.starts_with("target.") && program(before) != program(after) {
+        return None;
+    }
     let (before, after) = (value(&sides[0], "huge.coverage")?, value(&sides[1], "huge.coverage")?);
     ((before - after).abs() < 5.0).then(|| {
         format!(

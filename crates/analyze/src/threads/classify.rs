@@ -1,8 +1,7 @@
 //! Decides what one sleep, or one sample on a CPU, was.
 
-use super::Class;
 use super::rules::{Meaning, Traits};
-use crate::causes::Cause;
+use super::{Class, wait_events};
 use hostprof_recording::{Behind, Site, WaitKind};
 
 /// A sleep, with the frames of its stack, innermost first.
@@ -27,14 +26,22 @@ impl Sleep<'_> {
             _ if kernel == Some(Meaning::KernelMemory) && site.io_wait => Class::Memory,
             WaitKind::FileRead | WaitKind::FileWrite => Class::Disk,
             _ if kernel == Some(Meaning::KernelDisk) => Class::Disk,
+            WaitKind::Aio if site.in_flight == Some(true) => Class::Disk,
+            WaitKind::Aio if site.in_flight == Some(false) && !site.uninterruptible => {
+                self.class_of_wait_event().unwrap_or(Class::Idle)
+            }
             WaitKind::Aio if self.serves_requests || self.in_request() || site.uninterruptible => Class::Disk,
-            WaitKind::Aio => Class::Idle,
+            WaitKind::Aio => self.class_of_wait_event().unwrap_or(Class::Idle),
             _ if site.io_wait => Class::Disk,
             WaitKind::KernelWorker if site.uninterruptible => Class::Disk,
             WaitKind::KernelWorker => Class::Idle,
             WaitKind::Fault | WaitKind::Mapping if in_allocator(self.frames) => Class::Allocator,
             WaitKind::Fault | WaitKind::Mapping => Class::Memory,
             _ if kernel.is_some() => Class::Memory,
+            // PostgreSQL's own word tells a wait for a file's lock or journal from any other.
+            _ if self.wait_event.is_some_and(|event| event.starts_with("IO:")) => {
+                self.class_of_voluntary_sleep()
+            }
             WaitKind::Start | WaitKind::Other => Class::Other,
             _ if site.uninterruptible => Class::Other,
             WaitKind::Send => Class::Network,
@@ -44,7 +51,7 @@ impl Sleep<'_> {
     }
 
     fn class_of_voluntary_sleep(&self) -> Class {
-        if let Some(class) = self.wait_event.and_then(|event| class_of_wait_event(event, self.in_request())) {
+        if let Some(class) = self.class_of_wait_event() {
             return class;
         }
         let mut user = self.frames.iter().filter(|frame| !frame.in_kernel);
@@ -81,25 +88,13 @@ impl Sleep<'_> {
         }
     }
 
+    fn class_of_wait_event(&self) -> Option<Class> {
+        wait_events::class_of(self.wait_event?, self.serves_requests || self.in_request())
+    }
+
     fn in_request(&self) -> bool {
         any(self.frames, Meaning::Request) && !any(self.frames, Meaning::Background)
     }
-}
-
-fn class_of_wait_event(event: &str, in_request: bool) -> Option<Class> {
-    // The workers of a parallel query account for the time in which they are waited for.
-    const PARALLEL: [&str; 6] = ["ExecuteGather", "Parallel", "Hash", "MessageQueue", "BgWorker", "Bgworker"];
-    Some(match event.split_once(':').unwrap_or((event, "")) {
-        ("LWLock" | "Lock" | "BufferPin" | "Buffer", _) | ("Timeout", "SpinDelay") => Class::Lock,
-        ("IPC", "XactGroupUpdate" | "ProcArrayGroupUpdate" | "BtreePage" | "SafeSnapshot") => Class::Lock,
-        ("Client", "ClientWrite") | ("IPC", "SyncRep") => Class::Network,
-        ("IPC", "BufferIO" | "BufferIo") => Class::Disk,
-        ("Timeout", "PgSleep") => Class::Other,
-        ("IPC", name) if PARALLEL.iter().any(|prefix| name.starts_with(prefix)) => Class::Idle,
-        ("Timeout" | "IPC" | "Extension", _) if in_request => Class::Other,
-        ("Client" | "Activity" | "Timeout" | "IPC" | "Extension", _) => Class::Idle,
-        _ => return None,
-    })
 }
 
 /// What a thread that waits for one asleep at this site is behind. Frames are module and function.
@@ -110,8 +105,10 @@ pub fn holdup_at<'a>(
 ) -> Option<Behind> {
     let frames: Vec<_> = frames.map(|(module, function)| Traits::of(module, function)).collect();
     // A reaper of I/O is idle, and yet the thread that it wakes has waited for the disk.
-    let serves_requests = site.kind == WaitKind::Aio;
-    match (Sleep { site, wait_event, frames: &frames, serves_requests, takes_turns: false }).class() {
+    if site.kind == WaitKind::Aio {
+        return Some(Behind::Disk);
+    }
+    match (Sleep { site, wait_event, frames: &frames, serves_requests: false, takes_turns: false }).class() {
         Class::Fsync => Some(Behind::Sync),
         Class::Disk => Some(Behind::Disk),
         Class::Memory => Some(Behind::Memory),
@@ -122,22 +119,30 @@ pub fn holdup_at<'a>(
     }
 }
 
-/// What a sample on a CPU was for.
-pub fn cause_on_cpu(frames: &[Traits]) -> Cause {
-    use Meaning::*;
-    let kernel = innermost(frames, &[KernelMemory, KernelSync, KernelDisk, KernelFutex, KernelFault]);
-    if in_allocator(frames)
-        && (matches!(kernel, Some(KernelFutex | KernelFault)) || any(frames, AllocatorLock))
-    {
-        return Cause::Allocator;
-    }
-    match kernel {
-        _ if any(frames, KernelSync) => Cause::Fsync,
-        Some(KernelMemory) => Cause::Memory,
-        Some(KernelDisk) => Cause::Disk,
-        Some(KernelFutex) if any(frames, Lock) => Cause::Lock,
-        _ if any(frames, Spin) => Cause::Lock,
-        _ => Cause::Cpu,
+/// What a sleep was for, where the stack or the wait event says more than the class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    /// The statement asked to sleep.
+    Sleep,
+    /// A replica has yet to confirm a commit.
+    Replica,
+    MakingRoom,
+    /// A replica commits what it is sent.
+    Replay,
+    Commit,
+}
+
+impl Purpose {
+    pub fn of(frames: &[Traits], wait_event: Option<&str>, class: Class) -> Option<Self> {
+        match (class, wait_event) {
+            (Class::Other, Some("Timeout:PgSleep")) => Some(Self::Sleep),
+            (Class::Other, _) if any(frames, Meaning::Other) => Some(Self::Sleep),
+            (Class::Network, Some("IPC:SyncRep")) => Some(Self::Replica),
+            (Class::Network, _) => any(frames, Meaning::Network).then_some(Self::Replica),
+            _ if any(frames, Meaning::MakingRoom) => Some(Self::MakingRoom),
+            _ if any(frames, Meaning::Replay) => Some(Self::Replay),
+            _ => any(frames, Meaning::Commit).then_some(Self::Commit),
+        }
     }
 }
 
@@ -160,6 +165,6 @@ pub fn any(frames: &[Traits], meaning: Meaning) -> bool {
     frames.iter().any(|frame| frame.means(meaning))
 }
 
-fn innermost(frames: &[Traits], meanings: &[Meaning]) -> Option<Meaning> {
+pub fn innermost(frames: &[Traits], meanings: &[Meaning]) -> Option<Meaning> {
     frames.iter().find_map(|frame| meanings.iter().copied().find(|meaning| frame.means(*meaning)))
 }

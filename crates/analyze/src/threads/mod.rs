@@ -1,17 +1,23 @@
 //! The target's thread time by class, lock, file and stack.
 
 mod classify;
+mod commits;
 mod describe;
 mod profile;
 mod rules;
 pub(crate) mod runqueue;
+mod samples;
 mod sites;
 mod stacks;
 pub(crate) mod tally;
+mod wait_events;
 
+pub(crate) use classify::Purpose;
 pub use classify::holdup_at;
+pub(crate) use commits::LEAST_DURABLE_SYNCS_A_SECOND;
 pub(crate) use describe::{behind_causes, file_family};
 pub use profile::*;
+pub(crate) use samples::Activity;
 
 use crate::causes::Cause;
 use hostprof_recording::{Recording, Ticks};
@@ -61,9 +67,9 @@ impl<'a> Threads<'a> {
             seconds[Class::Runqueue as usize] += site.queued * part.share;
         }
         for (stack, sampled) in self.cpu_samples(tally, role) {
-            let class = match self.stacks().on_cpu(stack).cause {
-                Cause::Allocator => Class::Allocator,
-                Cause::Memory => Class::Memory,
+            let class = match self.stacks().on_cpu(stack).activity {
+                Activity::Working(Cause::Allocator) => Class::Allocator,
+                Activity::Working(Cause::Memory) => Class::Memory,
                 _ => continue,
             };
             let moved = sampled.min(seconds[Class::Cpu as usize]);
@@ -83,6 +89,22 @@ impl<'a> Threads<'a> {
 
     pub(crate) fn reads_requests(&self) -> bool {
         self.sites.parts.iter().flatten().any(|part| part.awaits_input)
+    }
+
+    /// Of the request threads' time. None if it was not traced, or the target reads no requests.
+    pub(crate) fn share_awaiting_input(&self, ticks: &[Ticks]) -> Option<f64> {
+        let tally = Tally::of(self.recording, ticks).filter(|_| self.reads_requests())?;
+        let (mut awaiting, mut all) = (0.0, 0.0);
+        for (_, site, part) in self.parts(&tally).filter(|(.., part)| part.role == Role::Request) {
+            let is_parked = part.class == Class::Idle && (!part.awaits_input || site.count == 0);
+            let asleep = if is_parked { 0.0 } else { site.asleep * part.share };
+            all += asleep + (site.cpu + site.queued) * part.share;
+            awaiting += if part.awaits_input { asleep } else { 0.0 };
+        }
+        let samples = self.cpu_samples(&tally, Some(Role::Request));
+        let spinning =
+            samples.filter(|(stack, _)| self.stacks().on_cpu(*stack).activity == Activity::AwaitingWork);
+        (all > 0.0).then(|| (awaiting + spinning.map(|(_, seconds)| seconds).sum::<f64>()) / all)
     }
 
     pub(crate) fn stacks(&self) -> &Stacks<'a> {

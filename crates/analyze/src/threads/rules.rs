@@ -22,6 +22,14 @@ pub enum Meaning {
     Disk,
     Other,
     Spin,
+    LockLoop,
+    FlushLoop,
+    IdleLoop,
+    LoopCheck,
+    Commit,
+    MakingRoom,
+    Replay,
+    ThreadFunction,
     Allocator,
     AllocatorLock,
     Primitive,
@@ -37,8 +45,9 @@ pub enum Meaning {
 /// All that the rules say of one frame.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Traits {
-    meanings: u32,
+    meanings: u64,
     pub in_kernel: bool,
+    pub is_named: bool,
 }
 
 impl Traits {
@@ -47,7 +56,7 @@ impl Traits {
         let rules = &RULES[usize::from(in_kernel)];
         let meanings =
             rules.modules.meanings(module) | function.map_or(0, |name| rules.functions.meanings(name));
-        Self { meanings, in_kernel }
+        Self { meanings, in_kernel, is_named: function.is_some() }
     }
 
     pub fn means(self, meaning: Meaning) -> bool {
@@ -60,8 +69,14 @@ pub fn lock_name(function: &str) -> &str {
     RULES[0].renamed.get(function).unwrap_or(&function)
 }
 
+/// The function that a thread of this name starts in, for where a binary has no name for it.
+pub fn thread_function(thread: &str) -> Option<&'static str> {
+    RULES[0].thread_functions.get(thread.trim_end_matches(|letter: char| letter.is_ascii_digit())).copied()
+}
+
 #[derive(Default)]
 struct Rules {
+    thread_functions: HashMap<&'static str, &'static str>,
     renamed: HashMap<&'static str, &'static str>,
     functions: Patterns,
     modules: Patterns,
@@ -69,9 +84,9 @@ struct Rules {
 
 #[derive(Default)]
 struct Patterns {
-    exact: HashMap<&'static str, u32>,
+    exact: HashMap<&'static str, u64>,
     /// The pieces between the stars.
-    starred: Vec<(Vec<&'static str>, u32)>,
+    starred: Vec<(Vec<&'static str>, u64)>,
 }
 
 /// For user frames, and for kernel frames.
@@ -91,6 +106,9 @@ static RULES: LazyLock<[Rules; 2]> = LazyLock::new(|| {
             match name.strip_prefix('[').and_then(|name| name.strip_suffix(']')) {
                 Some(module) => rules.modules.add(module, meaning),
                 None if meaning == 1 << Meaning::Renamed as u32 => rules.renamed.extend(name.split_once('=')),
+                None if meaning == 1 << Meaning::ThreadFunction as u32 => {
+                    rules.thread_functions.extend(name.split_once('='))
+                }
                 None => rules.functions.add(name, meaning),
             }
         }
@@ -99,7 +117,7 @@ static RULES: LazyLock<[Rules; 2]> = LazyLock::new(|| {
 });
 
 impl Patterns {
-    fn add(&mut self, pattern: &'static str, meaning: u32) {
+    fn add(&mut self, pattern: &'static str, meaning: u64) {
         if pattern.contains('*') {
             self.starred.push((pattern.split('*').collect(), meaning));
         } else {
@@ -107,7 +125,7 @@ impl Patterns {
         }
     }
 
-    fn meanings(&self, name: &str) -> u32 {
+    fn meanings(&self, name: &str) -> u64 {
         let matching = self.starred.iter().filter(|(pieces, _)| matches(pieces, name));
         matching.fold(self.exact.get(name).copied().unwrap_or(0), |all, (_, meaning)| all | meaning)
     }

@@ -4,6 +4,7 @@ use super::Blame;
 use super::tally::Tally;
 use crate::causes::Cause;
 use hostprof_recording::{Recording, Rival, Ticks};
+use std::collections::BTreeMap;
 
 /// Load generators by the names that the kernel knows them by, for those that hostprof did not start.
 const CLIENTS: [&str; 12] = [
@@ -20,14 +21,31 @@ const CLIENTS: [&str; 12] = [
     "wrk",
     "hostprof-feed",
 ];
+/// Those of them in which one thread drives many connections.
+const MULTIPLEXING: [&str; 5] = ["pgbench", "redis-benchmark", "valkey-benchmar", "memtier_benchma", "wrk"];
 const MEMORY_DAEMONS: [&str; 4] = ["khugepaged", "kcompactd", "kswapd", "ksmd"];
 
-/// Splits one second of run-queue time, largest part first. The kernel measures each wait's last
-/// stretch, which is a fair sample of who holds a CPU that the target wants.
+pub fn multiplexes(client: &str) -> bool {
+    MULTIPLEXING.contains(&client)
+}
+
+/// Splits one second of the target's run-queue time, largest part first.
 pub fn shares(recording: &Recording, ticks: &[Ticks], tally: &Tally) -> Vec<Blame> {
-    let mut throttled = super::metric_seconds(recording, "target.throttled", ticks).unwrap_or(0.0);
+    split(
+        recording,
+        &tally.rivals,
+        super::metric_seconds(recording, "target.throttled", ticks).unwrap_or(0.0),
+    )
+}
+
+/// The same for the load generator. None where its rivals were not recorded.
+pub fn client_shares(recording: &Recording, tally: &Tally) -> Option<Vec<Blame>> {
+    (!tally.client_rivals.is_empty()).then(|| split(recording, &tally.client_rivals, 0.0))
+}
+
+fn split(recording: &Recording, rivals: &BTreeMap<usize, f64>, mut throttled: f64) -> Vec<Blame> {
     let mut rivals: Vec<_> =
-        tally.rivals.iter().map(|(rival, seconds)| (&recording.rivals[*rival], *seconds)).collect();
+        rivals.iter().map(|(rival, seconds)| (&recording.rivals[*rival], *seconds)).collect();
     // A quota leaves the CPU idle, or to others.
     rivals.sort_by_key(|(rival, _)| **rival != Rival::Idle);
     let mut blames = Vec::<Blame>::new();

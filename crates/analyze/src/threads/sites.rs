@@ -2,7 +2,7 @@
 
 use super::classify::Sleep;
 use super::stacks::Stacks;
-use super::{Class, Role};
+use super::{Class, Purpose, Role};
 use hostprof_recording::{Behind, Recording, Site, WaitKind};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -17,6 +17,7 @@ pub struct Part {
     pub class: Class,
     pub role: Role,
     pub lock: Option<String>,
+    pub purpose: Option<Purpose>,
     /// A request thread is waiting for its client.
     pub awaits_input: bool,
 }
@@ -57,7 +58,10 @@ impl<'a> Sites<'a> {
                 sampled.extend(tick.cpu_stacks.iter().map(|row| row[0]));
             }
         }
-        let stacks = Stacks::new(recording, sampled.iter().copied());
+        let sleepers = recording.sites.iter().zip(&lifetimes);
+        let sleepers = sleepers
+            .flat_map(|(site, lifetime)| lifetime.weights.keys().map(|stack| (*stack, &*site.thread)));
+        let stacks = Stacks::new(recording, sampled.iter().copied(), sleepers);
         let roles = Roles::new(recording, &stacks, &lifetimes);
         let parts = lifetimes.iter().enumerate();
         let parts = parts.map(|(site, lifetime)| split(recording, &stacks, &roles, site, lifetime)).collect();
@@ -79,10 +83,11 @@ fn split(
     let is_known = roles.known_programs.contains(&*site.process);
     let part = |stack: Option<u64>, share| {
         let role = roles.of(site, stacks, stack);
+        let frames = stack.map(|stack| stacks.frames(stack)).unwrap_or_default();
         let class = Sleep {
             site,
             wait_event,
-            frames: &stack.map(|stack| stacks.frames(stack)).unwrap_or_default(),
+            frames: &frames,
             serves_requests: is_known && role == Role::Request,
             // The pools of known servers wake one another too, and there the rules are surer.
             takes_turns: !is_known && lifetime.peer_us > lifetime.asleep_us / 2.0,
@@ -95,7 +100,8 @@ fn split(
         let is_for_client =
             reads_sockets(site) && wait_event.is_none_or(|event| event.starts_with("Client:"));
         let awaits_input = role == Role::Request && class == Class::Idle && is_for_client;
-        Part { stack, share, class, role, lock, awaits_input }
+        let purpose = Purpose::of(&frames, wait_event, class);
+        Part { stack, share, class, role, lock, purpose, awaits_input }
     };
     let total: f64 = lifetime.weights.values().sum();
     let mut parts: Vec<_> =

@@ -1,8 +1,8 @@
 //! A recording's stacks as names and meanings, each worked out once and only if asked for.
 
-use super::classify::{any, cause_on_cpu, in_allocator};
+use super::Activity;
+use super::classify::{any, in_allocator};
 use super::rules::{self, Meaning, Traits};
-use crate::causes::Cause;
 use hostprof_recording::{Module, Recording};
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -21,19 +21,32 @@ pub struct Stacks<'a> {
 
 #[derive(Clone, Copy)]
 pub struct OnCpu {
-    pub cause: Cause,
+    pub activity: Activity,
     pub in_allocator: bool,
     pub serves_requests: bool,
 }
 
 impl<'a> Stacks<'a> {
-    pub fn new(recording: &'a Recording, sampled: impl Iterator<Item = u64>) -> Self {
+    /// `sleepers` are stacks, each with the name of a thread that slept there.
+    pub fn new(
+        recording: &'a Recording,
+        sampled: impl Iterator<Item = u64>,
+        sleepers: impl Iterator<Item = (u64, &'a str)>,
+    ) -> Self {
         let mut stacks = Self {
             recording,
             traits: vec![OnceLock::new(); recording.frames.len()],
             on_cpu: vec![OnceLock::new(); recording.stack_count()],
             request_loops: HashSet::new(),
         };
+        for (stack, thread) in sleepers {
+            if let Some(function) = rules::thread_function(thread).filter(|_| stacks.is_complete(stack))
+                && let Some(first) = stacks.own_frames(stack).last()
+                && stacks.function(first).is_none()
+            {
+                stacks.traits[first] = Traits::of(stacks.module(first).file_name(), Some(function)).into();
+            }
+        }
         let (mut embedding, mut is_server) = (HashSet::new(), false);
         for stack in sampled {
             let mut frames =
@@ -78,7 +91,7 @@ impl<'a> Stacks<'a> {
         *self.on_cpu[stack as usize].get_or_init(|| {
             let frames = self.frames(stack);
             let serves_requests = self.serves_requests(stack);
-            OnCpu { cause: cause_on_cpu(&frames), in_allocator: in_allocator(&frames), serves_requests }
+            OnCpu { activity: Activity::of(&frames), in_allocator: in_allocator(&frames), serves_requests }
         })
     }
 
@@ -112,7 +125,9 @@ impl<'a> Stacks<'a> {
     fn own_frames(&self, stack: u64) -> impl Iterator<Item = usize> {
         let is_own = |frame: &usize| {
             let traits = self.traits(*frame);
-            let is_library = traits.means(Meaning::Primitive) || traits.means(Meaning::Allocator);
+            let is_library = [Meaning::Primitive, Meaning::Allocator, Meaning::LoopCheck]
+                .iter()
+                .any(|it| traits.means(*it));
             !traits.in_kernel && !is_library && self.module(*frame).path != Module::UNKNOWN
         };
         self.recording.stack(stack).filter(is_own)

@@ -25,6 +25,7 @@ pub struct Tally {
     pub cpu_stacks: BTreeMap<u64, f64>,
     pub rivals: BTreeMap<usize, f64>,
     pub client_queued: Option<f64>,
+    pub client_rivals: BTreeMap<usize, f64>,
 }
 
 impl Tally {
@@ -63,6 +64,9 @@ impl Tally {
             tick.cpu_stacks.iter().for_each(|[stack, count]| open.add(*stack, *count as f64));
             if open.samples >= POOL_SAMPLES {
                 std::mem::replace(&mut full, std::mem::take(&mut open)).scale_into(&mut cpu_stacks);
+            }
+            for [rival, us] in tick.client_rivals.iter() {
+                *tally.client_rivals.entry(*rival as usize).or_default() += seconds(*us);
             }
             for [rival, us] in tick.rivals.iter() {
                 *tally.rivals.entry(*rival as usize).or_default() += seconds(*us);

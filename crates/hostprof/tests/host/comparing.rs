@@ -95,7 +95,10 @@ fn runs_that_are_not_like_for_like_are_warned_of() {
     let usual = Run::usual;
     let quiet = usual().against_usual()["warnings"].to_string();
     for (run, warning) in [
-        (usual().reading("disk.flushes", 400), "the run after syncs to disk"),
+        (
+            usual().reading("disk.flushes", 400).set("target.option.sync_binlog", "1"),
+            "the run after syncs to disk",
+        ),
         (usual().reading("target.read_bytes", 20 << 20), "the run after reads from disk"),
         (Run { clients: 64, ..usual() }, "8 clients before and 64 after"),
         (usual().reading("load.cpu", 990_000), "The load generator was the bottleneck"),
@@ -104,6 +107,11 @@ fn runs_that_are_not_like_for_like_are_warned_of() {
     ] {
         assert_says(&run.against_usual()["warnings"], warning);
         assert!(!quiet.contains(warning), "{quiet}");
+    }
+    // Flushes that no setting bears out, and CPUs that a neighbour fills, say nothing of the target or its load.
+    let crowded = usual().reading("host.cpu_idle", 0).reading("target.cpu_user", 0);
+    for run in [usual().reading("disk.flushes", 400), crowded] {
+        assert_eq!(run.against_usual()["warnings"].to_string(), quiet);
     }
     let covered = usual().set("thp.enabled", "always").reading("target.thp_anonymous", 900 << 10);
     assert_eq!(covered.against_usual()["warnings"].to_string(), quiet);

@@ -10,5 +10,8 @@ mod manual;
 mod memory;
 mod odd_counters;
 mod packages;
+mod processes;
+mod recorded;
 mod rig;
 mod secrets;
+mod tables;

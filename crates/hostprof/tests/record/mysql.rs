@@ -172,3 +172,22 @@ fn mysql_commits_wait_behind_fsync_with_the_binary_log_and_through_the_log_threa
         run.report.assert_behind_fsync(lock, "#ib_redo*");
     }
 }
+
+#[test]
+#[ignore = "needs root, MySQL and sysbench"]
+fn mysqls_spin_for_the_redo_flush_is_fsync() {
+    let spinning = [
+        "--skip-log-bin",
+        "--innodb-log-writer-threads=ON",
+        "--innodb-log-spin-cpu-abs-lwm=0",
+        "--innodb-log-spin-cpu-pct-hwm=100",
+        // By default it does not spin for a slow disk.
+        "--innodb-log-wait-for-flush-spin-hwm=1000000",
+    ];
+    let (desk, server) = (Desk::new(), prepared(Server::mysql(&spinning)));
+    let report =
+        desk.record_load(&server, &server.sysbench("oltp_insert", &["--threads=4", "--time=3"])).report;
+    let (fsync, cpu) = (report.cause("fsync"), report.cause("cpu"));
+    assert!(fsync["share"].as_f64() > cpu["share"].as_f64(), "{}", report.0["budget"]);
+    assert!(!cpu["evidence"].to_string().contains("log_write_up_to"), "{cpu}");
+}

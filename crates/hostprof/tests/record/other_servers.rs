@@ -1,7 +1,7 @@
-//! Redis, MongoDB and RocksDB.
+//! Redis, Valkey, MongoDB and RocksDB.
 
 use crate::fixture::*;
-use hostprof_testbed::servers::Server;
+use hostprof_testbed::servers::{Kind, Server};
 
 #[test]
 #[ignore = "needs root and Redis"]
@@ -20,6 +20,18 @@ fn redis_is_idle_though_its_io_threads_sleep_on_mutexes_and_its_fsyncs_have_thei
         );
         assert!(report.class("lock") < 0.1, "{}", report.longest_waits());
     }
+}
+
+#[test]
+#[ignore = "needs root, Redis and Valkey"]
+fn a_stripped_valkeys_parked_io_threads_are_idle() {
+    let desk = Desk::new();
+    let prefix = std::env::var("HOSTPROF_TEST_VALKEY").expect("scripts/test sets HOSTPROF_TEST_VALKEY");
+    desk.shell(&format!("strip -o valkey-server '{prefix}/bin/valkey-server'")).succeeds();
+    // Valkey takes the place of Redis, with the same options.
+    let valkey = format!(r#"LD_LIBRARY_PATH='{prefix}/lib' exec {:?} "$@""#, desk.path("valkey-server"));
+    let server = Server::start(Kind::Redis, &["sh", "-c", &valkey], &["--io-threads", "3"]);
+    desk.assert_idle(server.pid());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::fixture::*;
 use crate::servers::Sessions;
-use hostprof_testbed::servers::Server;
+use hostprof_testbed::servers::{Kind, Server};
 use nix::sys::signal::Signal;
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
@@ -94,6 +94,40 @@ fn slow_a_flood_of_short_connections_is_counted_and_keeps_its_stacks() {
         let unknown = run.report.seconds(|wait| wait.stack.last().is_none_or(|root| root == "[unknown]"));
         assert!(unknown < 0.02 * run.report.all_classes(), "{}", run.report.longest_waits());
     }
+}
+
+#[test]
+#[ignore = "needs root and PostgreSQL 18"]
+fn postgresql_18s_wait_for_an_io_worker_is_disk() {
+    let options = ["--debug_io_direct=data", "--shared_buffers=2MB", "--max_parallel_workers_per_gather=0"];
+    let (desk, server) = (Desk::new(), Server::start(Kind::Postgres18, &[], &options));
+    server.pgbench_prepare(2);
+    std::fs::write(desk.path("scan.sql"), "select count(filler) from pgbench_accounts").unwrap();
+    let report = desk.record_load(&server, &server.pgbench(&["--time=2", "--file=scan.sql"])).report;
+    let reads = report.waits(|wait| wait.passes("WaitReadBuffers") && wait.passes("WaitLatch"));
+    assert!(!reads.is_empty() && reads.iter().all(|wait| wait.class == "disk" && wait.role == "request"));
+    let workers = report.waits(|wait| wait.passes("IoWorkerMain") && wait.passes("WaitLatch"));
+    assert!(
+        !workers.is_empty() && workers.iter().all(|wait| wait.class == "idle" && wait.role == "background")
+    );
+}
+
+#[test]
+#[ignore = "needs root and PostgreSQL"]
+fn busy_loops_that_starve_pgbench_are_the_first_cause() {
+    let (desk, server) = (Desk::new(), Server::postgres(&["--synchronous_commit=off"]));
+    server.pgbench_prepare(2);
+    let load = server.pgbench(&["--skip-some-updates", "--client=8", "--time=3"]);
+    desk.record_load(&server, &load);
+    std::fs::rename(desk.path("run.json"), desk.path("before.json")).unwrap();
+    let _loops = desk.shell("for _ in $(seq $((3 * $(nproc)))); do while :; do :; done & done; wait");
+    desk.record_load(&server, &load);
+    let causes = desk.json("diff before.json run.json")["causes"].take();
+    let most_grown =
+        causes.as_array().unwrap().iter().max_by(|one, other| {
+            one["change"].as_f64().unwrap().total_cmp(&other["change"].as_f64().unwrap())
+        });
+    assert_eq!(most_grown.unwrap()["cause"], "neighbour", "{causes}");
 }
 
 /// The shortest conversation that takes a backend of its own.

@@ -62,6 +62,17 @@ pub struct Sessions {
     pub count_waiting: &'static str,
 }
 
+impl Report {
+    /// One cause of its budget.
+    #[track_caller]
+    pub fn cause(&self, name: &str) -> &serde_json::Value {
+        let mut causes = self.0["budget"]["causes"].as_array().unwrap().iter();
+        causes
+            .find(|cause| cause["cause"] == name)
+            .unwrap_or_else(|| panic!("no {name} in {}", self.0["budget"]))
+    }
+}
+
 impl Run {
     /// Against the rates that the benchmark printed after this text. Its closing figure covers a
     /// slightly different time, which matters in a run this short.

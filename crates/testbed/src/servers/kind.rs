@@ -13,6 +13,8 @@ pub enum Kind {
     MariaDb,
     MySql,
     Postgres,
+    /// From the prefix in `HOSTPROF_TEST_POSTGRES18`.
+    Postgres18,
     Redis,
     MongoDb,
 }
@@ -27,6 +29,7 @@ impl Kind {
         match self {
             Self::MySql => prefix("HOSTPROF_TEST_MYSQL").join("bin").join(name),
             Self::MongoDb => prefix("HOSTPROF_TEST_MONGODB").join("bin").join(name),
+            Self::Postgres18 => prefix("HOSTPROF_TEST_POSTGRES18").join("bin").join(name),
             Self::Postgres => {
                 let versions = fs::read_dir("/usr/lib/postgresql").expect("PostgreSQL is not installed");
                 versions.map(|version| version.unwrap().path()).max().unwrap().join("bin").join(name)
@@ -36,11 +39,15 @@ impl Kind {
         }
     }
 
+    pub(super) fn is_postgres(self) -> bool {
+        matches!(self, Self::Postgres | Self::Postgres18)
+    }
+
     fn server(self) -> PathBuf {
         self.program(match self {
             Self::MariaDb => "mariadbd",
             Self::MySql => "mysqld",
-            Self::Postgres => "postgres",
+            Self::Postgres | Self::Postgres18 => "postgres",
             Self::Redis => "redis-server",
             Self::MongoDb => "mongod",
         })
@@ -48,7 +55,7 @@ impl Kind {
 
     pub(super) fn socket(self, directory: &Path, port: u16) -> PathBuf {
         directory.join(match self {
-            Self::Postgres => format!(".s.PGSQL.{port}"),
+            Self::Postgres | Self::Postgres18 => format!(".s.PGSQL.{port}"),
             Self::MongoDb => format!("mongodb-{port}.sock"),
             _ => "server.sock".into(),
         })
@@ -64,7 +71,9 @@ impl Kind {
         let arguments = match self {
             Self::MariaDb => mysql,
             Self::MySql => mysql + " --mysqlx=OFF",
-            Self::Postgres => format!("-D {directory}/data -k {directory} -p {port} -h 127.0.0.1"),
+            Self::Postgres | Self::Postgres18 => {
+                format!("-D {directory}/data -k {directory} -p {port} -h 127.0.0.1")
+            }
             Self::Redis => format!(
                 "--dir {directory}/data --unixsocket {socket} --unixsocketperm 777 --port {port} --bind 127.0.0.1"
             ),
@@ -80,7 +89,7 @@ impl Kind {
 
     /// PostgreSQL refuses to run as root.
     fn user(self) -> Option<User> {
-        (self == Self::Postgres && Uid::effective().is_root())
+        (self.is_postgres() && Uid::effective().is_root())
             .then(|| User::from_name("nobody").unwrap().unwrap())
     }
 
@@ -132,7 +141,7 @@ impl Kind {
             Self::MySql => ("mysqld", "--no-defaults --initialize-insecure --user=root"),
             _ => ("initdb", "--no-sync --auth=trust --username=postgres --no-locale"),
         };
-        let flag = if self == Self::Postgres { "pgdata" } else { "datadir" };
+        let flag = if self.is_postgres() { "pgdata" } else { "datadir" };
         let mut command = Command::new(self.program(program));
         self.set_user(&mut command);
         command.args(options.split(' ')).arg(format!("--{flag}={}/data", directory.display()));

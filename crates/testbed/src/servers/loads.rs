@@ -1,6 +1,6 @@
 //! Command lines of the load generators, aimed at a server's socket.
 
-use super::{Kind, Server, output_of, owned};
+use super::{Server, output_of, owned};
 use std::process::Command;
 
 /// A command from its program and arguments.
@@ -24,7 +24,7 @@ impl Server {
     }
 
     fn sysbench_words(&self, test: &str) -> Vec<String> {
-        let address = if self.kind == Kind::Postgres {
+        let address = if self.kind.is_postgres() {
             let (host, port) = (self.directory().display(), self.port);
             format!(
                 "--db-driver=pgsql --pgsql-host={host} --pgsql-port={port} --pgsql-user=postgres --pgsql-db=postgres"

@@ -122,7 +122,7 @@ impl Server {
                 client = self.mysql_client();
                 client.args(["sbtest", "-e", statement]);
             }
-            Kind::Postgres => {
+            Kind::Postgres | Kind::Postgres18 => {
                 client = Command::new(self.kind.program("psql"));
                 client.args(self.postgres_address()).args([
                     "-XAtq",
@@ -150,7 +150,7 @@ impl Server {
         let Some(mut child) = self.child.take() else { return };
         let pid = Pid::from_raw(child.id() as i32);
         // On SIGQUIT the postmaster takes its backends and shared memory with it.
-        let _ = kill(pid, if self.kind == Kind::Postgres { Signal::SIGQUIT } else { Signal::SIGKILL });
+        let _ = kill(pid, if self.kind.is_postgres() { Signal::SIGQUIT } else { Signal::SIGKILL });
         let _ = kill(pid, Signal::SIGCONT);
         let _ = child.wait();
     }
@@ -190,7 +190,7 @@ impl Server {
         self.socket().exists()
             && match self.kind {
                 Kind::MariaDb | Kind::MySql => succeeds(self.mysql_client().args(["-e", "SELECT 1"])),
-                Kind::Postgres => succeeds(&mut self.client("SELECT 1")),
+                Kind::Postgres | Kind::Postgres18 => succeeds(&mut self.client("SELECT 1")),
                 Kind::Redis => std::os::unix::net::UnixStream::connect(self.socket()).is_ok(),
                 Kind::MongoDb => TcpStream::connect(("127.0.0.1", self.port)).is_ok(),
             }

@@ -1,0 +1,40 @@
+//! Whether commits wait for the disk, going by what the target's own threads did.
+
+use super::tally::Tally;
+use super::{Class, Purpose, Role, Threads};
+use hostprof_recording::{Behind, Ticks, WaitKind};
+
+/// Well above what a log that is flushed each second, and its checkpoints, make by themselves.
+pub const LEAST_DURABLE_SYNCS_A_SECOND: f64 = 20.0;
+
+impl Threads<'_> {
+    /// The syncs that made commits durable. None if the scheduler was not traced.
+    pub(crate) fn commit_syncs(&self, ticks: &[Ticks]) -> Option<f64> {
+        Some(self.commit_syncs_in(&Tally::of(self.recording, ticks)?))
+    }
+
+    /// A request's own sync counts, and so does a replica's. A background thread's counts if a
+    /// commit waited for it. What is synced to make room in a log or a cache does not.
+    pub(crate) fn commit_syncs_in(&self, tally: &Tally) -> f64 {
+        let (mut own, mut by_flushers, mut by_others, mut awaited) = (0.0, 0.0, 0.0, 0.0);
+        for (number, totals, part) in self.parts(tally) {
+            let count = totals.count as f64 * part.share;
+            let is_sync = self.recording.sites[number].kind == WaitKind::Sync;
+            match (part.purpose, part.role) {
+                (Some(Purpose::MakingRoom), _) => {}
+                (Some(Purpose::Replay), _) | (_, Role::Request) if is_sync => own += count,
+                (Some(Purpose::Commit), Role::Background) if is_sync => by_flushers += count,
+                (_, Role::Background) if is_sync => by_others += count,
+                // In a server that the rules know, a wait elsewhere is for a page that is being flushed.
+                (purpose, Role::Request) if part.class == Class::Lock && totals.asleep > 0.0 => {
+                    if purpose == Some(Purpose::Commit) || !self.sites.knows_roles {
+                        awaited += count * totals.behind[Behind::Sync as usize] / totals.asleep;
+                    }
+                }
+                _ => {}
+            }
+        }
+        // A flusher that nobody sleeps for is either spun for, or far too slow to pass for durable.
+        own + by_flushers + f64::min(by_others, (awaited - own - by_flushers).max(0.0))
+    }
+}
