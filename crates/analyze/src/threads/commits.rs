@@ -1,7 +1,7 @@
 //! Whether commits wait for the disk, going by what the target's own threads did.
 
 use super::tally::Tally;
-use super::{Class, Purpose, Role, Threads};
+use super::{Activity, Class, Purpose, Role, Threads};
 use hostprof_recording::{Behind, Ticks, WaitKind};
 
 /// Well above what a log that is flushed each second, and its checkpoints, make by themselves.
@@ -20,21 +20,23 @@ impl Threads<'_> {
         for (number, totals, part) in self.parts(tally) {
             let count = totals.count as f64 * part.share;
             let is_sync = self.recording.sites[number].kind == WaitKind::Sync;
+            // In a server that the rules know, a wait elsewhere is for a page that is being flushed.
+            let commits = part.purpose == Some(Purpose::Commit) || !self.sites.knows_roles;
             match (part.purpose, part.role) {
                 (Some(Purpose::MakingRoom), _) => {}
                 (Some(Purpose::Replay), _) | (_, Role::Request) if is_sync => own += count,
                 (Some(Purpose::Commit), Role::Background) if is_sync => by_flushers += count,
                 (_, Role::Background) if is_sync => by_others += count,
-                // In a server that the rules know, a wait elsewhere is for a page that is being flushed.
-                (purpose, Role::Request) if part.class == Class::Lock && totals.asleep > 0.0 => {
-                    if purpose == Some(Purpose::Commit) || !self.sites.knows_roles {
-                        awaited += count * totals.behind[Behind::Sync as usize] / totals.asleep;
-                    }
+                (_, Role::Request) if commits && part.class == Class::Lock && totals.asleep > 0.0 => {
+                    awaited += count * totals.behind[Behind::Sync as usize] / totals.asleep
                 }
                 _ => {}
             }
         }
-        // A flusher that nobody sleeps for is either spun for, or far too slow to pass for durable.
-        own + by_flushers + f64::min(by_others, (awaited - own - by_flushers).max(0.0))
+        // Commits that spin for the log's flusher need never sleep.
+        let mut samples = self.cpu_samples(tally, Some(Role::Request));
+        let spins = samples.any(|(stack, _)| self.stacks().on_cpu(stack).activity == Activity::AwaitingFlush);
+        let slept_for = f64::min(by_flushers + by_others, (awaited - own).max(0.0));
+        own + slept_for.max(if spins { by_flushers } else { 0.0 })
     }
 }
