@@ -1,5 +1,6 @@
 //! What a benchmark's command line says that its output does not, or says only at its end.
 
+use crate::scan::plain_name;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -8,13 +9,18 @@ pub struct Hints {
     pub tool: Option<&'static str>,
     pub labels: BTreeMap<String, String>,
     pub clients: Option<u32>,
+    pub fixed_rate: bool,
+    /// The option that turns interval reports on is there.
+    pub asks_for_reports: bool,
 }
 
-const PROGRAMS: [(&str, &str); 8] = [
+const PROGRAMS: [(&str, &str); 10] = [
     ("sysbench", "sysbench"),
-    ("tpcc", "sysbench"),
     ("pgbench", "pgbench"),
     ("ycsb", "YCSB"),
+    ("go-ycsb", "go-ycsb"),
+    ("hammerdbcli", "HammerDB"),
+    ("benchbase", "BenchBase"),
     ("db_bench", "db_bench"),
     ("memtier_benchmark", "memtier_benchmark"),
     ("redis-benchmark", "redis-benchmark"),
@@ -25,19 +31,27 @@ fn stem(path: &str) -> &str {
     Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
 }
 
+fn tool_of(word: &str) -> Option<&'static str> {
+    let script = word.ends_with("tpcc.lua").then_some("sysbench");
+    script.or(PROGRAMS.iter().find(|(program, _)| stem(word) == *program).map(|(_, tool)| *tool))
+}
+
+pub fn is_benchmark(word: &str) -> bool {
+    tool_of(word).is_some()
+}
+
 impl Hints {
     /// The benchmark may stand behind a wrapper such as `taskset` or `ssh`.
     pub fn of(command: &[String]) -> Self {
-        let known = |word: &String| PROGRAMS.iter().find(|(program, _)| stem(word) == *program);
-        let Some((start, (_, tool))) =
-            command.iter().enumerate().find_map(|(at, word)| Some((at, known(word)?)))
+        let Some((start, tool)) =
+            command.iter().enumerate().find_map(|(at, word)| Some((at, tool_of(word)?)))
         else {
             return Self::default();
         };
         let words = &command[start..];
         let mut hints = Self { tool: Some(tool), ..Self::default() };
         let clients = |default| option(words, &["--client=", "-c"]).map_or(Some(default), |n| n.parse().ok());
-        match *tool {
+        match tool {
             "sysbench" => hints.labels.extend(sysbench_test(words).map(|test| ("test".into(), test.into()))),
             "pgbench" => hints.clients = clients(1),
             "redis-benchmark" => {
@@ -47,6 +61,16 @@ impl Hints {
             }
             _ => {}
         }
+        let (rate, reports): (&[&str], &[&str]) = match tool {
+            "pgbench" => (&["--rate=", "--rate", "-R"], &["--progress=", "-P"]),
+            "memtier_benchmark" => (&["--rate-limiting=", "--rate-limiting"], &[]),
+            "redis-benchmark" => (&["--rps"], &[]),
+            "db_bench" => (&[], &["--stats_interval_seconds=", "--stats_interval="]),
+            _ => (&[], &[]),
+        };
+        let amount = |names| option(words, names)?.parse::<f64>().ok().filter(|amount| *amount > 0.0);
+        hints.labels.extend(amount(rate).map(|rate| ("rate".into(), rate.to_string())));
+        (hints.fixed_rate, hints.asks_for_reports) = (amount(rate).is_some(), amount(reports).is_some());
         hints
     }
 }
@@ -67,5 +91,8 @@ fn sysbench_test(words: &[String]) -> Option<&str> {
             word.ends_with(".lua") || word.starts_with("oltp_") || word.starts_with("select_random_");
         !word.starts_with('-') && (is_script || BUILT_IN.contains(word))
     };
-    option(words, &["--test="]).or(words.iter().map(String::as_str).find(is_test)).map(stem)
+    option(words, &["--test="])
+        .or(words.iter().map(String::as_str).find(is_test))
+        .map(stem)
+        .and_then(plain_name)
 }

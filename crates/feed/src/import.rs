@@ -1,9 +1,9 @@
 //! Saved logs as a recording that holds throughput only.
 
-use crate::Event;
 use crate::lines::Lines;
-use crate::parser::Parser;
+use crate::parser::{ENDS_TOO_SOON, Parser};
 use crate::runs::Out;
+use crate::{ColumnNames, Event};
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use hostprof_recording::{EndReason, Entry, Feed, FeedEnd, FeedWindow, Header, Mark, Notice, Recording};
@@ -17,6 +17,7 @@ const PAUSE_US: i64 = 1_000_000;
 pub struct Import {
     /// The logs are of load generators that started at the same moment, and add up.
     pub together: bool,
+    pub columns: ColumnNames,
     runs: Vec<Run>,
     logs: u64,
     warnings: Vec<String>,
@@ -61,7 +62,8 @@ impl Import {
     pub fn read(&mut self, name: &str, log: impl Read) -> anyhow::Result<()> {
         let first = self.runs.len();
         let mut log = DecodeReaderBytesBuilder::new().build(log);
-        let (mut parser, mut lines) = (Parser::new(Out::default()), Lines::default());
+        let (mut parser, mut lines) =
+            (Parser::new(Out { columns: self.columns.clone(), ..Out::default() }), Lines::default());
         let mut buffer = vec![0; 1 << 16];
         let mut latest = None;
         loop {
@@ -84,9 +86,14 @@ impl Import {
         let runs = &mut self.runs[first..];
         if runs.iter().all(|run| run.windows.is_empty() && run.end.totals.is_none()) {
             match runs.iter().find_map(|run| run.end.failure.as_ref()) {
-                Some(failure) => bail!("{name} holds no throughput: {failure} before its first report"),
+                Some(failure) => {
+                    bail!("{name} holds no throughput: {failure} before its first report; the log says more")
+                }
                 None if is_empty => bail!("{name} is empty"),
-                None => bail!("{name} holds no throughput that hostprof can read: {}", parser.advice()),
+                None => bail!(
+                    "{name} holds no throughput: {}",
+                    parser.why_no_reports().as_deref().unwrap_or(ENDS_TOO_SOON)
+                ),
             }
         }
         for (id, start_us) in parser.out.unix_starts_us {
@@ -94,7 +101,7 @@ impl Import {
         }
         // The notice goes into a file that may be shared, so it names no directory.
         let name = Path::new(name).file_name().unwrap_or_default().display();
-        self.warnings.extend(parser.out.warning.map(|warning| format!("{name}: {warning}")));
+        self.warnings.extend(parser.out.warnings.iter().map(|warning| format!("{name}: {warning}")));
         self.logs += 1;
         Ok(())
     }

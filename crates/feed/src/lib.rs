@@ -9,15 +9,19 @@
 
 mod clock;
 mod command;
+mod crash;
+mod diagnosis;
 mod event;
 mod formats;
 mod import;
 mod lines;
 mod live;
 mod parser;
+mod prefix;
 mod runs;
 mod scan;
 
 pub use event::Event;
+pub use formats::ColumnNames;
 pub use import::{Import, Imported};
 pub use live::Live;

@@ -4,7 +4,7 @@ use crate::Event;
 use crate::clock::Clock;
 use crate::command::Hints;
 use crate::lines::Lines;
-use crate::parser::Parser;
+use crate::parser::{ENDS_TOO_SOON, Parser};
 use crate::runs::Out;
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedWindow, Mark};
 use std::collections::BTreeMap;
@@ -21,6 +21,7 @@ pub struct Live {
     started_us: i64,
     /// A window has been seen, or the user has been told that none has.
     needs_no_advice: bool,
+    failure: Option<Failure>,
 }
 
 struct Run {
@@ -35,7 +36,14 @@ impl Live {
     pub fn new(command: &[String], now_us: i64) -> Self {
         let out = Out { hints: Hints::of(command), now_s: Some(0.0), ..Out::default() };
         let (parser, streams) = (Parser::new(out), Default::default());
-        Self { parser, streams, runs: BTreeMap::new(), started_us: now_us, needs_no_advice: false }
+        Self {
+            parser,
+            streams,
+            runs: BTreeMap::new(),
+            started_us: now_us,
+            needs_no_advice: false,
+            failure: None,
+        }
     }
 
     /// Takes the bytes that have just arrived on stream 0 or 1.
@@ -48,19 +56,27 @@ impl Live {
     /// `failure` is why the command broke off, if it did.
     pub fn finish(&mut self, failure: Option<Failure>, now_us: i64) -> Vec<Event> {
         let mut events = [0, 1].map(|stream| self.push(stream, b"\n", now_us)).concat();
-        self.parser.finish(failure);
+        self.parser.finish(failure.clone());
+        self.failure = self.failure.take().or(failure);
         events.extend(self.time_events(now_us));
         events
     }
 
     /// Something that the user should be told now. It may repeat.
     pub fn complaint(&mut self, now_us: i64, finished: bool) -> Option<String> {
-        if !self.needs_no_advice && (finished || now_us - self.started_us > PATIENCE_US) {
+        if let Some(error) = self.parser.out.error.take() {
             self.needs_no_advice = true;
-            let when = if finished { "in the output" } else { "so far" };
-            return Some(format!("no interval reports {when}: {}", self.parser.advice()));
+            return Some(error);
         }
-        self.parser.out.error.take()
+        if self.needs_no_advice || !finished && now_us - self.started_us <= PATIENCE_US {
+            return None;
+        }
+        let why = match &self.failure {
+            Some(failure) => format!("{failure}; its own output says more"),
+            None => self.parser.why_no_reports().or(finished.then(|| ENDS_TOO_SOON.into()))?,
+        };
+        self.needs_no_advice = true;
+        Some(format!("no interval reports {}: {why}", if finished { "in the output" } else { "so far" }))
     }
 
     fn time_events(&mut self, now_us: i64) -> Vec<Event> {
@@ -80,14 +96,18 @@ impl Live {
                     self.runs.entry(window.feed).and_modify(|run| run.waiting.push(window));
                 }
                 Event::End(end) => {
+                    self.failure = self.failure.take().or(end.failure.clone());
                     let Some(mut run) = self.runs.remove(&end.feed) else { continue };
                     if let Some(tool_us) = reached_us.remove(&end.feed) {
                         run.clock.observe(tool_us, now_us);
                     }
                     let offset_us = run.clock.settle(now_us - end.at_us);
                     run.send(end.feed, offset_us, &mut timed);
-                    let at_us =
-                        if end.failure.is_some() { now_us } else { now_us.min(end.at_us + offset_us) };
+                    let at_us = match end.failure {
+                        // A crash is certain only once something else follows it.
+                        None | Some(Failure::Crashed) => now_us.min(end.at_us + offset_us),
+                        Some(_) => now_us,
+                    };
                     timed.push(Event::End(FeedEnd { at_us, ..end }));
                 }
                 Event::Mark(mark) => timed.push(Event::Mark(Mark { at_us: now_us, ..mark })),

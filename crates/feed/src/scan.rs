@@ -12,7 +12,11 @@ pub fn leading(text: &str) -> Option<(f64, &str)> {
 
 /// As `leading`, for the output of a JVM, whose locale may make the point a comma.
 pub fn leading_localized(text: &str) -> Option<f64> {
-    leading(&text.chars().take(32).collect::<String>().replacen(',', ".", 1)).map(|(number, _)| number)
+    let (whole, rest) = leading(text)?;
+    let fraction = rest
+        .strip_prefix(',')
+        .map_or("", |rest| &rest[..rest.bytes().take(15).take_while(u8::is_ascii_digit).count()]);
+    Some(whole + format!("0.{fraction}").parse::<f64>().ok()?)
 }
 
 /// The text after the first `marker`.
@@ -31,6 +35,13 @@ pub fn before(line: &str, marker: &str) -> Option<f64> {
     let start =
         text.bytes().rposition(|byte| !byte.is_ascii_digit() && byte != b'.').map_or(0, |last| last + 1);
     leading(&text[start..]).map(|(number, _)| number)
+}
+
+/// The last part of a path, if it looks like the name of a script or a test and not like data.
+pub fn plain_name(path: &str) -> Option<&str> {
+    let name = path.trim_ascii().rsplit(['/', '\\']).next()?;
+    let is_plain = |c: char| c.is_alphanumeric() || "_-.+".contains(c);
+    Some(name).filter(|name| (1..=64).contains(&name.len()) && name.chars().all(is_plain))
 }
 
 /// Reads a line from left to right.

@@ -105,7 +105,7 @@ impl Throughput {
             }
         }
         throughput.runs = by_start.into_values().collect();
-        match failed.len() {
+        match throughput.failed_starts.iter().filter(|start| start.retried).count() {
             0 => {}
             1 => throughput.warnings.push("One start of the load failed before its first report.".into()),
             n => {

@@ -2,8 +2,8 @@
 
 use super::Format;
 use crate::runs::{Out, Runs};
-use crate::scan::{Cursor, before, past};
-use hostprof_recording::{FeedEnd, FeedTotals, FeedWindow};
+use crate::scan::{Cursor, after, before, past, plain_name};
+use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
 use std::collections::BTreeMap;
 
 /// With `--stats_interval_seconds`, a thread looks at the clock once in this many operations.
@@ -17,6 +17,46 @@ pub struct DbBench {
     shortest_s: f64,
     /// With `--stats_interval` alone, windows end by count and all hold the same.
     reported_ops: f64,
+    settings: Settings,
+    /// The result of a benchmark at a set rate, until its histogram has had time to follow.
+    limited: Option<FeedTotals>,
+}
+
+/// What holds for all the benchmarks of one command.
+#[derive(Default)]
+struct Settings {
+    entries: Option<f64>,
+    value_bytes: Option<f64>,
+    write_rate: Option<f64>,
+    read_rate: Option<f64>,
+    /// How many of the next results are of warm-up runs.
+    warm_ups: f64,
+}
+
+impl Settings {
+    fn line(&mut self, line: &str) -> bool {
+        let amount = |name, unit| Cursor(line).field(name).filter(|_| line.contains(unit));
+        if let Some(bytes) = amount("Values:", "bytes each") {
+            self.value_bytes = Some(bytes);
+        } else if let Some(entries) = amount("Entries:", "").filter(|_| self.value_bytes.is_some()) {
+            self.entries = Some(entries);
+        } else if let Some(rate) = amount("Write rate:", "bytes/second") {
+            self.write_rate = Some(rate);
+        } else if let Some(rate) = amount("Read rate:", "ops/second") {
+            self.read_rate = Some(rate);
+        } else if let Some(count) = amount("Warming up benchmark by running", "times") {
+            self.warm_ups = count;
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// In readwhilewriting and its kin, the write rate is only that of the background work.
+    fn rate_of(&self, test: &str) -> Option<f64> {
+        let reads = ["read", "seek", "multiread"].iter().any(|start| test.starts_with(start));
+        if reads { self.read_rate } else { self.write_rate }.filter(|rate| *rate > 0.0)
+    }
 }
 
 /// What a thread has reported so far.
@@ -29,38 +69,81 @@ struct Thread {
 impl Default for DbBench {
     fn default() -> Self {
         let runs = Runs::new("db_bench", "operations");
-        Self { runs, threads: BTreeMap::new(), shortest_s: f64::MAX, reported_ops: 0.0 }
+        Self {
+            runs,
+            threads: BTreeMap::new(),
+            shortest_s: f64::MAX,
+            reported_ops: 0.0,
+            settings: Settings::default(),
+            limited: None,
+        }
     }
 }
 
 impl Format for DbBench {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
         if let Some((thread, ops, length_s, end_s)) = report(line) {
+            if self.limited.is_some() {
+                self.finish(out);
+            }
             self.window(out, thread, ops, length_s, end_s);
         } else if let Some(rate) = before(line, " ops/sec").filter(|_| line.contains(" micros/op ")) {
-            let name = line.split(" : ").next().and_then(|name| name.split_whitespace().last());
-            name.inspect(|name| self.runs.label("test", name));
-            // Older versions give the rate alone.
-            let seconds = before(line, " seconds").or(self.runs.last_s()).unwrap_or(1.0);
-            let ops = before(line, " operations").unwrap_or(rate * seconds);
-            let mean_latency_us = before(line, " micros/op ");
-            self.end(
-                out,
-                Some(FeedTotals { ops, seconds: ops / rate, mean_latency_us, ..Default::default() }),
-            );
+            self.result(line, rate, out);
+        } else if let Some(totals) = self.limited.as_mut().filter(|_| line.starts_with("Count: ")) {
+            totals.mean_latency_us = after(line, "Average:");
+            self.finish(out);
+        } else if is_fatal(line)
+            && (self.runs.is_active()
+                || out.hints.tool == Some("db_bench")
+                || line.starts_with("open error: "))
+        {
+            if self.limited.is_some() {
+                self.finish(out);
+            }
+            // Each thread may print one.
+            (self.runs.trouble, self.runs.announced) = (Some(Failure::FatalError), !self.runs.is_open());
+        } else if line.starts_with("RocksDB:")
+            || line.starts_with("DB path: [")
+            || line.contains("... finished ")
+        {
+            // The path is on stdout, which may land after the reports that follow it.
+            if line.starts_with("RocksDB:") {
+                self.finish(out);
+            }
+            self.runs.announced = !self.runs.is_open();
         } else {
-            return line.starts_with("RocksDB:") || line.contains("... finished ");
+            return self.settings.line(line);
         }
         true
     }
 
     fn finish(&mut self, out: &mut Out) {
-        self.end(out, None);
+        let totals = self.limited.take();
+        self.end(out, totals);
     }
 
     fn advice(&self) -> &'static str {
         "give db_bench --stats_interval_seconds=1; it reports on stderr, which a pipe or a log gets only with 2>&1"
     }
+}
+
+/// Such as `put error: IO error: No space left on device`, after which db_bench exits.
+fn is_fatal(line: &str) -> bool {
+    const CALLS: [&str; 12] = [
+        "open",
+        "put",
+        "put or merge",
+        "putmany",
+        "get",
+        "getmany",
+        "Get returned an",
+        "MultiGet returned an",
+        "merge",
+        "del",
+        "delete",
+        "deleterange",
+    ];
+    line.contains(" error: ") && line.split_once(" error: ").is_some_and(|(call, _)| CALLS.contains(&call))
 }
 
 fn report(line: &str) -> Option<(u32, f64, f64, f64)> {
@@ -72,6 +155,36 @@ fn report(line: &str) -> Option<(u32, f64, f64, f64)> {
 }
 
 impl DbBench {
+    fn result(&mut self, line: &str, rate: f64, out: &mut Out) {
+        if self.limited.is_some() {
+            self.finish(out);
+        }
+        let name = line.split(" : ").next().and_then(|name| plain_name(name.split_whitespace().last()?));
+        let name = name.unwrap_or("benchmark");
+        self.runs.label(
+            "test",
+            if self.settings.warm_ups > 0.0 { format!("{name} warm-up") } else { name.into() },
+        );
+        self.settings.warm_ups -= 1.0;
+        let limit = self.settings.rate_of(name);
+        for (key, value) in
+            [("entries", self.settings.entries), ("value_bytes", self.settings.value_bytes), ("rate", limit)]
+        {
+            value.inspect(|value| self.runs.label(key, value));
+        }
+        // Older versions give the rate alone.
+        let seconds = before(line, " seconds").or(self.runs.last_s()).unwrap_or(1.0);
+        let ops = before(line, " operations").unwrap_or(rate * seconds);
+        let totals = FeedTotals { ops, seconds: ops / rate, ..FeedTotals::default() };
+        match limit {
+            // Its micros/op holds the wait for the rate limiter, and is no latency.
+            Some(_) => self.limited = Some(totals),
+            None => {
+                self.end(out, Some(FeedTotals { mean_latency_us: before(line, " micros/op "), ..totals }))
+            }
+        }
+    }
+
     fn window(&mut self, out: &mut Out, lane: u32, ops: f64, length_s: f64, end_s: f64) {
         if self.threads.get(&lane).is_some_and(|thread| end_s - length_s < thread.end_s - 0.01) {
             self.end(out, None);
@@ -103,9 +216,9 @@ impl DbBench {
         }
         let totals = totals.filter(|totals| totals.seconds > 0.0 && totals.seconds < 1e10);
         totals.as_ref().inspect(|totals| self.last_windows(out, totals));
-        let labels = self.runs.next.labels.clone();
-        self.runs.end(out, FeedEnd { totals, labels, background_lane, ..FeedEnd::default() });
-        *self = Self::default();
+        let fixed_rate = self.runs.next.labels.contains_key("rate");
+        self.runs.end(out, FeedEnd { background_lane, fixed_rate, ..self.runs.ending(totals) });
+        *self = Self { settings: std::mem::take(&mut self.settings), ..Self::default() };
     }
 
     /// The threads do not report their last window, but the result shows what it held.

@@ -1,6 +1,7 @@
 //! go-ycsb, whose rows are cumulative: one for each type of operation, in a batch every interval.
 
 use super::Format;
+use super::ycsb_workload::{Workload, label_mix};
 use crate::runs::{Out, Runs};
 use crate::scan::{after, past};
 use hostprof_recording::{FeedTotals, FeedWindow};
@@ -17,7 +18,9 @@ pub struct GoYcsb {
     reported: Sums,
     /// The next batch is the totals of the run.
     finished: bool,
-    threads: Option<u32>,
+    workload: Workload,
+    /// The attempts at the last batch, if they were all that were asked for.
+    completed: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,7 +35,16 @@ impl Default for GoYcsb {
     fn default() -> Self {
         let (types, batch, reported) = Default::default();
         let runs = Runs::new("go-ycsb", "operations");
-        Self { runs, types, batch, batch_s: 0.0, reported, finished: false, threads: None }
+        Self {
+            runs,
+            types,
+            batch,
+            batch_s: 0.0,
+            reported,
+            finished: false,
+            workload: Workload::default(),
+            completed: None,
+        }
     }
 }
 
@@ -59,10 +71,10 @@ impl Format for GoYcsb {
             self.finished = true;
         } else if line.contains("** properties **") {
             self.finish(out);
-            self.runs.announce();
-        } else if let Some(threads) = after(line, "\"threadcount\"=\"") {
-            self.threads = Some(threads as u32);
-            self.runs.label("threads", threads);
+            self.runs.announce(out);
+        } else if let Some((key, value)) = line.split_once("\"=\"").filter(|_| self.runs.announced) {
+            let key = key.rsplit('"').next().unwrap_or_default();
+            self.workload.set(key, value.trim_end_matches('"'), &mut self.runs);
         } else {
             return false;
         }
@@ -71,22 +83,22 @@ impl Format for GoYcsb {
 
     fn finish(&mut self, out: &mut Out) {
         self.report(out);
-        self.runs.end_with(out, None);
-        *self = Self { runs: std::mem::replace(&mut self.runs, Self::default().runs), ..Self::default() };
+        self.end(out, None);
     }
 
     fn advice(&self) -> &'static str {
-        "give go-ycsb --interval 1"
+        "go-ycsb ended before its first report; give it --interval 1, or more operations"
     }
 }
 
-fn row(line: &str) -> Option<(&str, f64, f64, f64)> {
-    let seconds = after(line, "- Takes(s):")?;
-    let name = line[..line.len() - past(line, "- Takes(s):")?.len()].split_whitespace().nth_back(2)?;
-    Some((name, seconds, after(line, "Count:")?, after(line, "Avg(us):")?))
-}
-
 impl GoYcsb {
+    fn end(&mut self, out: &mut Out, totals: Option<FeedTotals>) {
+        label_mix(&mut self.runs, |operation| self.types.contains_key(operation));
+        self.runs.end_with(out, totals);
+        self.runs.next.labels.remove("mix");
+        *self = Self { runs: std::mem::replace(&mut self.runs, Self::default().runs), ..Self::default() };
+    }
+
     fn sums(&self) -> Sums {
         let mut sums = Sums { seconds: self.batch_s, ..Sums::default() };
         for (name, (count, latency_us)) in &self.types {
@@ -100,26 +112,48 @@ impl GoYcsb {
         sums
     }
 
+    /// Whether the window that ends with this batch holds time after the last operation. The clock
+    /// runs on while a load's tables are analysed, and nothing says when that began.
+    fn is_past_the_work(&mut self, now: Sums) -> bool {
+        let (attempts, then) = (now.ops + now.errors, self.reported);
+        // A read-modify-write is one operation, and has counted as two.
+        let operations = attempts - self.types.get("READ_MODIFY_WRITE").map_or(0.0, |(count, _)| *count);
+        let is_done = self.workload.is_done_after(operations);
+        let stands_still =
+            self.completed == Some(attempts) || self.finished && attempts == then.ops + then.errors;
+        self.completed = is_done.then_some(attempts);
+        let has_slowed = (now.ops - then.ops) / (now.seconds - then.seconds) < 0.9 * then.ops / then.seconds;
+        let may_hold_idle_time = if self.finished { self.workload.loads } else { is_done };
+        self.runs.is_open() && (stands_still || may_hold_idle_time && has_slowed)
+    }
+
     fn report(&mut self, out: &mut Out) {
         if std::mem::take(&mut self.batch).is_empty() {
             return;
         }
-        let (now, then, clients) = (self.sums(), self.reported, self.threads);
+        let (now, then, clients) = (self.sums(), self.reported, self.workload.threads);
         let mean = |latency_us: f64, ops: f64| (ops > 0.0 && latency_us > 0.0).then(|| latency_us / ops);
-        if !self.finished || self.runs.is_open() && now.seconds - then.seconds >= 0.5 {
+        if self.is_past_the_work(now) {
+            self.runs.complete();
+        } else if !self.finished || self.runs.is_open() && now.seconds - then.seconds >= 0.5 {
             let (ops, errors) = (now.ops - then.ops, Some(now.errors - then.errors));
             let mean_latency_us = mean(now.latency_us - then.latency_us, ops);
             let counts = FeedWindow { ops, errors, mean_latency_us, clients, ..FeedWindow::default() };
             self.runs.counts(out, then.seconds, now.seconds, counts);
+            self.reported = now;
         }
-        self.reported = now;
         if self.finished {
             let Sums { seconds, ops, errors, latency_us } = now;
             let (errors, mean_latency_us) = (Some(errors), mean(latency_us, ops));
             let totals =
                 FeedTotals { ops, seconds, errors, mean_latency_us, clients, ..FeedTotals::default() };
-            self.runs.end_with(out, Some(totals));
-            self.finish(out);
+            self.end(out, Some(totals));
         }
     }
+}
+
+fn row(line: &str) -> Option<(&str, f64, f64, f64)> {
+    let seconds = after(line, "- Takes(s):")?;
+    let name = line[..line.len() - past(line, "- Takes(s):")?.len()].split_whitespace().nth_back(2)?;
+    Some((name, seconds, after(line, "Count:")?, after(line, "Avg(us):")?))
 }

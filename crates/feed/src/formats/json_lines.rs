@@ -3,7 +3,7 @@
 use super::Format;
 use crate::Event;
 use crate::runs::{Out, Runs, latency_us};
-use hostprof_recording::{FeedWindow, Mark};
+use hostprof_recording::{Failure, FeedWindow, Mark};
 use serde::Deserialize;
 
 /// Lines that come faster are added up, so that a program may print one for each operation.
@@ -15,6 +15,8 @@ pub struct JsonLines {
     previous_s: f64,
     /// The counts of lines since then, and the time of the last of them.
     gathered: Option<(FeedWindow, f64)>,
+    /// The program has failed, so nothing says when its next window began.
+    has_failed: bool,
 }
 
 #[derive(Deserialize)]
@@ -30,18 +32,22 @@ struct Line {
     latency_ms: Option<f64>,
     #[serde(default)]
     fixed_rate: bool,
+    #[serde(default)]
+    failed: bool,
     mark: Option<String>,
 }
 
 impl Default for JsonLines {
     fn default() -> Self {
-        Self { runs: Runs::new("program", "operations"), previous_s: 0.0, gathered: None }
+        Self { runs: Runs::new("program", "operations"), previous_s: 0.0, gathered: None, has_failed: false }
     }
 }
 
 impl Format for JsonLines {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
-        if !line.starts_with('{') || !(line.contains("\"ops\"") || line.contains("\"mark\"")) {
+        if !line.starts_with('{')
+            || !(line.contains("\"ops\"") || line.contains("\"mark\"") || is_failure(line))
+        {
             return false;
         }
         match serde_json::from_str::<Line>(line) {
@@ -73,12 +79,22 @@ impl Format for JsonLines {
     }
 }
 
+/// Any test runner may print a `failed` key, so ours stands alone or beside `ops`.
+fn is_failure(line: &str) -> bool {
+    line.len() < 30 && line.replace(' ', "") == r#"{"failed":true}"#
+}
+
 impl JsonLines {
     fn take(&mut self, line: Line, out: &mut Out) {
         if let Some(ops) = line.ops {
             self.count(ops, &line, out);
         }
         out.events.extend(line.mark.map(|name| Event::Mark(Mark { at_us: 0, name })));
+        if line.failed {
+            (self.runs.trouble, self.runs.announced) = (Some(Failure::FatalError), true);
+            self.finish(out);
+            self.has_failed = true;
+        }
     }
 
     fn count(&mut self, ops: f64, line: &Line, out: &mut Out) {
@@ -89,18 +105,20 @@ impl JsonLines {
         let next = &self.runs.next;
         let other_unit = line.unit.as_ref().is_some_and(|unit| *unit != next.unit);
         let other_test = line.test.is_some() && line.test.as_ref() != next.labels.get("test");
+        let resumes = std::mem::take(&mut self.has_failed) && end_s >= self.previous_s;
         if other_unit || other_test || end_s < self.previous_s {
             self.finish(out);
+            self.runs.next.fixed_rate &= !other_test;
             self.previous_s = if end_s < self.previous_s { 0.0 } else { self.previous_s };
             line.unit.as_ref().inspect(|unit| self.runs.next.unit = unit.chars().take(40).collect());
             line.test.as_ref().inspect(|test| self.runs.label("test", test));
         }
-        if end_s > 1e9 && self.previous_s == 0.0 {
-            // With Unix times, nothing says when the first window began.
+        self.runs.next.fixed_rate |= line.fixed_rate;
+        if end_s > 1e9 && self.previous_s == 0.0 || resumes && line.time.or(out.now_s).is_some() {
+            // With Unix times or after a failure, nothing says when the first window began.
             self.previous_s = end_s;
             return;
         }
-        self.runs.next.fixed_rate = line.fixed_rate;
         let earlier = self.gathered.take().map(|(counts, _)| counts).unwrap_or_default();
         let add = |a: Option<f64>, b: Option<f64>| a.or(b).map(|_| a.unwrap_or(0.0) + b.unwrap_or(0.0));
         let latency_sum_us = add(

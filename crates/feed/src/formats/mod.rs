@@ -6,18 +6,26 @@ mod go_ycsb;
 mod hammerdb;
 mod json_lines;
 mod memtier;
+mod memtier_json;
 mod pgbench;
 mod pgbench_log;
 mod redis_benchmark;
 mod sysbench;
 mod table;
 mod ycsb;
+mod ycsb_workload;
 
 use crate::runs::{Out, Runs};
+pub use table::ColumnNames;
 
 pub trait Format: HasRuns + Send {
     /// Reads a line, and says whether it was one of this tool's.
     fn line(&mut self, line: &str, out: &mut Out) -> bool;
+
+    /// As `line`, for a format that needs the time that stands before `line` in `whole`.
+    fn prefixed_line(&mut self, _whole: &str, line: &str, out: &mut Out) -> bool {
+        self.line(line, out)
+    }
 
     /// Gives up what it was holding back, because the output has ended.
     fn finish(&mut self, _out: &mut Out) {}
@@ -57,6 +65,7 @@ formats![
     go_ycsb::GoYcsb,
     db_bench::DbBench,
     memtier::Memtier,
+    memtier_json::MemtierJson,
     redis_benchmark::RedisBenchmark,
     hammerdb::HammerDb,
     benchbase::BenchBase,

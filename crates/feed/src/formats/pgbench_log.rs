@@ -2,7 +2,7 @@
 
 use super::Format;
 use crate::runs::{Out, Runs};
-use hostprof_recording::FeedWindow;
+use hostprof_recording::{FeedEnd, FeedWindow};
 
 pub struct PgbenchLog {
     pub(super) runs: Runs,
@@ -27,6 +27,8 @@ impl Format for PgbenchLog {
         let Ok(columns) = columns.collect::<Result<Vec<_>, _>>() else { return false };
         match columns[..] {
             [start_s, ops, latency_sum_us, _, _, _, ..] if is_unix_time(start_s) && ops < 1e18 => {
+                // The sum of the schedule's lag, which only `--rate` has.
+                self.runs.next.fixed_rate |= columns.len() >= 10 && columns[6] > 0.0;
                 // From version 15, the last columns are failures.
                 let errors = columns.get(13..).filter(|rest| !rest.is_empty()).map(|rest| rest.iter().sum());
                 let mean_latency_us = (ops > 0.0).then(|| (latency_sum_us / ops * 10.0).round() / 10.0);
@@ -46,7 +48,8 @@ impl Format for PgbenchLog {
         if let Some(((start_s, counts), interval_s)) = self.previous.take().zip(self.interval_s.take()) {
             self.runs.counts(out, start_s, start_s + interval_s, counts);
         }
-        self.runs.end_with(out, None);
+        let fixed_rate = std::mem::take(&mut self.runs.next.fixed_rate);
+        self.runs.end(out, FeedEnd { fixed_rate, ..FeedEnd::default() });
     }
 
     fn advice(&self) -> &'static str {

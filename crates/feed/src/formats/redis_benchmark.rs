@@ -1,70 +1,97 @@
-//! redis-benchmark, which reports four times a second and prints no time.
+//! redis-benchmark, which reports four times a second and prints no time. Each report starts with
+//! the test's title: the whole command, with the user's data, on as many lines as that has.
 
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
-use crate::scan::{Cursor, after, before, leading, past};
+use crate::scan::{after, before, leading};
 use hostprof_recording::{Failure, FeedTotals, FeedWindow};
 
 const INTERVAL_S: f64 = 0.25;
+/// The tool's own tests and common commands. Any other word in a title may be data.
+const COMMANDS: &str = "ping_inline ping_mbulk ping_bulk lrange_100 lrange_300 lrange_500 lrange_600 \
+    append bitcount bitfield decr decrby del echo eval evalsha exists expire fcall geoadd geosearch get getbit \
+    getdel getex getrange getset hdel hexists hget hgetall hincrby hkeys hmget hmset hscan hset incr incrby keys \
+    lindex llen lpop lpush lrange lrem ltrim mget mset pfadd pfcount ping publish rpop rpush sadd scan scard \
+    script set setbit setex setnx setrange sinter sismember smembers sort spop srandmember srem strlen sunion \
+    ttl unlink xadd xlen xrange xread zadd zcard zincrby zpopmax zpopmin zrange zrangebyscore zrank zrem \
+    zrevrange zscore bf.add bf.exists ft.aggregate ft.search json.get json.set ts.add";
+/// The default suite runs LPUSH a second time, to fill the list.
+const LIST_SETUP: &str = "LPUSH (needed to benchmark LRANGE)";
 
 pub struct RedisBenchmark {
     pub(super) runs: Runs,
-    test: String,
+    /// A test has reported, and not yet given its result.
+    is_running: bool,
+    /// The command of a title whose last line is still to come.
+    title: Option<String>,
     summary: Option<FeedTotals>,
     /// The header of `--csv` has been seen.
     csv: bool,
+    /// redis-cli prints the same refusal, so it counts only if nothing ran.
+    was_refused: bool,
 }
 
 impl Default for RedisBenchmark {
     fn default() -> Self {
-        Self {
-            runs: Runs::new("redis-benchmark", "requests"),
-            test: String::new(),
-            summary: None,
-            csv: false,
-        }
+        let (is_running, title, summary, csv, was_refused) = Default::default();
+        Self { runs: Runs::new("redis-benchmark", "requests"), is_running, title, summary, csv, was_refused }
     }
 }
 
 impl Format for RedisBenchmark {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
-        if let Some(ops) = after(line, ": rps=").filter(|_| line.contains("avg_msec=")) {
+        let past_title = |end: &str| line.contains(end).then(|| line.rsplit_once(end))?.map(|(_, rest)| rest);
+        if let Some(report) = past_title(": rps=") {
             // The first report comes at once, and covers no time.
-            if self.enter_test(line, out) {
-                let mean_latency_us = latency_us(after(line, "avg_msec=").filter(|_| ops > 0.0));
+            let covers_time = self.enter_test(line, out);
+            self.runs.interval_s = Some(INTERVAL_S);
+            if let Some((ops, _)) = leading(report).filter(|_| covers_time && report.contains("avg_msec=")) {
+                let mean_latency_us = latency_us(after(report, "avg_msec=").filter(|_| ops > 0.0));
                 let rates =
                     FeedWindow { ops, mean_latency_us, clients: out.hints.clients, ..Default::default() };
                 self.runs.untimed_rates(out, INTERVAL_S, rates);
             }
-        } else if line.contains(": rps=") {
-            self.enter_test(line, out);
-        } else if let Some(title) = line.strip_prefix("====== ") {
-            self.enter_test(title, out);
+            // With stdout and stderr in one log, an error lands on the report's line.
+            failure(report).inspect(|why| self.fail(out, why.clone()));
         } else if let Some((ops, seconds)) =
             before(line, " requests completed in").zip(after(line, "completed in"))
         {
+            self.enter_test("", out);
             self.summary = Some(FeedTotals { ops, seconds, ..FeedTotals::default() });
         } else if let Some((totals, clients)) = self.summary.as_mut().zip(before(line, " parallel clients")) {
             totals.clients = out.hints.clients.or(Some(clients as u32));
             self.runs.label("threads", clients);
-        } else if let Some(rate) = before(line, " requests per second") {
-            if self.summary.is_none() {
-                self.enter_test(line, out);
-            }
-            self.end(out, rate);
+        } else if let Some(bytes) = before(line, " bytes payload").filter(|_| self.summary.is_some()) {
+            self.runs.label("payload_bytes", bytes);
+        } else if let Some(rate) =
+            before(line, " requests per second").filter(|_| self.is_running || line.contains(": "))
+        {
+            self.enter_test(if self.summary.is_some() { "" } else { line }, out);
+            self.end(out, rate, None);
         } else if line.starts_with("\"test\",\"rps\"") {
             self.csv = true;
-        } else if let Some((rate, _)) = past(line, "\",\"").filter(|_| self.csv).and_then(leading) {
+        } else if let Some((rate, latency_ms)) = self.csv.then(|| csv_figures(line)).flatten() {
             self.enter_test(line, out);
-            self.end(out, rate);
-        } else if self.runs.is_open()
-            && (line.starts_with("Error: ") || line.contains("Could not connect to"))
-        {
-            self.runs.fail(out, Failure::ServerLost);
+            self.end(out, rate, latency_us(latency_ms));
+        } else if let Some(why) = failure(line).filter(|_| self.is_running && self.title.is_none()) {
+            self.fail(out, why);
+        } else if line.starts_with("Could not connect to ") && line.contains(" at ") {
+            self.was_refused = true;
         } else {
-            return false;
+            if self.title.is_none() {
+                self.title = command(line).map(String::from);
+            }
+            // No other format may read the data in a title.
+            let is_ours = self.is_running || self.csv || out.hints.tool == Some("redis-benchmark");
+            return is_ours && self.title.is_some();
         }
         true
+    }
+
+    fn finish(&mut self, out: &mut Out) {
+        if self.was_refused && out.runs_started == 0 {
+            self.runs.fail(out, Failure::NoConnection);
+        }
     }
 
     fn advice(&self) -> &'static str {
@@ -72,28 +99,65 @@ impl Format for RedisBenchmark {
     }
 }
 
+/// The command that a title starts with, as it is written there, if it is one that we know.
+fn command(line: &str) -> Option<&str> {
+    let title = line.strip_prefix("====== ").or(line.strip_prefix('"')).unwrap_or(line);
+    if title.starts_with(LIST_SETUP) {
+        return Some("LPUSH for LRANGE");
+    }
+    let word = title.split([' ', ':', '"']).next().filter(|word| word.starts_with(char::is_alphabetic))?;
+    COMMANDS.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word)).then_some(word)
+}
+
+/// The rate and the mean latency, which are the first of seven figures after the title.
+fn csv_figures(line: &str) -> Option<(f64, Option<f64>)> {
+    let cells = line.strip_suffix('"')?.rsplit("\",\"").take(7);
+    let mut figures =
+        Vec::from_iter(cells.map_while(|cell| Some(leading(cell).filter(|(_, rest)| rest.is_empty())?.0)));
+    Some((figures.pop()?, figures.pop()))
+}
+
+fn failure(text: &str) -> Option<Failure> {
+    if text.contains("Error from server") {
+        Some(Failure::FatalError)
+    } else {
+        (text.contains("Error: ")
+            || text.contains("Could not connect to")
+            || text.contains("Error writing to the server"))
+        .then_some(Failure::ServerLost)
+    }
+}
+
 impl RedisBenchmark {
-    /// Says whether the test that `line` starts with was already running. Only the command's name
-    /// is kept, since its arguments are the user's data.
+    /// Says whether the test whose title ends in `line` was already running.
     fn enter_test(&mut self, line: &str, out: &mut Out) -> bool {
-        let mut line = Cursor(line);
-        line.skip("\"");
-        let test = line.0.split([' ', ':', '"']).next().unwrap_or_default();
-        if self.test == test {
+        let (first_line, last_line) = (self.title.take(), command(line));
+        let running = self.runs.next.labels.get("test").filter(|_| self.is_running).map(String::as_str);
+        // A title of one line that names another command is of a run after one that was stopped.
+        let is_another = first_line.is_none() && last_line.is_some() && last_line != running;
+        if running.is_some_and(|running| !is_another || running == "command") {
             return true;
         }
         self.runs.end_with(out, None);
-        self.test = test.into();
-        self.runs.label("test", test);
+        self.runs.announce(out);
+        // The tool's own tests are in capitals, and have titles of one line.
+        let own_test = last_line.filter(|name| name.starts_with(char::is_uppercase));
+        self.runs.label("test", own_test.or(first_line.as_deref()).or(last_line).unwrap_or("command"));
+        self.is_running = true;
         false
     }
 
-    fn end(&mut self, out: &mut Out, rate: f64) {
+    fn fail(&mut self, out: &mut Out, why: Failure) {
+        self.runs.fail(out, why);
+        self.is_running = false;
+    }
+
+    fn end(&mut self, out: &mut Out, rate: f64, mean_latency_us: Option<f64>) {
         // With -q or --csv there is only the rate.
         let seconds = self.runs.elapsed_s().unwrap_or(1.0);
         let totals =
             self.summary.take().unwrap_or(FeedTotals { ops: rate * seconds, ..FeedTotals::default() });
-        self.runs.end_with(out, Some(FeedTotals { seconds: totals.ops / rate, ..totals }));
-        self.test.clear();
+        self.runs.end_with(out, Some(FeedTotals { seconds: totals.ops / rate, mean_latency_us, ..totals }));
+        self.is_running = false;
     }
 }

@@ -1,6 +1,10 @@
 //! The files under `logs/` are the output of the real tools. Other tools' lines are written out here.
 
+mod failures;
+mod labels;
 mod live;
+mod periods;
+mod refusals;
 mod robustness;
 mod tables;
 mod tools;
@@ -40,6 +44,46 @@ fn sysbench_row(second: u32, tps: f64) -> String {
 
 const SYSBENCH_BANNER: &str = "sysbench 1.0.20 (using system LuaJIT 2.1.0-beta3)\n\nNumber of threads: 4\n\
                                Report intermediate results every 1 second(s)\nThreads started!\n\n";
+
+fn ycsb_status(second: u32, total: u32, rest: &str) -> String {
+    format!("2024-01-01 10:00:{second:02}:000 {second} sec: {total} operations; 1 current ops/sec; {rest}\n")
+}
+
+fn go_ycsb_row(name: &str, seconds: u32, count: u32) -> String {
+    format!("{name} - Takes(s): {seconds}.0, Count: {count}, OPS: 1.0, Avg(us): 250, Min(us): 1\n")
+}
+
+fn memtier_row(percent: u32, second: u32, total: u32) -> String {
+    format!(
+        "[RUN #1 {percent}%, {second} secs] 4 threads: {total} ops, 1 (avg: 1000) ops/sec, \
+         1MB/sec (avg: 1MB/sec), 0.50 (avg: 0.70) msec latency\r"
+    )
+}
+
+fn benchbase_line(second: u32, text: &str) -> String {
+    format!("[INFO ] 2024-01-01 10:00:{second:02},250 [main] com.oltpbenchmark.ThreadBench run - {text}\n")
+}
+
+/// A few seconds of each tool's reports, with no summary.
+fn unfinished_logs() -> [String; 10] {
+    let three = |row: &dyn Fn(u32) -> String| String::from_iter((1..=3).map(row));
+    [
+        three(&|s| sysbench_row(s, 100.0)),
+        three(&|s| format!("progress: {s}.0 s, 100.0 tps, lat 2.000 ms stddev 0.1\n")),
+        three(&|s| ycsb_status(s, 100 * s, "[READ: Count=100, Avg=5.25, 90=9]")),
+        three(&|s| go_ycsb_row("READ", s, 100 * s)),
+        three(&|s| {
+            format!(
+                "2024/01/01-00:00:00  ... thread 0: (100,1) ops and (1.0,1.0) ops/second in (1.0,{s}.0) seconds\n"
+            )
+        }),
+        three(&|s| memtier_row(s, s, 1000 * s)),
+        three(&|_| "GET: rps=100.0 (overall: 100.0) avg_msec=0.1 (overall: 0.1)\r".into()),
+        three(&|s| format!("6000 MySQL tpm @ Tue Jul 05 10:00:0{s} BST 2022\n")),
+        three(&|s| benchbase_line(s, "Throughput: 100.0 txn/sec")),
+        three(&|s| format!("{{\"ops\": 100, \"time\": {s}}}\n")),
+    ]
+}
 
 #[track_caller]
 fn assert_within(actual: f64, expected: f64, tolerance: f64) {

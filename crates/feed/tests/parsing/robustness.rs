@@ -58,8 +58,9 @@ fn damaged_logs_give_an_error_or_finite_figures() {
     const JUNK: [&str; 12] =
         ["0", "0.0", "999999999999999", "-", "nan", "é", "\n", "\r", ",", "%", "[", "\""];
     let mut random = fastrand::Rng::with_seed(2);
+    let logs = Vec::from_iter(LOGS.map(String::from).into_iter().chain(unfinished_logs()));
     for _ in 0..3000 {
-        let mut log = LOGS[random.usize(..LOGS.len())].to_owned();
+        let mut log = random.choice(&logs).unwrap().clone();
         for _ in 0..random.usize(1..12) {
             let start = random.usize(..log.len());
             let end = (start + random.usize(..4)).min(log.len());
@@ -77,4 +78,25 @@ fn damaged_logs_give_an_error_or_finite_figures() {
 #[test]
 fn an_endless_line_is_passed_over() {
     assert_eq!(rates(&run(&format!("{}\n{}", "x".repeat(1 << 20), sysbench_row(1, 5.0)))), [5.0]);
+}
+
+#[test]
+fn what_ci_puts_before_each_line_changes_nothing() {
+    let prefixes = [
+        "2026-03-03T10:00:00.1234567Z ",
+        "[2026-03-03T10:00:00.123Z] ",
+        "bench\tRun it\t2026-03-03T10:00:00.1234567Z ",
+        "2026-03-03T10:00:00.123456Z 01O ",
+        "10:00:00  ",
+        "Mar  3 10:00:00 db1 bench[77]: ",
+        "\x1b[36mbench-1  |\x1b[0m ",
+    ];
+    let others = ["time,tps\n1,5\n2,6\n", "1700000000 5 5 5 5 5\n1700000001 5 5 5 5 5\n"];
+    let read = |log: &str| Vec::from_iter(runs(log).iter().map(|run| (run.labels.clone(), rates(run))));
+    for log in unfinished_logs().iter().map(String::as_str).chain(LOGS[..6].iter().copied()).chain(others) {
+        for prefix in prefixes {
+            let prefixed = String::from_iter(log.split(['\n', '\r']).map(|line| format!("{prefix}{line}\n")));
+            assert_eq!(read(&prefixed), read(log), "{prefixed}");
+        }
+    }
 }

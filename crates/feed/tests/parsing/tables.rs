@@ -58,3 +58,31 @@ fn benchbase_results_are_labelled_with_their_start() {
         (vec![100.25, 200.0], 10.0, Some(0.002))
     );
 }
+
+#[test]
+fn latency_is_read_with_its_unit_in_the_header_or_in_the_cell() {
+    for table in [
+        "time,tps,latency_ms\n1,5,6\n",
+        "time;tps;avg latency\n1;5 tps;0,006 s\n",
+        "time,tps,Latency (ms)\n1,5,6000us\n",
+    ] {
+        assert_within(run(table).windows[0].mean_latency_s.unwrap(), 0.006, 1e-9);
+    }
+    let mut import = Import::default();
+    import.read("log", &b"time,tps,latency\n1,5,6\n"[..]).unwrap();
+    assert!(import.finish().recording().notices[0].text.contains("no unit"));
+}
+
+#[test]
+fn a_running_total_is_never_taken_for_counts() {
+    let rows = "1,100\n2,200\n3,300\n4,350\n5,450\n";
+    assert!(try_runs(&[&format!("time,ops\n{rows}")]).unwrap_err().contains("running total"));
+    assert_eq!(rates(&run(&format!("time,cumulative ops\n{rows}"))), [100.0, 100.0, 50.0, 100.0]);
+}
+
+#[test]
+fn errors_are_a_count_or_a_rate_as_their_name_says() {
+    for (name, errors) in [("errors", 3.0), ("errors/s", 6.0)] {
+        assert_eq!(run(&format!("time,tps,{name}\n2,5,3\n4,5,3\n")).windows[1].errors, Some(errors));
+    }
+}

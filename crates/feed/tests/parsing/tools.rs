@@ -287,5 +287,5 @@ fn json_lines_carry_their_own_time_and_unit() {
 #[test]
 fn a_log_without_reports_names_the_missing_flag() {
     assert!(try_runs(&["pgbench (15.4)\n"]).unwrap_err().contains("give pgbench -P 1"));
-    assert!(try_runs(&[SYSBENCH_BANNER]).unwrap_err().contains("give sysbench --report-interval=1"));
+    assert!(try_runs(&["Number of threads: 4\n"]).unwrap_err().contains("give sysbench --report-interval=1"));
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use clap::{Parser, Subcommand};
 use hostprof_analyze::throughput::Throughput;
 use hostprof_analyze::units;
-use hostprof_feed::Event;
+use hostprof_feed::{ColumnNames, Event};
 use hostprof_recording::{Mark, Writer};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, Signal, kill, raise};
@@ -92,6 +92,12 @@ struct ImportArgs {
     /// The logs are of load generators that started at the same moment: add them up
     #[arg(long)]
     together: bool,
+    /// The CSV column that holds the time, by its name in the header
+    #[arg(long, value_name = "NAME")]
+    time_column: Option<String>,
+    /// The CSV column that holds the throughput; a rate per second, unless its name says otherwise
+    #[arg(long, value_name = "NAME")]
+    throughput_column: Option<String>,
     /// Overwrite FILE
     #[arg(short, long)]
     force: bool,
@@ -169,7 +175,8 @@ impl ImportArgs {
         let name = self.output.display();
         crate::overwrite::ensure_not_an_input(&self.output, &self.logs)?;
         crate::overwrite::ensure_not_redirected_to(&self.output)?;
-        let mut imported = logs::import(&self.logs, self.together)?;
+        let columns = ColumnNames { time: self.time_column, throughput: self.throughput_column };
+        let mut imported = logs::import(&self.logs, self.together, columns)?;
         imported.header().labels = link.labels;
 
         let user = User::invoking()?;
@@ -200,7 +207,14 @@ impl ImportArgs {
                     units::duration(run.seconds())
                 ),
             };
-            let line = format!("{}: {:.2} {}/s, {extent}", run.name(), run.mean(), run.unit);
+            let mut line = format!("{}: {:.2} {}/s, {extent}", run.name(), run.mean(), run.unit);
+            if run.staggered_s > 0.0 {
+                line += &format!(
+                    ", without {} in which generators came or went",
+                    units::duration(run.staggered_s)
+                );
+            }
+            line.extend(run.failure.as_ref().map(|failure| format!("; it broke off: {failure}")));
             let _ = writeln!(stdout, "{}", super::printable(&line, 500));
         }
         Ok(())

@@ -81,9 +81,7 @@ fn load_family(paths: &[&Path]) -> anyhow::Result<Vec<Source>> {
         match Recording::parse(&bytes) {
             Err(ReadError::NotARecording) => {
                 let (_, import) = logs.get_or_insert_with(|| (name.clone(), Import::default()));
-                import
-                    .read(&name, &bytes[..])
-                    .with_context(|| format!("{name} is not a hostprof recording"))?;
+                import.read(&name, &bytes[..])?;
             }
             recording => {
                 let recording = recording.with_context(|| format!("cannot read {name}"))?;

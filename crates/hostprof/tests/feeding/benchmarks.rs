@@ -68,6 +68,20 @@ fn redis_benchmark_and_poll_on_redis() {
 }
 
 #[test]
+#[ignore = "needs Redis"]
+fn a_redis_script_of_several_lines_is_counted_once_and_not_stored() {
+    let (desk, server) = (Desk::new(), Server::redis(&[]));
+    let recorder = desk.listen();
+    let script = "local a = 1\nlocal b = \"alice@example.com\"\nreturn b";
+    let load = quoted(&server.redis_benchmark(&["-n", "100000", "-c", "4", "eval", script, "0"]));
+    let output = desk.run(&format!("hostprof-feed -- {load}"));
+    let [run] = desk.stop(recorder).runs.try_into().unwrap();
+    assert_eq!((run.labels["test"].as_str(), run.generators), ("eval", 1));
+    assert_within(20.0, run.mean(), printed(&output, "throughput summary:"), "redis-benchmark rps");
+    assert!(!std::fs::read_to_string(desk.path("run.json")).unwrap().contains("alice"));
+}
+
+#[test]
 #[ignore = "needs db_bench"]
 fn db_bench_under_record() {
     let desk = Desk::new();

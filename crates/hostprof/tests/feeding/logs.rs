@@ -1,6 +1,7 @@
 //! Saved logs, imported or given to `report` and `diff` as they are.
 
 use crate::fixture::{Desk, assert_within};
+use hostprof_analyze::throughput::Throughput;
 
 fn log(tps: u32) -> String {
     let row = |second: u32| {
@@ -63,4 +64,85 @@ fn input_past_the_limits_is_refused_in_little_memory() {
         let ended = desk.shell(&format!("ulimit -v 600000; {script}")).ends();
         assert!(ended.status.code() == Some(2) && ended.stderr.contains(cause), "{script}: {ended:?}");
     }
+}
+
+const SAVED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/logs");
+
+#[test]
+fn a_diff_of_logs_compares_like_with_like() {
+    let desk = Desk::new();
+    let diff =
+        |before: &str, after: &str| desk.json(&format!("diff {SAVED}/{before}.log {SAVED}/{after}.log"));
+    let at_fixed_rate = diff("ycsb-target-before", "ycsb-target-after");
+    assert!(
+        at_fixed_rate["verdict"] == "slower" && at_fixed_rate["judged_by"] == "latency",
+        "{at_fixed_rate}"
+    );
+    for (before, after) in [
+        ("ycsb-timeseries-ok", "ycsb-timeseries-failed"),
+        ("goycsb-load-run-before", "goycsb-load-run-after"),
+        ("pgbench-modes-before", "pgbench-modes-after"),
+    ] {
+        let diff = diff(before, after);
+        assert_within(0.1, diff["throughput"]["change"].as_f64().unwrap(), -0.5, after);
+        assert_eq!(diff["verdict"], "slower", "{after}");
+    }
+}
+
+#[test]
+fn each_saved_log_is_one_run_at_its_own_rate() {
+    let desk = Desk::new();
+    for (log, name, rate, seconds) in [
+        ("sysbench-checkpoints.log", "sysbench, 8 threads", 1000.0, 60.0),
+        ("sysbench-checkpoints-intervals.log", "sysbench, 8 threads", 750.0, 20.0),
+        ("hammerdb5-console.log", "HammerDB, 8 threads", 1000.0, 120.0),
+        ("hammerdb-zero-tpm.log", "HammerDB", 20_000.0 / 60.0, 60.0),
+        ("goycsb-load-tail.log", "go-ycsb load", 5000.0, 60.0),
+        ("memtier-pasted.log", "memtier_benchmark, 4 threads", 200_000.0, 30.0),
+        ("memtier-prefixed.log", "memtier_benchmark, 4 threads", 200_000.0, 30.0),
+        ("memtier-out.json", "memtier_benchmark, 4 threads", 10_000.0, 3.0),
+        ("csv-second-tps-column.csv", "CSV", 1000.0, 10.0),
+        ("csv-units-in-cells.csv", "CSV", 1000.0, 3.0),
+    ] {
+        desk.run(&format!("hostprof-feed import {SAVED}/{log} -fo log.json"));
+        let [run] = Throughput::of(&desk.recording("log.json")).runs.try_into().expect(log);
+        assert_eq!(
+            (run.name().as_str(), run.seconds().round(), run.outages.len()),
+            (name, seconds, 0),
+            "{log}"
+        );
+        assert_within(0.1, run.mean(), rate, log);
+        assert_eq!(desk.report(&format!("{SAVED}/{log}")).0["throughput"]["name"], name);
+    }
+    assert_eq!(Throughput::of(&desk.recording("log.json")).runs[0].windows[0].mean_latency_s, Some(0.006));
+}
+
+#[test]
+fn what_is_no_benchmarks_log_is_refused_for_its_own_cause() {
+    let desk = Desk::new();
+    desk.run(&format!("touch empty.log; cp {SAVED}/{{sadf-disk-tps.csv,tpcc-mysql.log}} ."));
+    for (log, cause) in [
+        ("sadf-disk-tps.csv", "measures the host"),
+        ("tpcc-mysql.log", "output of tpcc-mysql"),
+        ("empty.log", "is empty"),
+    ] {
+        for command in ["hostprof report", "hostprof-feed import -o out.json"] {
+            let ended = desk.shell(&format!("{command} {log}")).ends();
+            assert!(ended.status.code() == Some(2) && ended.stderr.contains(cause), "{ended:?}");
+            assert!(!ended.stderr.contains("--report-interval"), "{ended:?}");
+        }
+    }
+}
+
+#[test]
+fn a_user_chooses_the_columns_of_an_ambiguous_table() {
+    let desk = Desk::new();
+    std::fs::write(desk.path("two.csv"), "Sekunde,time,old tps,new tps\n2,1,10,20\n4,2,10,20\n").unwrap();
+    assert!(desk.shell("hostprof report two.csv").ends().stderr.contains("--throughput-column"));
+    let import = "hostprof-feed import two.csv -o two.json --time-column sekunde --throughput-column";
+    assert!(desk.shell(&format!("{import} newer")).ends().stderr.contains("no header has"));
+    assert_eq!(
+        desk.run(&format!("{import} 'new tps'")),
+        "CSV: 20.00 transactions/s, 2 windows over 4.00 s\n"
+    );
 }

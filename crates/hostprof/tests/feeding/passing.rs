@@ -18,7 +18,7 @@ fn output_and_status_pass_through_unchanged() {
     let ended = desk.shell("hostprof-feed -- sh -c 'echo out; echo err >&2; exit 7'").ends();
     assert_eq!((ended.status.code(), ended.stdout.as_str()), (Some(7), "out\n"));
     assert!(ended.stderr.lines().any(|line| line == "err"), "{ended:?}");
-    assert!(ended.stderr.contains("no recorder is running") && ended.stderr.contains("--report-interval=1"));
+    assert!(ended.stderr.contains("no recorder is running") && ended.stderr.contains("exited with status 7"));
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn is_spacing(c: char) -> bool {
 /// Whether a cell such as `1,234` could be over a thousand as well as under.
 pub fn is_ambiguous(cell: &str) -> bool {
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    cell.split_once(['.', ',']).is_some_and(|(whole, rest)| {
+    without_unit(cell).0.split_once(['.', ',']).is_some_and(|(whole, rest)| {
         (1..=3).contains(&whole.len())
             && !whole.starts_with('0')
             && rest.len() == 3
@@ -59,6 +59,7 @@ pub fn is_ambiguous(cell: &str) -> bool {
 
 impl DecimalMark {
     pub fn shown_by(cell: &str, delimiter: u8) -> Option<Self> {
+        let (cell, _) = without_unit(cell);
         let last = cell.rfind(['.', ','])?;
         let (mark, other) = if cell[last..].starts_with('.') {
             (Self::Point, Self::Comma)
@@ -88,6 +89,16 @@ impl DecimalMark {
         let plain =
             if cell.contains(mark) { format!("{}.{fraction}", groups.concat()) } else { groups.concat() };
         plain.parse().ok().filter(|number| well_grouped && is_in_range(number))
+    }
+}
+
+/// A cell such as `6.0 ms` as its number and its unit, which may be empty.
+pub fn without_unit(cell: &str) -> (&str, &str) {
+    let number = cell.trim_end_matches(|c: char| c.is_alphabetic() || c == '/' || c.is_whitespace());
+    if number.ends_with(|c: char| c.is_ascii_digit()) {
+        (number, cell[number.len()..].trim())
+    } else {
+        (cell, "")
     }
 }
 

@@ -1,16 +1,15 @@
 //! Which column is which, from the words of the header.
 
 use super::cells::Splitter;
+use super::name::{Figure, Name};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Figure {
-    /// A rate, per this many seconds.
-    Per(f64),
-    /// The work since the row before.
-    Count,
+/// The columns of a CSV file, where the user has chosen them.
+#[derive(Clone, Debug, Default)]
+pub struct ColumnNames {
+    pub time: Option<String>,
+    pub throughput: Option<String>,
 }
 
-/// Lesser columns come with the factor that gives our unit.
 pub struct Columns {
     pub tool: &'static str,
     pub unit: &'static str,
@@ -19,85 +18,29 @@ pub struct Columns {
     pub seconds_per_step: f64,
     pub throughput: usize,
     pub figure: Figure,
-    /// The names of two columns that both look like the throughput.
-    pub rival: Option<String>,
-    pub queries: Option<(usize, f64)>,
-    pub clients: Option<(usize, f64)>,
-    pub mean_latency: Option<(usize, f64)>,
+    pub throughput_name: String,
+    /// The user has chosen the throughput's column.
+    pub is_chosen: bool,
+    /// Another column that looks like a throughput of this unit, and whether it looks just as likely.
+    pub rival: Option<(String, bool)>,
+    pub errors: Option<(usize, Figure)>,
+    pub queries: Option<usize>,
+    pub clients: Option<usize>,
+    pub mean_latency: Option<Latency>,
     /// Also which percentile it is.
-    pub percentile: Option<(usize, f64, f64)>,
+    pub percentile: Option<(Latency, f64)>,
 }
 
-/// A column's name as lower-case words.
-struct Name(Vec<String>);
-
-impl Name {
-    fn new(cell: &str) -> Self {
-        let spaced = cell.to_lowercase().replace('/', " per ");
-        Self(
-            spaced
-                .split(|c: char| !c.is_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .map(String::from)
-                .collect(),
-        )
-    }
-
-    fn has(&self, words: &[&str]) -> bool {
-        self.0.iter().any(|word| words.contains(&word.as_str()))
-    }
-
-    /// The length in seconds of the unit of time that the name mentions.
-    fn time_unit_s(&self) -> Option<f64> {
-        const UNITS: [(&[&str], f64); 6] = [
-            (&["ns", "nanoseconds"], 1e-9),
-            (&["us", "µs", "usec", "microsecond", "microseconds"], 1e-6),
-            (&["ms", "msec", "millis", "millisecond", "milliseconds"], 1e-3),
-            (&["s", "sec", "secs", "second", "seconds"], 1.0),
-            (&["min", "mins", "minute", "minutes"], 60.0),
-            (&["h", "hour", "hours"], 3600.0),
-        ];
-        UNITS.iter().find(|(words, _)| self.has(words)).map(|(_, seconds)| *seconds)
-    }
-
-    fn is_latency(&self) -> bool {
-        self.has(&["latency", "lat", "response"])
-    }
-
-    fn is_time(&self) -> bool {
-        let is_unit_alone = self.0.len() == 1 && self.time_unit_s().is_some();
-        let says_time = self.has(&["time", "timestamp", "datetime", "elapsed", "epoch", "ts", "t"]);
-        (says_time || is_unit_alone) && !self.is_latency() && !self.has(&["per"])
-    }
-
-    /// The unit and the kind of figure, if this is a throughput.
-    fn throughput(&self) -> Option<(&'static str, Figure)> {
-        const UNITS: [(&[&str], &str); 4] = [
-            (&["tps", "tpm", "transactions", "transaction", "txn", "txns", "tx", "trx"], "transactions"),
-            (&["qps", "queries"], "queries"),
-            (&["rps", "requests", "req", "reqs"], "requests"),
-            (&["ops", "op", "operations", "iops"], "operations"),
-        ];
-        let unit = UNITS.iter().find(|(words, _)| self.has(words)).map(|(_, unit)| *unit);
-        let figure = if self.is_latency() || self.has(&["error", "errors", "failed", "cumulative", "scaled"])
-        {
-            return None;
-        } else if self.has(&["per"]) && (unit.is_some() || self.has(&["throughput"])) {
-            Figure::Per(self.time_unit_s()?)
-        } else if self.has(&["tpm"]) {
-            Figure::Per(60.0)
-        } else if self.has(&["tps", "qps", "rps", "iops", "throughput", "rate"]) {
-            Figure::Per(1.0)
-        } else {
-            unit.filter(|_| self.0.len() == 1).map(|_| Figure::Count)?
-        };
-        Some((unit.unwrap_or("operations"), figure))
-    }
+#[derive(Clone, Copy)]
+pub struct Latency {
+    pub at: usize,
+    /// None if only the cells can say.
+    pub unit_s: Option<f64>,
 }
 
 impl Columns {
     /// None unless the line names a time and a throughput.
-    pub fn find(line: &str) -> Option<(Splitter, Self)> {
+    pub fn find(line: &str, chosen: &ColumnNames) -> Option<(Splitter, Self)> {
         // Most lines that come here are a tool's chatter, which mostly has values in it.
         if line.contains(['=', '{']) || line.contains(": ") || line.starts_with(|c: char| c.is_ascii_digit())
         {
@@ -108,29 +51,37 @@ impl Columns {
                 let mut splitter = Splitter::new(delimiter);
                 let mut names = Vec::new();
                 splitter.split(line, &mut names);
-                let columns = Self::named(&names)?;
+                let columns = Self::named(&names, chosen)?;
                 Some((splitter, columns))
             },
         )
     }
 
-    fn named(cells: &[String]) -> Option<Self> {
+    fn named(cells: &[String], chosen: &ColumnNames) -> Option<Self> {
         let names: Vec<_> = cells.iter().map(|cell| Name::new(cell)).collect();
         let position =
             |wanted: &dyn Fn(&Name) -> bool| names.iter().position(|name| name.0.len() <= 6 && wanted(name));
-        let time = position(&Name::is_time).or(position(&|name| name.0 == ["date"]))?;
-        let mut candidates: Vec<_> = names
-            .iter()
-            .enumerate()
-            .filter(|(at, name)| *at != time && name.0.len() <= 6)
-            .filter_map(|(at, name)| Some((at, name.throughput()?)))
-            .collect();
-        let rank = |(_, (unit, figure)): &(usize, (&str, Figure))| {
-            (*figure == Figure::Count, *unit != "transactions")
+        let find = |name: &String| cells.iter().position(|cell| cell.eq_ignore_ascii_case(name.trim()));
+        let time = match &chosen.time {
+            Some(name) => find(name)?,
+            None => position(&Name::is_time).or(position(&|name| name.0 == ["date"]))?,
+        };
+        let mut candidates: Vec<_> = match &chosen.throughput {
+            Some(name) => find(name)
+                .map(|at| vec![(at, names[at].throughput().unwrap_or(("operations", Figure::Per(1.0))))])?,
+            None if names.iter().any(Name::is_of_a_disk) => return None,
+            None => (names.iter().enumerate())
+                .filter(|(at, name)| *at != time && name.0.len() <= 6)
+                .filter_map(|(at, name)| Some((at, name.throughput()?)))
+                .collect(),
+        };
+        let rank = |(at, (unit, figure)): &(usize, (&str, Figure))| {
+            (!matches!(figure, Figure::Per(_)), names[*at].is_qualified(), *unit != "transactions")
         };
         candidates.sort_by_key(rank);
         let (throughput, (mut unit, mut figure)) = *candidates.first()?;
-        let rival = candidates.get(1).filter(|second| rank(second) == rank(&candidates[0]));
+        let is_tied = |other| rank(other) == rank(&candidates[0]);
+        let rival = candidates[1..].iter().find(|other| is_tied(other) || other.1 == (unit, figure));
 
         let mut tool = "CSV";
         if names[throughput].0 == ["interval", "qps"] {
@@ -139,13 +90,21 @@ impl Columns {
         } else if position(&|name| name.has(&["25th"])).is_some() && unit == "requests" {
             (tool, unit) = ("BenchBase", "transactions");
         }
-        let latency = |words: &[&str]| {
-            let at = position(&|name| name.is_latency() && name.has(words))?;
-            Some((at, names[at].time_unit_s()? * 1e6))
+        let latency = |wanted: &dyn Fn(&Name) -> bool| {
+            position(wanted).map(|at| Latency { at, unit_s: names[at].time_unit_s() })
         };
-        let percentile =
-            |words: &[&str], percentile| latency(words).map(|(at, factor)| (at, factor, percentile));
+        let percentile = |words: &[&str], percentile| {
+            latency(&|name| name.has(words) && (name.is_latency() || name.time_unit_s().is_some()))
+                .zip(Some(percentile))
+        };
+        let is_plain = |name: &Name| {
+            name.0.len() == 1 + usize::from(name.time_unit_s().is_some()) + usize::from(name.has(&["time"]))
+        };
         let queries = position(&|name| name.throughput() == Some(("queries", figure)));
+        let errors = position(&|name| {
+            matches!(&name.0[..], [word] | [word, _, _] if ["err", "errors", "failed", "failures"].contains(&word.as_str()))
+                && (name.0.len() == 1 || name.has(&["per"]) && name.time_unit_s() == Some(1.0))
+        });
         Some(Self {
             tool,
             unit,
@@ -154,17 +113,22 @@ impl Columns {
             seconds_per_step: names[time].time_unit_s().unwrap_or(1.0),
             throughput,
             figure,
-            rival: rival.map(|(at, _)| format!("{:?} and {:?}", cells[throughput], cells[*at])),
-            queries: queries.filter(|at| *at != throughput).map(|at| (at, 1.0)),
-            clients: position(&|name| name.0.len() == 1 && name.has(&["threads", "clients"]))
-                .map(|at| (at, 1.0)),
-            mean_latency: latency(&["average", "avg", "mean"]),
+            throughput_name: cells[throughput].clone(),
+            is_chosen: chosen.throughput.is_some(),
+            rival: rival.map(|rival| (cells[rival.0].clone(), is_tied(rival))),
+            errors: errors
+                .filter(|_| figure != Figure::Total)
+                .map(|at| (at, if names[at].0.len() == 1 { Figure::Count } else { Figure::Per(1.0) })),
+            queries: queries.filter(|at| *at != throughput && figure != Figure::Total),
+            clients: position(&|name| name.0.len() == 1 && name.has(&["threads", "clients"])),
+            mean_latency: latency(&|name| name.is_latency() && name.has(&["average", "avg", "mean"]))
+                .or(latency(&|name| name.is_latency() && is_plain(name))),
             percentile: percentile(&["95th", "p95", "95"], 95.0).or(percentile(&["99th", "p99", "99"], 99.0)),
         })
     }
 
     pub fn used(&self) -> impl Iterator<Item = usize> {
-        let latencies = [self.mean_latency.map(|(at, _)| at), self.percentile.map(|(at, ..)| at)];
-        [self.time, self.throughput].into_iter().chain(latencies.into_iter().flatten())
+        let latencies = self.mean_latency.into_iter().chain(self.percentile.map(|(latency, _)| latency));
+        [self.time, self.throughput].into_iter().chain(latencies.map(|latency| latency.at))
     }
 }

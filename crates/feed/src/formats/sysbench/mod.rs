@@ -1,9 +1,15 @@
 //! sysbench 0.4 to 1.1: text reports, the CSV and JSON hooks, and the summary.
 
+mod summary;
+
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
-use crate::scan::{Cursor, after, before, leading, past};
+use crate::scan::{Cursor, after, leading, past};
 use hostprof_recording::{Failure, FeedTotals, FeedWindow};
+use summary::{Summary, in_milliseconds};
+
+/// sysbench itself takes no more.
+const MOST_CHECKPOINTS: usize = 256;
 
 pub struct Sysbench {
     pub(super) runs: Runs,
@@ -11,24 +17,29 @@ pub struct Sysbench {
     /// The label and rates of the JSON object being read.
     object: Option<(f64, FeedWindow)>,
     summary: Option<Summary>,
-}
-
-#[derive(Default)]
-struct Summary {
-    totals: FeedTotals,
-    transactions: Option<f64>,
-    mebibytes_per_s: Option<f64>,
+    /// The summaries of `--report-checkpoints`, each of the time since the one before.
+    checkpoints: Vec<Summary>,
+    /// The next summary is a checkpoint's.
+    at_checkpoint: bool,
 }
 
 impl Default for Sysbench {
     fn default() -> Self {
-        Self { runs: Runs::new("sysbench", "transactions"), threads: None, object: None, summary: None }
+        Self {
+            runs: Runs::new("sysbench", "transactions"),
+            threads: None,
+            object: None,
+            summary: None,
+            checkpoints: Vec::new(),
+            at_checkpoint: false,
+        }
     }
 }
 
 impl Format for Sysbench {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
         if let Some((label_s, rates)) = self.text_row(line).or_else(|| self.csv_row(line)) {
+            self.label_mix(line, &rates, out);
             self.report(out, label_s, rates);
             return true;
         }
@@ -36,27 +47,35 @@ impl Format for Sysbench {
     }
 
     fn finish(&mut self, out: &mut Out) {
-        let Some(Summary { mut totals, transactions, mebibytes_per_s }) = self.summary.take() else { return };
-        if let Some(rate) = mebibytes_per_s {
-            (totals.ops, self.runs.next.unit) = (rate * totals.seconds, "MiB".into());
-        } else if let Some(transactions) = transactions {
-            totals.ops = transactions;
-        } else if totals.ops == 0.0 {
-            // The summary was cut off before its count.
-            return self.runs.end_with(out, None);
-        } else {
-            self.runs.next.unit = "events".into();
+        self.at_checkpoint = false;
+        let last = self.summary.take();
+        let mut parts = std::mem::take(&mut self.checkpoints);
+        if last.is_none() && parts.is_empty() {
+            return;
         }
-        self.runs.end_with(out, Some(FeedTotals { clients: self.threads, ..totals }));
+        let is_whole = last.as_ref().is_some_and(Summary::has_count);
+        parts.extend(last.filter(Summary::has_count));
+        let totals = summary::add_up(parts, &mut self.runs, out).filter(|_| is_whole);
+        self.runs.end_with(out, totals.map(|totals| FeedTotals { clients: self.threads, ..totals }));
     }
 
     fn advice(&self) -> &'static str {
-        "give sysbench --report-interval=1"
+        match self.runs.announced && !self.runs.next.labels.contains_key("threads") {
+            true => {
+                "sysbench started no test, as with prepare and cleanup; give the output of its run command"
+            }
+            false => "give sysbench --report-interval=1",
+        }
     }
 }
 
 impl Sysbench {
     fn report(&mut self, out: &mut Out, label_s: f64, rates: FeedWindow) {
+        // The reporter goes on after the last thread has ended, for as long as cleaning up takes.
+        if rates.clients == Some(0) && rates.ops == 0.0 && rates.queries.is_none_or(|queries| queries == 0.0)
+        {
+            return;
+        }
         if let Some(threads) = rates.clients.filter(|_| !self.runs.next.labels.contains_key("threads")) {
             self.runs.label("threads", threads);
         }
@@ -64,6 +83,18 @@ impl Sysbench {
         let started = self.threads.filter(|_| self.runs.announced && !self.runs.is_open());
         let clients = rates.clients.max(started).or(self.threads);
         self.runs.labelled_rates(out, label_s, FeedWindow { clients, ..rates });
+    }
+
+    fn label_mix(&mut self, row: &str, rates: &FeedWindow, out: &Out) {
+        if self.runs.announced || !self.runs.is_open() {
+            let mix = || {
+                let mut row = Cursor(past(row, "(r/w/o:")?);
+                summary::mix(row.number()?, row.field("/")?, rates.queries? / rates.ops)
+            };
+            mix()
+                .filter(|_| !out.hints.labels.contains_key("test"))
+                .inspect(|mix| self.runs.label("mix", mix));
+        }
     }
 
     fn text_row(&mut self, line: &str) -> Option<(f64, FeedWindow)> {
@@ -149,22 +180,26 @@ impl Sysbench {
     }
 
     fn banner(&mut self, line: &str, out: &mut Out) -> bool {
-        let has_version = past(line, "sysbench ").is_some_and(|rest| leading(rest).is_some());
+        let has_version = past(line, "sysbench ").is_some_and(|rest| rest.starts_with(char::is_numeric));
         if has_version && (line.contains("LuaJIT") || line.contains("evaluation benchmark")) {
             self.finish(out);
-            self.runs.announce();
+            self.runs.announce(out);
         } else if let Some(threads) = after(line, "Number of threads:") {
             self.finish(out);
-            self.runs.announce();
+            self.runs.announce(out);
             self.runs.label("threads", threads);
             self.threads = Some(threads as u32);
         } else if let Some(interval_s) = after(line, "Report intermediate results every") {
             self.runs.interval_s = Some(interval_s).filter(|interval_s| *interval_s > 0.0);
-        } else if line.contains("Target transaction rate:") {
+        } else if let Some(rate) = after(line, "Target transaction rate:") {
+            self.runs.label("rate", rate);
             self.runs.next.fixed_rate = true;
+        } else if line.contains("] Checkpoint report:") {
+            self.at_checkpoint = true;
         } else if line.contains("FATAL:") && self.runs.is_active() && !line.contains("forcing shutdown") {
             // With two spaces it is a message of PostgreSQL's, which another tool passes on.
             if !line.contains("FATAL:  ") || line.starts_with("FATAL: Connection") {
+                summary::add_up(std::mem::take(&mut self.checkpoints), &mut self.runs, out);
                 self.runs.fail(out, Failure::FatalError);
             }
         } else {
@@ -189,29 +224,15 @@ impl Sysbench {
             self.summary.get_or_insert_default();
             return true;
         }
-        let Some(Summary { totals, transactions, mebibytes_per_s }) = &mut self.summary else { return false };
-        let milliseconds = |marker| latency_us(past(line, marker).and_then(in_milliseconds));
-        if line.contains("Threads fairness:") {
-            self.finish(out);
-        } else if let Some(count) = after(line, "transactions:") {
-            *transactions = Some(count);
-        } else if let Some(count) = after(line, "queries:").or(after(line, "read/write requests:")) {
-            totals.queries = Some(count);
-        } else if let Some(count) = after(line, "ignored errors:").or(after(line, "deadlocks:")) {
-            totals.errors = Some(count);
-        } else if let Some(seconds) = after(line, "total time:").or(after(line, "time elapsed:")) {
-            totals.seconds = seconds;
-        } else if let Some(count) = after(line, "total number of events:") {
-            totals.ops = count;
-        } else if let Some(rate) = after(line, "MiB/s:").or(before(line, "MiB/s")) {
-            *mebibytes_per_s.get_or_insert(0.0) += rate;
-        } else if line.contains("avg:") {
-            totals.mean_latency_us = milliseconds("avg:");
-        } else if let Some(percentile) = before(line, "th percentile:").or(before(line, "percentile:")) {
-            totals.percentile_latency_us = milliseconds("percentile:");
-            self.runs.next.percentile = Some(percentile);
+        let Some(summary) = &mut self.summary else { return false };
+        if !line.contains("Threads fairness:") {
+            return summary.line(line);
+        }
+        if std::mem::take(&mut self.at_checkpoint) {
+            self.checkpoints.extend(self.summary.take());
+            self.checkpoints.truncate(MOST_CHECKPOINTS);
         } else {
-            return false;
+            self.finish(out);
         }
         true
     }
@@ -224,9 +245,4 @@ fn row_latency(row: &mut Cursor) -> Option<(f64, f64)> {
     let percentile = leading(&head[head.rfind([',', '('])? + 1..])?.0;
     row.0 = rest.strip_prefix(')')?;
     Some((percentile, row.field(":").or_else(|| in_milliseconds(past(head, "response time:")?))?))
-}
-
-/// One build of 0.5 prints microseconds.
-fn in_milliseconds(text: &str) -> Option<f64> {
-    leading(text).map(|(number, unit)| if unit.starts_with("us") { number / 1e3 } else { number })
 }

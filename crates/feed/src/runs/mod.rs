@@ -1,44 +1,15 @@
 //! The bookkeeping that all formats share: which run a report belongs to, and when runs start and end.
 
+mod open;
+mod out;
+
 use crate::Event;
-use crate::command::Hints;
-use crate::scan::microseconds;
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedTotals, FeedWindow};
-use std::collections::BTreeMap;
+use open::Open;
+pub use out::Out;
 
 /// More load generators than this do not share one stream.
 const MOST_OPEN_RUNS: usize = 64;
-/// In a longer run one window hardly counts, and the rounding of all the others adds up.
-const SHORT_RUN_WINDOWS: f64 = 60.0;
-/// Labels above this are Unix times.
-const EARLIEST_UNIX_TIME_S: f64 = 1e9;
-
-/// What the formats of one stream write to.
-#[derive(Default)]
-pub struct Out {
-    pub events: Vec<Event>,
-    pub hints: Hints,
-    /// When the line arrived. None for a saved log.
-    pub now_s: Option<f64>,
-    pub line_number: u64,
-    pub runs_started: u64,
-    /// The Unix time at which a run started, for the logs that say.
-    pub unix_starts_us: BTreeMap<u64, i64>,
-    /// The first assumption that had to be made, which the user should know.
-    pub warning: Option<String>,
-    /// The first thing that could not be read without guessing.
-    pub error: Option<String>,
-}
-
-impl Out {
-    pub fn warn(&mut self, text: &str) {
-        self.warning.get_or_insert_with(|| text.into());
-    }
-
-    pub fn refuse(&mut self, text: String) {
-        self.error.get_or_insert(format!("line {}: {text}", self.line_number));
-    }
-}
 
 /// The runs of one tool.
 pub struct Runs {
@@ -50,26 +21,11 @@ pub struct Runs {
     pub announced: bool,
     /// Among rates, the errors are a count.
     pub counts_errors: bool,
+    /// Why the run has failed, unless it goes on to do work or prints its totals.
+    pub trouble: Option<Failure>,
     blank: Feed,
     /// The one that reported last is last.
     open: Vec<Open>,
-}
-
-struct Open {
-    id: u64,
-    /// The label of the run's time zero.
-    origin_s: f64,
-    last_s: f64,
-    pace_s: f64,
-    /// How far the other runs have got since this one reported.
-    silent_s: f64,
-    /// A first report of rates, until the second shows how long its window was.
-    held: Option<FeedWindow>,
-    counts_errors: bool,
-    /// The most that it has reported.
-    clients: Option<u32>,
-    reported: FeedTotals,
-    latest_rate: f64,
 }
 
 impl Runs {
@@ -83,16 +39,32 @@ impl Runs {
             interval_s: None,
             announced: false,
             counts_errors: false,
+            trouble: None,
             blank,
             open: Vec::new(),
         }
     }
 
     /// The tool has started anew.
-    pub fn announce(&mut self) {
+    pub fn announce(&mut self, out: &mut Out) {
+        self.fail_if_in_trouble(out);
         (self.next, self.interval_s, self.announced) = (self.blank.clone(), None, true);
     }
 
+    fn fail_if_in_trouble(&mut self, out: &mut Out) {
+        if let Some(why) = self.trouble.take().filter(|_| self.is_active()) {
+            self.fail(out, why);
+        }
+    }
+
+    /// Says that the current run has done all its work.
+    pub fn complete(&mut self) {
+        if let Some(run) = self.open.last_mut() {
+            run.is_complete = true;
+        }
+    }
+
+    /// `value` is a number, a word of ours, or a name that the user chose: never the tool's free text.
     pub fn label(&mut self, key: &str, value: impl ToString) {
         self.next.labels.insert(key.into(), value.to_string().chars().take(100).collect());
     }
@@ -121,22 +93,12 @@ impl Runs {
         let (id, mut feed) = (out.runs_started, self.next.clone());
         if out.hints.tool == Some(&feed.tool) {
             feed.labels.extend(out.hints.labels.clone());
+            feed.fixed_rate |= out.hints.fixed_rate;
         }
         out.runs_started += 1;
         out.events.push(Event::Start { id, feed });
         self.announced = false;
-        self.open.push(Open {
-            id,
-            origin_s,
-            last_s: origin_s,
-            pace_s: 0.0,
-            silent_s: 0.0,
-            held: None,
-            counts_errors: self.counts_errors,
-            clients: None,
-            reported: FeedTotals::default(),
-            latest_rate: 0.0,
-        });
+        self.open.push(Open::new(id, origin_s, self.counts_errors));
     }
 
     /// Adds a window of counts to the current run, which starts with its first window.
@@ -188,6 +150,9 @@ impl Runs {
     }
 
     fn first_labelled_rates(&mut self, out: &mut Out, label_s: f64, rates: FeedWindow) {
+        if self.is_open() {
+            self.fail_if_in_trouble(out);
+        }
         self.start(out, 0.0);
         let run = self.open.last_mut().expect("just started");
         (run.last_s, run.held) = (label_s, Some(rates));
@@ -197,7 +162,12 @@ impl Runs {
     }
 
     /// Ends the run that has got furthest. With none open, `totals` make a run of their own.
-    pub fn end(&mut self, out: &mut Out, end: FeedEnd) {
+    pub fn end(&mut self, out: &mut Out, mut end: FeedEnd) {
+        let trouble = self.trouble.take().filter(|_| end.totals.is_none() && self.is_active());
+        end.failure = end.failure.or(trouble);
+        end.totals = end
+            .totals
+            .filter(|totals| totals.seconds > 0.0 && totals.seconds < 1e10 && totals.ops.is_finite());
         if !self.is_open() && (end.totals.is_some() || end.failure.is_some()) {
             self.start(out, 0.0);
         }
@@ -211,18 +181,24 @@ impl Runs {
     }
 
     pub fn end_with(&mut self, out: &mut Out, totals: Option<FeedTotals>) {
-        let totals =
-            totals.filter(|totals| totals.seconds > 0.0 && totals.seconds < 1e10 && totals.ops.is_finite());
-        self.end(out, FeedEnd { totals, labels: self.next.labels.clone(), ..FeedEnd::default() });
+        self.end(out, self.ending(totals));
+    }
+
+    /// An end with the labels that are known by now.
+    pub fn ending(&self, totals: Option<FeedTotals>) -> FeedEnd {
+        FeedEnd { totals, labels: self.next.labels.clone(), ..FeedEnd::default() }
     }
 
     pub fn fail(&mut self, out: &mut Out, why: Failure) {
         self.end(out, FeedEnd { failure: Some(why), ..FeedEnd::default() });
     }
 
-    pub fn end_all(&mut self, out: &mut Out, failure: Option<Failure>) {
+    pub fn end_all(&mut self, out: &mut Out) {
+        if !self.is_open() {
+            return self.fail_if_in_trouble(out);
+        }
         for run in self.open.drain(..) {
-            run.close(out, FeedEnd { failure: failure.clone(), ..FeedEnd::default() });
+            run.close(out, FeedEnd { failure: self.trouble.clone(), ..FeedEnd::default() });
         }
     }
 
@@ -231,74 +207,6 @@ impl Runs {
         if let Some(run) = self.open.last() {
             run.note_unix_start(out);
         }
-    }
-}
-
-impl Open {
-    fn emit(&mut self, out: &mut Out, start_s: f64, end_s: f64, counts: FeedWindow) {
-        let (start_us, end_us) = (microseconds(start_s - self.origin_s), microseconds(end_s - self.origin_s));
-        self.clients = self.clients.max(counts.clients);
-        self.reported.ops += counts.ops;
-        self.reported.seconds += end_s - start_s;
-        self.reported.queries = counts.queries.map(|queries| queries + self.reported.queries.unwrap_or(0.0));
-        self.latest_rate = counts.ops / (end_s - start_s);
-        out.events.push(Event::Window(FeedWindow { feed: self.id, start_us, end_us, ..counts }));
-        (self.last_s, self.pace_s) = (self.last_s.max(end_s), end_s - start_s);
-    }
-
-    fn release(&mut self, out: &mut Out, interval_s: f64) {
-        let Some(rates) = self.held.take() else { return };
-        // A first report that is far from zero is of a log's tail, or came after slow connecting.
-        if self.last_s > 1.5 * interval_s {
-            self.origin_s = self.last_s - interval_s;
-            self.note_unix_start(out);
-            if rates.ops == 0.0 {
-                self.pace_s = interval_s;
-                return;
-            }
-        }
-        self.emit_rates(out, self.origin_s, self.last_s, rates);
-    }
-
-    fn emit_rates(&mut self, out: &mut Out, start_s: f64, end_s: f64, rates: FeedWindow) {
-        let counted_errors = rates.errors.filter(|_| self.counts_errors);
-        let counts = times(rates, end_s - start_s);
-        // sysbench counts the threads that are left as it prints, and at the end they are leaving.
-        let (errors, clients) = (counted_errors.or(counts.errors), self.clients.max(counts.clients));
-        self.emit(out, start_s, end_s, FeedWindow { errors, clients, ..counts });
-    }
-
-    fn note_unix_start(&self, out: &mut Out) {
-        if self.origin_s > EARLIEST_UNIX_TIME_S && out.now_s.is_none() {
-            out.unix_starts_us.insert(self.id, microseconds(self.origin_s));
-        }
-    }
-
-    /// Most tools end without reporting their last window, which a short run's mean would miss.
-    /// The totals show what it held, if every earlier window is known.
-    fn emit_last_window(&mut self, out: &mut Out, totals: &FeedTotals) {
-        let (seconds, ops) = (totals.seconds - self.reported.seconds, totals.ops - self.reported.ops);
-        let is_whole = (self.last_s - self.origin_s - self.reported.seconds).abs() < 1e-3;
-        // In a sliver of a window, a small error in the count is a wild rate.
-        let is_telling = match seconds / self.pace_s {
-            0.5..2.0 => ops > 0.0,
-            0.2..0.5 => (0.5..1.5).contains(&(ops / seconds / self.latest_rate)),
-            _ => false,
-        };
-        if is_whole && is_telling && self.reported.seconds < SHORT_RUN_WINDOWS * self.pace_s {
-            let queries =
-                totals.queries.zip(self.reported.queries).map(|(all, reported)| (all - reported).max(0.0));
-            let counts = FeedWindow { ops, queries, clients: self.clients, ..FeedWindow::default() };
-            self.emit(out, self.last_s, self.last_s + seconds, times(counts, 1.0));
-        }
-    }
-
-    fn close(mut self, out: &mut Out, end: FeedEnd) {
-        self.release(out, if self.last_s > EARLIEST_UNIX_TIME_S { 1.0 } else { self.last_s });
-        end.totals.as_ref().inspect(|totals| self.emit_last_window(out, totals));
-        let seconds =
-            (self.last_s - self.origin_s).max(end.totals.as_ref().map_or(0.0, |totals| totals.seconds));
-        out.events.push(Event::End(FeedEnd { feed: self.id, at_us: microseconds(seconds), ..end }));
     }
 }
 
