@@ -91,7 +91,7 @@ impl JsonLines {
         }
         out.events.extend(line.mark.map(|name| Event::Mark(Mark { at_us: 0, name })));
         if line.failed {
-            (self.runs.trouble, self.runs.announced) = (Some(Failure::FatalError), true);
+            (self.runs.trouble, self.runs.announced) = (Some(Failure::FatalError), !self.runs.is_open());
             self.finish(out);
             self.has_failed = true;
         }

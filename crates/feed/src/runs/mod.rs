@@ -168,8 +168,11 @@ impl Runs {
         end.totals = end
             .totals
             .filter(|totals| totals.seconds > 0.0 && totals.seconds < 1e10 && totals.ops.is_finite());
-        if !self.is_open() && (end.totals.is_some() || end.failure.is_some()) {
+        // A run with no summary is still open when the next one fails to start, and is not to blame.
+        let failed_to_start = self.announced && end.failure.is_some() && end.totals.is_none();
+        if failed_to_start || !self.is_open() && (end.totals.is_some() || end.failure.is_some()) {
             self.start(out, 0.0);
+            return self.open.pop().expect("just started").close(out, end);
         }
         let seconds = end.totals.as_ref().map_or(f64::MAX, |totals| totals.seconds);
         let distance = |run: &Open| (seconds.min(1e9) - (run.last_s - run.origin_s)).abs();
@@ -194,8 +197,8 @@ impl Runs {
     }
 
     pub fn end_all(&mut self, out: &mut Out) {
-        if !self.is_open() {
-            return self.fail_if_in_trouble(out);
+        if self.announced {
+            self.fail_if_in_trouble(out);
         }
         for run in self.open.drain(..) {
             run.close(out, FeedEnd { failure: self.trouble.clone(), ..FeedEnd::default() });

@@ -40,6 +40,22 @@ fn each_tools_own_last_words_fail_its_run() {
 }
 
 #[test]
+fn a_start_that_fails_is_not_blamed_on_the_run_before() {
+    for last_words in ["FATAL: Lost connection\nFATAL: again\n", "Segmentation fault\n"] {
+        let second = SYSBENCH_BANNER.replace("threads: 4", "threads: 256");
+        let log = [SYSBENCH_BANNER, &sysbench_row(1, 5.0), &second, last_words].concat();
+        let mut import = Import::default();
+        import.read("log", log.as_bytes()).unwrap();
+        let Throughput { runs, failed_starts, .. } = Throughput::of(&import.finish().recording());
+        let [start] = failed_starts.try_into().unwrap();
+        assert_eq!(
+            (&runs[0].failure, start.labels["threads"].as_str(), start.retried),
+            (&None, "256", false)
+        );
+    }
+}
+
+#[test]
 fn a_pgbench_summary_of_an_aborted_run_is_failed() {
     let summary = |before: &str, processed: &str| {
         let log = format!(

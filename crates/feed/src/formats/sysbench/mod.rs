@@ -21,6 +21,8 @@ pub struct Sysbench {
     checkpoints: Vec<Summary>,
     /// The next summary is a checkpoint's.
     at_checkpoint: bool,
+    /// Nothing has reported or started since the last fatal error.
+    has_failed: bool,
 }
 
 impl Default for Sysbench {
@@ -32,6 +34,7 @@ impl Default for Sysbench {
             summary: None,
             checkpoints: Vec::new(),
             at_checkpoint: false,
+            has_failed: false,
         }
     }
 }
@@ -79,6 +82,7 @@ impl Sysbench {
         if let Some(threads) = rates.clients.filter(|_| !self.runs.next.labels.contains_key("threads")) {
             self.runs.label("threads", threads);
         }
+        self.has_failed = false;
         // A first report may be the last too, and miss the threads that have ended.
         let started = self.threads.filter(|_| self.runs.announced && !self.runs.is_open());
         let clients = rates.clients.max(started).or(self.threads);
@@ -184,11 +188,12 @@ impl Sysbench {
         if has_version && (line.contains("LuaJIT") || line.contains("evaluation benchmark")) {
             self.finish(out);
             self.runs.announce(out);
+            self.has_failed = false;
         } else if let Some(threads) = after(line, "Number of threads:") {
             self.finish(out);
             self.runs.announce(out);
             self.runs.label("threads", threads);
-            self.threads = Some(threads as u32);
+            (self.threads, self.has_failed) = (Some(threads as u32), false);
         } else if let Some(interval_s) = after(line, "Report intermediate results every") {
             self.runs.interval_s = Some(interval_s).filter(|interval_s| *interval_s > 0.0);
         } else if let Some(rate) = after(line, "Target transaction rate:") {
@@ -200,7 +205,10 @@ impl Sysbench {
             // With two spaces it is a message of PostgreSQL's, which another tool passes on.
             if !line.contains("FATAL:  ") || line.starts_with("FATAL: Connection") {
                 summary::add_up(std::mem::take(&mut self.checkpoints), &mut self.runs, out);
-                self.runs.fail(out, Failure::FatalError);
+                // Each thread prints one, and the others would end the runs that are open beside it.
+                if !std::mem::replace(&mut self.has_failed, true) {
+                    self.runs.fail(out, Failure::FatalError);
+                }
             }
         } else {
             return false;
