@@ -8,6 +8,9 @@ use crate::threads::{Blame, runqueue};
 /// Neighbours that have less of the target's run-queue time than this give way to it, as those of
 /// low priority do, and to the load generator as well.
 const COMPETING: f64 = 0.1;
+/// About the longest that a thread waits for a CPU at a time. Connections that get no reply within
+/// it, as under a long think time, are not held up.
+const LONGEST_WAIT_S: f64 = 0.05;
 
 /// The part of `outside`, the time in which requests had no thread of the target, that they spent
 /// in a generator that was waiting for a CPU, by who had the CPU.
@@ -22,7 +25,9 @@ pub fn queueing(ledger: &Ledger, run: &Stretch, outside: f64) -> Vec<Blame> {
     let threads = threads(ledger, run, awake);
     // A thread that drives many connections holds up every one whose reply it has not read.
     let clients = run.work.as_ref().and_then(|work| work.clients);
-    let each = clients.zip(threads).map_or(1.0, |(clients, threads)| (clients / threads).max(1.0));
+    let in_one_wait = ledger.ops / ledger.seconds * LONGEST_WAIT_S;
+    let each =
+        clients.zip(threads).map_or(1.0, |(clients, threads)| (clients.min(in_one_wait) / threads).max(1.0));
     let lost = (outside.min(awake * each) * queued / awake).max(queued.min(outside));
 
     let mut rivals = ledger.client_rivals.clone().unwrap_or_else(|| {

@@ -245,6 +245,13 @@ fn a_starved_generator_holds_up_every_connection_of_its_thread() {
 }
 
 #[test]
+fn a_starved_generator_does_not_hold_up_connections_that_are_thinking() {
+    let server = Server::new(1000.0, 1000.0).awaits_clients(999.5).runs(PARSES, 0.5);
+    let budget = server.generator(1, 0.1, Rival::Process("gzip".into()), 0.3).budget();
+    assert!(budget.causes[0].cause == Cause::Client && budget.causes[0].share > 0.98, "{budget:#?}");
+}
+
+#[test]
 fn a_spin_for_the_logs_flush_is_fsync() {
     let after = halved().runs("log_write_up_to ha_commit_trans dispatch_command", 2.0);
     let after = after
