@@ -8,8 +8,9 @@ use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, So
 use hostprof_analyze::throughput::Throughput;
 use hostprof_analyze::views::{self, Subject};
 use hostprof_feed::{Import, Live};
+use hostprof_known::harmless;
+use hostprof_recording::Recording;
 use hostprof_recording::splice::Join;
-use hostprof_recording::{Recording, redact};
 use hostprof_render::text::{self, Detail};
 use hostprof_render::{Terminal, export, html, json};
 
@@ -80,12 +81,11 @@ pub fn log(bytes: &[u8]) -> Option<Source> {
 /// A command line, one word to a line.
 pub fn arguments(bytes: &[u8]) {
     let words: Vec<String> = String::from_utf8_lossy(bytes).lines().map(Into::into).collect();
-    redact::command(&words);
+    harmless::command(&words);
     for pair in words.windows(2) {
-        redact::option(&pair[0], &pair[1]);
+        harmless::label(&pair[0], &pair[1]);
     }
     for word in &words {
-        redact::url(word);
         drop(hostprof_poll::Address::parse(word));
     }
 }

@@ -89,8 +89,6 @@ impl Server for MySql {
     }
 
     fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>> {
-        Ok(settings::keep(
-            self.pairs("SHOW GLOBAL VARIABLES")?.into_iter().map(|(name, value)| (name, value, false)),
-        ))
+        Ok(settings::keep(self.pairs("SHOW GLOBAL VARIABLES")?))
     }
 }

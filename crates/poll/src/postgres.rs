@@ -4,7 +4,8 @@ use crate::address::{Address, Tls};
 use crate::{Reading, Server, TIMEOUT, passwords, settings, tls};
 use anyhow::Context;
 use postgres::config::SslMode;
-use postgres::{Client, SimpleQueryMessage, SimpleQueryRow};
+use postgres::error::SqlState;
+use postgres::{Client, NoTls, SimpleQueryMessage, SimpleQueryRow};
 use std::collections::BTreeMap;
 use std::path::Path;
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -30,15 +31,16 @@ pub struct Postgres {
 impl Postgres {
     pub fn connect(address: &Address) -> anyhow::Result<Self> {
         let address = address.clone().or_from_environment(&VARIABLES)?;
-        let (user, port) = (address.user_or_login(), address.port.unwrap_or(5432));
+        let socket = address.socket.as_deref().and_then(Path::to_str).or(address.host.as_deref());
+        // libpq takes the socket's directory, and the other servers' clients the socket itself.
+        let (host, port) = match socket.and_then(|path| path.rsplit_once("/.s.PGSQL.")) {
+            Some((directory, port)) => (Some(directory), port.parse().ok()),
+            None => (socket, address.port),
+        };
+        let (user, port) = (address.user_or_login(), port.unwrap_or(5432));
         let has_socket = |directory: &&str| Path::new(directory).join(format!(".s.PGSQL.{port}")).exists();
         let usual = || ["/run/postgresql", "/tmp"].into_iter().find(has_socket).unwrap_or("localhost");
-        let host = address
-            .socket
-            .as_deref()
-            .and_then(Path::to_str)
-            .or(address.host.as_deref())
-            .unwrap_or_else(usual);
+        let host = host.unwrap_or_else(usual);
         let is_socket = host.starts_with('/');
         let database = address.database.as_deref().unwrap_or("postgres");
         let file = passwords::read(address.option_file.as_deref(), ".pgpass")?;
@@ -63,6 +65,16 @@ impl Postgres {
         }
         let client =
             config.connect(MakeRustlsConnect::new(tls::config(mode, address.authority_file.as_deref())?));
+        let client = client.or_else(|error| {
+            // As libpq does where the handshake fails, or pg_hba.conf allows only plain connections.
+            let is_worth_retry =
+                error.code().is_none_or(|code| *code == SqlState::INVALID_AUTHORIZATION_SPECIFICATION);
+            if mode == Tls::Preferred && is_worth_retry {
+                config.ssl_mode(SslMode::Disable).connect(NoTls).map_err(|_| error)
+            } else {
+                Err(error)
+            }
+        });
         let client = client.with_context(|| {
             format!("cannot log in at {host}:{port} (a password comes from PGPASSWORD or ~/.pgpass)")
         })?;
@@ -104,12 +116,12 @@ impl Server for Postgres {
 
     fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>> {
         let rows = self.rows(&format!(
-            "SELECT name, current_setting(name), vartype <> 'string'{} FROM pg_settings WHERE source <> 'client'",
+            "SELECT name, current_setting(name){} FROM pg_settings WHERE source <> 'client'",
             self.publish
         ))?;
         let setting = |row: &SimpleQueryRow| match (row.get(0)?, row.get(1)?) {
-            ("server_version", value) => Some(("version".into(), value.into(), true)),
-            (name, value) => Some((name.into(), value.into(), row.get(2)? == "t")),
+            ("server_version", value) => Some(("version".into(), value.into())),
+            (name, value) => Some((name.into(), value.into())),
         };
         Ok(settings::keep(rows.iter().filter_map(setting)))
     }

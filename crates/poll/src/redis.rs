@@ -87,6 +87,6 @@ impl Server for Redis {
             .ok();
         self.own_commands += f64::from(config.is_some());
         let all = config.into_iter().flatten().chain(version.map(|version| ("version".into(), version)));
-        Ok(settings::keep(all.map(|(name, value)| (name, value, false))))
+        Ok(settings::keep(all))
     }
 }

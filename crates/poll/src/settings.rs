@@ -1,6 +1,6 @@
 //! Which of a server's settings are worth keeping, and safe to.
 
-use hostprof_recording::redact;
+use hostprof_known::harmless;
 use std::collections::BTreeMap;
 
 /// Parts of the names of settings that differ between any two servers or any two moments.
@@ -18,51 +18,15 @@ const NOISE: [&str; 12] = [
     "log_basename",
     "timestamp",
 ];
-/// Words in the names of settings whose values are keywords, though of no fixed list.
-const KEYWORD_VALUED: [&str; 24] = [
-    "algorithm",
-    "appendfsync",
-    "buffering",
-    "charset",
-    "character",
-    "collation",
-    "compression",
-    "doublewrite",
-    "engine",
-    "flush",
-    "format",
-    "handling",
-    "image",
-    "isolation",
-    "level",
-    "libraries",
-    "limit",
-    "method",
-    "mode",
-    "policy",
-    "save",
-    "switch",
-    "type",
-    "version",
-];
 
-/// `is_typed` says that the server itself allows only a number or a keyword.
-pub fn keep(settings: impl IntoIterator<Item = (String, String, bool)>) -> BTreeMap<String, String> {
-    let kept = settings.into_iter().filter_map(|(name, value, is_typed)| {
+pub fn keep(settings: impl IntoIterator<Item = (String, String)>) -> BTreeMap<String, String> {
+    let kept = settings.into_iter().flat_map(split_switches).filter_map(|(name, value)| {
+        let value = harmless::variable(&name, &value);
         let is_noise =
             NOISE.iter().any(|noise| name.contains(noise)) || name == "port" || value.contains('/');
-        let is_harmless =
-            is_typed || is_keywords(&name, &value) || redact::option(&name, &value) != redact::HIDDEN;
-        // Even whether a password is empty is not ours to tell.
-        let may_be_secret = !is_typed && redact::option(&name, "1") == redact::HIDDEN;
-        (is_harmless && !is_noise && !may_be_secret).then_some((name, value))
+        (!is_noise).then_some((name, value))
     });
-    kept.flat_map(split_switches).collect()
-}
-
-fn is_keywords(name: &str, value: &str) -> bool {
-    let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || " _-.,=+~".contains(c));
-    is_plain && (value.is_empty() || name.split(['_', '-']).any(|word| KEYWORD_VALUED.contains(&word)))
+    kept.collect()
 }
 
 /// `optimizer_switch` holds dozens of flags, of which a diff should show the one that changed.

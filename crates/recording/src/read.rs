@@ -1,8 +1,9 @@
 //! Reads a recording, however it is laid out or compressed, and up to the last whole entry if it is cut short.
 
-use crate::{Entry, FORMAT, Header, Recording, VERSION};
+use crate::{Entry, FORMAT, Header, Recording, VERSION, redact};
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use std::borrow::Cow;
 use std::fmt;
 
 #[derive(Debug, thiserror::Error)]
@@ -92,7 +93,7 @@ impl<'de, F: FnMut(Entry) -> Result<(), String>> Visitor<'de> for &mut Document<
             match (key, &mut self.take) {
                 (Key::Format, _) => self.format = Some(map.next_value()?),
                 (Key::Version, _) => self.version = Some(map.next_value()?),
-                (Key::Header, Some(_)) => self.header = Some(map.next_value()?),
+                (Key::Header, Some(_)) => self.header = Some(redact::header(map.next_value()?)),
                 (Key::Entries, Some(take)) => map.next_value_seed(Entries(take))?,
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }
@@ -120,7 +121,7 @@ impl<'de, F: FnMut(Entry) -> Result<(), String>> Visitor<'de> for Entries<F> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
         while let Some(entry) = entries.next_element()? {
-            self.0(entry).map_err(A::Error::custom)?;
+            self.0(redact::entry(Cow::Owned(entry)).into_owned()).map_err(A::Error::custom)?;
         }
         Ok(())
     }

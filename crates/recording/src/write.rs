@@ -1,6 +1,7 @@
 //! Appends to a recording so that the file is a whole JSON document after every write.
 
-use crate::{Entry, FORMAT, Header, VERSION};
+use crate::{Entry, FORMAT, Header, VERSION, redact};
+use std::borrow::Cow;
 use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -29,7 +30,7 @@ pub struct Writer {
 impl Writer {
     /// Starts a recording in an empty file.
     pub fn new(file: File, header: &Header) -> io::Result<Self> {
-        let header = serde_json::to_string(header)?;
+        let header = serde_json::to_string(&redact::header(header.clone()))?;
         let opening = format!(r#"{{"format":"{FORMAT}","version":{VERSION},"header":{header},"entries":["#);
         let mut writer = Self { file, body_bytes: 0, has_entries: false, buffer: opening.into_bytes() };
         writer.write_buffer()?;
@@ -41,7 +42,7 @@ impl Writer {
         self.buffer.clear();
         for (index, entry) in entries.iter().enumerate() {
             self.buffer.extend(if self.has_entries || index > 0 { ",\n" } else { "\n" }.as_bytes());
-            serde_json::to_writer(&mut self.buffer, entry)?;
+            serde_json::to_writer(&mut self.buffer, &redact::entry(Cow::Borrowed(entry)))?;
         }
         self.write_buffer().inspect_err(|_| self.restore_closing())?;
         self.has_entries |= !entries.is_empty();

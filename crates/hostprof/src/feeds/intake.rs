@@ -3,7 +3,7 @@
 use super::origin::Origin;
 use super::{now_us, printable};
 use hostprof_feed::Event;
-use hostprof_recording::{Entry, Failure, Feed, FeedEnd, FeedWindow, Mark, Notice, Settings, Side};
+use hostprof_recording::{Entry, Failure, Feed, FeedEnd, FeedWindow, Mark, Notice, Settings, Side, redact};
 use std::collections::{BTreeMap, VecDeque};
 
 /// Keeps a feed from overwriting what the recorder measured itself.
@@ -89,7 +89,7 @@ fn tidy(text: &str) -> String {
 }
 
 fn tidy_labels(labels: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    labels.iter().map(|(key, value)| (tidy(key), tidy(value))).collect()
+    labels.iter().map(|(key, value)| redact::label(&tidy(key), &tidy(value))).collect()
 }
 
 impl Intake {

@@ -88,9 +88,14 @@ pub(super) fn peek_status(pid: Pid) -> Option<ExitStatus> {
     }
 }
 
+/// A program's name for a message. By mistake it may be a whole command, or `PGPASSWORD=...`.
+pub fn shown(program: &OsStr) -> String {
+    hostprof_recording::redact::command(&[program.to_string_lossy().into_owned()]).concat()
+}
+
 /// Before a recording is begun for it.
 fn check_exists(program: &OsStr) -> anyhow::Result<()> {
-    let name = program.display();
+    let name = shown(program);
     if program.as_encoded_bytes().contains(&b'/') {
         Path::new(program).metadata().with_context(|| format!("cannot run {name}"))?;
     } else if std::env::var_os("PATH")

@@ -1,6 +1,7 @@
 //! The options of every command that runs a recorder.
 
-use super::{Parties, Plan};
+use super::{Parties, Plan, say};
+use hostprof_recording::redact;
 use std::time::Duration;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
@@ -42,7 +43,16 @@ fn parse_interval(text: &str) -> Result<Duration, String> {
 
 pub fn parse_label(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
-        Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().into(), value.trim().into())),
+        Some((key, value)) if !key.trim().is_empty() => {
+            let (key, kept) = redact::label(key.trim(), value.trim());
+            if kept != value.trim() {
+                say(&format!(
+                    "the label {key} is stored as {kept}, since its value may hold a secret; \
+                     a key such as build, variant or note keeps any plain words"
+                ));
+            }
+            Ok((key, kept))
+        }
         _ => Err("write it as KEY=VALUE, such as threads=64".into()),
     }
 }

@@ -1,10 +1,13 @@
 //! `poll`: logins, settings and restarts.
 
 use crate::fixture::{Desk, wait_until};
+use hostprof_recording::redact::HIDDEN;
 use hostprof_testbed::servers::Server;
+use std::collections::BTreeMap;
 use std::net::TcpListener;
 
 const PASSWORD: &str = "hunter2-of-the-test";
+const DIGITS: &str = "80771234519";
 
 /// An authority, and a certificate of it for `localhost`. Gives the paths of both and of the key.
 fn certificates(desk: &Desk) -> [String; 3] {
@@ -151,4 +154,132 @@ fn a_diff_shows_the_setting_that_was_changed_between_two_runs() {
     let [setting] = changed[..] else { panic!("{changed:?}") };
     let shown = ["name", "before", "after"].map(|key| setting[key].as_str().unwrap());
     assert_eq!(shown, ["server.innodb_flush_log_at_trx_commit", "0", "1"]);
+}
+
+/// The server's settings, as one brief `poll` records them. `login` is a shell prefix.
+fn polled_settings(login: &str, url: &str) -> BTreeMap<String, String> {
+    let desk = Desk::new();
+    let recorder = desk.listen();
+    desk.run(&format!("HOME=$PWD {login} hostprof-feed poll '{url}' --interval 100ms --duration 100ms"));
+    desk.stop(recorder);
+    assert!(!std::fs::read_to_string(desk.path("run.json")).unwrap().contains(DIGITS));
+    let all = desk.recording("run.json").settings.into_iter().flat_map(|settings| settings.values);
+    let polled = all.filter_map(|(name, value)| Some((name.strip_prefix("server.")?.to_owned(), value)));
+    let settings = BTreeMap::from_iter(polled);
+    assert!(settings["version"].starts_with(char::is_numeric), "{url}: {settings:?}");
+    settings
+}
+
+/// Gives the paths of an X.509 v1 certificate and its key.
+fn version_1_certificate(desk: &Desk) -> [String; 2] {
+    desk.run(
+        "openssl req -new -newkey rsa:2048 -nodes -subj /CN=db -keyout v1.key -out v1.csr
+         openssl req -help 2>&1 | grep -q x509v1 && old=-x509v1 || old='-x509 -config /dev/null'
+         openssl req $old -in v1.csr -key v1.key -days 2 -out v1.pem
+         chmod 600 v1.key; [ $EUID != 0 ] || chown nobody v1.key
+         openssl x509 -in v1.pem -text | grep -q 'Version: 1'",
+    );
+    ["v1.pem", "v1.key"].map(|name| desk.path(name).display().to_string())
+}
+
+#[test]
+#[ignore = "needs MariaDB, PostgreSQL, Redis and openssl"]
+fn a_version_1_certificate_serves_where_none_is_verified() {
+    let desk = Desk::new();
+    let [certificate, key] = version_1_certificate(&desk);
+    std::fs::write(desk.path("hba"), "local all all trust\nhostssl all all all trust\n").unwrap();
+    for protocol in ["TLSv1.2", "TLSv1.3"] {
+        let options = format!(
+            "--ssl=on --ssl_cert_file={certificate} --ssl_key_file={key} --ssl_max_protocol_version={protocol} --hba_file={}",
+            desk.path("hba").display()
+        );
+        let server = Server::postgres(&Vec::from_iter(options.split(' ')));
+        let url = format!("postgres://postgres@127.0.0.1:{}?sslmode", server.port());
+        for mode in ["prefer", "require"] {
+            polled_settings("", &format!("{url}={mode}"));
+        }
+        let verified = desk.shell(&format!("hostprof-feed poll '{url}=verify-full' --duration 100ms")).ends();
+        assert_eq!(verified.status.code(), Some(2), "{verified:?}");
+    }
+
+    let server = Server::mariadb(&[&format!("--ssl-cert={certificate}"), &format!("--ssl-key={key}")]);
+    server.sql("CREATE USER me@localhost REQUIRE SSL");
+    for mode in ["prefer", "require"] {
+        polled_settings("", &format!("mysql://me@127.0.0.1:{}?sslmode={mode}", server.port()));
+    }
+
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let options =
+        format!("--tls-port {port} --tls-cert-file {certificate} --tls-key-file {key} --tls-auth-clients no");
+    let _server = Server::redis(&Vec::from_iter(options.split(' ')));
+    polled_settings("", &format!("redis://127.0.0.1:{port}?sslmode=require"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and openssl"]
+fn postgres_is_reached_wherever_psql_reaches_it() {
+    let desk = Desk::new();
+    let [_, certificate, key] = certificates(&desk);
+    std::fs::write(desk.path("hba"), "local all all trust\nhostnossl all all all trust\n").unwrap();
+    let options = format!(
+        "--ssl=on --ssl_cert_file={certificate} --ssl_key_file={key} --hba_file={}",
+        desk.path("hba").display()
+    );
+    let server = Server::postgres(&Vec::from_iter(options.split(' ')));
+    let (directory, port) = (server.directory().display().to_string(), server.port());
+    polled_settings("", &format!("postgres://postgres@?host={directory}&port={port}&sslmode=require"));
+    polled_settings("", &format!("postgres://postgres@{}:{port}", directory.replace('/', "%2F")));
+    polled_settings("", &format!("postgres://postgres@?socket={}", server.socket().display()));
+    polled_settings(&format!("PGHOST={directory} PGPORT={port}"), "postgres://postgres@");
+    // The server offers TLS, and then lets in only those who do without.
+    polled_settings("", &format!("postgres://postgres@127.0.0.1:{port}"));
+}
+
+#[test]
+#[ignore = "needs MariaDB"]
+fn mariadb_with_an_ed25519_login() {
+    let server = Server::mariadb(&["--plugin-load-add=auth_ed25519"]);
+    server.sql(&format!("CREATE USER me@localhost IDENTIFIED VIA ed25519 USING PASSWORD('{DIGITS}')"));
+    polled_settings(&format!("MYSQL_PWD={DIGITS}"), &format!("mysql://me@127.0.0.1:{}", server.port()));
+}
+
+/// Of the names in `tuning`, the server's own list, only `lost` may have lost their values.
+fn assert_keeps(settings: &BTreeMap<String, String>, tuning: &str, lost: &[&str]) {
+    assert!(tuning.lines().count() > 100, "{tuning}");
+    let is_lost = |name: &&str| settings.get(*name).is_some_and(|value| value == HIDDEN);
+    assert_eq!(Vec::from_iter(tuning.lines().filter(is_lost).filter(|name| !lost.contains(name))), [""; 0]);
+    assert!(tuning.lines().filter(|name| !settings.contains_key(*name)).count() < 12);
+}
+
+#[test]
+#[ignore = "needs MariaDB, PostgreSQL, Redis and openssl"]
+fn every_tuning_variable_is_kept_and_no_password() {
+    let desk = Desk::new();
+    desk.run(&format!(
+        "echo \"1;$(openssl rand -hex 32)\" | openssl enc -aes-256-cbc -md sha1 -pass pass:{DIGITS} -out keys"
+    ));
+    let server = Server::mariadb(&[
+        "--plugin-load-add=file_key_management",
+        &format!("--file-key-management-filename={}", desk.path("keys").display()),
+        &format!("--file-key-management-filekey={DIGITS}"),
+        &format!("--report-password={DIGITS}"),
+    ]);
+    let settings = polled_settings("", &format!("mysql://root@127.0.0.1:{}", server.port()));
+    assert_eq!([&settings["file_key_management_filekey"], &settings["report_password"]], [HIDDEN; 2]);
+    let tuning = server.sql(
+        "SELECT lower(variable_name) FROM information_schema.system_variables \
+         WHERE variable_type <> 'VARCHAR' AND variable_scope <> 'SESSION ONLY'",
+    );
+    assert_keeps(&settings, &tuning, &["disconnect_on_expired_password", "old_passwords", "secure_auth"]);
+
+    let server = Server::postgres(&[&format!("--primary_conninfo=password={DIGITS}")]);
+    let settings = polled_settings("", &format!("postgres://postgres@127.0.0.1:{}", server.port()));
+    assert_keeps(&settings, &server.sql("SELECT name FROM pg_settings WHERE vartype <> 'string'"), &[]);
+
+    let server = Server::redis(&["--masterauth", DIGITS]);
+    let settings = polled_settings("", &format!("redis://127.0.0.1:{}", server.port()));
+    let names = Vec::from_iter(server.sql("CONFIG GET *").lines().step_by(2).map(String::from)).join("\n");
+    let free_text = ["bind", "proc-title-template", "syslog-ident", "syslog-facility"];
+    let secrets = ["masterauth", "requirepass", "tls-key-file-pass", "tls-client-key-file-pass"];
+    assert_keeps(&settings, &names, &[free_text, secrets].concat());
 }

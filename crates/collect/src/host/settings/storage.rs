@@ -3,11 +3,16 @@
 use super::Values;
 use crate::host::files::Root;
 use crate::host::storage::Storage;
-use hostprof_recording::redact;
+use hostprof_known::harmless;
 use std::collections::BTreeSet;
 
 const QUEUE_FILES: [&str; 7] =
     ["scheduler", "write_cache", "read_ahead_kb", "nr_requests", "rotational", "wbt_lat_usec", "iostats"];
+/// Mount options whose values are harmless, besides those whose names say so.
+const TUNING: &str = "
+    acdirmax acdirmin acregmax acregmin actimeo allocsize barrier cache commit compress compress-force dax data
+    discard errors huge index local_lock logbsize logbufs lookupcache mode nconnect nr_inodes proto redirect_dir
+    resgid resuid retrans rsize sec space_cache stripe sunit swidth timeo uid gid uuid vers wsize xino";
 /// Options that name a directory, an account or a peer, and tune nothing.
 const NOT_TUNING: &[&str] =
     &["dir", "addr", "user", "name", "domain", "context", "subvol", "secret", "key", "pass"];
@@ -45,7 +50,9 @@ pub fn read(root: &Root, storage: &Storage, values: &mut Values) {
 fn tuning(options: &[String]) -> String {
     let kept = options.iter().filter_map(|option| match option.split_once('=') {
         Some((name, _)) if NOT_TUNING.iter().any(|part| name.contains(part)) => None,
-        Some((name, value)) if value.len() > 24 => Some(format!("{name}={}", redact::HIDDEN)),
+        Some((name, value)) if !TUNING.split_whitespace().any(|listed| listed == name) => {
+            Some(format!("{name}={}", harmless::variable(name, value)))
+        }
         _ => Some(option.clone()),
     });
     kept.collect::<Vec<_>>().join(",")

@@ -5,16 +5,9 @@ use crate::host::cgroup::Cgroups;
 use crate::host::files::{self, Root, field};
 use crate::host::limits::soft_limit;
 use crate::host::target_memory::mapped_files;
-use hostprof_recording::redact;
+use hostprof_known::harmless;
 use std::io::Read;
 
-/// The environment variables that are kept: those that tune an allocator or a runtime.
-const VARIABLES: &str = "
-    LD_PRELOAD GLIBC_TUNABLES MALLOC_CONF JE_MALLOC_CONF MALLOC_ARENA_MAX MALLOC_ARENA_TEST MALLOC_TOP_PAD_
-    MALLOC_MMAP_THRESHOLD_ MALLOC_MMAP_MAX_ MALLOC_TRIM_THRESHOLD_ TCMALLOC_RELEASE_RATE
-    TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES TCMALLOC_AGGRESSIVE_DECOMMIT MIMALLOC_ALLOW_LARGE_OS_PAGES
-    MIMALLOC_LARGE_OS_PAGES MIMALLOC_RESERVE_HUGE_OS_PAGES MIMALLOC_PURGE_DELAY MIMALLOC_ARENA_EAGER_COMMIT
-    GOGC GOMAXPROCS GOMEMLIMIT";
 const ALLOCATORS: &[&str] = &["jemalloc", "tcmalloc", "mimalloc", "snmalloc", "tbbmalloc", "hoard"];
 const MOST_OPTIONS: usize = 500;
 
@@ -25,12 +18,12 @@ pub fn read(root: &Root, pid: u32, values: &mut Values) {
     values.set("target.build_id", build_id(root, pid));
 
     let argv: Vec<String> = text("cmdline").split_terminator('\0').map(String::from).collect();
-    for (name, value) in options(&redact::command(&argv)).into_iter().take(MOST_OPTIONS) {
+    for (name, value) in options(&harmless::command(&argv)).into_iter().take(MOST_OPTIONS) {
         values.set(format!("target.option.{name}"), Some(value));
     }
     for (name, value) in text("environ").split('\0').filter_map(|variable| variable.split_once('=')) {
-        if VARIABLES.split_whitespace().any(|listed| listed == name) {
-            values.set(format!("target.env.{name}"), Some(value));
+        if harmless::is_tuning_environment(name) {
+            values.set(format!("target.env.{name}"), Some(harmless::variable(name, value)));
         }
     }
     let allocator = mapped_files(root, pid).map(|files| {

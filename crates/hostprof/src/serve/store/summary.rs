@@ -3,7 +3,7 @@
 use super::{Card, Store};
 use hostprof_analyze::throughput::Throughput;
 use hostprof_recording::input::Input;
-use hostprof_recording::{Header, Recording, read_entries};
+use hostprof_recording::{Header, Recording, read_entries, redact};
 use nix::fcntl::OFlag;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -35,7 +35,8 @@ pub struct Rate {
 impl Store {
     pub fn summary(&self, card: &Card) -> io::Result<Summary> {
         let kept = serde_json::from_slice(&fs::read(self.card_path(card))?);
-        kept.or_else(|_| summarise(self.open(card)?))
+        let summary: Summary = kept.or_else(|_| summarise(self.open(card)?))?;
+        Ok(Summary { labels: redact::labels(&summary.labels), ..summary })
     }
 
     pub(super) fn keep_summary(&self, card: &Card) -> io::Result<()> {

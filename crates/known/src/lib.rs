@@ -1,0 +1,17 @@
+//! What hostprof knows of each database and each load tool, in one file apiece, and the rules that
+//! follow from it.
+//!
+//! ```
+//! use hostprof_known::harmless;
+//!
+//! let words = ["pgbench", "-c", "8", "postgres://me:hunter2@db1/shop"].map(String::from);
+//! assert_eq!(harmless::command(&words), ["pgbench", "-c", "8", "postgres://me:***@db1/shop"]);
+//! ```
+
+pub mod databases;
+pub mod harmless;
+mod program;
+pub mod tools;
+mod wrappers;
+
+pub use program::Program;

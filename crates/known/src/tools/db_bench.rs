@@ -1,0 +1,17 @@
+//! RocksDB's db_bench. Most of its options are the library's.
+
+use super::Tool;
+use crate::Program;
+
+pub static DB_BENCH: Tool = Tool {
+    name: "db_bench",
+    program: Program {
+        names: "db_bench",
+        numbers: "
+            *_a *_b *_c *_d *percent key_dist_* mix_* seek_nexts value_k value_sigma value_theta iter_k
+            iter_sigma iter_theta deletes keys_per_prefix merge_keys multiread_stride numdistinct seed",
+        keywords: "benchmarks",
+        has_single_dash_names: true,
+        ..Program::UNKNOWN
+    },
+};

@@ -1,0 +1,20 @@
+//! redis-benchmark and valkey-benchmark.
+
+use super::Tool;
+use crate::program::{Operands, Program};
+
+pub static REDIS_BENCHMARK: Tool = Tool {
+    name: "redis-benchmark",
+    program: Program {
+        names: "redis-benchmark valkey-benchmark keydb-benchmark",
+        switches: "-3 -I -l -q -x --cluster --csv --tls",
+        numbers: "-c -d -k -n -P -r dbnum",
+        ports: "-p",
+        keywords: "-t",
+        places: "-h -u",
+        paths: "-s",
+        secrets: "-a",
+        operands: Operands::Statement,
+        ..Program::UNKNOWN
+    },
+};

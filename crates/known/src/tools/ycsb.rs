@@ -1,0 +1,22 @@
+//! YCSB.
+
+use super::Tool;
+use crate::Program;
+
+pub static YCSB: Tool = Tool {
+    name: "YCSB",
+    program: Program {
+        names: "ycsb ycsb.sh *.ycsb.Client",
+        switches: "-load -s -t",
+        numbers: "
+            -target -threads *proportion fieldcount fieldlength insertcount insertstart maxexecutiontime
+            maxscanlength operationcount recordcount threadcount target db.batchsize",
+        keywords: "
+            -db fieldlengthdistribution insertorder measurementtype requestdistribution
+            scanlengthdistribution",
+        paths: "-P -cp",
+        assignments: "-p",
+        verbs: "load run basic cassandra-cql jdbc memcached mongodb mongodb-async postgrenosql redis rocksdb",
+        ..Program::UNKNOWN
+    },
+};
