@@ -142,7 +142,7 @@ fn run_command(words: &[OsString], link: Link) -> anyhow::Result<ExitCode> {
     use Signal::*;
     let mut command = std::process::Command::new(&words[0]);
     let tap = Tap::on_command(command.args(&words[1..]), &load::as_text(words), link)?;
-    let mut child = command.spawn().with_context(|| format!("cannot run {}", words[0].display()))?;
+    let mut child = command.spawn().with_context(|| format!("cannot run {}", load::shown(&words[0])))?;
     drop(command);
 
     // Blocked only now, or the command would inherit the mask.

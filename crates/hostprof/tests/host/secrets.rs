@@ -16,22 +16,17 @@ fn no_password_or_query_reaches_the_file() {
     rig.shell(r#"printf '#!/bin/sh\necho hunter2m; while sleep 0.1; do echo {\\"ops\\": 5}; [ ! -e done ] || exit 0; done' > load; chmod +x load"#);
     let load = format!("./load --threads=7 {secrets}");
     let labels = "--label dsn=postgres://me:hunter2r@db --label build=patched";
-    let recorder = rig.record(
-        "recording",
-        &format!("{labels} --pid {} -- env {variables} {load} > /dev/null", target.pid()),
-    );
     let feed = env!("CARGO_BIN_EXE_hostprof-feed");
-    let mut beside =
-        rig.command(&format!("{variables} '{feed}' {labels} -- {load} > /dev/null")).spawn().unwrap();
+    let command = format!("env {variables} '{feed}' {labels} -- {load} > /dev/null");
+    let recorder = rig.record("recording", &format!("{labels} --pid {} -- {command}", target.pid()));
     // Its waits have their stacks copied, and its arguments lie on its stack.
     target.step();
     rig.shell("touch done");
-    assert!(beside.wait().unwrap().success());
     let report = recorder.finish();
 
     let file = rig.text("recording");
     assert_eq!(file.lines().find(|line| line.contains("hunter2")), None);
-    assert_eq!(file.matches(r#"{"feed":{"#).count(), 2);
+    assert!(file.contains(r#"{"feed":{"#) && file.contains(r#""dsn":"***""#));
     assert_eq!(report["settings"]["target.option.threads"], "7");
     assert_eq!(report["settings"]["target.env.MALLOC_ARENA_MAX"], "3");
     assert_eq!(report["labels"]["build"], "patched");

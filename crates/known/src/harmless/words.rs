@@ -19,7 +19,7 @@ pub static QUANTITIES: Words = LazyLock::new(|| {
     partitions pct percent percentage percentile period pipeline precision priority probability processes
     queries rampup range rate ratio reads records repeat requests retries rounds rows runtime samples scale
     sec seconds secs sessions shards size sizes sleep slots stack tables target terminals threads threshold
-    time timeout transactions tries ttl us usec usecs users verbosity warehouses warmup weight workers
+    time timeout transactions tries ttl us usec usecs users verbosity warehouses warmup weight width workers
     writes")
 });
 
@@ -50,7 +50,7 @@ pub static DESCRIPTIONS: Words = LazyLock::new(|| {
     set("
     arch arm bench benchmark branch build case cflags cloud cluster comment commit compiler conf
     configuration cpu dataset date description device disk distro env environment experiment filesystem
-    flavor flavour fs git group hardware image instance iteration job kernel label machine malloc mix model
+    flavor flavour fs git group hardware image instance iteration job kernel kind label machine malloc mix model
     node note os patch phase platform pr profile ref region release rev revision round run scenario
     scheduler setting setup sha side stage step storage suite tag ticket title tool trial tuning variant
     zone")
