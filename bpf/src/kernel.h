@@ -18,7 +18,7 @@ enum {
     BPF_MAP_TYPE_PERCPU_HASH = 5,
     BPF_MAP_TYPE_PERCPU_ARRAY = 6,
     BPF_MAP_TYPE_LRU_HASH = 9,
-    BPF_MAP_TYPE_QUEUE = 22,
+    BPF_MAP_TYPE_STACK = 23,
     BPF_MAP_TYPE_RINGBUF = 27,
     BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
@@ -57,6 +57,21 @@ static __always_inline u64 mask_if_less(u64 a, u64 b) {
     s64 difference = a - b;
     OPAQUE(difference);
     return difference >> 63;
+}
+
+static __always_inline u64 later_of(u64 a, u64 b) {
+    return a + ((b - a) & mask_if_less(a, b));
+}
+
+static __always_inline void *pointer_at(const void *kernel_array, u32 index) {
+    void *pointer = 0;
+    bpf_probe_read_kernel(&pointer, sizeof pointer, kernel_array + index * sizeof pointer);
+    return pointer;
+}
+
+// A pointer that the verifier knows, as a plain number.
+static __always_inline u64 address_of(void *pointer) {
+    return (u64)pointer_at(&pointer, 0);
 }
 
 // The recording's histogram bucket, four to a doubling, for 4 ns and up.

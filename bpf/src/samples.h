@@ -4,19 +4,16 @@
 #include "state.h"
 
 enum { PAGE = 4096, EAGER_SAMPLES = 3, FIRST_GAP_NS = 16000000, MOST_GAP_DOUBLINGS = 9 };
-enum { LARGEST_STACK = 64 << 20 };
-
-// The bytes from the stack pointer to the stack's base, or 0 on a stack that the program made itself.
-// A thread's control block lies just above its stack.
-static __always_inline u64 stack_in_use(struct task_struct *task, u64 sp) {
-    u64 bytes = MIN(THREAD_POINTER(task) - sp, task->mm->start_stack + 64 - sp);
-    return bytes < LARGEST_STACK ? bytes : 0;
-}
+enum { MAP_DENYWRITE = 0x800, EAGER_NS = 1000000000 };
 
 static __always_inline void describe_task(struct Event *event, struct task_struct *task) {
     struct Control *settings = element(&control, 0);
     struct pt_regs *saved = saved_registers(task);
-    event->pid = settings ? pid_at_level(task, settings->pid_level) : 0;
+    u32 level = settings ? settings->pid_level : 0;
+    event->pid = pid_at_level(task, level);
+    event->tid = tid_at_level(task, level);
+    event->program = program_of(task);
+    event->code_start = task->mm->start_code;
     event->thread = task->pid;
     event->space = address_space(task);
     event->ip = task->flags & (PF_IO_WORKER | PF_EXITING) ? 0 : USER_IP(saved);
@@ -49,10 +46,14 @@ __noinline int copy_stack(u32 scratch_index) {
 }
 
 // `urgent` is for a site's first stack, for which half of the ring is kept free.
-static __always_inline bool send_sample(void *context, bool interruptible, u16 tag, u32 site,
+static __always_inline bool send_sample(void *context, bool interruptible, u16 tag, u32 slot,
                                         bool with_kernel, bool urgent) {
     u32 index = bpf_get_smp_processor_id() * 2 + interruptible;
     struct Scratch *scratch = element(&scratches, index);
+    struct Control *settings = element(&control, 0);
+    struct Site *site = element(&sites, slot);
+    if (!settings || !site)
+        return false;
     u64 backlog = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
     if (!scratch || backlog > (urgent ? RING_BYTES - sizeof *scratch : RING_BYTES / 2)) {
         COUNT_LOSS(lost_samples);
@@ -62,12 +63,14 @@ static __always_inline bool send_sample(void *context, bool interruptible, u16 t
     s64 kernel_bytes = with_kernel ? bpf_get_stack(context, sample->kernel, sizeof sample->kernel, 0) : 0;
     sample->event.kernel_frames = kernel_bytes > 0 ? kernel_bytes >> 3 : 0;
     sample->event.tag = tag;
-    sample->event.site = site;
+    sample->event.slot = slot;
+    sample->event.identity = site->identity;
     u64 bytes = (u32)copy_stack(index);
     OPAQUE(bytes);
     if (bytes > STACK_BYTES)
         bytes = STACK_BYTES;
-    u64 wakeup = urgent || backlog > RING_BYTES / 8 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+    bool is_awaited = urgent || backlog > RING_BYTES / 8 || bpf_ktime_get_ns() < settings->eager_until;
+    u64 wakeup = is_awaited ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
     if (!bpf_ringbuf_output(&events, scratch, sizeof *sample + bytes, wakeup))
         return true;
     COUNT_LOSS(lost_samples);
@@ -100,4 +103,36 @@ static __always_inline bool sample_if_due(void *context, struct Moment moment, u
 static __always_inline void send_wait_end(struct task_struct *task, u64 nanoseconds) {
     struct Event event = {.tag = EVENT_WAIT_END, .thread = task->pid, .amount = nanoseconds};
     bpf_ringbuf_output(&events, &event, sizeof event, BPF_RB_NO_WAKEUP);
+}
+
+struct vm_unmapped_area_info {
+    unsigned long length;
+} KERNEL;
+
+// A library may take the place of another before the agent reads the samples from either. Its place
+// in the ring tells them apart. glibc marks the mmap that reserves a library's addresses with this flag.
+SEC("raw_tp")
+int on_address_chosen(u64 *arguments) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct Control *settings = element(&control, 0);
+    if (!if_target(thread_of(task)) || !settings)
+        return 0;
+    struct pt_regs *saved = saved_registers(task);
+    if (SYSCALL_NUMBER(saved) != BY_ARCHITECTURE(9, 222) || !(FOURTH_ARGUMENT(saved) & MAP_DENYWRITE))
+        return 0;
+    struct file *file = open_file(task, FIFTH_ARGUMENT(saved));
+    struct Library library = {
+        .tag = EVENT_LIBRARY,
+        .pid = pid_at_level(task, settings->pid_level),
+        .space = address_space(task),
+        .start = arguments[0],
+        .length = BPF_CORE_READ((struct vm_unmapped_area_info *)arguments[1], length),
+        .inode = BPF_CORE_READ(file, f_inode, i_ino),
+    };
+    bpf_probe_read_kernel_str(library.name, sizeof library.name,
+                              BPF_CORE_READ(file, f_path.dentry, d_name.name));
+    settings->eager_until = bpf_ktime_get_ns() + EAGER_NS;
+    if (file)
+        bpf_ringbuf_output(&events, &library, sizeof library, BPF_RB_NO_WAKEUP);
+    return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0 OR GPL-2.0-only
 // Times every state of every thread of the target, by the site where the thread last slept.
 #include "blame.h"
+#include "rivals.h"
 #include "samples.h"
 
 enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
@@ -77,6 +78,7 @@ static __always_inline void end_wait(struct Moment moment, struct task_struct *t
     u64 waited = moment.now - thread->since;
     if (UNLIKELY(thread->stalls))
         return;
+    count_pooled(moment, thread->refused, waited);
     if (UNLIKELY(thread->sync_site)) {
         thread->sync_woken = moment.now;
     } else {
@@ -87,11 +89,15 @@ static __always_inline void end_wait(struct Moment moment, struct task_struct *t
         send_wait_end(task, waited);
 }
 
+static __always_inline bool stays_runnable(u32 state, bool preempted) {
+    return preempted || !state || state == TASK_WAKING;
+}
+
 static __always_inline void switch_out(void *context, struct Moment moment, struct task_struct *task,
                                        struct Thread *thread, bool preempted) {
     u32 state = task->__state;
     thread->provisional = false;
-    if (preempted || !state || state == TASK_WAKING) {
+    if (stays_runnable(state, preempted)) {
         move_within_site(moment, thread, RUNNING, QUEUED);
     } else if (UNLIKELY(state & TASK_DEAD)) {
         finish_sync(moment, thread);
@@ -125,38 +131,27 @@ static __always_inline u64 switch_in(struct Moment moment, struct task_struct *t
 SEC("tp_btf/sched_switch")
 int on_sched_switch(u64 *context) {
     struct task_struct *previous = (void *)context[1], *next = (void *)context[2];
-    struct Thread *followed = thread_of(previous);
-    struct Thread *leaving = if_target(followed), *arriving = if_target(thread_of(next));
+    bool preempted = (bool)context[0];
     struct Cpu *cpu = element(&cpus, 0);
     if (!cpu)
         return 0;
-    if (followed && !leaving) {
-        count_client_queueing(previous, followed);
+    struct Moment moment = this_moment(false);
+    struct Thread *leaving = thread_of(previous);
+    log_turn(cpu, previous, leaving, moment.now);
+
+    struct Thread *arriving = thread_of(next);
+    if (if_target(arriving))
+        blame_rivals(moment.now, switch_in(no_earlier(moment, arriving), next, arriving), false);
+    else if (if_client(arriving))
+        end_client_queueing(moment, arriving);
+
+    if (if_target(leaving)) {
+        switch_out(context, no_earlier(moment, leaving), previous, leaving, preempted);
+    } else if (if_client(leaving)) {
+        leaving->since = stays_runnable(previous->__state, preempted) ? moment.now : 0;
         if (previous->__state & TASK_DEAD)
             give_up_seat(previous);
     }
-    // Otherwise clang tests both with one OR, which older verifiers refuse on pointers.
-    struct Thread *either = leaving ? leaving : arriving;
-    OPAQUE(either);
-    if (!either) {
-        if (!previous->pid)
-            cpu->longest.nanoseconds = 0;
-        else if (last_turn(previous) > cpu->longest.nanoseconds)
-            describe_slice(&cpu->longest, previous, followed);
-        return 0;
-    }
-    struct Moment moment = this_moment(false);
-    u64 waited = arriving ? switch_in(no_earlier(moment, arriving), next, arriving) : 0;
-    if (!leaving) {
-        blame_others(moment, cpu, previous, followed, waited);
-        return 0;
-    }
-    moment = no_earlier(moment, leaving);
-    cpu->target_turn = moment.now - leaving->since;
-    blame_target(moment, cpu, waited);
-    cpu->target_left = moment.now;
-    cpu->longest.nanoseconds = 0;
-    switch_out(context, moment, previous, leaving, (bool)context[0]);
     return 0;
 }
 
@@ -178,14 +173,19 @@ static __always_inline void follow_to_waker(void *context, struct Moment moment,
         inherit_holdups(sleeper, waker, row, began, moment.now);
     if (on_condition && is_same_condition(waker->bitset_futex, sleeper->futex))
         row->behind[BEHIND_PEER] += (moment.now - sleeper->since) >> HOLDUP_SHIFT;
-    sample_if_due(context, moment, EVENT_WAKER, SITE_OF(sleeper->place), site);
+    // A wake may come from an interrupt.
+    struct Control *settings = element(&control, 0);
+    if (settings && settings->copies_in_interrupts)
+        sample_if_due(context, moment, EVENT_WAKER, SITE_OF(sleeper->place), site);
 }
 
 SEC("tp_btf/sched_waking")
 int on_sched_waking(u64 *context) {
     struct task_struct *task = (void *)context[0];
-    struct Thread *sleeper = if_target(thread_of(task));
-    if (!sleeper || STATE_OF(sleeper->place) != ASLEEP)
+    struct Thread *sleeper = thread_of(task);
+    if (if_client(sleeper) && !sleeper->since)
+        sleeper->since = bpf_ktime_get_ns();
+    if (!if_target(sleeper) || STATE_OF(sleeper->place) != ASLEEP)
         return 0;
     u32 number = SITE_OF(sleeper->place);
     struct Site *site = element(&sites, number);
@@ -217,6 +217,8 @@ int on_task_newtask(u64 *context) {
     if (thread->party == PARTY_TARGET) {
         u32 site = (u16)site_of_kind(task, thread, KIND_START);
         move_to(this_moment(true), thread, PLACE(site, QUEUED));
+    } else {
+        thread->since = bpf_ktime_get_ns();
     }
     return 0;
 }
@@ -289,7 +291,7 @@ int seed(struct bpf_iter__task *context) {
 
     struct Site *site = element(&sites, number);
     if (asleep && site && site->wait_samples++ < SEED_SAMPLES) {
-        struct Event event = {.tag = EVENT_SEED, .site = number};
+        struct Event event = {.tag = EVENT_SEED, .slot = number, .identity = site->identity};
         describe_task(&event, task);
         bpf_ringbuf_output(&events, &event, sizeof event, BPF_RB_NO_WAKEUP);
     }

@@ -36,7 +36,25 @@ shared! {
     const SITE_IDLE_RIVAL: u32 = 21;
     /// Counts the load generator's own time in the run queue.
     const SITE_CLIENT_QUEUED: u32 = 22;
-    const FIXED_SITES: u32 = 23;
+    /// Counts the time that went to a coarser site than its own, for lack of room.
+    const SITE_POOLED: u32 = 23;
+    const FIXED_SITES: u32 = 24;
+
+    /// A retired site is not found again, but threads may still be at it.
+    const SLOT_VACANT: u8 = 0;
+    const SLOT_LIVE: u8 = 1;
+    const SLOT_RETIRED: u8 = 2;
+
+    /// A site's children are counted in two pools, so that its files cannot crowd out their directory.
+    const POOL_SUBJECTS: usize = 0;
+    const POOL_GROUPS: usize = 1;
+    const POOLS: usize = 2;
+    /// Past this many children in a pool, a new one must first earn a price in time waited.
+    const FREE_CHILDREN: usize = 64;
+    const FIRST_PRICE_NS: u64 = 250_000;
+    const CHILDREN_PER_DOUBLING: usize = 32;
+    /// The price must be earned within one period of 2³³ ns, which is 8.6 s.
+    const EARNING_PERIOD_SHIFT: u32 = 33;
 
     const FLAG_UNINTERRUPTIBLE: u8 = 1;
     const FLAG_IO_WAIT: u8 = 2;
@@ -44,12 +62,17 @@ shared! {
     const FLAG_SEEDED: u8 = 4;
     const FLAG_CLIENT: u8 = 8;
     const FLAG_KERNEL_THREAD: u8 = 16;
+    /// A wait for AIO or io_uring has neither where the kernel does not tell.
+    const FLAG_IN_FLIGHT: u8 = 32;
+    const FLAG_NONE_IN_FLIGHT: u8 = 64;
 
-    /// How a site differs from its parent. A split by caller adds the number of the frame.
+    /// How a site differs from its parent.
     const SPLIT_LOCK: u16 = 1;
     const SPLIT_FILE: u16 = 2;
-    const SPLIT_DIRECTORY: u16 = 3;
-    const SPLIT_RIVAL: u16 = 4;
+    const SPLIT_RIVAL: u16 = 3;
+    /// Splits from this one on are counted in `POOL_GROUPS`.
+    const FIRST_GROUP_SPLIT: u16 = SPLIT_DIRECTORY;
+    const SPLIT_DIRECTORY: u16 = 4;
     const SPLIT_SAME_CALLERS: u16 = 5;
     const SPLIT_CALLER: u16 = 6;
 
@@ -74,6 +97,7 @@ shared! {
     const EVENT_SEED: u16 = 3;
     /// The end of a sampled wait.
     const EVENT_WAIT_END: u16 = 4;
+    const EVENT_LIBRARY: u16 = 5;
 
     /// A clock word counts open intervals in its low bits, and time above them.
     const OPEN_BITS: u32 = 18;
@@ -93,32 +117,36 @@ shared! {
     const STACK_BYTES: usize = 96 * 1024;
     const RING_BYTES: usize = 8 << 20;
     const STATIC_BOUNDS: usize = 512;
-    const EVENT_SOURCES: usize = 64;
+    const EVENT_SOURCES: usize = 8;
     ---
-    /// One CPU's share of one site's totals. Nothing in it is ever reset.
+    /// One CPU's share of one site's totals. Nothing in it is ever reset, even for a new site.
     struct Row {
         /// Clock words, by thread state: asleep, in the run queue, on a CPU.
         clocks: [u64; 3],
-        /// Waits ended; for a rival, nanoseconds.
+        /// Waits ended; for a rival, the nanoseconds for which it delayed the target.
         count: u64,
-        /// In units of 1,024 ns.
+        /// In units of 1,024 ns. For a rival, the first is the nanoseconds for which it delayed the client.
         behind: [u64; BEHIND_COUNT],
         latencies: [u32; BUCKETS],
     }
 
     /// What tells one site from another.
     struct Key {
+        /// The instruction pointer within its page, which is the same wherever the code is loaded.
         ip: u64,
         /// The lock, file or return address that splits it from its parent.
         object: u64,
-        /// The distance from the stack pointer to the thread pointer.
+        /// The parent's identity.
+        parent: u64,
+        /// The bytes of stack in use.
         depth: u32,
-        /// Equal in processes that forked from one another, and so have the same code.
+        /// The program, so that running it again makes no new sites. For a futex, whose children are
+        /// told apart by addresses, the address space: a process and its forks.
         space: u32,
         /// A hash of the thread's name without its digits.
         role: u32,
         wait_event: u32,
-        parent: u32,
+        padding: u32,
         split: u16,
         kind: u8,
         flags: u8,
@@ -134,19 +162,26 @@ shared! {
     }
 
     struct Site {
-        key: Key,
-        next_wait_sample: u64,
-        next_waker_sample: u64,
-        wait_samples: u16,
-        waker_samples: u16,
-        children: u16,
+        /// The hash of the key. It is the same whenever, and in whichever slot, the site is made.
+        identity: u64,
+        state: u8,
         /// What those who wait for a thread that sleeps here are behind. The agent may correct it.
         behind: u8,
-        ready: u8,
+        /// The parent's slot.
+        parent: u16,
+        wait_samples: u16,
+        waker_samples: u16,
+        next_wait_sample: u64,
+        next_waker_sample: u64,
         callers: Callers,
+        key: Key,
+        /// By pool. The kernel counts the first, and the agent the second.
+        children_added: [u32; POOLS],
+        children_retired: [u32; POOLS],
         /// The static variable that holds the futex, or 0.
         lock: u64,
-        pid: u32,
+        /// How many of its stacks the agent has learned from.
+        lessons: u32,
         device: u32,
         thread: [u8; 16],
         process: [u8; 16],
@@ -156,31 +191,43 @@ shared! {
 
     /// Where PostgreSQL keeps the pointer to a process's wait event.
     struct EventSource {
-        space: u64,
-        pointer: u64,
+        program: u32,
+        /// From the start of the program's code.
+        offset: u32,
     }
 
     struct Control {
         /// The depth of the agent's pid namespace.
         pid_level: u32,
-        /// Few sites are left, so new ones are told apart by less.
-        crowded: u32,
+        /// Whether user memory may be copied in an interrupt, where some kernels can deadlock.
+        copies_in_interrupts: u32,
+        /// Past this many sites, any new one has a price, which doubles at each step.
+        free_sites: u32,
+        sites_per_doubling: u32,
         /// One CPU sample in this many is kept.
         cpu_sample_stride: u64,
-        lost_threads: u64,
-        lost_samples: u64,
         event_sources: [EventSource; EVENT_SOURCES],
         /// Sorted starts and ends of static data, then the largest address.
         static_bounds: [u64; STATIC_BOUNDS],
+        lost_threads: u64,
+        lost_samples: u64,
+        sites_added: u32,
+        sites_freed: u32,
+        /// Until then each sample wakes the agent, since a new library may soon be unloaded again.
+        eager_until: u64,
     }
 
     /// Starts each record in the ring. The user stack follows it.
     struct Event {
         tag: u16,
         kernel_frames: u16,
-        site: u32,
+        slot: u32,
+        identity: u64,
         pid: u32,
+        tid: u32,
         space: u32,
+        program: u32,
+        code_start: u64,
         /// The kernel's own number for the thread, to pair a wait with its end.
         thread: u64,
         /// The wait's length in nanoseconds, or the bytes of stack that a seeded thread uses.
@@ -189,6 +236,18 @@ shared! {
         sp: u64,
         fp: u64,
         lr: u64,
+    }
+
+    /// A process is about to map a library.
+    struct Library {
+        tag: u16,
+        padding: [u16; 3],
+        pid: u32,
+        space: u32,
+        start: u64,
+        length: u64,
+        inode: u64,
+        name: [u8; 64],
     }
 
     struct Sample {

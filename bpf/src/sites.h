@@ -1,33 +1,11 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0 OR GPL-2.0-only
-// Finds the site of a wait. Functions that are not static are verified once, on their own.
+// Finds the site of a wait.
 #pragma once
-#include "state.h"
+#include "aio.h"
+#include "site_table.h"
 #include "syscalls.h"
 
-enum { MOST_CHILDREN = 48, MOST_FILES = 32, MOST_RIVALS = 160, CALLER_LEVELS = 3 };
-
-// A key, and what it takes to describe its site should that be new.
-struct Search {
-    struct Key key;
-    u64 task;
-    u64 file, dentry;
-    u64 lock;
-    u64 name[2];
-};
-
-static __always_inline u64 mix(u64 hash, u64 word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 32;
-}
-
-static __always_inline u64 hash_of(const struct Key *key) {
-    const u64 *words = (const u64 *)key;
-    u64 hash = 1;
-#pragma unroll
-    for (u32 word = 0; word < sizeof *key / sizeof *words; word++)
-        hash = mix(hash, words[word]);
-    return hash;
-}
+enum { CALLER_LEVELS = 3, SMALLEST_PAGE = 4096 };
 
 // Digits are left out, so that `conn12` and `conn345` share their sites.
 __noinline int role_of(u64 first_half, u64 second_half) {
@@ -42,117 +20,14 @@ __noinline int role_of(u64 first_half, u64 second_half) {
     return mix(hash, 0);
 }
 
-static __always_inline u8 behind_by_kind(const struct Key *key) {
-    switch (key->kind) {
-    case KIND_SYNC:
-        return BEHIND_SYNC;
-    case KIND_FILE_READ:
-    case KIND_FILE_WRITE:
-    case KIND_AIO:
-        return BEHIND_DISK;
-    case KIND_SEND:
-        return BEHIND_NETWORK;
-    case KIND_STOPPED:
-        return BEHIND_STOPPED;
-    default:
-        if (key->flags & FLAG_IO_WAIT)
-            return BEHIND_DISK;
-        return key->kind >= KIND_FAULT && key->kind <= KIND_RECLAIM ? BEHIND_MEMORY : BEHIND_NOTHING;
-    }
-}
-
-__noinline int describe_site(const struct Search *search, u32 number) {
-    struct Site *site = element(&sites, number);
-    struct Control *settings = element(&control, 0);
-    if (!search || !site || !settings)
-        return 0;
-    struct task_struct *task = (void *)search->task;
-    struct dentry *dentry = (void *)search->dentry;
-    site->key = search->key;
-    site->lock = search->lock;
-    site->pid = pid_at_level(task, settings->pid_level);
-    __builtin_memcpy(site->thread, search->name, sizeof site->thread);
-    BPF_CORE_READ_STR_INTO(&site->process, task, group_leader, comm);
-    if (dentry) {
-        site->device = BPF_CORE_READ(dentry, d_inode, i_sb, s_dev);
-        const void *directory = BPF_CORE_READ(dentry, d_parent, d_name.name);
-        bpf_probe_read_kernel_str(site->directory, sizeof site->directory, directory);
-        if (search->key.split == SPLIT_FILE)
-            bpf_probe_read_kernel_str(site->file, sizeof site->file, BPF_CORE_READ(dentry, d_name.name));
-    }
-    site->behind = behind_by_kind(&search->key);
-    IN_ORDER();
-    site->ready = true;
-    return 0;
-}
-
-static __always_inline u32 add_site(struct Search *search, u64 hash, u32 otherwise) {
-    u32 number;
-    if (bpf_map_pop_elem(&free_sites, &number))
-        return otherwise;
-    describe_site(search, number);
-    // Should another CPU have added the key meanwhile, this site is used once and no more.
-    bpf_map_update_elem(&site_by_hash, &hash, &number, BPF_NOEXIST);
-    return number;
-}
-
-// With no room for a new site, a wait goes to the parent, to a coarser site, or to its kind's own.
-__noinline int find_uncached_site(struct Search *search, u64 hash) {
-    struct Control *settings = element(&control, 0);
-    if (!search || !settings)
-        return KIND_OTHER;
-    u32 *known = bpf_map_lookup_elem(&site_by_hash, &hash);
-    if (known)
-        return *known;
-    struct Key *key = &search->key;
-    if (key->split) {
-        struct Site *parent = element(&sites, key->parent);
-        u16 most = key->split == SPLIT_RIVAL  ? MOST_RIVALS
-                   : key->split == SPLIT_FILE ? MOST_FILES
-                                              : MOST_CHILDREN;
-        if (!parent || parent->children >= most || settings->crowded)
-            return key->parent;
-        parent->children++;
-        return add_site(search, hash, key->parent);
-    }
-    if (settings->crowded) {
-        key->depth = key->role = 0;
-        hash = hash_of(key);
-        if ((known = bpf_map_lookup_elem(&site_by_hash, &hash)))
-            return *known;
-    }
-    return add_site(search, hash, key->kind);
-}
-
-static __always_inline u32 find_site(struct Search *search) {
-    u64 hash = hash_of(&search->key);
-    u64 *cached = element(&site_cache, hash % CACHED_SITES);
-    if (!cached)
-        return KIND_OTHER;
-    u64 entry = *cached;
-    if ((entry ^ hash) >> 16 == 0)
-        return (u16)entry;
-    u16 site = find_uncached_site(search, hash);
-    *cached = hash >> 16 << 16 | site;
-    return site;
-}
-
-static __always_inline u32 split_site(struct Search *search, u32 parent, u16 split, u64 object) {
-    search->key.parent = parent;
-    search->key.split = split;
-    search->key.object = object;
-    return find_site(search);
-}
-
-// The site of a sleep that may be on a file: split by file, and past a limit by directory.
+// The site of a sleep that may be on a file: split by file or, if that is refused, by directory.
 __noinline int find_file_site(struct Search *search) {
     if (!search)
         return KIND_OTHER;
     struct Key *key = &search->key;
-    struct file *file = (void *)search->file;
+    struct file *file = (void *)search->subject;
     // Nothing but a file sleeps in a sync.
-    u32 type = file && key->kind == KIND_SYNC ? S_IFREG : BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
-    if (type != S_IFREG && type != S_IFBLK && type != S_IFDIR)
+    if (!(file && key->kind == KIND_SYNC) && !is_stored(file))
         return find_site(search);
 
     if (key->kind == KIND_RECEIVE)
@@ -167,7 +42,7 @@ __noinline int find_file_site(struct Search *search) {
     u32 parent = find_site(search);
 
     struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
-    search->dentry = (u64)dentry;
+    search->subject = (u64)dentry;
     // The kernel's hash of a name covers its directory too.
     u32 site = split_site(search, parent, SPLIT_FILE, BPF_CORE_READ(dentry, d_name.hash_len));
     if (site != parent)
@@ -195,10 +70,10 @@ static __always_inline u32 site_of_lock(struct Search *search, struct task_struc
     u32 parent = find_site(search);
     if (!is_static(task, settings, address))
         return parent;
-    search->lock = address;
+    search->subject = address;
     u32 site = split_site(search, parent, SPLIT_LOCK, address);
     if (site == parent)
-        search->lock = 0;
+        search->subject = 0;
     return site;
 }
 
@@ -235,18 +110,22 @@ __noinline int split_by_callers(struct Search *search, u32 number, u64 sp) {
     return number;
 }
 
-static __always_inline u32 postgres_wait_event(struct Control *settings, struct Thread *thread, u32 space) {
-    u64 index = space % EVENT_SOURCES;
-    OPAQUE(index);
-    struct EventSource *source = &settings->event_sources[index & (EVENT_SOURCES - 1)];
-    u32 event = 0;
-    if (source->space != space)
+static __always_inline u32 postgres_wait_event(struct Control *settings, struct task_struct *task,
+                                               struct Thread *thread, u32 program) {
+    u64 offset = 0;
+#pragma unroll
+    for (int index = 0; index < EVENT_SOURCES; index++) {
+        struct EventSource *source = &settings->event_sources[index];
+        offset |= source->offset & mask_if_less(source->program ^ program, 1);
+    }
+    if (!offset)
         return 0;
+    u32 event = 0;
     if (thread->wait_event_address)
         bpf_probe_read_user(&event, sizeof event, (void *)thread->wait_event_address);
     // A backend moves its event into shared memory as it starts.
     if (!event) {
-        bpf_probe_read_user(&thread->wait_event_address, sizeof(u64), (void *)source->pointer);
+        bpf_probe_read_user(&thread->wait_event_address, sizeof(u64), (void *)task->mm->start_code + offset);
         bpf_probe_read_user(&event, sizeof event, (void *)thread->wait_event_address);
     }
     return event;
@@ -265,7 +144,7 @@ static __always_inline void start_search(struct Search *search, struct task_stru
     search->task = (u64)task;
     search->key.kind = kind;
     search->key.role = thread->role;
-    search->key.space = address_space(task);
+    search->key.space = search->program = program_of(task);
 }
 
 static __always_inline u32 site_of_kind(struct task_struct *task, struct Thread *thread, u8 kind) {
@@ -273,6 +152,13 @@ static __always_inline u32 site_of_kind(struct task_struct *task, struct Thread 
     start_search(&search, task, thread, kind);
     thread->kind = kind;
     return find_site(&search);
+}
+
+static __always_inline u32 finish_search(struct Search *search, struct Thread *thread, u32 site) {
+    thread->kind = search->key.kind;
+    thread->refused[POOL_SUBJECTS] = search->refused[POOL_SUBJECTS];
+    thread->refused[POOL_GROUPS] = search->refused[POOL_GROUPS];
+    return site;
 }
 
 // The site of a task that is going to sleep, or with `seeded` of one that is not the current task.
@@ -292,17 +178,16 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
     bool stopped = state & (TASK_STOPPED_OR_TRACED | TASK_FROZEN) || task->jobctl & JOBCTL_TRAP_FREEZE;
     if (stopped || task->flags & (PF_IO_WORKER | PF_EXITING)) {
         key->kind = stopped ? KIND_STOPPED : task->flags & PF_IO_WORKER ? KIND_KERNEL_WORKER : KIND_OTHER;
-        thread->kind = key->kind;
-        return find_site(&search);
+        return finish_search(&search, thread, find_site(&search));
     }
 
     u8 traits = traits_of(saved);
     u64 argument = FIRST_ARGUMENT(saved), sp = saved->sp;
     key->kind = traits & KIND_MASK;
-    key->ip = USER_IP(saved);
-    key->depth = THREAD_POINTER(task) - sp;
+    key->ip = USER_IP(saved) % SMALLEST_PAGE;
+    key->depth = stack_in_use(task, sp) ?: THREAD_POINTER(task) - sp;
     if (!seeded)
-        key->wait_event = postgres_wait_event(settings, thread, key->space);
+        key->wait_event = postgres_wait_event(settings, task, thread, search.program);
 
     u32 site;
     if ((traits & KIND_MASK) == KIND_FUTEX) {
@@ -311,12 +196,17 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
             thread->bitset_futex = argument;
         }
         thread->futex = argument;
+        key->space = address_space(task);
         // A wait event names the lock already.
         site = key->wait_event ? find_site(&search) : site_of_lock(&search, task, settings, argument);
         if (!seeded && !key->wait_event)
             site = split_by_callers(&search, site, sp);
     } else if (traits & ON_DESCRIPTOR && (uninterruptible || (traits & KIND_MASK) == KIND_SYNC)) {
-        search.file = (u64)open_file(task, argument);
+        search.subject = (u64)open_file(task, argument);
+        site = find_file_site(&search);
+    } else if ((traits & KIND_MASK) == KIND_AIO && !seeded) {
+        key->flags |= traits & ON_RING ? ring_flag((u64)entered_ring(task, saved), &search.subject)
+                                       : aio_flag((u64)BPF_CORE_READ(task, mm), argument);
         site = find_file_site(&search);
     } else {
         // Any instruction can fault, and a site for each would use them all up.
@@ -324,6 +214,5 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
             key->ip = key->depth = 0;
         site = find_site(&search);
     }
-    thread->kind = key->kind;
-    return site;
+    return finish_search(&search, thread, site);
 }

@@ -5,7 +5,7 @@
 #include "sched.layout.h"
 
 enum { ASLEEP, QUEUED, RUNNING, UNTIMED };
-enum { HOLDUPS = 16, CACHED_SITES = 16384, SEAT_BITS = 13 };
+enum { HOLDUPS = 16, CACHED_SITES = 16384, CANDIDATES = 4096, SEAT_BITS = 13, TURNS = 256 };
 
 // What every switch and wake touches comes first, and shares a cache line with its seat's owner.
 struct Thread {
@@ -18,8 +18,8 @@ struct Thread {
     u64 since;
     // A hash of the registers and the state of its last sleep.
     u64 sleep_signature;
-    // The kernel's total of a client's time in the run queue, when it last left a CPU.
-    u64 run_delay;
+    // The sites that its last sleep was refused, and which earn its time.
+    u64 refused[POOLS];
     u64 last_holdup_end;
     // Where its saved registers lie in its kernel stack.
     u16 registers_offset;
@@ -55,25 +55,25 @@ struct Seat {
     u64 claims;
 } __attribute__((aligned(64)));
 
-struct Slice {
-    u64 nanoseconds;
+// A stretch for which a CPU ran the target, nothing, or processes of one name.
+struct Turn {
+    u64 ended;
     u64 name[2];
-    u64 flags;
+    // The fixed site of the target or of idling, or 0.
+    u32 site;
+    u32 flags;
+};
+
+// A site that was refused, and the time that it has earned since.
+struct Candidate {
+    u64 identity, period, earned;
 };
 
 struct Cpu {
-    // When the target last left this CPU, and how long that turn was.
-    u64 target_left, target_turn;
-    // Run-queue time behind the target itself that is not yet in its row.
-    u64 self_blame;
-    // The same for the last other process that had this CPU, with its site.
-    u64 rival_blame;
-    s32 rival_pid;
-    u32 rival_site;
-    // The longest turn of another process since the target left.
-    struct Slice longest;
+    u64 latest_turn;
     u64 cpu_samples;
     u8 stack_top[CALLER_BYTES + 8];
+    struct Turn turns[TURNS];
 };
 
 // Has room for a last page to start at the limit.
@@ -91,20 +91,21 @@ MAP(threads, BPF_MAP_TYPE_TASK_STORAGE, int, struct Thread, 0, BPF_F_NO_PREALLOC
 MAP(control, BPF_MAP_TYPE_ARRAY, u32, struct Control, 1, BPF_F_MMAPABLE);
 MAP(sites, BPF_MAP_TYPE_ARRAY, u32, struct Site, 1, BPF_F_MMAPABLE);
 MAP(rows, BPF_MAP_TYPE_ARRAY, u32, struct Row, 1, BPF_F_MMAPABLE);
-MAP(site_by_hash, BPF_MAP_TYPE_HASH, u64, u32, 1, 0);
-// In front of that hash: the upper bits of a key's hash, and its site in the lower 16.
-MAP(site_cache, BPF_MAP_TYPE_ARRAY, u32, u64, CACHED_SITES, 0);
+MAP(site_by_identity, BPF_MAP_TYPE_HASH, u64, u32, 1, 0);
+// In front of that hash: the slot in which an identity was last found.
+MAP(site_cache, BPF_MAP_TYPE_ARRAY, u32, u16, CACHED_SITES, 0);
+MAP(candidates, BPF_MAP_TYPE_ARRAY, u32, struct Candidate, CANDIDATES, 0);
 MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, u32, struct Cpu, 1, 0);
 // Too large for a per-CPU map. Two for each CPU: with interrupts off, and with them on.
 MAP(scratches, BPF_MAP_TYPE_ARRAY, u32, struct Scratch, 1, 0);
 MAP(parties, BPF_MAP_TYPE_HASH, u32, u8, 65536, BPF_F_NO_PREALLOC);
 
-// A queue, since arm64 has no atomic fetch-and-add for BPF before Linux 5.18.
+// A stack, so that a freed slot is used before one that the agent has never had to read.
 struct {
-    __uint(type, BPF_MAP_TYPE_QUEUE);
+    __uint(type, BPF_MAP_TYPE_STACK);
     __uint(max_entries, 1);
     __type(value, u32);
-} free_sites SEC(".maps");
+} vacant_slots SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -113,7 +114,7 @@ struct {
 
 #define PLACE(site, state) ((site) << 2 | (state))
 #define SITE_OF(place) ((place) >> 2)
-#define STATE_OF(place) ((place)&3)
+#define STATE_OF(place) ((place) & 3)
 
 #define COUNT_LOSS(field)                                                                                    \
     do {                                                                                                     \
@@ -189,6 +190,10 @@ static __always_inline struct Thread *if_target(struct Thread *thread) {
     return thread && thread->party == PARTY_TARGET ? thread : 0;
 }
 
+static __always_inline struct Thread *if_client(struct Thread *thread) {
+    return thread && thread->party == PARTY_CLIENT ? thread : 0;
+}
+
 struct Moment {
     u64 now;
     u32 first_row;
@@ -207,10 +212,10 @@ static __always_inline struct Moment this_moment(bool interruptible) {
     return moment_at(bpf_ktime_get_ns(), interruptible);
 }
 
-// Another CPU may have moved the thread since this one read the clock, and a thread's time must not run backwards.
+// Another CPU may have moved the thread since this one read the clock, and a thread's time must not run
+// backwards.
 static __always_inline struct Moment no_earlier(struct Moment moment, struct Thread *thread) {
-    u64 since = thread->since;
-    moment.now += (since - moment.now) & mask_if_less(moment.now, since);
+    moment.now = later_of(moment.now, thread->since);
     return moment;
 }
 

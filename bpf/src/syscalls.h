@@ -9,6 +9,8 @@ enum {
     // The first argument is a descriptor, which may be a file's.
     ON_DESCRIPTOR = 0x20,
     SENDS_SIGNAL = 0x40,
+    // The first argument is an io_uring.
+    ON_RING = 0x80,
 };
 
 #define NR(x86_64, aarch64) [BY_ARCHITECTURE(x86_64, aarch64)]
@@ -48,7 +50,7 @@ static const u8 syscall_traits[512] = {
     NR(306, 267) = KIND_SYNC,                       // syncfs
     NR(208, 4) = KIND_AIO,                          // io_getevents
     NR(333, 292) = KIND_AIO,                        // io_pgetevents
-    NR(426, 426) = KIND_AIO,                        // io_uring_enter
+    NR(426, 426) = KIND_AIO | ON_RING,              // io_uring_enter
     NR(43, 202) = KIND_POLL,                        // accept
     NR(288, 242) = KIND_POLL,                       // accept4
     NR(270, 72) = KIND_POLL,                        // pselect6

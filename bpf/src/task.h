@@ -18,7 +18,7 @@ enum { S_IFMT = 0170000, S_IFBLK = 0060000, S_IFREG = 0100000, S_IFDIR = 0040000
 #if defined(TARGET_x86_64)
 #define BY_ARCHITECTURE(x86_64, aarch64) x86_64
 struct pt_regs {
-    unsigned long bp, si, di, orig_ax, ip, sp;
+    unsigned long bp, r10, r8, si, di, orig_ax, ip, sp;
 } KERNEL;
 struct thread_struct {
     unsigned long fsbase;
@@ -40,6 +40,8 @@ struct thread_struct {
 #define SYSCALL_NUMBER(saved) ((s32)BY_ARCHITECTURE((saved)->orig_ax, (saved)->syscallno))
 #define FIRST_ARGUMENT(saved) BY_ARCHITECTURE((saved)->di, (saved)->orig_x0)
 #define SECOND_ARGUMENT(saved) BY_ARCHITECTURE((saved)->si, (saved)->regs[1])
+#define FOURTH_ARGUMENT(saved) BY_ARCHITECTURE((saved)->r10, (saved)->regs[3])
+#define FIFTH_ARGUMENT(saved) BY_ARCHITECTURE((saved)->r8, (saved)->regs[4])
 #define USER_IP(saved) BY_ARCHITECTURE((saved)->ip, (saved)->pc)
 #define USER_FP(saved) BY_ARCHITECTURE((saved)->bp, (saved)->regs[29])
 #define USER_LR(saved) BY_ARCHITECTURE(0, (saved)->regs[30])
@@ -50,6 +52,7 @@ struct super_block {
 } KERNEL;
 struct inode {
     u16 i_mode;
+    unsigned long i_ino;
     struct super_block *i_sb;
 } KERNEL;
 struct qstr {
@@ -68,6 +71,7 @@ struct file {
     struct path f_path;
     struct inode *f_inode;
     unsigned int f_flags;
+    void *private_data;
 } KERNEL;
 struct fdtable {
     unsigned int max_fds;
@@ -77,7 +81,8 @@ struct files_struct {
     struct fdtable *fdt;
 } KERNEL;
 struct mm_struct {
-    unsigned long start_code, start_data, start_brk, start_stack;
+    unsigned long start_code, end_code, start_data, end_data, start_brk, start_stack;
+    struct kioctx_table *ioctx_table;
 } KERNEL;
 struct upid {
     int nr;
@@ -86,12 +91,6 @@ struct pid {
     unsigned int level;
     struct upid numbers[1];
 } KERNEL;
-struct sched_entity {
-    u64 sum_exec_runtime, prev_sum_exec_runtime;
-} KERNEL;
-struct sched_info {
-    u64 run_delay;
-} KERNEL;
 struct task_io_accounting {
     u64 syscr, syscw;
 } KERNEL;
@@ -99,8 +98,6 @@ struct task_io_accounting {
 struct task_struct {
     unsigned int __state, flags;
     void *stack;
-    struct sched_entity se;
-    struct sched_info sched_info;
     struct mm_struct *mm;
     int exit_state, pid, tgid;
     unsigned long jobctl;
@@ -109,6 +106,7 @@ struct task_struct {
     struct pid *thread_pid;
     char comm[16];
     struct files_struct *files;
+    struct io_uring_task *io_uring;
     struct task_io_accounting ioac;
     void *bpf_storage;
     struct thread_struct thread;
@@ -127,9 +125,9 @@ static __always_inline struct pt_regs *saved_registers(struct task_struct *task)
     return (struct pt_regs *)bpf_task_pt_regs(task);
 }
 
-// The process's id in the pid namespace at this depth, or 0 if it has none there.
-static __always_inline u32 pid_at_level(struct task_struct *task, u32 level) {
-    struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+// The thread's id in the pid namespace at this depth, or 0 if it has none there.
+static __always_inline u32 tid_at_level(struct task_struct *task, u32 level) {
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
     u32 number = 0;
     if (level <= BPF_CORE_READ(pid, level)) {
         void *numbers = __builtin_preserve_access_index(&pid->numbers);
@@ -138,6 +136,18 @@ static __always_inline u32 pid_at_level(struct task_struct *task, u32 level) {
     return number;
 }
 
+static __always_inline u32 pid_at_level(struct task_struct *task, u32 level) {
+    return tid_at_level(BPF_CORE_READ(task, group_leader), level);
+}
+
+// Tells programs apart by the sizes of their parts, which do not depend on where they are loaded.
+static __always_inline u32 program_of(struct task_struct *task) {
+    struct mm_struct *mm = task->mm;
+    u64 code = mm->end_code - mm->start_code, whole = mm->end_data - mm->start_code;
+    return (code * 0x9e3779b97f4a7c15 + whole) * 0xd6e8feb86659fd93 >> 32;
+}
+
+// Equal in a process and its forks.
 static __always_inline u32 address_space(struct task_struct *task) {
     struct mm_struct *mm = task->mm;
     return (mm->start_stack * 0x9e3779b97f4a7c15 + mm->start_code) * 0xd6e8feb86659fd93 >> 32;
@@ -145,8 +155,19 @@ static __always_inline u32 address_space(struct task_struct *task) {
 
 static __always_inline struct file *open_file(struct task_struct *task, u32 descriptor) {
     struct fdtable *table = task->files->fdt;
-    struct file *file = 0;
-    if (descriptor < table->max_fds)
-        bpf_probe_read_kernel(&file, sizeof file, table->fd + descriptor);
-    return file;
+    return descriptor < table->max_fds ? pointer_at(table->fd, descriptor) : 0;
+}
+
+// A file, directory or block device, and no socket, pipe or terminal.
+static __always_inline bool is_stored(struct file *file) {
+    u32 type = BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
+    return type == S_IFREG || type == S_IFBLK || type == S_IFDIR;
+}
+
+// The bytes from the stack pointer to the stack's base, or 0 on a stack that the program made itself.
+// A thread's control block lies just above its stack.
+static __always_inline u64 stack_in_use(struct task_struct *task, u64 sp) {
+    enum { LARGEST_STACK = 64 << 20 };
+    u64 bytes = MIN(THREAD_POINTER(task) - sp, task->mm->start_stack + 64 - sp);
+    return bytes < LARGEST_STACK ? bytes : 0;
 }

@@ -124,7 +124,7 @@ pub struct SiteName {
 }
 
 /// Who had a CPU while a thread of the target, or of the load generator, waited for it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rival {
     Target,

@@ -11,6 +11,7 @@ mod channel;
 mod debug_files;
 mod definitions;
 mod kernel;
+mod loads;
 mod maps;
 mod names;
 mod postgres;
@@ -21,4 +22,5 @@ pub mod worker;
 
 pub use afterwards::Namer;
 pub use definitions::Function;
+pub use loads::Library;
 pub use symbolizer::{Sample, Symbolizer, Unwound};

@@ -2,6 +2,7 @@
 
 use crate::binaries::{Binaries, BinaryId};
 use crate::debug_files::{open_regular, open_regular_under};
+use crate::loads::{Library, Load};
 use foldhash::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -18,6 +19,22 @@ const MIN_REST: Duration = Duration::from_millis(20);
 const REST_PER_WORK: u32 = 100;
 /// For this long we trust that a process still has a mapping that it was seen to have.
 const TRUST: Duration = Duration::from_secs(2);
+/// Mappings that others have replaced are kept for samples from before, and for their return.
+const MOST_FORMER: usize = 64;
+
+/// The id under which `/proc` shows a process's memory: its pid or, once its main thread has exited,
+/// the id of another thread.
+pub fn live_thread(pid: u32) -> u32 {
+    let has_memory = |id: &u32| fs::read_link(format!("/proc/{id}/exe")).is_ok();
+    if has_memory(&pid) {
+        return pid;
+    }
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten();
+    threads
+        .filter_map(|thread| thread.ok()?.file_name().to_str()?.parse().ok())
+        .find(has_memory)
+        .unwrap_or(pid)
+}
 
 /// A line of `/proc/PID/maps`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,6 +113,10 @@ impl Mapping {
         undeleted(path.as_os_str().as_bytes()) == self.line.path
     }
 
+    fn has_name_of(&self, library: &Library) -> bool {
+        self.line.path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&library.name))
+    }
+
     /// What was added to the ELF file's addresses when it was loaded.
     pub fn bias(&self, binaries: &mut Binaries) -> Option<u64> {
         let mapped = self.line.file_offset..self.file_offset(self.line.range.end);
@@ -110,9 +131,10 @@ impl Mapping {
         if self.line.inode == 0 || self.confirmed.get(&pid).is_some_and(|then| now < *then + TRUST) {
             return true;
         }
-        let belongs = match fs::read_link(self.line.link(pid)) {
+        let thread = live_thread(pid);
+        let belongs = match fs::read_link(self.line.link(thread)) {
             Ok(path) => self.is_of(&path),
-            Err(_) if fs::read_link(format!("/proc/{pid}/exe")).is_ok() => false,
+            Err(_) if fs::read_link(format!("/proc/{thread}/exe")).is_ok() => false,
             Err(_) => !self.contested,
         };
         if belongs {
@@ -133,15 +155,37 @@ fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
 pub struct AddressSpace {
     /// In order of address.
     pub mappings: Vec<Mapping>,
+    /// Oldest first.
+    former: Vec<Mapping>,
     rest_until: Option<Instant>,
 }
 
 impl AddressSpace {
-    /// The mapping that holds an address in this process.
-    pub fn find(&mut self, pid: u32, address: u64, now: Instant) -> Option<&Mapping> {
+    /// The mapping that held an address in this process, when it had made these loads.
+    pub fn find(&mut self, pid: u32, loads: &mut [Load], address: u64, now: Instant) -> Option<&Mapping> {
         let index = self.mappings.partition_point(|mapping| mapping.line.range.end <= address);
-        let mapping = self.mappings.get_mut(index).filter(|mapping| mapping.line.range.start <= address)?;
-        mapping.belongs_to(pid, now).then_some(mapping)
+        let current = self.mappings.get_mut(index).filter(|mapping| mapping.line.range.start <= address);
+        let load = loads.iter_mut().rfind(|load| load.library.range.contains(&address));
+        // No sample waits so long, so the library was unloaded and no other has been loaded there.
+        let Some(load) = load.filter(|load| load.gone_since.is_none_or(|since| now < since + TRUST)) else {
+            return current.and_then(|mapping| mapping.belongs_to(pid, now).then_some(&*mapping));
+        };
+        let Library { inode, .. } = load.library;
+        let is_it =
+            |mapping: &&mut Mapping| mapping.line.inode == inode && mapping.line.range.contains(&address);
+        let found = match (current, self.former.iter_mut().rfind(is_it)) {
+            (Some(current), _) if current.line.inode == inode => Some(current),
+            (_, Some(former)) => Some(former),
+            // Generated code may lie in the padding that was reserved with the library.
+            (Some(generated), None) if generated.line.inode == 0 => return Some(generated),
+            (current, None) => current.filter(|mapping| mapping.has_name_of(&load.library)),
+        };
+        let Some(mapping) = found else {
+            load.gone_since.get_or_insert(now);
+            return None;
+        };
+        load.gone_since = (!mapping.belongs_to(pid, now)).then(|| load.gone_since.unwrap_or(now));
+        Some(mapping)
     }
 
     /// Drops the bits above the highest address, where arm64 keeps a return address's signature.
@@ -157,18 +201,19 @@ impl AddressSpace {
         if self.rest_until.is_some_and(|until| started < until) {
             return;
         }
-        let lines = executable_lines(&pid.to_string()).unwrap_or_default();
+        let thread = live_thread(pid);
+        let lines = executable_lines(&thread.to_string()).unwrap_or_default();
         if lines.is_empty() {
             return;
         }
         let rest = MIN_REST.max(started.elapsed() * REST_PER_WORK);
         if known_code.is_none_or(|address| lines.iter().any(|line| line.range.contains(&address))) {
-            lines.into_iter().for_each(|line| self.add(pid, line, started, binaries));
+            lines.into_iter().for_each(|line| self.add(pid, thread, line, started, binaries));
         }
         self.rest_until = Some(started + rest);
     }
 
-    fn add(&mut self, pid: u32, line: Line, now: Instant, binaries: &mut Binaries) {
+    fn add(&mut self, pid: u32, thread: u32, line: Line, now: Instant, binaries: &mut Binaries) {
         let first = self.mappings.partition_point(|old| old.line.range.end <= line.range.start);
         let count =
             self.mappings[first..].iter().take_while(|old| overlap(&old.line.range, &line.range)).count();
@@ -181,11 +226,11 @@ impl AddressSpace {
             return;
         }
         let contested = replaced.iter().any(|old| old.contested || old.line.inode != line.inode);
-        let root = PathBuf::from(format!("/proc/{pid}/root"));
+        let root = PathBuf::from(format!("/proc/{thread}/root"));
         let binary = if line.inode == 0 && line.path != Path::new(VDSO) {
             None
         } else {
-            match line.open(pid, &root) {
+            match line.open(thread, &root) {
                 // The process has just ended, which is no fault of the file's.
                 Err(_) if fs::read_link(&root).is_err() => return,
                 file => Some(binaries.add(&line.path, &root, file)),
@@ -194,7 +239,10 @@ impl AddressSpace {
         // The page of old system calls lies far above the rest, and has no stack to speak of.
         if line.path != Path::new("[vsyscall]") {
             let mapping = Mapping { line, binary, contested, confirmed: HashMap::from_iter([(pid, now)]) };
-            self.mappings.splice(first..first + count, [mapping]);
+            self.former.retain(|former| former.line != mapping.line);
+            let replaced = self.mappings.splice(first..first + count, [mapping]);
+            self.former.extend(replaced.filter(|old| old.binary.is_some_and(|id| !binaries.was_closed(id))));
+            self.former.drain(..self.former.len().saturating_sub(MOST_FORMER));
         }
     }
 }
@@ -217,7 +265,7 @@ mod tests {
     fn a_signed_return_address_is_stripped() {
         let line = Line::parse_executable(b"ffff8a000000-ffff8a100000 r-xp 00000000 00:00 0").unwrap();
         let mapping = Mapping { line, binary: None, contested: false, confirmed: HashMap::default() };
-        let space = AddressSpace { mappings: vec![mapping], rest_until: None };
+        let space = AddressSpace { mappings: vec![mapping], ..AddressSpace::default() };
         assert_eq!(space.without_signature(0x003d_ffff_8a00_1234), 0xffff_8a00_1234);
     }
 }

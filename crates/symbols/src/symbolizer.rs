@@ -3,23 +3,27 @@
 use crate::binaries::{Binaries, BinaryId};
 use crate::definitions::{Definitions, Function, UNKNOWN};
 use crate::kernel::{KernelSymbols, is_tracing};
-use crate::maps::AddressSpace;
+use crate::loads::{Library, Loads};
+use crate::maps::{AddressSpace, live_thread};
 use crate::postgres;
 use crate::protocol::{Code, Postgres, Request, Symbol};
 use crate::step::{Registers, Rule, StackCopy, Step};
 use anyhow::Result;
 use foldhash::HashMap;
 use hostprof_recording::{Entry, Module, Recording};
+use lru::LruCache;
 use std::fs::File;
 use std::io::BufReader;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
 use std::time::Instant;
 
 /// The caches start again when they reach these sizes.
 const MAX_ADDRESSES: usize = 100_000;
-const MAX_ADDRESS_SPACES: usize = 1024;
 const MAX_PROCESSES: usize = 4096;
+/// Past this many, the one that has gone longest without a sample is forgotten.
+const MAX_ADDRESS_SPACES: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 /// The module of code that no file holds.
 const GENERATED: &str = "[jit]";
@@ -58,7 +62,8 @@ pub struct Unwound {
 pub struct Symbolizer {
     pub(crate) binaries: Binaries,
     definitions: Definitions,
-    spaces: HashMap<u64, AddressSpace>,
+    spaces: LruCache<u64, AddressSpace>,
+    loads: Loads,
     /// The frame and the rule for an offset in a file.
     code: HashMap<(BinaryId, u64), (u32, Rule)>,
     kernel_symbols: Option<KernelSymbols>,
@@ -79,13 +84,19 @@ impl Symbolizer {
         Ok(Self {
             binaries: Binaries::start(program)?,
             definitions: Definitions::new(),
-            spaces: HashMap::default(),
+            spaces: LruCache::new(MAX_ADDRESS_SPACES),
+            loads: Loads::new(),
             code: HashMap::default(),
             kernel_symbols: None,
             kernel_frames: HashMap::default(),
             postgres_of_binary: HashMap::default(),
             postgres_of_process: HashMap::default(),
         })
+    }
+
+    /// Says that a process mapped a library after the samples unwound so far, and before the rest.
+    pub fn note_library(&mut self, pid: u32, address_space: u64, library: Library) {
+        self.loads.add(pid, address_space, library);
     }
 
     /// Fails only if no worker can be started any more.
@@ -115,18 +126,19 @@ impl Symbolizer {
     /// None if the walk ends before the root.
     fn walk(&mut self, sample: &Sample, frames: &mut Vec<u32>, slots: &mut Vec<(u32, u64)>) -> Option<()> {
         let Sample { pid, ip, sp, fp, lr, .. } = *sample;
-        let space = space_of(&mut self.spaces, sample.address_space);
+        let space = self.spaces.get_or_insert_mut(sample.address_space, AddressSpace::default);
+        let loads = self.loads.of(pid, sample.address_space);
         let stack = StackCopy { start: sp, bytes: sample.stack };
         let mut registers = Registers { ip, sp, fp, lr: (lr != 0).then_some(lr), interrupted: true };
         let mut slot = None;
         let now = Instant::now();
         while frames.len() < Recording::MAX_STACK_DEPTH - 1 {
             let address = registers.instruction();
-            let mapping = match space.find(pid, address, now) {
+            let mapping = match space.find(pid, loads, address, now) {
                 Some(mapping) if !mapping.binary.is_some_and(|id| self.binaries.was_closed(id)) => mapping,
                 _ => {
                     space.refresh(pid, Some(ip), &mut self.binaries);
-                    space.find(pid, address, now)?
+                    space.find(pid, loads, address, now)?
                 }
             };
             let (frame, rule) = match mapping.binary.map(|binary| (binary, mapping.file_offset(address))) {
@@ -203,7 +215,7 @@ impl Symbolizer {
 
     /// The frame of the static variable that holds an address. None for the heap and the stacks.
     pub fn variable(&mut self, pid: u32, address_space: u64, address: u64) -> Option<u64> {
-        let space = space_of(&mut self.spaces, address_space);
+        let space = self.spaces.get_or_insert_mut(address_space, AddressSpace::default);
         let find = |space: &AddressSpace, binaries: &mut Binaries| {
             statics(space, binaries).into_iter().find(|found| found.range.contains(&address))
         };
@@ -252,7 +264,7 @@ impl Symbolizer {
 
     /// The program that a process runs, and what was added to its addresses when it was loaded.
     pub(crate) fn program(&mut self, pid: u32) -> Option<(BinaryId, u64)> {
-        let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+        let program = std::fs::read_link(format!("/proc/{}/exe", live_thread(pid))).ok()?;
         let space = self.current_space(pid);
         let mapping = space.mappings.iter().find(|mapping| mapping.is_of(&program))?;
         Some((mapping.binary?, mapping.bias(&mut self.binaries)?))
@@ -287,13 +299,6 @@ fn statics(space: &AddressSpace, binaries: &mut Binaries) -> Vec<Static> {
 
 fn made_up(name: &str) -> Module {
     Module { path: name.into(), build_id: None }
-}
-
-fn space_of(spaces: &mut HashMap<u64, AddressSpace>, id: u64) -> &mut AddressSpace {
-    if !spaces.contains_key(&id) {
-        bounded(spaces, MAX_ADDRESS_SPACES);
-    }
-    spaces.entry(id).or_default()
 }
 
 fn bounded<K, V>(cache: &mut HashMap<K, V>, limit: usize) -> &mut HashMap<K, V> {

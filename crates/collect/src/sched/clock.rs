@@ -9,6 +9,11 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// Whether a thread is in the state that the word times.
+    pub fn is_open(word: u64) -> bool {
+        word << (64 - OPEN_BITS) != 0
+    }
+
     /// The nanoseconds gained since the last reading, given the sum of all CPUs' words.
     ///
     /// CPUs are read one after another, so a reading can see an interval's end and not its start.

@@ -1,30 +1,30 @@
-//! Loads and attaches the programs, and says why when that cannot be done.
+//! Loads and attaches the programs.
 
-use super::{CPU_STACKS, Parties, THREADS};
+use super::{CPU_STACKS, Parties, usercopy};
 use anyhow::Context;
-use aya::maps::{HashMap, Queue};
+use aya::maps::HashMap;
 use aya::programs::perf_event::{
     PerfEventConfig, PerfEventLinkId, PerfEventScope, SamplePolicy, SoftwareEvent,
 };
 use aya::programs::{BtfTracePoint, Iter, PerfEvent, Program, ProgramError, RawTracePoint};
 use aya::{Btf, Ebpf, EbpfLoader, VerifierLogLevel};
-use hostprof_bpf::sched::{
-    FIXED_SITES, OBJECT, PARTY_CLIENT, PARTY_NONE, PARTY_TARGET, ROOMY_CPUS, ROWS, first_row,
-};
+use hostprof_bpf::sched::{OBJECT, PARTY_CLIENT, PARTY_NONE, PARTY_TARGET, ROOMY_CPUS, ROWS, first_row};
 use hostprof_recording::{Collector, Status};
 use std::io;
 
-const BTF: &str = "/sys/kernel/btf/vmlinux";
 /// Samples a second on each CPU, and on all CPUs together. Not round, so as not to beat with timers.
 const CPU_SAMPLE_RATE: f64 = 47.0;
 const HOST_SAMPLE_RATE: f64 = 199.0;
 
 /// Tracepoints that a kernel may lack: it was built without the feature or the file system.
-const OPTIONAL: [(&str, &[&str]); 4] = [
+const OPTIONAL: [(&str, &[&str]); 7] = [
     ("on_stall_end", &["mm_compaction_end", "mm_vmscan_direct_reclaim_end", "mm_vmscan_memcg_reclaim_end"]),
     ("on_compaction", &["mm_compaction_begin"]),
     ("on_reclaim", &["mm_vmscan_direct_reclaim_begin", "mm_vmscan_memcg_reclaim_begin"]),
     ("on_sync_call", &["ext4_sync_file_enter", "xfs_file_fsync", "btrfs_sync_file"]),
+    ("on_ring_submit", &["io_uring_submit_req", "io_uring_submit_sqe"]),
+    ("on_ring_complete", &["io_uring_complete"]),
+    ("on_address_chosen", &["vm_unmapped_area"]),
 ];
 
 pub struct Programs {
@@ -32,7 +32,9 @@ pub struct Programs {
     pub cpus: usize,
     pub site_count: usize,
     pub cpu_sampling: Collector,
-    pub timers: Vec<PerfEventLinkId>,
+    /// Why no stack may be copied in an interrupt, on a kernel where that is so.
+    pub usercopy_hazard: Option<String>,
+    timers: Vec<PerfEventLinkId>,
 }
 
 impl Programs {
@@ -45,13 +47,11 @@ impl Programs {
             .allow_unsupported_maps()
             .verifier_log_level(VerifierLogLevel::STATS)
             .map_max_entries("sites", site_count)
-            .map_max_entries("site_by_hash", site_count)
-            .map_max_entries("free_sites", site_count)
+            .map_max_entries("site_by_identity", site_count)
+            .map_max_entries("vacant_slots", site_count)
             .map_max_entries("rows", first_row(cpus as usize) as u32)
             .map_max_entries("scratches", 2 * cpus)
             .load(OBJECT)?;
-        let mut free_sites = Queue::<_, u32>::try_from(ebpf.map_mut("free_sites").context("no queue")?)?;
-        (FIXED_SITES..site_count).try_for_each(|site| free_sites.push(&site, 0))?;
         for (name, program) in ebpf.programs_mut() {
             match program {
                 Program::BtfTracePoint(program) => program.load(name.trim_start_matches("on_"), &btf),
@@ -68,6 +68,7 @@ impl Programs {
             cpus: cpus as usize,
             site_count: site_count as usize,
             cpu_sampling,
+            usercopy_hazard: usercopy::hazard(),
             timers: Vec::new(),
         })
     }
@@ -95,6 +96,10 @@ impl Programs {
 
     /// Those that are online now. A CPU that goes offline loses its timer for good.
     pub fn sample_cpus(&mut self) {
+        if let Some(hazard) = &self.usercopy_hazard {
+            self.cpu_sampling = Collector::with_reason(CPU_STACKS, Status::Unavailable, hazard);
+            return;
+        }
         self.cpu_sampling = match self.set_timers() {
             Ok(()) => Collector::active(CPU_STACKS),
             Err(error) => {
@@ -165,25 +170,4 @@ fn cpus_to_allow_for() -> anyhow::Result<u32> {
     let present = std::fs::read_to_string("/sys/devices/system/cpu/present")?;
     let highest: u32 = present.trim().rsplit([',', '-']).next().unwrap_or_default().parse()?;
     Ok(possible.min(2 * (highest + 1)))
-}
-
-pub fn explain(error: &anyhow::Error) -> Collector {
-    let unavailable = |reason: &str| Collector::with_reason(THREADS, Status::Unavailable, reason);
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    let denied = causes.any(|cause| cause.raw_os_error() == Some(libc::EPERM));
-    if !std::path::Path::new(BTF).exists() {
-        unavailable("this kernel has no BTF for eBPF; boot one built with CONFIG_DEBUG_INFO_BTF=y")
-    } else if denied && !nix::unistd::geteuid().is_root() {
-        unavailable("eBPF needs root; run it with sudo")
-    } else if denied {
-        unavailable("eBPF is forbidden here; it needs CAP_BPF and CAP_PERFMON, and no kernel lockdown")
-    } else if procfs::KernelVersion::current().is_ok_and(|kernel| (kernel.major, kernel.minor) < (5, 15)) {
-        unavailable("this kernel lacks eBPF features that came with Linux 5.15; boot a newer one")
-    } else {
-        // A verifier's log ends with its complaint, and four lines of statistics.
-        let text = format!("{error:#}");
-        let lines: Vec<_> = text.lines().collect();
-        let ending = lines[lines.len().saturating_sub(6).max(1).min(lines.len())..].join("; ");
-        Collector::with_reason(THREADS, Status::Failed, format!("{} {ending}", lines.first().unwrap_or(&"")))
-    }
 }

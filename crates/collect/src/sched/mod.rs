@@ -2,13 +2,18 @@
 
 mod clock;
 mod load;
+mod numbers;
+mod reclaim;
+mod refusal;
+mod rows;
 mod samples;
 mod sites;
 mod totals;
+mod usercopy;
 
-pub(crate) use load::explain;
-pub use samples::{Purpose, Record, Samples, Stack};
-pub use sites::{SiteFacts, SiteId, Sites};
+pub(crate) use refusal::explain;
+pub use samples::{Library, Purpose, Record, Samples, Stack};
+pub use sites::{Lesson, SiteFacts, SiteId, Sites, WaitEventPointer};
 
 use crate::mapped::field;
 use hostprof_bpf::sched::Control;
@@ -26,8 +31,13 @@ pub static LOST_THREADS: Metric =
 pub static LOST_SAMPLES: Metric =
     Metric::counter("hostprof.lost_stacks", "stacks", "Stack samples dropped under load. Totals stay exact.");
 pub static SITES: Metric =
-    Metric::gauge("hostprof.wait_sites", "sites", "Places of waiting told apart so far.");
-pub static METRICS: [&Metric; 3] = [&LOST_THREADS, &LOST_SAMPLES, &SITES];
+    Metric::gauge("hostprof.wait_sites", "sites", "Places of waiting that are being told apart.");
+pub static POOLED: Metric = Metric::counter(
+    "hostprof.pooled_waits",
+    "µs",
+    "Waiting that was too light to be given a file, lock or neighbour of its own in a full table.",
+);
+pub static METRICS: [&Metric; 4] = [&LOST_THREADS, &LOST_SAMPLES, &SITES, &POOLED];
 
 /// A short run needs all of its CPU samples. After this long, fewer keep the file small.
 const DENSE_SAMPLING: Duration = Duration::from_secs(60);
@@ -53,17 +63,22 @@ pub struct Scheduler {
 impl Scheduler {
     /// Starts tracing. The error is a collector's state, with what is missing and how to get it.
     pub fn attach(parties: &Parties, interval: Duration) -> Result<(Self, Samples), Collector> {
-        Self::try_attach(parties, interval).map_err(|error| load::explain(&error))
+        Self::try_attach(parties, interval).map_err(|error| explain(&error))
     }
 
     fn try_attach(parties: &Parties, interval: Duration) -> anyhow::Result<(Self, Samples)> {
         let mut programs = load::Programs::load()?;
-        let sites = Arc::new(Sites::new(&programs.ebpf, programs.site_count)?);
+        let sites = Arc::new(Sites::new(&mut programs.ebpf, programs.site_count)?);
+        sites.control.set(
+            0,
+            field!(Control, copies_in_interrupts),
+            programs.usercopy_hazard.is_none().into(),
+        );
         let totals = totals::Totals::new(&programs, interval)?;
         let samples = Samples::new(&mut programs.ebpf)?;
         programs.attach()?;
         programs.follow(parties)?;
-        let online_cpus = programs.timers.len();
+        let online_cpus = aya::util::online_cpus().map_err(|(_, error)| error)?.len();
         Ok((
             Self { programs, sites, totals, online_cpus, losses: [0; 2], started: std::time::Instant::now() },
             samples,
@@ -110,10 +125,9 @@ impl Scheduler {
             [control.get(0, field!(Control, lost_threads)), control.get(0, field!(Control, lost_samples))];
         readings.value(&LOST_THREADS, "", losses[0] - self.losses[0]);
         readings.value(&LOST_SAMPLES, "", losses[1] - self.losses[1]);
-        readings.value(&SITES, "", self.totals.sites_in_use() as u64);
+        readings.value(&SITES, "", self.sites.in_use().into());
+        readings.value(&POOLED, "", self.totals.take_pooled_us());
         self.losses = losses;
-        let crowded = self.totals.sites_in_use() > self.programs.site_count * 7 / 8;
-        control.set(0, field!(Control, crowded), crowded.into());
         if self.started.elapsed() > DENSE_SAMPLING {
             control.set(0, field!(Control, cpu_sample_stride), SPARSE_STRIDE);
         }
@@ -121,7 +135,8 @@ impl Scheduler {
     }
 
     /// A site's number in the recording. The first call for a site adds its definition.
-    pub fn site_number(&mut self, site: SiteId, definitions: &mut Vec<Entry>) -> u64 {
+    /// None for a site that was freed before the recording used it.
+    pub fn site_number(&mut self, site: SiteId, definitions: &mut Vec<Entry>) -> Option<u64> {
         self.totals.numbers.site(&self.sites, site, definitions)
     }
 }

@@ -1,6 +1,6 @@
 //! The stacks that the kernel copies out.
 
-use super::SiteId;
+use super::sites::{SiteId, text};
 use anyhow::Context;
 use aya::maps::{MapData, RingBuf};
 use hostprof_bpf::sched::{self as bpf, Event, STACK_BYTES, Sample};
@@ -31,6 +31,9 @@ pub struct Stack<'a> {
     pub thread: u64,
     pub pid: u32,
     pub address_space: u32,
+    /// Equal in all processes that run one program, wherever its code starts.
+    pub program: u32,
+    pub code_start: u64,
     /// 0 if the thread has no user stack.
     pub ip: u64,
     pub sp: u64,
@@ -42,8 +45,19 @@ pub struct Stack<'a> {
     pub kernel: &'a [u64],
 }
 
+/// A process is about to map a library. Its earlier stacks have been handed over, and no later one.
+pub struct Library {
+    pub pid: u32,
+    pub address_space: u32,
+    pub range: std::ops::Range<u64>,
+    pub inode: u64,
+    /// The start of the file's name.
+    pub name: String,
+}
+
 pub enum Record<'a> {
     Stack(Stack<'a>),
+    Library(Library),
     /// The wait that was last sampled in this thread has ended.
     WaitEnd {
         thread: u64,
@@ -59,6 +73,12 @@ impl Samples {
     /// Hands over the oldest record. False if there is none.
     pub fn take(&mut self, receive: impl FnOnce(Record)) -> bool {
         let Some(record) = self.ring.next() else { return false };
+        if record.starts_with(&bpf::EVENT_LIBRARY.to_ne_bytes()) {
+            let bpf::Library { pid, space, start, length, inode, name, .. } = *bytemuck::from_bytes(&record);
+            let range = start..start.saturating_add(length);
+            receive(Record::Library(Library { pid, address_space: space, range, inode, name: text(&name) }));
+            return true;
+        }
         let event: &Event = bytemuck::from_bytes(&record[..size_of::<Event>()]);
         let purpose = match event.tag {
             bpf::EVENT_WAIT => Purpose::Wait,
@@ -78,14 +98,16 @@ impl Samples {
             let (sample, bytes) = record.split_at(size_of::<Sample>());
             (&bytemuck::from_bytes::<Sample>(sample).kernel[..event.kernel_frames.into()], bytes)
         };
-        let Event { thread, pid, space: address_space, ip, sp, fp, lr, .. } = *event;
-        let site = SiteId(event.site as usize);
+        let Event { thread, pid, space: address_space, program, code_start, ip, sp, fp, lr, .. } = *event;
+        let site = SiteId { slot: event.slot as usize, identity: event.identity };
         receive(Record::Stack(Stack {
             purpose,
             site,
             thread,
             pid,
             address_space,
+            program,
+            code_start,
             ip,
             sp,
             fp,
@@ -109,7 +131,7 @@ fn fetch_stack(event: &Event) -> Vec<u8> {
     let len = if event.amount == 0 { STACK_BYTES } else { STACK_BYTES.min(event.amount as usize) };
     let mut bytes = vec![0; len];
     let remote = [RemoteIoVec { base: event.sp as usize, len }];
-    let read = process_vm_readv(Pid::from_raw(event.pid as i32), &mut [IoSliceMut::new(&mut bytes)], &remote);
+    let read = process_vm_readv(Pid::from_raw(event.tid as i32), &mut [IoSliceMut::new(&mut bytes)], &remote);
     bytes.truncate(read.unwrap_or(0));
     bytes
 }

@@ -1,20 +1,55 @@
 //! The kernel's table of wait sites: what it says of each, and what the agent teaches it.
 
-use crate::mapped::{Mapped, field};
+use super::reclaim::Prices;
+use crate::mapped::{Field, Mapped, field};
+use anyhow::Context;
+use aya::maps::{HashMap, MapData, Stack};
+use bytemuck::Zeroable;
 use hostprof_bpf::sched::{self as bpf, CALLER_BYTES, CALLER_SLOTS, Control, EventSource};
-use hostprof_recording::{Behind, Entry, Rival, Site, WaitKind};
-use std::collections::HashMap;
+use hostprof_recording::{Behind, Rival, Site, WaitKind};
 use std::ops::Range;
 use std::sync::atomic::{Ordering, fence};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The kernel's number for a site, which is not its number in a recording.
+/// A site's first stack may be cut short, so this many are tried.
+const MOST_LESSONS: u32 = 3;
+
+/// The kernel's name for a site, which is not its number in a recording. Slots are used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SiteId(pub(super) usize);
+pub struct SiteId {
+    pub(super) slot: usize,
+    pub(super) identity: u64,
+}
 
 pub struct Sites {
     table: Mapped<bpf::Site>,
     pub(super) control: Mapped<Control>,
     pub(super) capacity: usize,
+    /// No slot is freed while this is held.
+    index: Mutex<Index>,
+}
+
+struct Index {
+    by_identity: HashMap<MapData, u64, u32>,
+    vacant: Stack<MapData, u32>,
+}
+
+/// What a stack teaches about its site.
+pub struct Lesson<'a> {
+    /// What those who wait for a thread that slept at the site are behind.
+    pub behind: Option<Behind>,
+    /// The offset from the stack pointer and the value of each return address. The kernel keeps later
+    /// waits with these callers apart from waits with others.
+    pub return_slots: &'a [(u32, u64)],
+    /// The stack was whole, so no other is needed.
+    pub is_final: bool,
+}
+
+/// Where PostgreSQL's `my_wait_event_info` lies, from the start of a program's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WaitEventPointer {
+    pub program: u32,
+    pub offset: u32,
 }
 
 /// What it takes to name a site's lock and to judge its first stack.
@@ -26,34 +61,103 @@ pub struct SiteFacts {
 }
 
 impl Sites {
-    pub(super) fn new(programs: &aya::Ebpf, capacity: usize) -> anyhow::Result<Self> {
-        let table = Mapped::new(programs, "sites", capacity)?;
-        let sites = Self { table, control: Mapped::new(programs, "control", 1)?, capacity };
+    /// How many ranges of static data, and how many PostgreSQL programs, the kernel can be told of.
+    pub const MOST_STATIC_RANGES: usize = bpf::STATIC_BOUNDS / 2 - 1;
+    pub const MOST_WAIT_EVENT_POINTERS: usize = bpf::EVENT_SOURCES;
+
+    pub(super) fn new(programs: &mut aya::Ebpf, capacity: usize) -> anyhow::Result<Self> {
+        let mut map = |name| programs.take_map(name).with_context(|| format!("no map {name}"));
+        let mut index = Index {
+            by_identity: map("site_by_identity")?.try_into()?,
+            vacant: map("vacant_slots")?.try_into()?,
+        };
+        (bpf::FIXED_SITES..capacity as u32).rev().try_for_each(|slot| index.vacant.push(&slot, 0))?;
+        let (table, control) =
+            (Mapped::new(programs, "sites", capacity)?, Mapped::new(programs, "control", 1)?);
+        let sites = Self { table, control, capacity, index: Mutex::new(index) };
         for fixed in 0..bpf::FIXED_SITES as usize {
+            sites.table.set(fixed, field!(bpf::Site, identity), fixed as u64);
             sites.table.set(fixed, field!(bpf::Site, key.kind), (fixed as u8).min(bpf::KIND_RIVAL));
             sites.table.set(fixed, field!(bpf::Site, behind), bpf::BEHIND_NOTHING);
-            sites.table.set(fixed, field!(bpf::Site, ready), 1);
+            sites.table.set(fixed, field!(bpf::Site, state), bpf::SLOT_LIVE);
         }
+        let prices = Prices::of_table(capacity);
+        sites.control.set(0, field!(Control, free_sites), prices.free as u32);
+        sites.control.set(0, field!(Control, sites_per_doubling), prices.per_doubling as u32);
+        sites.control.set(0, field!(Control, sites_added), bpf::FIXED_SITES);
         sites.set_static_data(Vec::new());
         Ok(sites)
     }
 
-    pub(super) fn is_ready(&self, site: usize) -> bool {
-        let ready = site < self.capacity && self.table.get(site, field!(bpf::Site, ready)) != 0;
+    fn index(&self) -> MutexGuard<'_, Index> {
+        self.index.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The site that has this slot, live or retired.
+    pub(super) fn tenant(&self, slot: usize) -> Option<SiteId> {
+        let is_taken =
+            slot < self.capacity && self.table.get(slot, field!(bpf::Site, state)) != bpf::SLOT_VACANT;
         fence(Ordering::Acquire);
-        ready
+        is_taken.then(|| SiteId { slot, identity: self.table.get(slot, field!(bpf::Site, identity)) })
     }
 
-    pub(super) fn is_rival(&self, site: usize) -> bool {
-        self.table.get(site, field!(bpf::Site, key.kind)) == bpf::KIND_RIVAL
+    /// False once the site has been freed.
+    pub fn holds(&self, site: SiteId) -> bool {
+        self.tenant(site.slot) == Some(site)
     }
 
-    pub fn kind(&self, site: SiteId) -> WaitKind {
-        wait_kind(self.table.get(site.0, field!(bpf::Site, key.kind)))
+    pub(super) fn in_use(&self) -> u32 {
+        self.control.get(0, field!(Control, sites_added)).wrapping_sub(self.freed())
     }
 
-    pub fn facts(&self, site: SiteId) -> SiteFacts {
-        let raw = self.table.whole(site.0);
+    fn freed(&self) -> u32 {
+        self.control.get(0, field!(Control, sites_freed))
+    }
+
+    /// The parent's slot, and the pool of its children that this site is in.
+    pub(super) fn parent(&self, slot: usize) -> Option<(usize, usize)> {
+        let split = self.table.get(slot, field!(bpf::Site, key.split));
+        let pool = if split >= bpf::FIRST_GROUP_SPLIT { bpf::POOL_GROUPS } else { bpf::POOL_SUBJECTS };
+        (split != 0).then(|| (self.table.get(slot, field!(bpf::Site, parent)).into(), pool))
+    }
+
+    /// Keeps searches from finding the site.
+    pub(super) fn retire(&self, site: SiteId) {
+        let by_identity = &mut self.index().by_identity;
+        if by_identity.get(&site.identity, 0).is_ok_and(|slot| slot as usize == site.slot) {
+            by_identity.remove(&site.identity).expect("only we remove sites");
+        }
+        self.table.set(site.slot, field!(bpf::Site, state), bpf::SLOT_RETIRED);
+        if let Some((parent, pool)) = self.parent(site.slot) {
+            let retired = || field!(bpf::Site, children_retired).at(pool);
+            self.table.set(parent, retired(), self.table.get(parent, retired()).wrapping_add(1));
+        }
+    }
+
+    /// Hands a retired site's slot back to the kernel.
+    pub(super) fn free(&self, slot: usize) {
+        let mut index = self.index();
+        self.table.set(slot, Field::new(0, |whole| whole), bpf::Site::zeroed());
+        index.vacant.push(&(slot as u32), 0).expect("there is room for every slot");
+        self.control.set(0, field!(Control, sites_freed), self.freed().wrapping_add(1));
+    }
+
+    pub(super) fn is_rival(&self, slot: usize) -> bool {
+        self.table.get(slot, field!(bpf::Site, key.kind)) == bpf::KIND_RIVAL
+    }
+
+    pub fn is_start(&self, site: SiteId) -> bool {
+        self.table.get(site.slot, field!(bpf::Site, key.kind)) == bpf::KIND_START && self.holds(site)
+    }
+
+    pub fn awaits_lesson(&self, site: SiteId) -> bool {
+        self.table.get(site.slot, field!(bpf::Site, lessons)) < MOST_LESSONS && self.holds(site)
+    }
+
+    /// None once the site has been freed.
+    pub fn facts(&self, site: SiteId) -> Option<SiteFacts> {
+        let _index = self.index();
+        let raw = self.holds(site).then(|| self.table.whole(site.slot))?;
         let has_file = matches!(raw.key.split, bpf::SPLIT_FILE | bpf::SPLIT_DIRECTORY);
         let directory = text(&raw.directory);
         let site = Site {
@@ -62,36 +166,46 @@ impl Sites {
             thread: text(&raw.thread),
             uninterruptible: raw.key.flags & bpf::FLAG_UNINTERRUPTIBLE != 0,
             io_wait: raw.key.flags & bpf::FLAG_IO_WAIT != 0,
-            in_flight: None,
+            in_flight: (raw.key.flags & (bpf::FLAG_IN_FLIGHT | bpf::FLAG_NONE_IN_FLIGHT) != 0)
+                .then_some(raw.key.flags & bpf::FLAG_IN_FLIGHT != 0),
             file: has_file.then(|| format!("{}/{}", directory.trim_end_matches('/'), text(&raw.file))),
             device: has_file.then(|| device_name(raw.device)).flatten(),
         };
         let wait_event = (raw.key.wait_event != 0).then_some(raw.key.wait_event);
-        SiteFacts { site, lock: (raw.lock != 0).then_some(raw.lock), wait_event }
+        Some(SiteFacts { site, lock: (raw.lock != 0).then_some(raw.lock), wait_event })
     }
 
-    /// Makes the kernel keep later waits with these callers apart from waits with others.
-    /// `return_slots` are the offset from the stack pointer and the value of each return address.
-    pub fn learn_callers(&self, site: SiteId, return_slots: &[(u32, u64)]) {
-        let key = self.table.get(site.0, field!(bpf::Site, key));
-        let splits = matches!(key.kind, bpf::KIND_FUTEX | bpf::KIND_FUTEX_BITSET)
-            && key.split != bpf::SPLIT_SAME_CALLERS
-            && site.0 >= bpf::FIXED_SITES as usize;
+    pub fn teach(&self, site: SiteId, lesson: &Lesson) {
+        let (_index, slot) = (self.index(), site.slot);
+        if !self.holds(site) {
+            return;
+        }
+        let raw = self.table.whole(slot);
+        let lessons = if lesson.is_final { MOST_LESSONS } else { raw.lessons + 1 };
+        self.table.set(slot, field!(bpf::Site, lessons), lessons);
+        self.table.set(
+            slot,
+            field!(bpf::Site, behind),
+            lesson.behind.map_or(bpf::BEHIND_NOTHING, |it| it as u8),
+        );
+        let splits = matches!(raw.key.kind, bpf::KIND_FUTEX | bpf::KIND_FUTEX_BITSET)
+            && raw.key.split != bpf::SPLIT_SAME_CALLERS
+            && slot >= bpf::FIXED_SITES as usize;
+        if splits && raw.callers.bytes == 0 {
+            self.set_callers(slot, lesson.return_slots);
+        }
+    }
+
+    fn set_callers(&self, slot: usize, return_slots: &[(u32, u64)]) {
         let within_reach = return_slots.iter().take_while(|(offset, _)| *offset as usize + 8 <= CALLER_BYTES);
         let mut bytes = 0;
-        for (slot, (offset, address)) in within_reach.take(if splits { CALLER_SLOTS } else { 0 }).enumerate()
-        {
-            self.table.set(site.0, field!(bpf::Site, callers.offsets).at(slot), *offset as u16);
-            self.table.set(site.0, field!(bpf::Site, callers.addresses).at(slot), *address);
+        for (frame, (offset, address)) in within_reach.take(CALLER_SLOTS).enumerate() {
+            self.table.set(slot, field!(bpf::Site, callers.offsets).at(frame), *offset as u16);
+            self.table.set(slot, field!(bpf::Site, callers.addresses).at(frame), *address);
             bytes = bytes.max(u64::from(*offset) + 8);
         }
         fence(Ordering::Release);
-        self.table.set(site.0, field!(bpf::Site, callers.bytes), bytes);
-    }
-
-    /// Sets what those who wait for a thread that slept at this site are behind.
-    pub fn set_behind(&self, site: SiteId, behind: Option<Behind>) {
-        self.table.set(site.0, field!(bpf::Site, behind), behind.map_or(bpf::BEHIND_NOTHING, |it| it as u8));
+        self.table.set(slot, field!(bpf::Site, callers.bytes), bytes);
     }
 
     /// Sets where static variables lie, so that each static lock gets sites of its own.
@@ -102,22 +216,23 @@ impl Sites {
             kept.end = kept.end.max(if overlaps { next.end } else { 0 });
             overlaps
         });
-        ranges.truncate(bpf::STATIC_BOUNDS / 2 - 1);
+        ranges.truncate(Self::MOST_STATIC_RANGES);
         let mut bounds = ranges.iter().flat_map(|range| [range.start, range.end]);
         let bounds = std::array::from_fn(|_| bounds.next().unwrap_or(u64::MAX >> 1));
         self.control.set(0, field!(Control, static_bounds), bounds);
     }
 
-    /// Sets the address of PostgreSQL's `my_wait_event_info` in one address space.
-    pub fn set_wait_event_pointer(&self, address_space: u32, pointer: u64) {
-        let slot = field!(Control, event_sources).at(address_space as usize % bpf::EVENT_SOURCES);
-        self.control.set(0, slot, EventSource { space: address_space.into(), pointer });
+    pub fn set_wait_event_pointers(&self, pointers: impl IntoIterator<Item = WaitEventPointer>) {
+        let mut sources =
+            pointers.into_iter().map(|it| EventSource { program: it.program, offset: it.offset });
+        let sources = std::array::from_fn(|_| sources.next().unwrap_or(EventSource::zeroed()));
+        self.control.set(0, field!(Control, event_sources), sources);
     }
 
-    fn rival(&self, site: usize) -> Rival {
-        let raw = self.table.whole(site);
+    pub(super) fn rival(&self, slot: usize) -> Rival {
+        let raw = self.table.whole(slot);
         let name = text(&raw.thread);
-        match site as u32 {
+        match slot as u32 {
             bpf::SITE_TARGET_RIVAL => Rival::Target,
             bpf::SITE_IDLE_RIVAL => Rival::Idle,
             bpf::SITE_OTHER_RIVALS => Rival::Process("other processes".into()),
@@ -131,32 +246,7 @@ impl Sites {
     }
 }
 
-/// Numbers sites and rivals in the order in which a recording first uses them.
-#[derive(Default)]
-pub struct Numbers {
-    sites: HashMap<SiteId, u64>,
-    rivals: HashMap<SiteId, u64>,
-}
-
-impl Numbers {
-    pub fn site(&mut self, sites: &Sites, site: SiteId, definitions: &mut Vec<Entry>) -> u64 {
-        number(&mut self.sites, site, || definitions.push(Entry::Site(sites.facts(site).site)))
-    }
-
-    pub fn rival(&mut self, sites: &Sites, site: SiteId, definitions: &mut Vec<Entry>) -> u64 {
-        number(&mut self.rivals, site, || definitions.push(Entry::Rival(sites.rival(site.0))))
-    }
-}
-
-fn number(numbers: &mut HashMap<SiteId, u64>, site: SiteId, define: impl FnOnce()) -> u64 {
-    let next = numbers.len() as u64;
-    *numbers.entry(site).or_insert_with(|| {
-        define();
-        next
-    })
-}
-
-fn text(bytes: &[u8]) -> String {
+pub(super) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned()
 }
 

@@ -30,8 +30,7 @@ fn tables(mut metrics: Vec<&Metric>) -> String {
 fn the_page_of_metrics_is_current() {
     let page = std::fs::read_to_string(PATH).unwrap();
     let (prose, written) = page.split_once(MARKER).unwrap();
-    let declared =
-        tables([host::metrics(), vec![&sched::LOST_THREADS, &sched::LOST_SAMPLES, &sched::SITES]].concat());
+    let declared = tables([host::metrics(), sched::METRICS.into()].concat());
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(PATH, [prose, MARKER, &declared].concat()).unwrap();
     } else {

@@ -1,6 +1,7 @@
 //! `hostprof record` on real programs and servers, against what they measured themselves.
 
 mod allocators;
+mod attribution;
 mod command;
 mod containers;
 mod faults;

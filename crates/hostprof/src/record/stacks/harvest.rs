@@ -72,22 +72,30 @@ impl Harvest {
         let notices = self.notices.drain(..);
         entries.extend(notices.map(|text| Entry::Notice(Notice { at_us, source: "symbols".into(), text })));
         for (site, name) in self.names.drain(..) {
-            let site = scheduler.site_number(site, entries);
-            entries.push(Entry::SiteName(SiteName { site, ..name }));
+            if let Some(site) = scheduler.site_number(site, entries) {
+                entries.push(Entry::SiteName(SiteName { site, ..name }));
+            }
         }
         tick.cpu_stacks = std::mem::take(&mut self.cpu_samples).into_iter().map(<[u64; 2]>::from).collect();
         self.ticks += 1;
+        let table = scheduler.sites();
         let flushes = |site: u64| last || (self.ticks + site).is_multiple_of(FLUSH_TICKS);
         let notable: HashSet<_> =
             tick.waits.iter().filter(|row| row[1] >= NOTABLE_US).map(|row| row[0]).collect();
         self.waker_samples.retain(|key @ (site, stack), samples| {
-            let site = scheduler.site_number(*site, entries);
-            let is_due = self.written_wakers.insert(*key) || notable.contains(&site) || flushes(site);
+            let is_freed = !table.holds(*site);
+            let Some(site) = scheduler.site_number(*site, entries) else { return false };
+            let is_due =
+                self.written_wakers.insert(*key) || notable.contains(&site) || flushes(site) || is_freed;
             if is_due {
                 tick.waker_stacks.push([site, *stack, *samples]);
             }
             !is_due
         });
+
+        self.written_wakers.retain(|(site, _)| table.holds(*site));
+        // The end of such a wait was dropped from a full ring.
+        self.open_waits.retain(|_, wait| table.holds(wait.site));
 
         for [site, _, count] in tick.waits.iter() {
             *self.unsampled_waits.entry(*site).or_default() += count;
@@ -97,8 +105,9 @@ impl Harvest {
             let weight = self.sites.entry(wait.site).or_default().stacks.entry(wait.stack).or_default();
             *weight += so_far_us - std::mem::replace(&mut wait.credited_us, so_far_us);
         }
-        for (site, weights) in &mut self.sites {
-            let number = scheduler.site_number(*site, entries);
+        self.sites.retain(|site, weights| {
+            let Some(number) = scheduler.site_number(*site, entries) else { return false };
+            let is_freed = !table.holds(*site);
             if !weights.ended.is_empty() {
                 // Each sample stands for the waits that were passed over since the one before.
                 let stands_for =
@@ -110,11 +119,12 @@ impl Harvest {
             // While a site has one stack there is nothing to split, and its weight can wait.
             let stacks = weights.stacks.len();
             let has_new_stack = std::mem::replace(&mut weights.announced, stacks) < stacks;
-            if has_new_stack || (stacks > 1 && (flushes(number) || notable.contains(&number))) {
+            if has_new_stack || (stacks > 1 && (is_freed || flushes(number) || notable.contains(&number))) {
                 for (stack, weight) in weights.stacks.iter_mut().filter(|(_, weight)| **weight > 0) {
                     tick.wait_stacks.push([number, *stack, std::mem::take(weight)]);
                 }
             }
-        }
+            !is_freed
+        });
     }
 }

@@ -2,6 +2,7 @@
 //! binary never delays a tick.
 
 mod harvest;
+mod spaces;
 mod unwinding;
 
 use harvest::Harvest;

@@ -1,15 +1,15 @@
 //! The thread that unwinds samples, and teaches the kernel what it learns from them.
 
+use super::spaces::Spaces;
 use super::{Shared, Stacks};
 use hostprof_analyze::threads::holdup_at;
-use hostprof_collect::sched::{Purpose, Record, Samples, SiteId, Sites, Stack};
-use hostprof_recording::{Entry, SiteName, WaitKind};
+use hostprof_collect::sched::{Lesson, Library, Purpose, Record, Samples, Sites, Stack, WaitEventPointer};
+use hostprof_recording::{Entry, SiteName};
 use hostprof_symbols::{Sample, Symbolizer, Unwound};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
-use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
@@ -18,25 +18,23 @@ use std::time::Duration;
 
 /// Samples are late by at most this, so that they land in their own tick or the next.
 const LONGEST_NAP: Duration = Duration::from_millis(250);
-/// Static locks are named in the programs most lately seen.
-const MOST_ADDRESS_SPACES: usize = 8;
 const POSTGRES_LOCK_CLASS: u32 = 3;
 const TABLE_IS_FULL: &str = "The table of stacks is full, so stacks not seen before are cut short.";
+const TOO_MANY_LIBRARIES: &str = "The target has so many libraries that static locks in those of its least active programs go by their callers.";
 
 pub struct Unwinding {
     symbolizer: Symbolizer,
     sites: Arc<Sites>,
     shared: Arc<Shared>,
-    named_sites: HashSet<SiteId>,
-    static_data: VecDeque<(u32, Vec<Range<u64>>)>,
+    spaces: Spaces,
     failed: bool,
     told: HashSet<String>,
 }
 
 impl Unwinding {
     pub fn new(symbolizer: Symbolizer, sites: Arc<Sites>, shared: Arc<Shared>) -> Self {
-        let (named_sites, static_data, told) = Default::default();
-        Self { symbolizer, sites, shared, named_sites, static_data, failed: false, told }
+        let (spaces, told) = Default::default();
+        Self { symbolizer, sites, shared, spaces, failed: false, told }
     }
 
     pub fn run(mut self, mut samples: Samples, mut bell: UnixStream, interval: Duration) {
@@ -61,6 +59,11 @@ impl Unwinding {
     fn receive(&mut self, record: Record) {
         match record {
             Record::WaitEnd { thread, nanoseconds } => self.shared.harvest().end_wait(thread, nanoseconds),
+            Record::Library(Library { pid, address_space, range, inode, name }) => {
+                self.spaces.mark_stale(address_space);
+                let library = hostprof_symbols::Library { range, inode, name };
+                self.symbolizer.note_library(pid, address_space.into(), library);
+            }
             Record::Stack(stack) => {
                 let Stack { pid, ip, sp, lr, bytes, kernel, .. } = stack;
                 let (address_space, fp) = (stack.address_space.into(), Some(stack.fp));
@@ -86,19 +89,22 @@ impl Unwinding {
 
     fn keep(&mut self, sample: &Stack, unwound: &Unwound) {
         let is_wait = matches!(sample.purpose, Purpose::Wait | Purpose::EarlierWait);
-        let name =
-            (is_wait && self.named_sites.insert(sample.site)).then(|| self.learn_site(sample, unwound));
+        let name = (is_wait && self.sites.awaits_lesson(sample.site))
+            .then(|| self.learn_site(sample, unwound))
+            .flatten();
         let definitions = self.symbolizer.take_definitions();
         let has_new_module = definitions.iter().any(|entry| matches!(entry, Entry::Module(_)));
-        let is_new_space = !self.static_data.iter().any(|(space, _)| *space == sample.address_space);
-        if sample.ip != 0 && (has_new_module || is_new_space) {
+        if sample.ip != 0
+            && (self.spaces.count(sample.address_space, sample.pid, &self.sites) || has_new_module)
+        {
             self.learn_address_space(sample);
         }
 
         let mut harvest = self.shared.harvest();
         harvest.definitions.extend(definitions);
         let full = self.symbolizer.is_full().then(|| TABLE_IS_FULL.into());
-        let notices = self.symbolizer.skipped().into_iter().chain(full);
+        let crowded = self.spaces.is_full.then(|| TOO_MANY_LIBRARIES.into());
+        let notices = self.symbolizer.skipped().into_iter().chain(full).chain(crowded);
         harvest.notices.extend(notices.filter(|notice| self.told.insert(notice.clone())));
         if let Some(name) = name.filter(|name| *name != SiteName::default()) {
             harvest.names.push((sample.site, name));
@@ -113,24 +119,26 @@ impl Unwinding {
             Purpose::Cpu => {
                 *harvest.cpu_samples.entry(unwound.stack).or_default() += 1;
                 // Nothing else says what kind of thread it is that has never slept.
-                if self.sites.kind(sample.site) == WaitKind::Start {
+                if self.sites.is_start(sample.site) {
                     harvest.add_stack(sample.site, unwound.stack);
                 }
             }
         }
     }
 
-    fn learn_site(&mut self, sample: &Stack, unwound: &Unwound) -> SiteName {
-        let facts = self.sites.facts(sample.site);
+    fn learn_site(&mut self, sample: &Stack, unwound: &Unwound) -> Option<SiteName> {
+        let facts = self.sites.facts(sample.site)?;
         let event = facts.wait_event.or_else(|| self.earlier_lock_event(sample, unwound));
         let wait_event = event.map(|event| self.symbolizer.postgres_wait_event(sample.pid, event));
-        if sample.purpose == Purpose::Wait {
-            self.sites.learn_callers(sample.site, &unwound.return_slots);
-        }
         let frames = unwound.functions.iter().map(|function| (&*function.module, function.name.as_deref()));
-        self.sites.set_behind(sample.site, holdup_at(&facts.site, wait_event.as_deref(), frames));
+        let lesson = Lesson {
+            behind: holdup_at(&facts.site, wait_event.as_deref(), frames),
+            return_slots: if sample.purpose == Purpose::Wait { &unwound.return_slots } else { &[] },
+            is_final: unwound.complete,
+        };
+        self.sites.teach(sample.site, &lesson);
         let variable = |address| self.symbolizer.variable(sample.pid, sample.address_space.into(), address);
-        SiteName { site: 0, lock: facts.lock.and_then(variable), wait_event }
+        Some(SiteName { site: 0, lock: facts.lock.and_then(variable), wait_event })
     }
 
     /// The wait event of a PostgreSQL backend that waited for a lock before tracing began.
@@ -146,17 +154,13 @@ impl Unwinding {
     }
 
     fn learn_address_space(&mut self, sample: &Stack) {
-        if let Some(pointer) = self.symbolizer.postgres_wait_event_pointer(sample.pid) {
-            self.sites.set_wait_event_pointer(sample.address_space, pointer);
-        }
+        let pointer = self.symbolizer.postgres_wait_event_pointer(sample.pid);
+        let offset = pointer.and_then(|address| address.checked_sub(sample.code_start)?.try_into().ok());
+        let wait_events = offset.map(|offset| WaitEventPointer { program: sample.program, offset });
         let ranges = self.symbolizer.static_ranges(sample.pid);
         // None means that the process is gone, and another of its family must tell.
         if !ranges.is_empty() {
-            self.static_data.retain(|(space, _)| *space != sample.address_space);
-            self.static_data.push_front((sample.address_space, ranges));
-            self.static_data.truncate(MOST_ADDRESS_SPACES);
-            self.sites
-                .set_static_data(self.static_data.iter().flat_map(|(_, ranges)| ranges.clone()).collect());
+            self.spaces.learn((sample.address_space, sample.pid), ranges, wait_events, &self.sites);
         }
     }
 }

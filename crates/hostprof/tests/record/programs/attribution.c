@@ -2,7 +2,7 @@
 // lock, file, neighbour or library, and prints what it measured itself.
 #include "common.h"
 #include <dlfcn.h>
-#include <sched.h>
+#include <sys/resource.h>
 
 static double deadline;
 
@@ -87,19 +87,31 @@ static void locks(void) {
     printf("hot_lock %f\n", hot);
 }
 
-FRAME void sync_file(const char *name) {
+static long sleeps(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+// Says whether the sync slept, which on a busy host it need not.
+FRAME bool sync_file(const char *name) {
     int file = open(name, O_CREAT | O_WRONLY, 0600);
-    assert(write(file, name, 4) == 4 && !fsync(file));
+    assert(write(file, name, 4) == 4);
+    long before = sleeps();
+    assert(!fsync(file));
+    bool slept = sleeps() > before;
     close(file);
+    return slept;
 }
 
 // The same for files that are each synced once and deleted.
 static void files(void) {
     int hot = 0;
-    for (int turn = 0; turn < 400 || now() < deadline; turn++) {
+    for (int turn = 0; turn < 600 || now() < deadline; turn++) {
         char name[32];
         sprintf(name, "%06d.sst", turn);
-        sync_file(turn >= 200 && turn % 2 ? (hot++, "hot.wal") : name);
+        bool is_hot = turn >= 200 && turn % 2;
+        hot += sync_file(is_hot ? "hot.wal" : name) && is_hot;
         unlink(name);
     }
     printf("hot.wal %d\n", hot);
@@ -123,15 +135,15 @@ static void busy(int threads) {
 }
 
 // Two libraries take turns at one address.
-static void libraries(void) {
+static void libraries(double cpu_seconds) {
     const char *names[] = {"in_brief", "in_long"};
     double seconds[2] = {0};
     void *addresses[2] = {0};
-    for (int turn = 0; now() < deadline; turn ^= 1) {
+    for (int turn = 0; turn || time_running() < cpu_seconds; turn ^= 1) {
         void *library = dlopen(turn ? "./long.so" : "./brief.so", RTLD_NOW);
         void (*work)(double) = addresses[turn] = dlsym(library, names[turn]);
         double before = time_running();
-        work(turn ? 0.45 : 0.15);
+        work(turn ? 0.6 : 0.2);
         seconds[turn] += time_running() - before;
         dlclose(library);
     }
@@ -160,7 +172,7 @@ int main(int count, char **arguments) {
     if (!strcmp(kind, "busy"))
         busy(atoi(arguments[3]));
     if (!strcmp(kind, "libraries"))
-        libraries();
+        libraries(atof(arguments[2]));
     if (!strcmp(kind, "main-exits") && !pthread_create(&thread, 0, orphan, 0))
         pthread_exit(0);
 }
