@@ -97,18 +97,27 @@ impl Sleep<'_> {
     }
 }
 
-/// What a thread that waits for one asleep at this site is behind. Frames are module and function.
+/// The class of a sleep as far as one stack tells it. Frames are module and function.
+pub fn class_at<'a>(
+    site: &Site,
+    wait_event: Option<&str>,
+    frames: impl Iterator<Item = (&'a str, Option<&'a str>)>,
+) -> Class {
+    let frames: Vec<_> = frames.map(|(module, function)| Traits::of(module, function)).collect();
+    Sleep { site, wait_event, frames: &frames, serves_requests: false, takes_turns: false }.class()
+}
+
+/// What a thread that waits for one asleep at this site is behind.
 pub fn holdup_at<'a>(
     site: &Site,
     wait_event: Option<&str>,
     frames: impl Iterator<Item = (&'a str, Option<&'a str>)>,
 ) -> Option<Behind> {
-    let frames: Vec<_> = frames.map(|(module, function)| Traits::of(module, function)).collect();
     // A reaper of I/O is idle, and yet the thread that it wakes has waited for the disk.
     if site.kind == WaitKind::Aio {
         return Some(Behind::Disk);
     }
-    match (Sleep { site, wait_event, frames: &frames, serves_requests: false, takes_turns: false }).class() {
+    match class_at(site, wait_event, frames) {
         Class::Fsync => Some(Behind::Sync),
         Class::Disk => Some(Behind::Disk),
         Class::Memory => Some(Behind::Memory),

@@ -13,7 +13,7 @@ pub(crate) mod tally;
 mod wait_events;
 
 pub(crate) use classify::Purpose;
-pub use classify::holdup_at;
+pub use classify::{class_at, holdup_at};
 pub(crate) use commits::LEAST_DURABLE_SYNCS_A_SECOND;
 pub(crate) use describe::{behind_causes, file_family};
 pub use profile::*;
