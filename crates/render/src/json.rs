@@ -1,8 +1,9 @@
 //! Results as JSON. Scripts rely on these keys: add to them, and rename none.
 
+use crate::text;
 use hostprof_analyze::causes::{CauseShare, Explanation, Measure};
 use hostprof_analyze::host::{Disk, Latency};
-use hostprof_analyze::results::{Diff, Hosts, Report, Table};
+use hostprof_analyze::results::{Break, Diff, Hosts, Regression, Report, Sides, Table};
 use hostprof_analyze::threads::{Blame, ClassSeconds, FileWaits, FunctionSeconds, Lock, Profile, Wait};
 use hostprof_recording::{Collector, Status};
 use serde::Serialize;
@@ -13,6 +14,7 @@ pub fn report(report: &Report) -> serde_json::Result<String> {
     struct View<'a> {
         #[serde(flatten)]
         report: &'a Report,
+        broken: Vec<BreakView<'a>>,
         collectors: BTreeMap<&'a str, CollectorView<'a>>,
         disks: BTreeMap<&'a str, DiskView<'a>>,
         thread_seconds: &'a ClassSeconds,
@@ -30,6 +32,7 @@ pub fn report(report: &Report) -> serde_json::Result<String> {
     let profile = report.profile.as_ref().unwrap_or(&unmeasured);
     pretty(&View {
         report,
+        broken: breaks(&report.broken),
         collectors: collectors(&report.collectors),
         disks: disks(&report.disks),
         thread_seconds: &profile.thread_seconds,
@@ -52,6 +55,12 @@ pub fn diff(diff: &Diff) -> serde_json::Result<String> {
         diff: &'a Diff,
         causes: &'a [CauseShare],
         split: Option<Split<'a>>,
+        level_causes: &'a [CauseShare],
+        level_split: Option<Split<'a>>,
+        dip_causes: Sides<&'a [CauseShare]>,
+        broken: Vec<BreakView<'a>>,
+        reading: Vec<String>,
+        regression: Option<RegressionView>,
         disks: Sides<BTreeMap<&'a str, DiskView<'a>>>,
         collectors: Sides<BTreeMap<&'a str, CollectorView<'a>>>,
     }
@@ -64,20 +73,30 @@ pub fn diff(diff: &Diff) -> serde_json::Result<String> {
         method: &'a [String],
     }
     #[derive(Serialize)]
-    struct Sides<T> {
-        before: T,
-        after: T,
+    struct RegressionView {
+        #[serde(flatten)]
+        regression: Regression,
+        reason: Option<String>,
     }
-    let explanation = diff.explanation.as_ref();
+    fn causes(explanation: &Option<Explanation>) -> &[CauseShare] {
+        explanation.as_ref().map_or(&[], |explanation| &explanation.causes)
+    }
+    fn split(explanation: &Option<Explanation>) -> Option<Split<'_>> {
+        let &Explanation { measure, before, after, ref method, .. } = explanation.as_ref()?;
+        Some(Split { measure, before, after, method })
+    }
+    let reason = text::regression(&diff.outcome);
     pretty(&View {
         diff,
-        causes: explanation.map_or(&[], |explanation| &explanation.causes),
-        split: explanation.map(|&Explanation { measure, before, after, ref method, .. }| Split {
-            measure,
-            before,
-            after,
-            method,
-        }),
+        causes: causes(&diff.explanation),
+        split: split(&diff.explanation),
+        level_causes: causes(&diff.level_explanation),
+        level_split: split(&diff.level_explanation),
+        dip_causes: Sides { before: &diff.dip_explanations.before, after: &diff.dip_explanations.after }
+            .map(causes),
+        broken: breaks(&diff.outcome.broken),
+        reading: text::reading(diff),
+        regression: diff.outcome.regression.map(|regression| RegressionView { regression, reason }),
         disks: Sides { before: disks(&diff.before.disks), after: disks(&diff.after.disks) },
         collectors: Sides {
             before: collectors(&diff.before.collectors),
@@ -87,11 +106,29 @@ pub fn diff(diff: &Diff) -> serde_json::Result<String> {
 }
 
 pub fn hosts(hosts: &Hosts) -> serde_json::Result<String> {
-    pretty(hosts)
+    pretty(&WithBreaks { result: hosts, broken: breaks(&hosts.broken) })
 }
 
 pub fn table(table: &Table) -> serde_json::Result<String> {
-    pretty(table)
+    pretty(&WithBreaks { result: table, broken: breaks(&table.broken) })
+}
+
+#[derive(Serialize)]
+struct WithBreaks<'a, T> {
+    #[serde(flatten)]
+    result: &'a T,
+    broken: Vec<BreakView<'a>>,
+}
+
+#[derive(Serialize)]
+struct BreakView<'a> {
+    #[serde(flatten)]
+    broken: &'a Break,
+    text: String,
+}
+
+fn breaks(breaks: &[Break]) -> Vec<BreakView<'_>> {
+    breaks.iter().map(|broken| BreakView { broken, text: text::break_sentence(broken) }).collect()
 }
 
 /// JSON lets through some characters that a terminal obeys, so those are escaped too.

@@ -13,6 +13,8 @@ pub enum Verdict {
     Faster,
     Same,
     Inconclusive,
+    /// A run did not finish soundly, so its figures prove nothing.
+    Broken,
 }
 
 /// A verdict on something other than speed.
@@ -31,6 +33,36 @@ pub enum Basis {
     /// One run a side: the interval is that of these two runs, and knows nothing of the next.
     WithinRun,
     BetweenRuns,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Which {
+    Before,
+    After,
+}
+
+/// Something of each side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Sides<T> {
+    pub before: T,
+    pub after: T,
+}
+
+impl<T> Sides<T> {
+    pub fn map<U>(self, mut of: impl FnMut(T) -> U) -> Sides<U> {
+        Sides { before: of(self.before), after: of(self.after) }
+    }
+
+    pub fn each(&self) -> [(Which, &T); 2] {
+        [(Which::Before, &self.before), (Which::After, &self.after)]
+    }
+}
+
+impl<T> Sides<Option<T>> {
+    pub fn both(self) -> Option<Sides<T>> {
+        Some(Sides { before: self.before?, after: self.after? })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -60,12 +92,17 @@ impl Verdict {
             Self::Faster => "faster",
             Self::Same => "same",
             Self::Inconclusive => "inconclusive",
+            Self::Broken => "broken",
         }
+    }
+
+    pub fn differs(self) -> bool {
+        matches!(self, Self::Slower | Self::Faster)
     }
 
     pub fn judgement(self) -> Judgement {
         match self {
-            Self::Slower => Judgement::Worse,
+            Self::Slower | Self::Broken => Judgement::Worse,
             Self::Faster => Judgement::Better,
             Self::Same => Judgement::Same,
             Self::Inconclusive => Judgement::Inconclusive,
@@ -112,6 +149,11 @@ impl Comparison {
         };
         let (change, interval) = (ratio.map(|ratio| ratio.change), ratio.and_then(|ratio| ratio.interval));
         Some(Self { before: first.mean, after: second.mean, change, interval, basis, verdict, sense })
+    }
+
+    /// Whether the interval, if there is one, leaves out zero.
+    pub fn is_sure(&self) -> bool {
+        self.interval.is_none_or(|[low, high]| low > 0.0 || high < 0.0)
     }
 
     /// The share by which it got worse. Negative if it got better.

@@ -1,6 +1,8 @@
 //! How one trial went: its throughput, how steady that was, and its dips.
 
 use super::dips::{self, Dip, DipGroup};
+use super::level::{self, LevelChange};
+use super::stalls::Loss;
 use super::stats::{self, Estimate};
 use super::trial::{Trial, rates, span};
 use crate::throughput::Window;
@@ -42,11 +44,18 @@ pub struct Load {
     pub run: usize,
     pub start_s: f64,
     pub end_s: f64,
+    /// How long it took to reach its level. At most a fifth of a run is left out for that.
+    pub settles_s: f64,
     /// Left out of every figure below.
     pub warm_up_s: f64,
     pub steady_mean: f64,
     /// The 95% interval of `steady_mean`.
     pub interval: Option<[f64; 2]>,
+    /// The mean outside the dips.
+    pub level: f64,
+    pub level_changes: Vec<LevelChange>,
+    /// The share of the work that the dips cost.
+    pub lost_in_dips: f64,
     pub queries_per_s: Option<f64>,
     pub errors_per_s: Option<f64>,
     pub clients: Option<f64>,
@@ -74,9 +83,9 @@ pub struct Steadiness {
     /// The throughput that 99% of windows reach.
     pub low: f64,
     pub dips: f64,
-    /// The length of the windows in which nothing was done.
+    /// The length of the outages, each from the last success to the next.
     pub dead_s: f64,
-    /// The length of those with under a tenth of the usual throughput, the dead ones too.
+    /// The time with under a tenth of the usual throughput, the outages too.
     pub stalled_s: f64,
 }
 
@@ -107,6 +116,7 @@ impl Load {
         let run = trial.run?;
         let (start_s, end_s) = span(trial.all_windows);
         let steady = run.sum([trial.span()])?;
+        let (level, loss) = (level::throughput(trial), Loss::of(trial));
         Some(Self {
             mean: run.sum([(start_s, end_s)])?.rate(),
             unit: run.unit.clone(),
@@ -117,7 +127,13 @@ impl Load {
             end_s,
             warm_up_s: trial.warm_up_s(),
             steady_mean: steady.rate(),
-            interval: trial.throughput().and_then(Estimate::interval),
+            settles_s: trial.seconds_of(trial.settling),
+            interval: level
+                .map(|level| loss.applied_to(level, steady.rate(), loss.variance))
+                .and_then(Estimate::interval),
+            level: level.map_or(steady.rate(), |level| level.mean),
+            level_changes: level::changes(trial),
+            lost_in_dips: loss.share,
             queries_per_s: steady.queries.map(|queries| queries / steady.seconds()),
             errors_per_s: steady.errors.map(|errors| errors / steady.seconds()),
             clients: steady.clients,
@@ -157,14 +173,15 @@ impl Steadiness {
     pub(super) fn of(trial: &Trial, dips: &[Dip]) -> Option<Self> {
         let rates = Some(rates(trial.windows)).filter(|rates| rates.len() >= 3)?;
         let run = trial.run?;
-        let seconds_below = |share: f64| {
-            let in_dips = dips.iter().flat_map(|dip| {
-                run.windows_in(dip.start_s, dip.end_s).iter().map(move |window| (dip, window))
-            });
-            in_dips
-                .filter(|(dip, window)| window.rate() <= share * dip.usual)
-                .fold(0.0, |sum, (_, window)| sum + window.seconds())
+        // A run that starts dead has no last success, and so no outage.
+        let below = |dip: &Dip, share: f64| {
+            let low = run
+                .windows_in(dip.start_s, dip.end_s)
+                .iter()
+                .filter(|window| window.rate() <= share * dip.usual);
+            low.map(Window::seconds).sum::<f64>().max(dip.outage_s.unwrap_or(0.0))
         };
+        let seconds_below = |share: f64| dips.iter().fold(0.0, |sum, dip| sum + below(dip, share));
         let spread = (stats::squares(&rates) / (rates.len() - 1) as f64).sqrt();
         Some(Self {
             seconds: trial.seconds(),

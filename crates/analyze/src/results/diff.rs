@@ -2,11 +2,10 @@
 
 use super::pairing::{self, Pair};
 use super::trial::{Opened, Trial, distinct, stretches};
-use super::{Course, Error, Gate, Outcome, Scale, Selection, Shifts, Source};
+use super::{Course, Error, Gate, Outcome, Scale, Selection, Shifts, Sides, Source, dips, level};
 use crate::causes::{self, Explanation, Measure};
 use crate::host::{self, Disk, FigureChange, Section, SettingChange, Span};
 use crate::threads::Profile;
-use crate::units::clock;
 use hostprof_recording::{Collector, Status};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -18,8 +17,18 @@ const EXPLAINED_DIPS: usize = 20;
 pub struct Diff {
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// The whole change, dips included.
     #[serde(skip)]
     pub explanation: Option<Explanation>,
+    /// The change outside the dips.
+    #[serde(skip)]
+    pub level_explanation: Option<Explanation>,
+    /// Each side's dips against the windows around them.
+    #[serde(skip)]
+    pub dip_explanations: Sides<Option<Explanation>>,
+    /// Why the two throughputs cannot be compared.
+    #[serde(skip)]
+    pub unlike: Option<String>,
     pub settings: Vec<SettingChange>,
     pub warnings: Vec<String>,
     /// The tests of two suites. All else is about the one that changed most.
@@ -63,15 +72,21 @@ impl Diff {
         let is_job = explanation.as_ref().is_some_and(|explanation| explanation.measure == Measure::Elapsed);
         let is_job = is_job && opened.iter().flatten().all(|opened| opened.throughput.runs.is_empty());
         let mut outcome = Outcome::of(trials[0], trials[1], is_job, gate);
-        if outcome.primary.is_none() {
-            let reason = pairing.warnings.last().filter(|warning| warning.starts_with("Throughput"));
-            let reason =
-                reason.map_or("Neither side has a feed, so there is no speed to judge.", String::as_str);
-            if gate.threshold.is_some() {
-                return Err(Error::Unlike(format!("--fail-on-regression has nothing to go by. {reason}")));
-            }
-            outcome.reading.push(format!("{reason} The figures are rates."));
+        outcome.add_breaks(pairing.broken);
+        if outcome.primary.is_none() && outcome.broken.is_empty() && gate.threshold.is_some() {
+            let reason = pairing
+                .unlike
+                .as_deref()
+                .unwrap_or("Neither side has a feed, so there is no speed to judge.");
+            return Err(Error::Unlike(format!("--fail-on-regression has nothing to go by. {reason}")));
         }
+        let level_explanation = match outcome.stalls {
+            Some(_) => {
+                let [before, after] = trials.map(|side| Vec::from_iter(side.iter().map(level::stretch)));
+                causes::explain(&before, &after)
+            }
+            None => explanation.clone(),
+        };
         let scale = match () {
             () if stretches.iter().all(|side| Scale::PerOp.divisor(side) > 0.0) => Scale::PerOp,
             () if is_job => Scale::PerRun,
@@ -81,13 +96,16 @@ impl Diff {
             (Side::of(&opened[side], trials[side], &spans[side], scale), host::warnings(&spans[side]))
         };
         let ((first, warnings_before), (second, warnings_after)) = both(|| side(0), || side(1));
-        warnings.extend(pairing.warnings.iter().cloned());
+        warnings.extend(pairing.warnings.iter().chain(&pairing.unlike).cloned());
         warnings.extend(unlike_loads(trials[0], trials[1]));
         warnings.extend(opened.iter().flatten().flat_map(Opened::warnings));
         warnings.extend(by_side([warnings_before, warnings_after]));
         Ok(Self {
             outcome,
             explanation,
+            level_explanation,
+            dip_explanations: Sides { before: trials[0], after: trials[1] }.map(dips::explain_together),
+            unlike: pairing.unlike,
             settings: host::settings_diff(&spans[0], &spans[1]),
             warnings: distinct(warnings),
             pairs: pairing.pairs,
@@ -98,19 +116,8 @@ impl Diff {
         })
     }
 
-    pub fn regressed(&self) -> bool {
-        self.outcome.regression.as_ref().is_some_and(|regression| regression.failed)
-    }
-
-    /// A sentence on the warm-ups that were left out, if any were.
-    pub fn warm_up(&self) -> Option<String> {
-        let sides = [("before", &self.before), ("after", &self.after)].map(|(name, side)| {
-            let seconds = side.runs.iter().filter_map(|run| Some(run.throughput.as_ref()?.warm_up_s));
-            let longest = Some(seconds.fold(0.0, f64::max)).filter(|seconds| *seconds > 0.0)?;
-            Some(format!("{}{} {name}", if side.runs.len() > 1 { "up to " } else { "" }, clock(longest)))
-        });
-        let sides = Vec::from_iter(sides.into_iter().flatten()).join(" and ");
-        (!sides.is_empty()).then(|| format!("Warm-up left out: {sides} (--from overrides)."))
+    pub fn sides(&self) -> Sides<&Side> {
+        Sides { before: &self.before, after: &self.after }
     }
 }
 

@@ -1,8 +1,8 @@
 //! A trial's dips and outages, each explained against the windows around it.
 
 use super::stats;
-use super::trial::{Trial, rates, span};
-use crate::causes::{self, CauseShare, Explanation, Measure};
+use super::trial::{Trial, span};
+use crate::causes::{self, CauseShare, Explanation, Measure, Stretch};
 use crate::throughput::Window;
 use hostprof_recording::Ticks;
 use serde::Serialize;
@@ -59,27 +59,18 @@ impl Dip {
     }
 
     fn recovered_s(&self) -> f64 {
-        self.end_s + self.recovery_s.unwrap_or(f64::INFINITY)
+        self.end_s + self.recovery_s.unwrap_or(0.0)
     }
-}
-
-pub(super) fn window_seconds(trial: &Trial) -> f64 {
-    stats::median(trial.windows.iter().map(Window::seconds)).unwrap_or(1.0)
 }
 
 /// In order of time, and not yet explained.
 pub(super) fn find(trial: &Trial) -> Vec<Dip> {
     let Some(run) = trial.run else { return Vec::new() };
-    let window_s = window_seconds(trial);
-    let dips = stats::find_dips(&rates(trial.windows), window_s).into_iter().filter_map(|found| {
-        let windows = &trial.windows[found.windows];
+    let window_s = trial.window_s();
+    let dips = trial.shortfalls.iter().filter_map(|found| {
+        let windows = &trial.all_windows[found.windows.clone()];
         let (mut start_s, mut end_s) = span(windows);
         let lowest = windows.iter().map(Window::rate).fold(f64::MAX, f64::min);
-        // Clients join during a run's first window and leave during its last.
-        let is_last = windows.len() == 1 && end_s >= run.end_s;
-        let is_first = start_s <= run.start_s;
-        let is_edge = ((is_first || is_last) && lowest > 0.0)
-            || (is_first && windows.iter().skip(1).all(|it| it.ops > 0.0));
         let first = run.outages.partition_point(|outage| outage.end_s <= start_s);
         let outages = &run.outages[first..];
         let outages = &outages[..outages.partition_point(|outage| outage.start_s < end_s)];
@@ -92,8 +83,8 @@ pub(super) fn find(trial: &Trial) -> Vec<Dip> {
         let lost_s = (1.0 - run.sum([whole])?.rate() / found.usual) * (whole.1 - whole.0);
         let outage_s: f64 =
             outages.iter().map(|outage| outage.end_s.min(end_s) - outage.start_s.max(start_s)).sum();
-        let recovered_s = found.recovered.map(|window| trial.windows[window].start_s);
-        (!is_edge).then(|| Dip {
+        let recovered_s = found.recovers.then(|| trial.all_windows[found.affected.end].start_s);
+        Some(Dip {
             start_s,
             end_s,
             depth: (lost_s.max(outage_s) / (end_s - start_s)).min(1.0),
@@ -115,10 +106,8 @@ pub(super) fn find(trial: &Trial) -> Vec<Dip> {
 
 /// Gives causes to the `most` dips that lost the most work.
 pub(super) fn explain(trial: &Trial, dips: &mut [Dip], most: usize) {
-    let window_s = window_seconds(trial);
-    let mut by_loss: Vec<usize> = (0..dips.len()).collect();
-    by_loss.sort_by(|a, b| dips[*b].lost().total_cmp(&dips[*a].lost()));
-    for index in by_loss.into_iter().take(most) {
+    let window_s = trial.window_s();
+    for index in by_loss(dips).into_iter().take(most) {
         if let Some(explanation) = against_surroundings(trial, dips, &[index], window_s) {
             (dips[index].measure, dips[index].causes) = (Some(explanation.measure), explanation.causes);
         }
@@ -127,13 +116,16 @@ pub(super) fn explain(trial: &Trial, dips: &mut [Dip], most: usize) {
 
 /// Adds a group for the dips that repeat: all of them, or else the outages and the others apart.
 pub(super) fn group(trial: &Trial, dips: &mut [Dip], groups: &mut Vec<DipGroup>) {
-    let window_s = window_seconds(trial);
+    let window_s = trial.window_s();
     let kinds: [fn(&Dip) -> bool; 3] = [|_| true, |dip| dip.depth >= 0.7, |dip| dip.depth < 0.7];
     for is_of_kind in kinds {
         let members: Vec<usize> =
             (0..dips.len()).filter(|at| dips[*at].group.is_none() && is_of_kind(&dips[*at])).collect();
         let starts: Vec<f64> = members.iter().map(|at| dips[*at].start_s).collect();
-        let Some(every_s) = stats::period(&starts, window_s) else { continue };
+        let Some(stats::Beat { every_s, members: on_beat }) = stats::beat(&starts, window_s) else {
+            continue;
+        };
+        let members: Vec<usize> = on_beat.into_iter().map(|at| members[at]).collect();
         let median =
             |of: fn(&Dip) -> f64| stats::median(members.iter().map(|at| of(&dips[*at]))).unwrap_or(0.0);
         let (median_length_s, median_depth) = (median(Dip::seconds), median(|dip| dip.depth));
@@ -157,7 +149,37 @@ pub(super) fn group(trial: &Trial, dips: &mut [Dip], groups: &mut Vec<DipGroup>)
     }
 }
 
+/// The worst dips of several runs, taken together.
+pub(super) fn explain_together(trials: &[Trial]) -> Option<Explanation> {
+    let parts = trials.iter().filter_map(|trial| {
+        let dips = find(trial);
+        let mut worst = by_loss(&dips);
+        worst.truncate(POOLED_DIPS);
+        worst.sort_unstable();
+        around_and_inside(trial, &dips, &worst, trial.window_s())
+    });
+    let (around, inside): (Vec<_>, Vec<_>) = parts.unzip();
+    causes::explain(&around, &inside)
+}
+
+/// The places of the dips, the one that lost the most work first.
+fn by_loss(dips: &[Dip]) -> Vec<usize> {
+    let mut places: Vec<usize> = (0..dips.len()).collect();
+    places.sort_by(|a, b| dips[*b].lost().total_cmp(&dips[*a].lost()));
+    places
+}
+
 fn against_surroundings(trial: &Trial, dips: &[Dip], chosen: &[usize], window_s: f64) -> Option<Explanation> {
+    let (around, inside) = around_and_inside(trial, dips, chosen, window_s)?;
+    causes::explain(&[around], &[inside])
+}
+
+fn around_and_inside<'a>(
+    trial: &Trial<'a>,
+    dips: &[Dip],
+    chosen: &[usize],
+    window_s: f64,
+) -> Option<(Stretch<'a>, Stretch<'a>)> {
     let inside = trial.part(chosen.iter().map(|at| (dips[*at].start_s, dips[*at].end_s)));
     let reach_s = SURROUNDING_WINDOWS * window_s;
     // The windows that touch a dip hold some of it, so they serve only where there are no others.
@@ -168,6 +190,7 @@ fn against_surroundings(trial: &Trial, dips: &[Dip], chosen: &[usize], window_s:
                 at.checked_sub(1).map_or(f64::MIN, |earlier| dips[earlier].recovered_s() + gap_s);
             let latest_s = dips.get(at + 1).map_or(f64::MAX, |later| later.start_s - gap_s);
             let back_s = dip.recovered_s() + gap_s;
+            let latest_s = if dip.recovery_s.is_some() { latest_s } else { back_s };
             let spans = [
                 ((dip.start_s - reach_s).max(earliest_s), dip.start_s - gap_s),
                 (back_s, (back_s + reach_s).min(latest_s)),
@@ -177,5 +200,5 @@ fn against_surroundings(trial: &Trial, dips: &[Dip], chosen: &[usize], window_s:
     });
     let around =
         around.into_iter().find(|stretch| !stretch.ticks.is_empty()).filter(|_| !inside.ticks.is_empty())?;
-    causes::explain(&[around], &[inside])
+    Some((around, inside))
 }

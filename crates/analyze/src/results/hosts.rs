@@ -2,7 +2,7 @@
 
 use super::course::{Course, Load};
 use super::trial::{Opened, Trial, distinct};
-use super::{Dip, Error, Selection, Source, stats};
+use super::{Break, Dip, Error, Selection, Source, broken, stats};
 use crate::causes::{self, CauseShare};
 use crate::host;
 use crate::threads::{Class, ClassSeconds};
@@ -27,6 +27,9 @@ pub struct Hosts {
     pub hosts: Vec<Host>,
     pub dips: Vec<SharedDip>,
     pub warnings: Vec<String>,
+    /// What did not finish soundly, on any host.
+    #[serde(skip)]
+    pub broken: Vec<Break>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -119,6 +122,7 @@ impl Hosts {
             hosts: placed.iter().map(|host| host.describe(trial, &bounds)).collect(),
             dips: course.dips.iter().enumerate().map(shared).collect(),
             throughput: course.throughput,
+            broken: opened.iter().flat_map(|host| broken::in_recording(host, &host.trials())).collect(),
             warnings: distinct(opened.iter().flat_map(Opened::warnings)),
         })
     }

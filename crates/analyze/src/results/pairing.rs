@@ -2,10 +2,10 @@
 
 use super::table::varying;
 use super::trial::{Opened, Trial};
-use super::{Comparison, Gate, Outcome, Verdict};
+use super::{Break, BreakKind, Comparison, Figure, Gate, Outcome, Verdict, Which, broken, warm_up};
 use crate::units::counted;
 use serde::Serialize;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// One test of a suite, on both sides.
 #[derive(Clone, Debug, Serialize)]
@@ -14,6 +14,12 @@ pub struct Pair {
     pub verdict: Verdict,
     pub unit: Option<String>,
     pub throughput: Option<Comparison>,
+    pub judged_by: Option<Figure>,
+    /// What `verdict` rests on.
+    #[serde(skip)]
+    pub primary: Option<Comparison>,
+    /// The throughput outside the dips, if a run has any.
+    pub level: Option<Comparison>,
     pub regressed: bool,
     /// The rest of the diff is about this pair.
     pub explained: bool,
@@ -24,6 +30,10 @@ pub(super) struct Pairing<'a> {
     pub after: Vec<Trial<'a>>,
     /// Empty unless the sides are suites with several tests in common; the worst is the one above.
     pub pairs: Vec<Pair>,
+    /// Of every test, paired or not.
+    pub broken: Vec<Break>,
+    /// Why the two throughputs cannot be compared.
+    pub unlike: Option<String>,
     pub warnings: Vec<String>,
 }
 
@@ -37,12 +47,20 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
     let partners: HashMap<&String, &Vec<Trial>> =
         second.iter().map(|(name, trials)| (name, trials)).collect();
     let common = first.iter().filter_map(|(name, trials)| Some((name, trials, *partners.get(name)?)));
-    let common: Vec<_> = common.filter(|(_, a, b)| unlike(a, b).is_none()).collect();
-    let unmatched = first.len() + second.len() - 2 * common.len().max(1);
-    if unmatched > 0 {
-        let tests = counted(unmatched, "test");
+    let mut common: Vec<_> = common
+        .filter(|(_, a, b)| unlike(a, b).is_none())
+        .map(|(name, a, b)| (name, a.clone(), b.clone()))
+        .collect();
+    common.iter_mut().for_each(|(_, a, b)| warm_up::align(a.iter_mut().chain(b)));
+    let paired: HashSet<&String> = common.iter().map(|(name, ..)| *name).collect();
+    // Two lone tests stand against each other whatever their names.
+    let is_suite = first.len() > 1 || !common.is_empty();
+    let missing: Vec<_> = first.iter().filter(|(name, _)| is_suite && !paired.contains(name)).collect();
+    let added = second.len() - common.len().max(1);
+    if added > 0 {
+        let tests = counted(added, "test");
         warnings.push(format!(
-            "Left out for lack of a partner on the other side: {tests}. `hostprof table` shows them all."
+            "Left out for lack of a partner before: {tests}. `hostprof table` shows them all."
         ));
     }
     let outcomes: Vec<Outcome> = common.iter().map(|(_, a, b)| Outcome::of(a, b, false, gate)).collect();
@@ -51,9 +69,11 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
         let outcome = &outcomes[*at];
         let loss = outcome.primary.map_or(0.0, |it| it.loss());
         let rank = match outcome.verdict {
-            Verdict::Slower => 2,
-            Verdict::Faster => 1,
-            Verdict::Same | Verdict::Inconclusive => 0,
+            Verdict::Broken => 4,
+            Verdict::Slower => 3,
+            Verdict::Faster => 2,
+            Verdict::Inconclusive => 1,
+            Verdict::Same => 0,
         };
         (regressed(outcome), rank, (loss.abs() * 1e6) as u64)
     };
@@ -62,21 +82,51 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
         Some(worst) => (common[worst].1.clone(), common[worst].2.clone()),
         None => (longest(&first), longest(&second)),
     };
-    if let Some(reason) = unlike(&chosen_before, &chosen_after) {
-        warnings.push(reason);
+    warm_up::align(chosen_before.iter_mut().chain(&mut chosen_after));
+    let unlike = unlike(&chosen_before, &chosen_after);
+    if unlike.is_some() {
         chosen_before = before.iter().map(Opened::without_feed).collect();
         chosen_after = after.iter().map(Opened::without_feed).collect();
     }
-    let pairs =
-        common.iter().zip(&outcomes).filter(|_| common.len() > 1).map(|((name, trials, _), outcome)| Pair {
-            name: short_name(&trials[0], &axes).unwrap_or(name.to_string()),
-            verdict: outcome.verdict,
-            unit: outcome.unit.clone(),
-            throughput: outcome.throughput,
-            regressed: regressed(outcome),
-            explained: worst.is_some_and(|worst| common[worst].0 == *name),
-        });
-    Pairing { before: chosen_before, after: chosen_after, pairs: pairs.collect(), warnings }
+    let pairs = common.iter().zip(&outcomes).map(|((name, trials, _), outcome)| Pair {
+        name: short_name(&trials[0], &axes).unwrap_or(name.to_string()),
+        verdict: outcome.verdict,
+        unit: outcome.unit.clone(),
+        throughput: outcome.throughput,
+        judged_by: outcome.judged_by,
+        primary: outcome.primary,
+        level: outcome.level.filter(|_| outcome.stalls.is_some()),
+        regressed: regressed(outcome),
+        explained: worst.is_some_and(|worst| common[worst].0 == *name),
+    });
+    let mut pairs: Vec<Pair> = pairs.collect();
+    let mut broken = broken::on_sides(before, after);
+    broken.extend(outcomes.iter().flat_map(|outcome| outcome.broken.iter().cloned()));
+    for (name, trials) in missing {
+        let pair = Pair::missing(short_name(&trials[0], &axes).unwrap_or(name.clone()), gate);
+        broken.push(Break::of_test(Which::After, &pair.name, BreakKind::TestMissing));
+        pairs.push(pair);
+    }
+    if pairs.len() == 1 {
+        pairs.clear();
+    }
+    Pairing { before: chosen_before, after: chosen_after, pairs, broken, unlike, warnings }
+}
+
+impl Pair {
+    fn missing(name: String, gate: Gate) -> Self {
+        Self {
+            name,
+            verdict: Verdict::Broken,
+            unit: None,
+            throughput: None,
+            judged_by: None,
+            primary: None,
+            level: None,
+            regressed: gate.threshold.is_some(),
+            explained: false,
+        }
+    }
 }
 
 /// A side's trials by the name of their test, and by the labels that vary within a file.
@@ -103,8 +153,8 @@ fn tests<'a>(side: &'a [Opened<'a>], axes: &BTreeSet<String>, warnings: &mut Vec
     }
     for (name, trials) in &mut tests {
         let (count, lengths) = (trials.len(), longest_by_file(trials));
-        trials
-            .retain(|trial| trial.seconds() + trial.warm_up_s() >= lengths[&trial.opened.source.name] / 3.0);
+        let is_long = |trial: &Trial| trial.whole_seconds() >= lengths[&trial.opened.source.name] / 3.0;
+        trials.retain(|trial| is_long(trial) || broken::in_trial(trial).is_some());
         if trials.len() < count {
             let short = counted(count - trials.len(), "short run");
             warnings.push(format!(

@@ -3,7 +3,7 @@
 use super::course::{Course, Load};
 use super::shifts::request_class_seconds;
 use super::trial::{IMPORT, Opened, Trial, distinct};
-use super::{Correlated, Dip, DipGroup, Error, Selection, Source, correlated};
+use super::{Break, Correlated, Dip, DipGroup, Error, Selection, Source, broken, correlated};
 use crate::causes::{self, Explanation};
 use crate::host::{self, Disk, Section, Span};
 use crate::threads::{ClassSeconds, Profile};
@@ -28,6 +28,9 @@ pub struct Report {
     pub duration_s: f64,
     /// Of the longest run, like `budget`, `host` and `correlated`.
     pub throughput: Option<Load>,
+    /// The runs that did not finish soundly.
+    #[serde(skip)]
+    pub broken: Vec<Break>,
     /// Empty unless there are several.
     pub runs: Vec<RunLine>,
     /// Counts of the same work that cannot be added to it, such as the server's own.
@@ -92,7 +95,7 @@ impl Report {
         let (recording, from_s, to_s) = (opened.recording(), opened.from_s, opened.to_s);
         let trials = opened.trials();
         let courses: Vec<Course> = trials.iter().map(|trial| Course::of(trial, 0, EXPLAINED_DIPS)).collect();
-        let length = |at: &usize| trials[*at].seconds() + trials[*at].warm_up_s();
+        let length = |at: &usize| trials[*at].whole_seconds();
         let longest = (0..trials.len()).rev().max_by(|a, b| length(a).total_cmp(&length(b))).unwrap_or(0);
         let main = &trials[longest];
         let whole = opened.without_feed().stretch;
@@ -113,6 +116,7 @@ impl Report {
             to_s,
             duration_s: to_s - from_s,
             throughput: courses[longest].throughput.clone(),
+            broken: broken::in_recording(&opened, &trials),
             runs: courses.iter().filter(|_| courses.len() > 1).filter_map(RunLine::of).collect(),
             beside: beside(main),
             budget: causes::budget(std::slice::from_ref(loaded)),

@@ -1,9 +1,11 @@
 //! Many runs laid out by their labels.
 
 use super::pairing::unlike;
+use super::stalls::Loss;
 use super::stats;
 use super::trial::{Opened, Trial, distinct, stretches};
-use super::{Error, Gate, Outcome, Scale, Selection, Source, Verdict};
+use super::{Break, BreakKind, Error, Gate, Outcome, Scale, Selection, Source, Verdict, Which};
+use super::{broken, level, warm_up};
 use crate::causes::{self, CauseShare, Measure};
 use crate::threads::Class;
 use serde::Serialize;
@@ -43,6 +45,8 @@ pub struct Table {
     pub cells: Vec<Cell>,
     pub scaling: Vec<Scaling>,
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub broken: Vec<Break>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -54,6 +58,16 @@ pub struct Cell {
     pub median: f64,
     pub lowest: f64,
     pub highest: f64,
+    /// One of its runs did not finish soundly.
+    pub broken: bool,
+    /// The medians of the benchmark's own figure, the mean outside the dips, and the share of work lost in them.
+    pub benchmark_mean: Option<f64>,
+    pub level: Option<f64>,
+    pub lost_in_dips: Option<f64>,
+    /// Left out of its runs, and of all that they are compared with.
+    pub warm_up_s: f64,
+    /// How long its runs take to settle, if that is much longer than those of its base take.
+    pub slow_warm_up_s: Option<f64>,
     /// The median that `ratio` is to.
     pub base: Option<f64>,
     pub ratio: Option<f64>,
@@ -65,6 +79,9 @@ pub struct Cell {
     pub cpu_per_op_s: Option<f64>,
     /// Units of work for one unit of the money in the label `cost_per_hour`.
     pub per_dollar: Option<f64>,
+    /// What comparing it with its base found to be broken.
+    #[serde(skip)]
+    breaks: Vec<Break>,
 }
 
 /// How one column grows down rows that are numbers.
@@ -91,16 +108,40 @@ impl Table {
         layout: &Layout,
     ) -> Result<Self, Error> {
         let opened = [Opened::all(before, selection)?, Opened::all(sources, selection)?];
-        let [earlier, trials] =
+        let [mut earlier, mut trials] =
             opened.each_ref().map(|side| side.iter().flat_map(Opened::trials).collect::<Vec<_>>());
+        let mut broken = broken::on_sides(&opened[0], &opened[1]);
+        // A load that failed before its first report has no figure to show.
+        let has_feed = trials.iter().any(|trial| trial.run.is_some());
+        for side in [&mut earlier, &mut trials] {
+            side.retain(|it| {
+                !has_feed
+                    || it.run.is_some()
+                    || broken::in_recording(it.opened, std::slice::from_ref(it)).is_empty()
+            });
+        }
         if let Some(reason) = unlike(&trials, &earlier) {
             return Err(Error::Unlike(format!("{reason} Make a table for each.")));
         }
-        let by = axes(&trials, &layout.by, !before.is_empty())?;
+        // A test that only ran before keeps its row.
+        let all = [&trials[..], &earlier].concat();
+        let fuller = if varying(&earlier).len() > varying(&trials).len() { &earlier } else { &trials };
+        let by = axes(fuller, &layout.by, !before.is_empty())?;
         let (row_labels, column_label) = by.split_at((by.len() - 1).max(1));
-        let (rows, columns) = (values(&trials, row_labels), values(&trials, column_label));
-        let [earlier_groups, groups] =
+        let (rows, columns) = (values(&all, row_labels), values(&all, column_label));
+        let [mut earlier_groups, mut groups] =
             [&earlier, &trials].map(|trials| grouped(trials, (row_labels, &rows), (column_label, &columns)));
+        // Runs that are compared with each other share one warm-up.
+        let mut compared = BTreeMap::<_, Vec<&mut Trial>>::new();
+        for (&(row, column), trials) in earlier_groups.iter_mut().chain(&mut groups) {
+            let circle = match () {
+                () if !before.is_empty() => (row, column),
+                () if column_label.is_empty() => (0, 0),
+                () => (row, 0),
+            };
+            compared.entry(circle).or_default().extend(trials);
+        }
+        compared.into_values().for_each(warm_up::align);
         let bases = if column_label.is_empty() { &rows } else { &columns };
         let base = layout.base.as_ref().map_or(Ok(0), |base| {
             let choices = || Error::Unlike(format!("--base {base} is none of {}", bases.join(", ")));
@@ -119,13 +160,27 @@ impl Table {
         let scales = unit.is_some() && rows.len() >= 3 && rows.iter().all(|row| as_number(row).is_some());
         let mut warnings = distinct(opened.iter().flatten().flat_map(Opened::warnings));
         warnings.extend(mixed_labels(&groups, &by));
-        if !before.is_empty() && earlier_groups.is_empty() {
+        if !before.is_empty() && !earlier_groups.keys().any(|place| groups.contains_key(place)) {
             let by = by.join(" and ");
             return Err(Error::Unlike(format!(
                 "no run before has the same {by} as a run after; choose labels with --by"
             )));
         }
+        broken.extend(cells.iter().flat_map(|cell| cell.breaks.iter().cloned()));
+        for (_, trials) in earlier_groups.iter().filter(|(place, _)| !groups.contains_key(place)) {
+            let names =
+                by.iter().map(|name| format!("{name}={}", key(&trials[0], std::slice::from_ref(name))));
+            broken.push(Break::of_test(
+                Which::After,
+                &Vec::from_iter(names).join(", "),
+                BreakKind::TestMissing,
+            ));
+        }
+        if before.is_empty() {
+            broken.iter_mut().for_each(|it| it.side = None);
+        }
         Ok(Self {
+            broken: broken::distinct(broken),
             row_label: row_labels.join(", "),
             column_label: column_label.first().cloned(),
             base: before.is_empty().then(|| bases[base].clone()),
@@ -250,6 +305,10 @@ fn median(trials: &[Trial]) -> f64 {
     stats::median(trials.iter().map(figure)).unwrap_or(0.0)
 }
 
+fn is_broken(trials: &[Trial]) -> bool {
+    trials.iter().any(|trial| broken::in_trial(trial).is_some())
+}
+
 fn first_cause(before: &[Trial], after: &[Trial]) -> Option<CauseShare> {
     let explanation = causes::explain(&stretches(before), &stretches(after))?;
     explanation.causes.into_iter().next().filter(|_| explanation.measure != Measure::BusyThreads)
@@ -261,8 +320,11 @@ impl Cell {
             stats::median(trials.iter().map(of).collect::<Option<Vec<_>>>()?)
         };
         let is_job = trials.iter().all(|trial| trial.run.is_none());
-        let verdict = against.map(|base| Outcome::of(base, trials, is_job, Gate::default()).verdict);
-        let differs = matches!(verdict, Some(Verdict::Slower | Verdict::Faster));
+        let outcome = against.map(|base| Outcome::of(base, trials, is_job, Gate::default()));
+        let verdict = outcome.as_ref().map(|outcome| outcome.verdict);
+        let differs = verdict.is_some_and(Verdict::differs);
+        let warm_up = outcome.as_ref().and_then(|it| it.warm_up).filter(|it| it.slower == Some(Which::After));
+        let breaks = outcome.map(|outcome| outcome.broken).unwrap_or_default();
         let base = against.map(|base| median(base));
         Self {
             row: row.into(),
@@ -271,6 +333,13 @@ impl Cell {
             median: median(trials),
             lowest: trials.iter().map(figure).fold(f64::MAX, f64::min),
             highest: trials.iter().map(figure).fold(0.0, f64::max),
+            broken: is_broken(trials) || breaks.iter().any(|it| it.side == Some(Which::After)),
+            breaks,
+            benchmark_mean: of_all(&|trial| trial.benchmark_mean()),
+            level: of_all(&|trial| Some(level::throughput(trial)?.mean)),
+            lost_in_dips: of_all(&|trial| trial.run.map(|_| Loss::of(trial).share)),
+            warm_up_s: trials.iter().map(Trial::warm_up_s).fold(0.0, f64::max),
+            slow_warm_up_s: warm_up.map(|it| it.settles_s.after),
             base,
             ratio: base.filter(|base| *base > 0.0).map(|base| median(trials) / base),
             verdict,
@@ -301,6 +370,7 @@ impl Scaling {
     fn of(groups: &Groups, rows: &[String], column: usize, name: &str) -> Option<Self> {
         let steps =
             rows.iter().enumerate().filter_map(|(row, name)| Some((name, groups.get(&(row, column))?)));
+        let steps = steps.filter(|(_, trials)| !is_broken(trials));
         let steps: Vec<_> = steps.map(|(row, trials)| (row, trials, median(trials))).collect();
         let (last, earlier) = steps.split_last().filter(|(_, earlier)| !earlier.is_empty())?;
         let best = steps.iter().map(|step| step.2).fold(0.0, f64::max);

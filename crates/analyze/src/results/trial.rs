@@ -1,6 +1,6 @@
 //! A recording cut into trials: the stretches that each count as one observation.
 
-use super::stats::{self, Estimate};
+use super::stats::{self, Estimate, Shortfall};
 use super::{Error, Selection, Source};
 use crate::causes::Stretch;
 use crate::threads::Threads;
@@ -11,6 +11,8 @@ use std::collections::BTreeMap;
 
 /// The source of the notices that say what had to be assumed about a log.
 pub(super) const IMPORT: &str = "import";
+/// At most one window in this many is left out as warm-up.
+const WARM_UP_PARTS: usize = 5;
 
 /// A source with its selection applied.
 pub(super) struct Opened<'a> {
@@ -19,6 +21,10 @@ pub(super) struct Opened<'a> {
     pub throughput: Throughput,
     pub from_s: f64,
     pub to_s: f64,
+    /// The selection reaches the end of the recording.
+    pub reaches_end: bool,
+    /// No end and no single run was selected.
+    pub is_whole: bool,
     finds_warm_up: bool,
 }
 
@@ -34,6 +40,10 @@ pub(super) struct Trial<'a> {
     /// Without it, like `stretch`.
     pub windows: &'a [Window],
     pub stretch: Stretch<'a>,
+    /// How many of `all_windows` it takes to settle, however many of them are left out.
+    pub settling: usize,
+    /// Its dips, as places in `all_windows`. None lies in what is left out.
+    pub shortfalls: Vec<Shortfall>,
 }
 
 impl<'a> Opened<'a> {
@@ -57,8 +67,13 @@ impl<'a> Opened<'a> {
         };
         let (from_s, to_s) = selection.range(source, whole)?;
         let finds_warm_up = selection.from.is_none();
-        let opened =
-            Self { source, threads: Threads::new(recording), throughput, from_s, to_s, finds_warm_up };
+        let reaches_end = match selection.run {
+            Some(run) => run == runs.len() && to_s >= whole.1,
+            None => to_s >= end_s,
+        };
+        let is_whole = selection.to.is_none() && selection.run.is_none();
+        let threads = Threads::new(recording);
+        let opened = Self { source, threads, throughput, from_s, to_s, reaches_end, is_whole, finds_warm_up };
         if opened.ticks().is_empty() && opened.runs().next().is_none() {
             return Err(Error::EmptyRange { file: source.name.clone(), from_s, to_s, length_s: end_s });
         }
@@ -93,16 +108,28 @@ impl<'a> Opened<'a> {
     pub fn without_feed(&'a self) -> Trial<'a> {
         let ticks = Vec::from_iter(Some(self.ticks()).filter(|ticks| !ticks.is_empty()));
         let stretch = Stretch { threads: &self.threads, ticks, work: None };
-        Trial { opened: self, run: None, number: 1, all_windows: &[], windows: &[], stretch }
+        let (settling, shortfalls) = (0, Vec::new());
+        Trial {
+            opened: self,
+            run: None,
+            number: 1,
+            all_windows: &[],
+            windows: &[],
+            stretch,
+            settling,
+            shortfalls,
+        }
     }
 
     fn trial(&'a self, number: usize, run: &'a Run, all_windows: &'a [Window]) -> Trial<'a> {
-        let warm_up = if self.finds_warm_up { stats::warm_up(&rates(all_windows)) } else { 0 };
-        let windows = &all_windows[warm_up..];
-        let (from_s, to_s) = span(windows);
-        let ticks = run.covered_ticks(self.recording(), from_s.max(self.from_s), to_s.min(self.to_s));
-        let stretch = Stretch { threads: &self.threads, work: run.work(self.recording(), &ticks), ticks };
-        Trial { opened: self, run: Some(run), number, all_windows, windows, stretch }
+        let rates = rates(all_windows);
+        let settling = if self.finds_warm_up { stats::warm_up(&rates) } else { 0 };
+        let mut shortfalls = stats::find_dips(&rates, settling, usual_seconds(all_windows));
+        shortfalls.retain(|found| !is_edge(run, &all_windows[found.windows.clone()]));
+        let mut trial =
+            Trial { run: Some(run), number, all_windows, settling, shortfalls, ..self.without_feed() };
+        trial.leave_out(settling.min(trial.most_warm_up()));
+        trial
     }
 
     /// Sentences on what is wrong with the recording or its feeds.
@@ -116,15 +143,6 @@ impl<'a> Opened<'a> {
             warnings.push(format!(
                 "{name} is unfinished: its recorder was killed or is still running. All {length} that it holds were read."
             ));
-        }
-        for (_, run, _) in self.runs() {
-            if let Some(failure) = &run.failure {
-                warnings.push(format!(
-                    "In {name}, {} broke off at {}: {failure}.",
-                    run.tool,
-                    clock(run.end_s)
-                ));
-            }
         }
         warnings
     }
@@ -146,6 +164,43 @@ impl<'a> Trial<'a> {
 
     pub fn warm_up_s(&self) -> f64 {
         self.all_windows.first().map_or(0.0, |first| self.span().0 - first.start_s)
+    }
+
+    /// With the warm-up.
+    pub fn whole_seconds(&self) -> f64 {
+        self.seconds() + self.warm_up_s()
+    }
+
+    /// The length of the first `windows` of the run.
+    pub fn seconds_of(&self, windows: usize) -> f64 {
+        self.all_windows[..windows].last().map_or(0.0, |last| last.end_s - self.all_windows[0].start_s)
+    }
+
+    /// How many windows may be left out as warm-up: a fifth, and none of a dip.
+    pub fn most_warm_up(&self) -> usize {
+        let first_dip = self.shortfalls.first().map_or(usize::MAX, |dip| dip.affected.start);
+        first_dip.min(self.all_windows.len() / WARM_UP_PARTS)
+    }
+
+    /// Makes the first `warm_up` windows its warm-up.
+    pub fn leave_out(&mut self, warm_up: usize) {
+        let Some(run) = self.run else { return };
+        self.windows = &self.all_windows[warm_up..];
+        let ((from_s, to_s), opened) = (span(self.windows), self.opened);
+        let ticks = run.covered_ticks(self.recording(), from_s.max(opened.from_s), to_s.min(opened.to_s));
+        self.stretch = Stretch { threads: &opened.threads, work: run.work(self.recording(), &ticks), ticks };
+    }
+
+    /// The usual length of a window.
+    pub fn window_s(&self) -> f64 {
+        usual_seconds(self.all_windows)
+    }
+
+    /// The benchmark's own figure for the run: that of its summary or, failing that, of all windows.
+    pub fn benchmark_mean(&self) -> Option<f64> {
+        let run = self.run?;
+        let totals = run.totals.filter(|_| self.all_windows.len() == run.windows.len());
+        Some(totals.or_else(|| run.sum([span(self.all_windows)]))?.rate())
     }
 
     pub fn unit(&self) -> Option<&'a str> {
@@ -171,11 +226,6 @@ impl<'a> Trial<'a> {
     pub fn mean_latency(&self) -> Option<Estimate> {
         let of_windows = self.estimate(|window| Some((window.mean_latency_s?, window.ops)));
         of_windows.or_else(|| self.run?.sum([self.span()])?.mean_latency_s.map(Estimate::single))
-    }
-
-    /// The mean of the windows' percentiles, which is not the run's percentile.
-    pub fn percentile_latency(&self) -> Option<Estimate> {
-        self.estimate(|window| Some((window.percentile_latency_s?, window.ops)))
     }
 
     /// Errors over attempts.
@@ -213,6 +263,17 @@ pub(super) fn stretches<'a>(trials: &[Trial<'a>]) -> Vec<Stretch<'a>> {
 
 pub(super) fn rates(windows: &[Window]) -> Vec<f64> {
     windows.iter().map(Window::rate).collect()
+}
+
+fn usual_seconds(windows: &[Window]) -> f64 {
+    stats::median(windows.iter().map(Window::seconds)).unwrap_or(1.0)
+}
+
+/// Clients join during a run's first window and leave during its last, which makes no dip.
+fn is_edge(run: &Run, low: &[Window]) -> bool {
+    let is_first = low[0].start_s <= run.start_s;
+    let is_last = low.len() == 1 && low[0].end_s >= run.end_s;
+    (is_last && low[0].ops > 0.0) || (is_first && low[1..].iter().all(|window| window.ops > 0.0))
 }
 
 /// `windows` is not empty.

@@ -13,7 +13,7 @@ pub use output::{terminal, terminal_of, write_output};
 use anyhow::bail;
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
 use hostprof_render::text::{self, Detail};
-use hostprof_render::{html, json};
+use hostprof_render::{html, json, printable};
 use options::parse_percent;
 use output::{Format, Output};
 use std::path::{Path, PathBuf};
@@ -55,7 +55,7 @@ pub struct DiffArgs {
     files: Vec<PathBuf>,
     #[command(flatten)]
     sides: Sides,
-    /// Exit with status 1 if more than this much speed was lost, such as 5%
+    /// Exit with status 1 if a run is broken, or more than this much speed was lost, such as 5%
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_on_regression: Option<f64>,
     /// How much identical runs differ on this host; allowed for when there is one run a side
@@ -161,8 +161,9 @@ impl DiffArgs {
             Format::Text | Format::Markdown => self.output.page(&text::diff(&diff, self.output.detail())),
         };
         self.output.write(&content, &paths)?;
-        if let Some(regression) = diff.outcome.regression.filter(|regression| regression.failed) {
-            eprintln!("hostprof: {}", regression.reason);
+        if diff.outcome.regression.is_some_and(|regression| regression.failed) {
+            // A reason may quote a label or a file's name.
+            eprintln!("hostprof: {}", printable(&text::regression(&diff.outcome).unwrap_or_default()));
             return Ok(ExitCode::from(1));
         }
         Ok(ExitCode::SUCCESS)

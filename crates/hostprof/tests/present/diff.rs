@@ -91,6 +91,13 @@ fn a_fixed_rate_is_judged_by_latency() {
 }
 
 #[test]
+fn a_fixed_rate_with_no_latency_is_not_the_same() {
+    let limited = |seed| steady(seed, 1000.0).with_feeds(|feed| feed.fixed_rate = true);
+    let diff = pair(limited(1), limited(2)).json("diff a b");
+    assert_eq!([&diff["verdict"], &diff["reservation"]], ["inconclusive", "no_latency"]);
+}
+
+#[test]
 fn errors_have_a_verdict_of_their_own() {
     let failing = |mean, errors| steady(1, mean).with_windows(|window| window.errors = Some(errors));
     let diff = pair(failing(1000.0, 0.0), failing(1500.0, 300.0)).json("diff a b");

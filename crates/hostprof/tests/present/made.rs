@@ -1,6 +1,8 @@
 //! Made-up recordings, and a directory in which to run hostprof on them.
 
-use hostprof_recording::{End, EndReason, Entry, Feed, FeedEnd, FeedWindow, Header, Mark, Writer};
+use hostprof_recording::{
+    End, EndReason, Entry, Failure, Feed, FeedEnd, FeedWindow, Header, Mark, Tick, Writer,
+};
 use serde_json::Value;
 use std::fs::File;
 use std::process::{Command, Output};
@@ -23,6 +25,7 @@ pub struct Made {
     entries: Vec<Entry>,
     feeds: u64,
     now_us: i64,
+    end: Option<EndReason>,
 }
 
 impl Made {
@@ -62,6 +65,29 @@ impl Made {
         self
     }
 
+    /// Makes it the recording of a command, which ended after `seconds` for `reason`.
+    pub fn recorded(mut self, seconds: u64, reason: EndReason) -> Self {
+        (self.header.command, self.header.interval_us, self.end) =
+            (vec!["load".into()], 1_000_000, Some(reason));
+        self.with_entries(
+            (1..=seconds).map(|second| Entry::Tick(Tick { end_us: second * 1_000_000, ..Tick::default() })),
+        )
+    }
+
+    /// The last run has not ended.
+    pub fn still_running(mut self) -> Self {
+        self.entries.retain(|entry| !matches!(entry, Entry::FeedEnd(end) if end.feed + 1 == self.feeds));
+        self
+    }
+
+    /// The last run ends in a failure.
+    pub fn failing(mut self) -> Self {
+        if let Some(Entry::FeedEnd(end)) = self.entries.last_mut() {
+            end.failure = Some(Failure::FatalError);
+        }
+        self
+    }
+
     pub fn with_entries(mut self, entries: impl IntoIterator<Item = Entry>) -> Self {
         self.entries.extend(entries);
         self
@@ -94,10 +120,33 @@ impl Desk {
     }
 
     pub fn save(&self, name: &str, mut made: Made) -> &Self {
-        made.entries.push(Entry::End(End { reason: EndReason::DurationPassed }));
+        made.entries.push(Entry::End(End { reason: made.end.unwrap_or(EndReason::DurationPassed) }));
         let file = File::create(self.0.path().join(name)).unwrap();
         Writer::new(file, &made.header).unwrap().append(&made.entries).unwrap();
         self
+    }
+
+    /// Copies files of `tests/data` here.
+    pub fn with_data(folder: &str, names: &[&str]) -> Self {
+        let desk = Self::new();
+        for name in names {
+            let from = format!("{}/tests/data/{folder}/{name}", env!("CARGO_MANIFEST_DIR"));
+            std::fs::copy(from, desk.0.path().join(name)).unwrap();
+        }
+        desk
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> &Self {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+        self
+    }
+
+    /// The diff under a gate of 5%, having checked that the exit status agrees with it.
+    pub fn gated(&self, sides: &str) -> Value {
+        let output = self.run(&format!("diff {sides} --fail-on-regression 5% --format json"));
+        let diff: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+        assert_eq!(output.status.code(), diff["regression"]["failed"].as_bool().map(i32::from), "{sides}");
+        diff
     }
 
     pub fn command(&self, line: &str) -> Command {

@@ -1,11 +1,13 @@
 //! The commands that show recordings, run on real ones and on ones with planted figures.
 
+mod broken;
 mod browser;
 mod damaged;
 mod diff;
 mod export;
 mod files;
 mod html;
+mod levels;
 mod made;
 mod recorded;
 mod report;

@@ -33,7 +33,7 @@ pub fn report(report: &Report, source: &Source, detail: Detail, how_to_feed: &st
 pub fn diff(diff: &Diff, sources: [&[Source]; 2], detail: Detail) -> String {
     let [page, full] = [detail, Detail::Full].map(|detail| text::diff(diff, detail));
     let unit = diff.outcome.unit.as_deref();
-    let causes = diff.explanation.as_ref().map(waterfall::of_change).unwrap_or_default();
+    let causes = diff.level_explanation.as_ref().map(waterfall::of_change).unwrap_or_default();
     let (locks, views) = (locks::of_diff(diff), Views::of_diff(diff, sources));
     Parts { page, full, causes, locks, views, unit, sides: &["before", "after"] }.arrange()
 }

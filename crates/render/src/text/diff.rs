@@ -1,42 +1,39 @@
 //! Two sets of runs.
 
-use super::report::{SPARKLINE_WIDTH, seconds};
-use super::{Detail, causes, dips, disks, figures, listed, more, shifts, shortened, tone};
+use super::report::SPARKLINE_WIDTH;
+use super::{Detail, breaks, causes, dips, disks, figures, findings, listed, more, shifts, shortened};
+use super::{side_name, tone, verdicts};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
-use hostprof_analyze::results::{
-    Comparison, Course, Diff, Dip, Judgement, Outcome, Side, SteadinessChange, Verdict,
-};
-use hostprof_analyze::units::{change, counted, duration, number, percent, rate_unit};
+use hostprof_analyze::results::{Course, Diff, Dip, Ground, Judgement, Side, Verdict, Which};
+use hostprof_analyze::units::{counted, number, percent, rate_unit};
 
 /// A cause that moved by this share of all the time gets its evidence, whatever the verdict.
 const STANDS_OUT: f64 = 0.1;
-const COMPARISON: [&str; 5] = ["", "before → after", ">change", "95% interval", "verdict"];
 
 pub fn diff(diff: &Diff, detail: Detail) -> Page {
     let mut page = Page::default();
     let (outcome, unit) = (&diff.outcome, diff.outcome.unit.as_deref());
-    page.untitled()
-        .text(tone(outcome.verdict.judgement()).of(title(diff)))
+    let head = page.untitled();
+    head.text(tone(outcome.verdict.judgement()).of(title(diff)))
         .texts(subtitle(diff).map(|text| Tone::Faint.of(text)));
+    breaks::add(head, &outcome.broken, detail);
     add_pairs(&mut page, diff);
-    page.untitled().table(verdicts(outcome)).table(sparklines(diff));
-    let differs = outcome.primary.is_none_or(|it| matches!(it.verdict, Verdict::Slower | Verdict::Faster));
-    if let Some(explanation) = &diff.explanation {
-        // One cause can grow a lot while another hides it by shrinking.
-        let stands_out =
-            explanation.causes.first().is_some_and(|it| it.change.abs() >= STANDS_OUT * explanation.before);
-        let with_evidence = if differs { 3 } else { usize::from(stands_out) };
-        let style = causes::Style { is_change: true, with_evidence, with_advice: differs, detail };
-        let heading =
-            causes::change_heading(explanation, unit) + if differs { "" } else { ", which may be chance" };
-        let section = if differs { page.section(heading) } else { page.folded(heading) };
-        section.about(Topic::Causes).table(causes::grid(explanation.measure, &explanation.causes, style));
-    }
+    page.untitled()
+        .table(verdicts::figures(outcome))
+        .table(sparklines(diff))
+        .bullets(Tone::Warning, findings::courses(diff));
+    add_level_causes(&mut page, diff, detail);
+    add_dip_causes(&mut page, diff, detail);
     add_settings(&mut page, diff, detail);
     page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, &diff.warnings);
     let regression =
-        outcome.regression.as_ref().map(|it| (if it.failed { Tone::Bad } else { Tone::Good }).of(&it.reason));
-    let reading = outcome.reading.iter().cloned().chain(diff.warm_up()).collect::<Vec<_>>().join(" ");
+        outcome.regression.zip(findings::regression(outcome)).map(|(it, reason)| match it.ground {
+            // The reason heads the page.
+            Ground::Broken => Tone::Bad.of("The gate fails, since a run is broken."),
+            _ => (if it.failed { Tone::Bad } else { Tone::Good }).of(reason),
+        });
+    let reading =
+        Vec::from_iter(findings::reading(diff).into_iter().chain(findings::warm_up(outcome))).join(" ");
     page.untitled().texts(regression).text(reading);
 
     for (name, side) in [("before", &diff.before), ("after", &diff.after)] {
@@ -97,70 +94,46 @@ fn subtitle(diff: &Diff) -> Option<String> {
     Some(Vec::from_iter(parts.into_iter().flatten()).join(" under ")).filter(|text| !text.is_empty())
 }
 
-fn comparison_cells(name: &str, comparison: &Comparison, values: String) -> Vec<Cell> {
-    let interval = comparison.interval.map(|[low, high]| format!("[{}, {}]", change(low), change(high)));
-    let verdict = tone(comparison.verdict.judgement()).of(comparison.verdict.name());
-    cells![
-        name,
-        values,
-        comparison.change.map(change).unwrap_or_default(),
-        interval.unwrap_or_default(),
-        verdict
-    ]
+fn add_level_causes(page: &mut Page, diff: &Diff, detail: Detail) {
+    let (Some(explanation), outcome) = (&diff.level_explanation, &diff.outcome) else { return };
+    let verdict = outcome.primary_level.map(|level| level.verdict);
+    let differs = verdict.map_or(outcome.broken.is_empty(), Verdict::differs);
+    // One cause can grow a lot while another hides it by shrinking.
+    let stands_out =
+        explanation.causes.first().is_some_and(|it| it.change.abs() >= STANDS_OUT * explanation.before);
+    if !differs && !stands_out && outcome.verdict == Verdict::Broken {
+        return;
+    }
+    let with_evidence = if differs { 3 } else { usize::from(stands_out) };
+    let style = causes::Style { is_change: true, with_evidence, with_advice: differs, detail };
+    let heading = causes::change_heading(explanation, outcome.unit.as_deref())
+        + if outcome.stalls.is_some() { " outside the dips" } else { "" }
+        + match verdict {
+            _ if differs => "",
+            None | Some(Verdict::Broken) => ", for as long as the load ran",
+            Some(_) => ", which may be chance",
+        };
+    let section = if differs { page.section(heading) } else { page.folded(heading) };
+    section.about(Topic::Causes).table(causes::grid(explanation.measure, &explanation.causes, style));
 }
 
-fn rates(comparison: &Comparison, unit: Option<&str>) -> String {
-    format!(
-        "{} → {} {}",
-        number(comparison.before),
-        number(comparison.after),
-        rate_unit(unit.unwrap_or_default())
-    )
-}
-
-fn verdicts(outcome: &Outcome) -> Grid {
-    let mut grid = Grid::plain(&COMPARISON);
-    let times = |it: &Comparison| format!("{} → {}", duration(it.before), duration(it.after));
-    let judged = |judgement: Judgement| tone(judgement).of(judgement.name());
-    if let Some(throughput) = &outcome.throughput {
-        grid.row(comparison_cells("throughput", throughput, rates(throughput, outcome.unit.as_deref())));
-    }
-    if let Some(elapsed) = &outcome.elapsed {
-        grid.row(comparison_cells("elapsed", elapsed, times(elapsed)));
-    }
-    // A tool's one figure for its mean latency only mirrors its throughput.
-    let has_windows = outcome.latency.iter().any(|latency| latency.comparison.interval.is_some());
-    for latency in
-        outcome.latency.iter().filter(|latency| latency.comparison.interval.is_some() || !has_windows)
-    {
-        grid.row(comparison_cells(
-            &format!("latency {}", latency.name),
-            &latency.comparison,
-            times(&latency.comparison),
-        ));
-    }
-    if let Some(errors) = outcome.errors.filter(|errors| errors.before + errors.after > 0.0) {
-        let share = |share: f64| format!("{}%", number(share * 100.0));
-        grid.row(cells![
-            "errors",
-            format!("{} → {}", share(errors.before), share(errors.after)),
-            "",
-            "",
-            judged(errors.verdict)
-        ]);
-    }
-    if let Some(SteadinessChange { before, after, verdict }) = outcome.steadiness {
-        let variation = format!("±{} → ±{}", percent(before.variation), percent(after.variation));
-        grid.row(cells!["steadiness", variation, "", "", judged(verdict)]);
-        for (name, before, after) in
-            [("dead seconds", before.dead_s, after.dead_s), ("dips", before.dips, after.dips)]
-        {
-            if before + after > 0.0 {
-                grid.row(cells![name, format!("{} → {}", seconds(before), seconds(after))]);
-            }
-        }
-    }
-    grid
+/// For the side that loses more in its dips.
+fn add_dip_causes(page: &mut Page, diff: &Diff, detail: Detail) {
+    let Some(stalls) = diff.outcome.stalls.filter(|stalls| stalls.verdict != Judgement::Same) else { return };
+    let (side, lost, explanation) = match stalls.after > stalls.before {
+        true => (Which::After, stalls.after, &diff.dip_explanations.after),
+        false => (Which::Before, stalls.before, &diff.dip_explanations.before),
+    };
+    let Some(explanation) = explanation else { return };
+    let style =
+        causes::Style { is_change: true, with_evidence: 1, with_advice: side == Which::After, detail };
+    page.section(format!(
+        "{} loses {} of its work in dips, against the time around them",
+        side_name(side),
+        percent(lost)
+    ))
+    .about(Topic::Lead)
+    .table(causes::grid(explanation.measure, &explanation.causes, style));
 }
 
 /// Every run on one scale.
@@ -187,25 +160,13 @@ fn sparklines(diff: &Diff) -> Grid {
 }
 
 fn add_pairs(page: &mut Page, diff: &Diff) {
-    let mut grid = Grid::plain(&COMPARISON);
-    for pair in &diff.pairs {
-        if let Some(throughput) = &pair.throughput {
-            let mut cells = comparison_cells(&pair.name, throughput, rates(throughput, pair.unit.as_deref()));
-            cells[4] = tone(pair.verdict.judgement()).of(if pair.regressed {
-                "regressed"
-            } else {
-                pair.verdict.name()
-            });
-            grid.row(cells);
-        }
-    }
     let explained = diff.pairs.iter().find(|pair| pair.explained);
     let which = explained.map(|pair| {
         Tone::Faint.of(format!("The rest is about the one that stands out most: {}.", pair.name))
     });
-    page.section(format!("{} on both sides", counted(diff.pairs.len(), "test")))
+    page.section(counted(diff.pairs.len(), "test"))
         .about(Topic::Lead)
-        .table(grid)
+        .table(verdicts::pairs(&diff.pairs))
         .texts(which);
 }
 

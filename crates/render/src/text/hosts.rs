@@ -1,6 +1,6 @@
 //! One run as several hosts saw it.
 
-use super::{Detail, figures, more};
+use super::{Detail, breaks, figures, more};
 use crate::page::{Cell, Grid, Page, Tone, cells};
 use hostprof_analyze::results::{Hosts, SharedDip};
 use hostprof_analyze::threads::Class;
@@ -13,9 +13,10 @@ pub fn hosts(report: &Hosts, detail: Detail) -> Page {
     let mut page = Page::default();
     let range = format!("{} to {} of {}", clock(report.from_s), clock(report.to_s), report.led_by);
     let load = report.throughput.as_ref();
-    page.untitled()
-        .text(Tone::Strong.of(format!("{}, from {range}", counted(report.hosts.len(), "recording"))))
+    let head = page.untitled();
+    head.text(Tone::Strong.of(format!("{}, from {range}", counted(report.hosts.len(), "recording"))))
         .texts(load.map(|load| format!("{}: {} {}", load.name, number(load.mean), rate_unit(&load.unit))));
+    breaks::add(head, &report.broken, detail);
 
     let per_op = format!(">CPU per {}", load.map(|load| short_unit(&load.unit)).unwrap_or_default());
     let mut grid = Grid::new(&["", "target", &per_op, "threads, on average"]);

@@ -1,27 +1,33 @@
 //! Reports, diffs and tables laid out as [`Page`](crate::Page)s, the answer first.
 
+mod breaks;
 mod causes;
 mod diff;
 mod dips;
 mod disks;
 mod figures;
+mod findings;
 mod hosts;
 mod report;
 mod shifts;
 mod table;
 mod threads;
+mod verdicts;
 
+pub(crate) use breaks::sentence as break_sentence;
 pub use causes::{amount, budget_heading, change_heading};
 pub use diff::diff;
 pub(crate) use disks::{LEADING_COLUMNS, value as disk_value};
 pub(crate) use figures::with_unit;
+pub(crate) use findings::reading;
+pub use findings::regression;
 pub use hosts::{TRACK_STEPS, hosts};
 pub use report::report;
 pub use table::table;
 pub(crate) use threads::{holdup, quantiles};
 
 use crate::page::Tone;
-use hostprof_analyze::results::Judgement;
+use hostprof_analyze::results::{Judgement, Which};
 use hostprof_analyze::units::counted;
 
 /// How much to say.
@@ -58,6 +64,14 @@ fn tone(judgement: Judgement) -> Tone {
         Judgement::Better => Tone::Good,
         Judgement::Same => Tone::Strong,
         Judgement::Inconclusive => Tone::Warning,
+    }
+}
+
+/// To open a sentence.
+fn side_name(side: Which) -> &'static str {
+    match side {
+        Which::Before => "Before",
+        Which::After => "After",
     }
 }
 

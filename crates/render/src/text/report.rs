@@ -1,6 +1,6 @@
 //! One recording.
 
-use super::{Detail, causes, dips, disks, figures, more, shortened, threads};
+use super::{Detail, breaks, causes, dips, disks, figures, findings, more, shortened, threads};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use hostprof_analyze::results::{Correlated, Load, Moment, Report, RunLine, Steadiness};
 use hostprof_analyze::units::{clock, counted, duration, number, percent, rate_unit};
@@ -12,7 +12,7 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
     let mut page = Page::default();
     let load = report.throughput.as_ref();
     let unit = load.map(|load| load.unit.as_str());
-    page.untitled().text(Tone::Strong.of(title(report)));
+    breaks::add(page.untitled().text(Tone::Strong.of(title(report))), &report.broken, detail);
     add_runs(&mut page, report, detail);
     match load {
         Some(load) => page.untitled().table(load_grid(report, load)),
@@ -149,7 +149,14 @@ fn load_grid(report: &Report, load: &Load) -> Grid {
         clock(load.warm_up_s),
         rate(load.steady_mean, &load.unit)
     );
-    line(&mut grid, "warm-up", vec![(load.warm_up_s > 0.0).then_some(warm_up)]);
+    let settles = (load.settles_s > load.warm_up_s)
+        .then(|| format!("the run takes {} to settle", clock(load.settles_s)));
+    line(&mut grid, "warm-up", vec![(load.warm_up_s > 0.0).then_some(warm_up), settles]);
+    let changes = load.level_changes.iter().map(|change| Some(findings::level_change(change, &load.unit)));
+    line(&mut grid, "level", changes.collect());
+    let lost =
+        format!("{} of the work; {} outside them", percent(load.lost_in_dips), rate(load.level, &load.unit));
+    line(&mut grid, "lost in dips", vec![(load.lost_in_dips > 0.0).then_some(lost)]);
     let percentile = load.percentile.zip(load.percentile_latency_s);
     let averaged = if load.windows > 1 { " in the average window" } else { "" };
     line(

@@ -1,10 +1,10 @@
 //! Many runs by their labels.
 
-use super::{Detail, tone};
+use super::{Detail, breaks, tone};
 use crate::page::{Cell as PageCell, Grid, Page, Tone};
 use hostprof_analyze::causes::CauseShare;
 use hostprof_analyze::results::{Cell, Scaling, Table, Verdict};
-use hostprof_analyze::units::{change, duration, number, percent, rate_unit, singular};
+use hostprof_analyze::units::{change, clock, duration, number, percent, rate_unit, singular};
 use std::collections::HashMap;
 
 pub fn table(table: &Table, detail: Detail) -> Page {
@@ -32,6 +32,12 @@ pub fn table(table: &Table, detail: Detail) -> Page {
                 cell.verdict.filter(|_| is_sure).map_or(Tone::Faint, |verdict| tone(verdict.judgement()));
             tone.of(format!("×{ratio:.2}{}", if is_sure { "" } else { "?" }))
         });
+        let is_broken = cell.broken || cell.verdict == Some(Verdict::Broken);
+        let ratio = if is_broken {
+            Some(Tone::Bad.of(if cell.broken { "broken" } else { "base broken" }))
+        } else {
+            ratio
+        };
         let before =
             cell.base.filter(|_| is_paired).map(|base| format!("{} → ", figure(base))).unwrap_or_default();
         (before + &figure(cell.median), ratio.unwrap_or_default())
@@ -40,7 +46,15 @@ pub fn table(table: &Table, detail: Detail) -> Page {
     let unsure =
         unsure.then(|| Tone::Faint.of("?: the runs are too few or too noisy to tell it from ×1.00."));
     let by = table.column_label.as_ref().map(|label| format!(" by {label}")).unwrap_or_default();
-    page.section(format!("{what}{by}, {repeats}, {against}")).table(main).texts(unsure);
+    let cut = table.cells.iter().map(|cell| cell.warm_up_s).fold(0.0, f64::max);
+    let warm_up = (cut > 0.0).then(|| {
+        Tone::Faint.of(format!(
+            "Up to {} of warm-up is left out, the same of all runs that are compared.",
+            clock(cut)
+        ))
+    });
+    let head = page.section(format!("{what}{by}, {repeats}, {against}"));
+    breaks::add(head.table(main).texts(unsure).texts(warm_up), &table.broken, detail);
 
     let scaling = page.section("Scaling");
     let mut grid = Grid::new(&["", ""]);
@@ -63,6 +77,12 @@ pub fn table(table: &Table, detail: Detail) -> Page {
         }
     };
     add("Largest cause of each difference", &|cell| cell.cause.as_ref().map(share));
+    add("The tool's own mean", &|cell| cell.benchmark_mean.filter(|_| cut > 0.0).map(number));
+    add("Time to warm up, where it is much longer than the base's", &|cell| cell.slow_warm_up_s.map(clock));
+    add("Work lost in dips, and throughput outside them", &|cell| {
+        let lost = cell.lost_in_dips.filter(|lost| *lost > 0.0)?;
+        Some(format!("{}, {}", percent(lost), number(cell.level?)))
+    });
     add(&format!("CPU time per {one}"), &|cell| cell.cpu_per_op_s.map(duration));
     add("Mean latency", &|cell| cell.mean_latency_s.map(duration));
     add(&format!("Per dollar, in {many}"), &|cell| cell.per_dollar.map(number));

@@ -11,6 +11,12 @@ const CLEAR_RATIO: f64 = 1.5;
 /// windows, given that it has `LEAST_FOR_BOUNDS` of them.
 const BEYOND_EXTREMES: f64 = 1.5;
 const LEAST_FOR_BOUNDS: usize = 8;
+/// Windows are merged into this many short batches and, if there are more, into a third as many long ones.
+const BATCHES: usize = 30;
+/// For a run that drifts throughout. With more, over one in twenty like pairs is called different.
+const LEAST_FREEDOM: f64 = 2.25;
+/// A variance that comes from a few dips is itself uncertain.
+const ADDED_FREEDOM: f64 = 5.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
@@ -45,15 +51,36 @@ impl Estimate {
     /// remains between batches shrinks their number as it would for AR(1). Short batches miss a
     /// slow drift under fast noise and long ones are few, so the larger error of the two counts.
     pub fn of_windows(windows: &[(f64, f64)]) -> Option<Self> {
+        Self::with_noise(windows, windows)
+    }
+
+    /// As `of_windows`, where `residuals` are what remains of the windows once a cliff or a decay
+    /// is taken out. Those happened, and leave no doubt about the mean.
+    pub fn around_trend(windows: &[(f64, f64)], residuals: &[f64]) -> Option<Self> {
+        let noise = residuals.iter().zip(windows).map(|(residual, (_, weight))| (*residual, *weight));
+        Self::with_noise(windows, &noise.collect::<Vec<_>>())
+    }
+
+    fn with_noise(windows: &[(f64, f64)], noise: &[(f64, f64)]) -> Option<Self> {
         let weight: f64 = windows.iter().map(|(_, weight)| weight).sum();
         let mean = (weight > 0.0).then(|| weighted_mean(windows))?;
-        let errors = [(30, 0.5), (10, 0.0)].map(|(batches, caution)| batch_error(windows, batches, caution));
-        let error = errors.into_iter().flatten().max_by(|a, b| a.variance.total_cmp(&b.variance));
+        let error = error_of_mean(noise);
         let values = || windows.iter().map(|(value, _)| *value);
         let extremes = [values().fold(mean, f64::min), values().fold(mean, f64::max)];
         let bounds = extremes.map(|extreme| (mean + (extreme - mean) * BEYOND_EXTREMES).max(extreme / 2.0));
         let bounds = (windows.len() >= LEAST_FOR_BOUNDS).then_some(bounds);
         Some(Self { mean, error: error.map(|error| error.relative_to(mean)), bounds })
+    }
+
+    /// The same error around another mean, and `variance` more, relative to the square of that mean.
+    pub fn moved_to(self, mean: f64, variance: f64) -> Self {
+        let scale = if self.mean > 0.0 { mean / self.mean } else { 1.0 };
+        let added = Error { variance, freedom: ADDED_FREEDOM };
+        Self {
+            mean,
+            error: self.error.map(|error| error.plus(added)),
+            bounds: self.bounds.filter(|_| variance == 0.0).map(|bounds| bounds.map(|bound| bound * scale)),
+        }
     }
 
     /// Each run is one observation. Runs that happen to agree still get half the error that their own
@@ -140,6 +167,20 @@ fn weighted_mean(windows: &[(f64, f64)]) -> f64 {
     sum / f64::max(weight, f64::MIN_POSITIVE)
 }
 
+fn error_of_mean(windows: &[(f64, f64)]) -> Option<Error> {
+    let long = (windows.len() >= BATCHES).then(|| batch_error(windows, BATCHES / 3, 0.0)).flatten();
+    batch_error(windows, BATCHES, 0.5)
+        .into_iter()
+        .chain(long)
+        .max_by(|a, b| a.variance.total_cmp(&b.variance))
+}
+
+/// The variance that independent values would need for their mean to be as uncertain as that of these.
+pub fn long_run_variance(values: &[f64]) -> f64 {
+    let windows: Vec<_> = values.iter().map(|value| (*value, 1.0)).collect();
+    error_of_mean(&windows).map_or(f64::INFINITY, |error| error.variance * values.len() as f64)
+}
+
 /// `caution` is the number of standard errors added to the estimated correlation.
 fn batch_error(windows: &[(f64, f64)], most_batches: usize, caution: f64) -> Option<Error> {
     let batches = Some(most_batches.min(windows.len())).filter(|batches| *batches >= LEAST_WINDOWS)?;
@@ -154,7 +195,7 @@ fn batch_error(windows: &[(f64, f64)], most_batches: usize, caution: f64) -> Opt
     let independent = (count * (1.0 - correlation) / (1.0 + correlation)).max(2.0);
     Some(Error {
         variance: squares(&means) / count / (independent - 1.0),
-        freedom: (independent - 1.0).max(2.0),
+        freedom: (independent - 1.0).max(LEAST_FREEDOM),
     })
 }
 

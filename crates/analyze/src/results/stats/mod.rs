@@ -1,15 +1,19 @@
 //! Statistics on plain series of numbers.
 
+mod beat;
 mod correlation;
 mod dips;
 mod estimate;
 #[cfg(test)]
-mod simulate;
+pub(super) mod simulate;
+mod trend;
 mod warm_up;
 
+pub use beat::{Beat, beat};
 pub use correlation::{Correlation, Detrended};
-pub use dips::{Shortfall, find_dips, period};
-pub use estimate::{Estimate, Ratio};
+pub use dips::{Shortfall, find_dips};
+pub use estimate::{Estimate, Ratio, long_run_variance};
+pub use trend::{Move, Trend};
 pub use warm_up::warm_up;
 
 /// A window with at most this share of the usual throughput is dead.

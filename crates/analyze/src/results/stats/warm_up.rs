@@ -8,7 +8,7 @@ const LEAST_GAP: f64 = 0.05;
 /// A fall to this share of the level already reached is a stall, and no part of warming up.
 const STALL: f64 = 0.25;
 
-/// The number of leading windows to drop: those before the run first reaches the level of its
+/// The number of leading windows in which a run warms up: those before the run first reaches the level of its
 /// second half, if they lie clearly outside that half's noise.
 pub fn warm_up(rates: &[f64]) -> usize {
     if rates.len() < LEAST_WINDOWS {
