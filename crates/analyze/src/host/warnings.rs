@@ -4,10 +4,12 @@ use super::catalogue::definition;
 use super::formula::{Formula, Side};
 use super::{Span, settings};
 use crate::threads::{LEAST_DURABLE_SYNCS_A_SECOND, Threads};
-use crate::units::{counted, grouped, number, percent, singular};
+use crate::units::{counted, duration, grouped, number, percent, singular};
 
 /// The share of a limit from which it is worth a warning, in percent.
 const NEAR_LIMIT: f64 = 90.0;
+/// A busy host always pools the turns of a few brief processes, and that is not worth a warning.
+const NOTABLE_POOLED_US: usize = 100_000;
 
 fn value(side: &Side, key: &str) -> Option<f64> {
     side.value(&definition(key).formula, "").ok()
@@ -58,6 +60,13 @@ pub fn warnings(runs: &[Span]) -> Vec<String> {
             "Some stack samples were dropped under load ({}). Times and counts are exact, but some waits have fewer \
              stacks or none.",
             grouped(count as u64)
+        ));
+    }
+    if let Some(microseconds @ NOTABLE_POOLED_US..) = total("hostprof.pooled_waits") {
+        warnings.push(format!(
+            "There were too many files, locks or neighbours to name them all. The heaviest are named, and {} of \
+             waiting on the rest is shown by directory, by caller or as other processes. Totals are exact.",
+            duration(microseconds as f64 / 1e6)
         ));
     }
     if let Some(count) = total("hostprof.lost_threads") {
