@@ -1,6 +1,6 @@
 //! The command line of `hostprof`.
 
-use crate::{doctor, present, record, serve, symbolize};
+use crate::{doctor, present, record, runs, serve, symbolize};
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -23,7 +23,7 @@ enum Command {
     #[command(flatten)]
     Present(present::Command),
     Serve(serve::Args),
-    Runs(serve::RunsArgs),
+    Runs(runs::Args),
     Doctor(doctor::Args),
     #[command(flatten)]
     Symbols(symbolize::Command),

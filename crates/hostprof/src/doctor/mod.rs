@@ -1,8 +1,8 @@
 //! `hostprof doctor`.
 
-use crate::record::{Parties, Plan, Recorder};
 use hostprof_collect::host::running_servers;
 use hostprof_collect::sched;
+use hostprof_recorder::{Parties, Plan, Recorder};
 use hostprof_recording::{Collector, Entry, Status};
 use std::collections::BTreeMap;
 use std::io::Write;

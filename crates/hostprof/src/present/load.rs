@@ -70,9 +70,14 @@ fn load_family(paths: &[&Path]) -> anyhow::Result<Vec<Source>> {
         let bytes = match input::open(path).and_then(Input::whole) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 sources.push(
-                    crate::serve::look_up(path)?
-                        .ok_or(error)
-                        .with_context(|| format!("cannot read {name}"))?,
+                    hostprof_store::look_up(
+                        path,
+                        hostprof_sidecar::default_directory,
+                        hostprof_recorder::say,
+                    )?
+                    .map(|(name, recording)| Source { name, recording })
+                    .ok_or(error)
+                    .with_context(|| format!("cannot read {name}"))?,
                 );
                 continue;
             }

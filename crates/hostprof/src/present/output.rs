@@ -1,8 +1,8 @@
 //! Where results go, and in which format.
 
 use crate::overwrite::{ensure_not_an_input, ensure_replaceable};
-use crate::user::User;
 use anyhow::Context;
+use hostprof_recorder::User;
 use hostprof_render::text::Detail;
 use hostprof_render::{Page, Terminal};
 use std::io::{self, IsTerminal, Write};

@@ -1,11 +1,14 @@
 //! `hostprof top`.
 
-use crate::feeds::{Feeds, Scope, SocketArg};
-use crate::record::{Alarm, Parties, Recorder, RecorderArgs, TargetArgs, say};
+use super::output::terminal;
+use crate::arguments::{SocketArg, TargetArgs};
+use crate::record::RecorderArgs;
 use anyhow::{Context, ensure};
 use hostprof_analyze::units::clock;
 use hostprof_analyze::views::{Live, Snapshot};
-use hostprof_recording::{Entry, Mark, Notice};
+use hostprof_recorder::feeds::{Feeds, Origin, Scope};
+use hostprof_recorder::{EventLoop, Handler, Parties, Recorder, Step, block_on, say};
+use hostprof_recording::{EndReason, Entry, Mark, Notice};
 use hostprof_render::top::Screen;
 use hostprof_render::top::ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
 use hostprof_render::top::ratatui::{self, DefaultTerminal};
@@ -14,9 +17,9 @@ use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
+/// A benchmark reports a window just after it ends, so a tick is shown this late, together with it.
 const LONGEST_FEED_DELAY: Duration = Duration::from_millis(250);
 
 /// Watch throughput, thread time, locks, disks and huge pages live
@@ -40,79 +43,141 @@ enum Request {
     Repaint,
 }
 
+struct Top {
+    recorder: Recorder,
+    has_target: bool,
+    subject: String,
+    how_to_feed: String,
+    live: Live,
+    /// A tick, and when to show it.
+    unshown: Option<(Vec<Entry>, Instant)>,
+    feed_delay: Duration,
+    message: Option<String>,
+    paused: Option<Snapshot>,
+    keys: mpsc::UnboundedReceiver<Request>,
+    /// None while suspended.
+    display: Option<Display>,
+}
+
 impl Args {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        let pids = self.target.pids()?;
+        let targets = self.target.into_target().pids()?;
         ensure!(
             io::stdout().is_terminal(),
             "top needs a terminal; for a file or a pipe, use `hostprof record`"
         );
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(self.watch(pids))?.inspect(|farewell| say(farewell));
-        Ok(ExitCode::SUCCESS)
+        block_on(async {
+            let scope = Scope::Personal { targets: targets.clone(), has_load: false };
+            let mut events =
+                EventLoop::new(self.socket.socket.as_deref(), scope, &[Signal::SIGQUIT, Signal::SIGTSTP])?;
+            let mut top = Top::start(targets, &self.recorder, self.socket.how_to_feed())?;
+            events.feeds.set_start(top.recorder.started());
+            top.draw()?;
+            if events.run(&mut top).await? == EndReason::TargetExited {
+                top.display = None;
+                say(&format!("{} has exited", top.subject));
+            }
+            Ok(ExitCode::SUCCESS)
+        })
     }
+}
 
-    /// Gives what is to be said once the screen is gone.
-    async fn watch(self, targets: Vec<u32>) -> anyhow::Result<Option<String>> {
-        let (sender, mut requests) = mpsc::unbounded_channel();
-        forward_signals(&sender)?;
-        let scope = Scope::Personal { targets: targets.clone(), has_load: false };
-        let mut feeds = Feeds::listen(self.socket.socket.as_deref(), scope)?;
+impl Top {
+    fn start(targets: Vec<u32>, options: &RecorderArgs, how_to_feed: String) -> anyhow::Result<Self> {
         let has_target = !targets.is_empty();
-        let mut recorder = Recorder::attach(&self.recorder.plan(Parties { targets, clients: Vec::new() }))?;
+        let mut recorder = Recorder::attach(&options.plan(Parties { targets, clients: Vec::new() }))?;
         let mut live = Live::default();
         live.take(recorder.start(), recorder.readings(), None).map_err(anyhow::Error::msg)?;
-        feeds.set_start(recorder.started());
         let subject = recorder.header().target.unwrap_or("the host".into());
-        let (how_to_feed, colour) = (feeds.how_to_feed(), super::terminal().colour);
-
-        let mut display = Display::open()?;
+        let feed_delay = LONGEST_FEED_DELAY.min(options.interval / 4);
+        let (display, (sender, keys)) = (Some(Display::open()?), mpsc::unbounded_channel());
         std::thread::spawn(move || forward_keys(&sender));
-        let (mut message, mut paused) = (None::<String>, None::<Snapshot>);
-        // A benchmark reports a window just after it ends, so a tick is shown a little late, with its own.
-        let feed_delay = LONGEST_FEED_DELAY.min(self.recorder.interval / 4);
-        let mut alarm = Alarm::new()?;
-        let mut unshown = None::<(Vec<Entry>, Instant)>;
-        loop {
-            let screen = Screen {
-                now: paused.as_ref().unwrap_or(&live.now),
-                subject: &subject,
-                how_to_feed: &how_to_feed,
-                message: message.as_deref(),
-                is_paused: paused.is_some(),
-                colour,
-            };
+        let (unshown, message, paused) = Default::default();
+        Ok(Self {
+            recorder,
+            has_target,
+            subject,
+            how_to_feed,
+            live,
+            unshown,
+            feed_delay,
+            message,
+            paused,
+            keys,
+            display,
+        })
+    }
+
+    fn draw(&mut self) -> Step<EndReason> {
+        let screen = Screen {
+            now: self.paused.as_ref().unwrap_or(&self.live.now),
+            subject: &self.subject,
+            how_to_feed: &self.how_to_feed,
+            message: self.message.as_deref(),
+            is_paused: self.paused.is_some(),
+            colour: terminal().colour,
+        };
+        if let Some(display) = &mut self.display {
             display.0.draw(|frame| screen.draw(frame)).context("cannot write to the terminal")?;
-            tokio::select! {
-                biased;
-                request = requests.recv() => match request.unwrap_or(Request::Quit) {
-                    Request::Quit => return Ok(None),
-                    Request::Pause => paused = paused.is_none().then(|| live.now.clone()),
-                    Request::Suspend => {
-                        drop(display);
-                        raise(Signal::SIGSTOP)?;
-                        display = Display::open()?;
-                    }
-                    Request::Repaint => display.repaint()?,
-                },
-                () = alarm.until(unshown.as_ref().map_or(recorder.due(), |(_, at)| *at)) => match unshown.take() {
-                    Some((tick, _)) => live.take(tick, recorder.readings(), feeds.rate()).map_err(anyhow::Error::msg)?,
-                    None if has_target && !recorder.host().target_lives() => {
-                        return Ok(Some(format!("{subject} has exited")));
-                    }
-                    None => unshown = Some((recorder.tick(), Instant::now() + feed_delay)),
-                },
-                (entry, _) = feeds.next() => match entry {
-                    Entry::Mark(Mark { name: text, at_us }) => message = Some(dated(at_us as f64, &text)),
-                    Entry::Notice(Notice { text, at_us, .. }) => {
-                        message = Some(dated(at_us as f64, &text));
-                        // It may have gone to stderr too.
-                        display.repaint()?;
-                    }
-                    entry => recorder.observe(&entry),
-                },
-            }
         }
+        Ok(None)
+    }
+}
+
+impl Handler for Top {
+    type Request = Request;
+    type End = EndReason;
+
+    fn due(&self) -> Instant {
+        self.unshown.as_ref().map_or(self.recorder.due(), |(_, at)| *at)
+    }
+
+    fn on_due(&mut self, feeds: &mut Feeds) -> Step<EndReason> {
+        match self.unshown.take() {
+            Some((tick, _)) => {
+                self.live.take(tick, self.recorder.readings(), feeds.rate()).map_err(anyhow::Error::msg)?
+            }
+            None if self.has_target && !self.recorder.host().target_lives() => {
+                return Ok(Some(EndReason::TargetExited));
+            }
+            None => self.unshown = Some((self.recorder.tick(), Instant::now() + self.feed_delay)),
+        }
+        self.draw()
+    }
+
+    fn on_signal(&mut self, signal: Signal) -> Step<EndReason> {
+        self.on_request(if signal == Signal::SIGTSTP { Request::Suspend } else { Request::Quit })
+    }
+
+    fn on_entry(&mut self, entry: Entry, _: Origin, _: &mut Feeds) -> Step<EndReason> {
+        match entry {
+            Entry::Mark(Mark { name, at_us }) => self.message = Some(dated(at_us as f64, &name)),
+            Entry::Notice(Notice { text, at_us, .. }) => {
+                self.message = Some(dated(at_us as f64, &text));
+                // It may have gone to stderr too, over the screen.
+                return self.on_request(Request::Repaint);
+            }
+            entry => self.recorder.observe(&entry),
+        }
+        self.draw()
+    }
+
+    async fn request(&mut self) -> Request {
+        self.keys.recv().await.unwrap_or(Request::Quit)
+    }
+
+    fn on_request(&mut self, request: Request) -> Step<EndReason> {
+        match request {
+            Request::Quit => return Ok(Some(EndReason::Interrupted)),
+            Request::Pause => self.paused = self.paused.is_none().then(|| self.live.now.clone()),
+            Request::Suspend => {
+                self.display = None;
+                raise(Signal::SIGSTOP)?;
+                self.display = Some(Display::open()?);
+            }
+            Request::Repaint => self.display.iter_mut().try_for_each(Display::repaint)?,
+        }
+        self.draw()
     }
 }
 
@@ -121,7 +186,7 @@ fn dated(at_us: f64, text: &str) -> String {
 }
 
 /// The terminal, which is put back as it was when this is dropped.
-// Its own drop would panic on a terminal that has hung up.
+// ratatui's own `Drop` would panic on a terminal that has hung up.
 struct Display(ManuallyDrop<DefaultTerminal>);
 
 impl Display {
@@ -143,18 +208,6 @@ impl Drop for Display {
     }
 }
 
-fn forward_signals(sender: &mpsc::UnboundedSender<Request>) -> io::Result<()> {
-    for number in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT, Signal::SIGTSTP] {
-        let (mut stream, sender) = (signal(SignalKind::from_raw(number as i32))?, sender.clone());
-        tokio::spawn(async move {
-            while stream.recv().await.is_some() {
-                let _ = sender.send(if number == Signal::SIGTSTP { Request::Suspend } else { Request::Quit });
-            }
-        });
-    }
-    Ok(())
-}
-
 /// In raw mode the terminal turns no key into a signal.
 fn forward_keys(sender: &mpsc::UnboundedSender<Request>) {
     while let Ok(event) = event::read() {
@@ -173,5 +226,4 @@ fn forward_keys(sender: &mpsc::UnboundedSender<Request>) {
         };
         let _ = sender.send(request);
     }
-    let _ = sender.send(Request::Quit);
 }

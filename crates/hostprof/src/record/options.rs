@@ -6,7 +6,6 @@ use std::time::Duration;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(3600);
-const LONGEST_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct RecorderArgs {
@@ -25,18 +24,8 @@ impl RecorderArgs {
     }
 }
 
-/// A bare number is seconds, as it is for iostat.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let duration = match text.trim().parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
-    };
-    let duration = duration.filter(|duration| !duration.is_zero() && *duration <= LONGEST_DURATION);
-    duration.ok_or_else(|| "give a time above zero and up to a year, such as 500ms, 60s or 5m".into())
-}
-
 fn parse_interval(text: &str) -> Result<Duration, String> {
-    let interval = parse_duration(text)?;
+    let interval = hostprof_recorder::parse_duration(text)?;
     let is_allowed = (SHORTEST_INTERVAL..=LONGEST_INTERVAL).contains(&interval);
     is_allowed.then_some(interval).ok_or_else(|| "give a time from 10ms to 1h".into())
 }

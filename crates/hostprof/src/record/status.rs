@@ -1,35 +1,13 @@
-//! What a recorder tells its user on stderr.
+//! The status line of `record`.
 
 use hostprof_analyze::units;
-use hostprof_recording::{Entry, Readings, Status, Value};
+use hostprof_recorder::capture::Progress;
+use hostprof_recording::Value;
 use hostprof_render::printable;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 const CLEAR_LINE: &str = "\r\x1b[K";
-
-/// Unlike `eprintln!`, it does not panic if the reader has gone.
-pub fn say(text: &str) {
-    let clear = if std::io::stderr().is_terminal() { CLEAR_LINE } else { "" };
-    let _ = std::io::stderr().write_all(format!("{clear}hostprof: {}\n", printable(text)).as_bytes());
-}
-
-/// One line for each reason for which collectors are not running.
-pub fn say_what_is_missing(entries: &[Entry]) {
-    let mut missing = Vec::<(&str, Vec<&str>)>::new();
-    for entry in entries {
-        let Entry::Collector(collector) = entry else { continue };
-        if let (Status::Unavailable | Status::Failed, Some(reason)) = (collector.status, &collector.reason) {
-            match missing.iter_mut().find(|(known, _)| known == reason) {
-                Some((_, names)) => names.push(&collector.name),
-                None => missing.push((reason, vec![&collector.name])),
-            }
-        }
-    }
-    for (reason, names) in missing {
-        say(&format!("not recording {}: {reason}", names.join(", ")));
-    }
-}
 
 /// A line that rewrites itself, on a terminal that no command is printing to.
 pub struct StatusLine {
@@ -42,7 +20,7 @@ impl StatusLine {
         Self { is_shown: !has_command && std::io::stderr().is_terminal(), last_shown: Duration::ZERO }
     }
 
-    pub fn show(&mut self, elapsed: Duration, rate: Option<(f64, String)>, readings: &Readings, bytes: u64) {
+    pub fn show(&mut self, Progress { elapsed, rate, readings, bytes }: Progress) {
         if !self.is_shown {
             return;
         }

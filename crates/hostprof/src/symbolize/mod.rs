@@ -2,9 +2,9 @@
 
 mod sources;
 
-use crate::user::User;
 use anyhow::{Context, Result, ensure};
 use hostprof_analyze::units::counted;
+use hostprof_recorder::User;
 use hostprof_recording::input::{self, Input};
 use hostprof_recording::{Entry, Frame, Header, Module, Recording, Writer, lock_for_writing, read_entries};
 use hostprof_symbols::{Namer, worker};

@@ -1,7 +1,7 @@
 //! Where debug files come from: debuginfod servers and the distribution's packages.
 
-use crate::user::User;
 use anyhow::{Context, Result, ensure};
+use hostprof_recorder::User;
 use hostprof_recording::Module;
 use hostprof_symbols::Namer;
 use std::fs;

@@ -1,6 +1,7 @@
 //! A stretch of wall-clock time, from the files that follow each other through it.
 
-use super::{Link, SEAM_US, Splice, Stream};
+use super::copy::{Mapping, SEAM_US, Splice};
+use super::stream::Stream;
 use crate::{End, EndReason, Entry, Feed, Header, ReadError, Recording, read_entries};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
@@ -75,7 +76,7 @@ impl Join {
         let used = windows.clone().map(|window| window.feed).chain(ends.clone().map(|end| end.feed));
         let used: BTreeMap<u64, &Feed> = used.map(|number| (number, &file.feeds[number as usize])).collect();
 
-        let mut link = Link::new(offset_us);
+        let mut mapping = Mapping::new(offset_us);
         // Each start of a recorder numbers its sources anew.
         let mut sources = HashMap::new();
         let mut continued = HashSet::new();
@@ -87,30 +88,30 @@ impl Join {
             });
             if let Some((index, earlier)) = same.min_by_key(|(_, earlier)| distance(earlier)) {
                 continued.insert(index);
-                link.feeds.insert(*number, index as u64);
+                mapping.feeds.insert(*number, index as u64);
                 sources.insert(feed.source, earlier.source);
             }
         }
         for (number, feed) in used {
-            if !link.feeds.contains_key(&number) {
+            if !mapping.feeds.contains_key(&number) {
                 self.sources += 1;
                 let source = *sources.entry(feed.source).or_insert(self.sources);
-                self.splice.add_feed(&mut link, number, &Feed { source, ..feed.clone() });
+                self.splice.add_feed(&mut mapping, number, &Feed { source, ..feed.clone() });
             }
         }
         for window in windows {
             let reached_us =
-                self.reached_us.entry((link.feeds[&window.feed], window.lane)).or_insert(i64::MIN);
+                self.reached_us.entry((mapping.feeds[&window.feed], window.lane)).or_insert(i64::MIN);
             if window.start_us.midpoint(window.end_us).saturating_add(offset_us) > *reached_us {
                 *reached_us = window.end_us.saturating_add(offset_us);
-                self.splice.copy_event(&link, &Entry::Window(window.clone()));
+                self.splice.copy_event(&mapping, &Entry::Window(window.clone()));
             }
         }
-        ends.for_each(|end| self.splice.copy_event(&link, &Entry::FeedEnd(end.clone())));
+        ends.for_each(|end| self.splice.copy_event(&mapping, &Entry::FeedEnd(end.clone())));
         let last_mark_us = joined.marks.last().map_or(i64::MIN, |mark| mark.at_us + 1000);
         let is_new = |at_us: i64| is_inside(at_us) && at_us.saturating_add(offset_us) > last_mark_us;
         for mark in file.marks.iter().filter(|mark| is_new(mark.at_us)) {
-            self.splice.copy_event(&link, &Entry::Mark(mark.clone()));
+            self.splice.copy_event(&mapping, &Entry::Mark(mark.clone()));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Gives a source's definitions their numbers in a splice, and defines each at its first use.
 
-use super::Stream;
+use super::stream::Stream;
 use crate::{Entry, Frame, Module, Rows, SiteName, ThreadTick};
 use std::cmp::Reverse;
 use std::collections::HashMap;

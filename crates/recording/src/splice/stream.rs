@@ -17,14 +17,14 @@ pub struct Stream {
     pub(super) definitions: Recording,
     /// By site and stack.
     pub(super) stack_weights: HashMap<u64, BTreeMap<u64, u64>>,
-    standing: Standing,
+    state: State,
     kept: VecDeque<Entry>,
     last_tick_us: u64,
 }
 
 /// What a reader knows from earlier entries, and later ones do not repeat.
 #[derive(Clone, Default)]
-pub(super) struct Standing {
+pub(super) struct State {
     pub collectors: BTreeMap<String, Collector>,
     pub devices: BTreeMap<String, Device>,
     pub settings: BTreeMap<String, String>,
@@ -102,28 +102,28 @@ impl Stream {
     /// Frees the ticks that end by `at_us`.
     pub fn forget(&mut self, at_us: i64) {
         let (count, _) = self.cut(at_us);
-        self.kept.drain(..count).for_each(|entry| self.standing.take(&entry));
+        self.kept.drain(..count).for_each(|entry| self.state.take(&entry));
     }
 
     /// Takes the latest settings to have held all along, since a change is noticed some time after it.
     pub fn backdate_settings(&mut self) {
         self.kept.retain(|entry| {
             let Entry::Settings(settings) = entry else { return true };
-            self.standing.settings.extend(settings.values.clone());
+            self.state.settings.extend(settings.values.clone());
             false
         });
     }
 
-    pub(super) fn after(&self, from_us: i64) -> (Standing, impl Iterator<Item = &Entry>) {
+    pub(super) fn after(&self, from_us: i64) -> (State, impl Iterator<Item = &Entry>) {
         let (count, _) = self.cut(from_us);
-        let mut standing = self.standing.clone();
-        self.kept.range(..count).for_each(|entry| standing.take(entry));
-        (standing, self.kept.range(count..))
+        let mut state = self.state.clone();
+        self.kept.range(..count).for_each(|entry| state.take(entry));
+        (state, self.kept.range(count..))
     }
 
     /// How many entries belong to the ticks that end by `at_us`, and the last one's end.
     fn cut(&self, at_us: i64) -> (usize, u64) {
-        let mut cut = (0, self.standing.last_tick_us);
+        let mut cut = (0, self.state.last_tick_us);
         for (index, entry) in self.kept.iter().enumerate() {
             match entry {
                 Entry::Tick(tick) if tick.end_us as i64 > at_us => break,
@@ -136,7 +136,7 @@ impl Stream {
     }
 }
 
-impl Standing {
+impl State {
     fn take(&mut self, entry: &Entry) {
         match entry {
             Entry::Collector(collector) => {

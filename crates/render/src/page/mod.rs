@@ -6,6 +6,7 @@ mod markdown;
 mod terminal;
 
 use crate::glyphs;
+pub use hostprof_recording::printable;
 pub use terminal::Terminal;
 
 #[derive(Default)]
@@ -204,18 +205,4 @@ impl Section {
         self.blocks.extend((!grid.rows.is_empty()).then_some(Block::Table(grid)));
         self
     }
-}
-
-/// Spells out the characters that would move a terminal's cursor or reorder a line.
-pub fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || reorders {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
 }

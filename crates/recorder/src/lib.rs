@@ -1,0 +1,29 @@
+//! Records a host, a target and the feeds of its benchmarks.
+//!
+//! A [`Recorder`] reads the collectors on one clock, and [`feeds::Feeds`] receives throughput from
+//! other processes. The [`EventLoop`] waits for both, and for signals, on behalf of a [`Handler`]:
+//! [`capture`] writes one file, `top` draws a screen, and the sidecar keeps runs.
+
+mod alarm;
+pub mod capture;
+mod duration;
+mod event_loop;
+pub mod feeds;
+mod file;
+mod processes;
+mod recorder;
+mod schedule;
+#[path = "../../hostprof/src/record/stacks/mod.rs"]
+mod stacks;
+mod stderr;
+mod target;
+mod terminate;
+mod user;
+
+pub use duration::parse_duration;
+pub use event_loop::{EventLoop, Handler, Step, block_on};
+pub use hostprof_collect::sched::Parties;
+pub use recorder::{Plan, Recorder};
+pub use stderr::{say, say_as, say_what_is_missing};
+pub use target::Target;
+pub use user::User;
