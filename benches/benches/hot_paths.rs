@@ -1,9 +1,10 @@
-//! What runs for every tick or every line: `cargo bench -p hostprof-benches`.
+//! What runs for every tick, line or statement: `cargo bench -p hostprof-benches`.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use hostprof_collect::host::{Host, Options};
 use hostprof_feed::Import;
 use hostprof_recording::{Encoder, Header, Readings, Recording, Writer};
+use hostprof_statements::{Dialect, Shapes, shape};
 
 fn ticks(criterion: &mut Criterion) {
     let mut host = Host::new(&[std::process::id()], Options { bpf: false, ..Options::default() }).unwrap();
@@ -77,5 +78,23 @@ fn logs(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, ticks, large_hosts, logs);
+fn statements(criterion: &mut Criterion) {
+    let rows = ["(4711, 50123, '68487932199-96439406143-93774651418', NULL)"; 20].join(", ");
+    let columns = ["orders.delivery_address AS orders_delivery_address"; 18].join(", ");
+    for (name, text) in [
+        ("a point select", "SELECT c FROM sbtest7 WHERE id=50123".into()),
+        ("an insert of many rows", format!("INSERT INTO sbtest7 (id, k, c, pad) VALUES {rows}")),
+        ("a select of many columns", format!("SELECT {columns} FROM orders WHERE orders.id = 7")),
+    ] {
+        let (copied, mut shapes) = (&text.as_bytes()[..text.len().min(1024)], Shapes::default());
+        criterion.bench_function(&format!("shape and number {name}"), |bencher| {
+            bencher.iter(|| {
+                let shape = shape(Dialect::MySql, copied, copied.len() < text.len()).unwrap();
+                shapes.number(&shape, 1, 0.0)
+            })
+        });
+    }
+}
+
+criterion_group!(benches, statements, ticks, large_hosts, logs);
 criterion_main!(benches);

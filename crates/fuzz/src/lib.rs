@@ -1,8 +1,10 @@
 //! Takes any bytes through all that hostprof does with them. A panic is a bug.
 
 mod garble;
+mod statement;
 
 pub use garble::garbled;
+pub use statement::statement;
 
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
 use hostprof_analyze::throughput::Throughput;

@@ -2,7 +2,7 @@
 #![no_main]
 
 use hostprof_analyze::results::Source;
-use hostprof_fuzz::{arguments, garbled, join, log, present, source};
+use hostprof_fuzz::{arguments, garbled, join, log, present, source, statement};
 use std::sync::LazyLock;
 
 static READER: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ").unwrap());
@@ -22,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match READER.as_str() {
     "log" => drop(log(bytes)),
     "report-of-log" => log(bytes).into_iter().for_each(|imported| present(&imported, imported.clone())),
     "arguments" => arguments(bytes),
+    "statement" => statement(bytes),
     other => panic!("there is no reader {other}"),
 });
 

@@ -19,7 +19,7 @@ pub fn print(is_mysql: bool, tokens: &[Token]) -> String {
     let mut starts = Vec::with_capacity(tokens.len() + 1);
     for (at, token) in tokens.iter().enumerate() {
         starts.push(text.len());
-        if at > 0 && is_spaced(&tokens[at - 1], token) {
+        if at > 0 && is_spaced(is_mysql, &tokens[at - 1], token) {
             text.push(' ');
         }
         match token.role {
@@ -68,11 +68,11 @@ fn shorten(tokens: &[Token], text: &str, starts: &[usize]) -> String {
     short
 }
 
-fn is_spaced(previous: &Token, token: &Token) -> bool {
+fn is_spaced(is_mysql: bool, previous: &Token, token: &Token) -> bool {
     match (previous.key, token.key) {
         (_, "…") => true,
         ("(" | "[" | "." | "::" | "@", _) | (_, ")" | "[" | "]" | "," | "." | "::" | ";") => false,
-        ("@@", _) => !token.is_name(),
+        ("@@", _) => !is_mysql,
         (_, "(") => !previous.is_name() || previous.is_object,
         _ => true,
     }

@@ -3,8 +3,8 @@
 //! Each function gives the statement that this one wraps, as EXPLAIN does, if there is one.
 
 use super::query;
-use super::token::{Role, Token, after_brackets, find_outside_brackets, key_at, last_key};
-use crate::vocabulary::{LAST_KEPT, NAMES_OBJECT, UTILITY};
+use super::token::{Role, Token, after_brackets, find_outside_brackets, key_at, last_key, longest_phrase};
+use crate::vocabulary::{LAST_KEPT, NAMES_OBJECT, OPAQUE_STATEMENTS, UTILITY};
 
 type Wrapped<'t, 'a> = Option<&'t [Token<'a>]>;
 
@@ -81,12 +81,7 @@ pub fn keep_known<'t, 'a>(
     let mut at = 1;
     while let Some(&token) = tokens.get(at) {
         let (rest, previous) = (&tokens[at..], out[out.len() - 1]);
-        let is_query =
-            matches!(token.key, "SELECT" | "INSERT" | "UPDATE" | "DELETE" | "REPLACE" | "MERGE" | "WITH");
-        let may_wrap = explains || previous.key == "AS" || (verb, previous.key) == ("DECLARE", "FOR");
-        if (verb, previous.key) == ("PREPARE", "AS")
-            || (may_wrap && (is_query || after_subquery(rest).is_some()))
-        {
+        if starts_wrapped_statement(verb, previous.key, rest) {
             return Some(rest);
         }
         let mut length = 1;
@@ -152,11 +147,27 @@ pub fn keep_known<'t, 'a>(
     None
 }
 
+fn starts_wrapped_statement(verb: &str, previous: &str, rest: &[Token]) -> bool {
+    let is_query =
+        matches!(rest[0].key, "SELECT" | "INSERT" | "UPDATE" | "DELETE" | "REPLACE" | "MERGE" | "WITH")
+            || after_subquery(rest).is_some();
+    match (verb, previous) {
+        ("EXPLAIN" | "DESC" | "DESCRIBE" | "ANALYZE", _) => {
+            is_query
+                || matches!(rest[0].key, "ALTER" | "CREATE" | "DECLARE" | "DROP" | "EXECUTE" | "SET")
+                || longest_phrase(rest, &OPAQUE_STATEMENTS).is_some()
+        }
+        ("PREPARE", "AS") => true,
+        (_, "AS") | ("DECLARE", "FOR") => is_query,
+        _ => false,
+    }
+}
+
 /// A table may be called `status` or `data`. Where one is due, only the keywords that can stand there count.
 fn is_named_like_keyword(verb: &str, previous: &str, word: &str) -> bool {
     let is_table_due =
         matches!(previous, "TABLE" | "TABLES" | "EXISTS" | "ONLY" | "," | "COLUMN" | "DATABASE")
-            || matches!(previous, "COPY" | "SCHEMA" | "TRUNCATE" | "USE" | "VIEW");
+            || matches!(previous, "COPY" | "ON" | "SCHEMA" | "TRUNCATE" | "USE" | "VIEW");
     let is_keyword = matches!(word, "IF" | "ONLY" | "TABLE" | "WITH" | "FOR" | "CONCURRENTLY" | "BINARY");
     is_table_due
         && !is_keyword
