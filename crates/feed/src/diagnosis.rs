@@ -4,13 +4,14 @@
 const LINES_SEARCHED: u32 = 300;
 
 /// Programs, and a text that only they print.
-const HOST_TOOLS: [(&str, &str); 12] = [
+const HOST_TOOLS: [(&str, &str); 13] = [
     ("sadf", "hostname;interval;timestamp"),
     ("iostat", "avg-cpu:"),
     ("iostat", "kB_read/s"),
     ("iostat", "r_await"),
     ("sar", "bwrtn/s"),
     ("sar", "kbmemfree"),
+    ("sar", " areq-sz "),
     ("pidstat", "%wait"),
     ("sar or mpstat", "%iowait"),
     ("vmstat", " swpd "),

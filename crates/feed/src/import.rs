@@ -89,6 +89,11 @@ impl Import {
                 Some(failure) => {
                     bail!("{name} holds no throughput: {failure} before its first report; the log says more")
                 }
+                None if is_empty && lines.has_skipped => {
+                    bail!(
+                        "{name} has only lines of over 16 KiB; if it is JSON, `jq .` breaks it into shorter ones"
+                    )
+                }
                 None if is_empty => bail!("{name} is empty"),
                 None => bail!(
                     "{name} holds no throughput: {}",

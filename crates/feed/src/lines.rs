@@ -9,6 +9,8 @@ pub struct Lines {
     too_long: bool,
     after_cr: bool,
     count: u64,
+    /// Whether a line has been passed over for its length.
+    pub has_skipped: bool,
 }
 
 impl Lines {
@@ -23,7 +25,9 @@ impl Lines {
                 self.keep(line);
                 line = &self.unfinished;
             }
-            if !self.too_long && line.len() <= LONGEST_LINE && !line.trim_ascii().is_empty() {
+            let fits = !self.too_long && line.len() <= LONGEST_LINE;
+            self.has_skipped |= !fits;
+            if fits && !line.trim_ascii().is_empty() {
                 match std::str::from_utf8(line) {
                     Ok(text) if text.is_ascii() => take(self.count, text.trim_matches(' ')),
                     // A log pasted from a web page or a mail has no-break spaces.

@@ -62,7 +62,7 @@ fn unlike_runs_of_one_log_have_unlike_labels() {
     let db_bench = format!("Warming up benchmark by running 1 times\n{result}{result}");
     assert_eq!(labels(&db_bench, "test"), ["readrandom warm-up", "readrandom"]);
 
-    assert_eq!(labels("time,threads,tps\n1,8,5\n2,8,5\n1,16,9\n2,16,9\n", "threads"), ["8", "16"]);
+    assert_eq!(labels("time,threads,tps\n1,8,\n2,8,5\n1,16,9\n2,16,9\n", "threads"), ["8", "16"]);
 }
 
 #[test]

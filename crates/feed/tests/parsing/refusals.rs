@@ -7,6 +7,8 @@ fn a_refusal_names_its_own_cause() {
     for (log, cause) in [
         ("", "is empty"),
         (" \n\n", "is empty"),
+        (&"x".repeat(20_000), "over 16 KiB"),
+        ("sysbench 1.0.20 (using system LuaJIT 2.1)\ninvalid option: --tabels=2\n", "fatal error"),
         (&crashed, "crashed"),
         (&fatal, "fatal error"),
         (SYSBENCH_BANNER, "ends before the first report"),

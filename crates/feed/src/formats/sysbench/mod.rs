@@ -199,6 +199,8 @@ impl Sysbench {
         } else if let Some(rate) = after(line, "Target transaction rate:") {
             self.runs.label("rate", rate);
             self.runs.next.fixed_rate = true;
+        } else if line.starts_with("invalid option: ") && self.runs.announced {
+            self.runs.fail(out, Failure::FatalError);
         } else if line.contains("] Checkpoint report:") {
             self.at_checkpoint = true;
         } else if line.contains("FATAL:") && self.runs.is_active() && !line.contains("forcing shutdown") {

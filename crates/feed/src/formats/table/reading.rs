@@ -169,14 +169,13 @@ impl Reading {
                 }
             }
         }
+        if let Some(threads) = row.figures.as_ref().and_then(|figures| figures.clients) {
+            runs.label("threads", threads);
+        }
         if self.previous.is_none() {
             let starts_at_zero = row.time.seconds == 0.0 && self.columns.figure != Figure::Total;
             self.by_start = starts_at_zero || self.columns.tool == "BenchBase";
             self.rising = count(&row).zip(Some(1));
-            row.figures
-                .as_ref()
-                .and_then(|figures| figures.clients)
-                .inspect(|threads| runs.label("threads", threads));
         }
         self.previous = Some(row);
     }
