@@ -16,6 +16,8 @@ pub enum Request {
     Variable(u64),
     /// Answered with a [`Postgres`], or none for any other program.
     Postgres,
+    /// Answered with a session layout or the reason why there is none, or none for any other program.
+    Sessions,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

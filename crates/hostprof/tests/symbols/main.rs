@@ -5,4 +5,5 @@ mod bad_binaries;
 mod fixture;
 mod naming;
 mod servers;
+mod sessions;
 mod unwinding;

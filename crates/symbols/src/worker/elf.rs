@@ -1,13 +1,16 @@
 //! One binary, with its debug file.
 
+use super::evaluate::{Effect, Evaluator};
 use super::symbols::{Kind, Symbols};
 use super::unwind_rules::UnwindTable;
 use crate::protocol::{Code, CodeSegment, Layout, Symbol};
+use crate::session::{SessionLayout, Unrecognised};
 use anyhow::Result;
 use object::elf::{PF_W, PF_X, PT_LOAD, ProgramHeader64};
 use object::read::elf::{ElfFile64, ProgramHeader};
-use object::{LittleEndian as LE, Object, ObjectSection};
+use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 use std::cell::OnceCell;
+use std::ops::Range;
 
 pub type ElfFile = ElfFile64<'static, LE>;
 
@@ -20,12 +23,22 @@ pub struct Elf {
     functions: OnceCell<Symbols>,
     variables: OnceCell<Symbols>,
     unwind_table: OnceCell<UnwindTable>,
+    evaluator: OnceCell<Option<Evaluator>>,
+    pub sessions: OnceCell<Option<Result<SessionLayout, Unrecognised>>>,
 }
 
 impl Elf {
     pub fn parse(bytes: &'static [u8]) -> Result<Self> {
-        let (functions, variables, unwind_table) = Default::default();
-        Ok(Self { file: ElfFile::parse(bytes)?, debug_file: None, functions, variables, unwind_table })
+        let (functions, variables, unwind_table, evaluator, sessions) = Default::default();
+        Ok(Self {
+            file: ElfFile::parse(bytes)?,
+            debug_file: None,
+            functions,
+            variables,
+            unwind_table,
+            evaluator,
+            sessions,
+        })
     }
 
     pub fn layout(&self) -> Layout {
@@ -57,13 +70,35 @@ impl Elf {
     }
 
     pub fn code(&self, address: u64) -> Code {
-        let (start, rule) = self.unwind_table.get_or_init(|| UnwindTable::new(&self.file)).look_up(address);
+        let (start, rule) = self.unwind_table().look_up(address);
         let functions = self.functions.get_or_init(|| self.symbols(Kind::Function));
         Code { function: functions.holding(address, start.unwrap_or(address)), rule }
     }
 
     pub fn variable(&self, address: u64) -> Symbol {
         self.variables.get_or_init(|| self.symbols(Kind::Variable)).holding(address, address)
+    }
+
+    /// The addresses of the function or variable of this name.
+    pub fn symbol(&self, name: &str) -> Option<Range<u64>> {
+        let mut symbols = self.files().flat_map(|file| file.dynamic_symbols().chain(file.symbols()));
+        let symbol =
+            symbols.find(|symbol| symbol.is_definition() && symbol.name_bytes() == Ok(name.as_bytes()))?;
+        Some(symbol.address()..symbol.address().saturating_add(symbol.size()))
+    }
+
+    /// The function, or the detached part of one, that holds an address. It needs no symbol.
+    pub fn extent(&self, address: u64) -> Option<Range<u64>> {
+        self.unwind_table().extent(address)
+    }
+
+    /// What a function does. None if the code is for neither x86-64 nor arm64.
+    pub fn effects(&self, function: Range<u64>) -> Option<Vec<Effect>> {
+        Some(self.evaluator.get_or_init(|| Evaluator::new(self)).as_ref()?.effects(self, function))
+    }
+
+    fn unwind_table(&self) -> &UnwindTable {
+        self.unwind_table.get_or_init(|| UnwindTable::new(&self.file))
     }
 
     /// This file and its debug file.

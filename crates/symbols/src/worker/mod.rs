@@ -4,7 +4,9 @@
 #[cfg(test)]
 mod arm64_tests;
 mod elf;
+mod evaluate;
 mod postgres;
+mod sessions;
 mod symbols;
 mod unwind_rules;
 
@@ -88,6 +90,7 @@ fn answer(
         Request::Code(address) => to_value(elf.code(address)),
         Request::Variable(address) => to_value(elf.variable(address)),
         Request::Postgres => to_value(postgres::describe(elf)),
+        Request::Sessions => to_value(elf.sessions.get_or_init(|| sessions::layout(elf))),
     }?)
 }
 

@@ -8,6 +8,7 @@ use gimli::{UnwindExpression, UnwindSection, Value, Vendor, X86_64};
 use object::elf::PT_GNU_EH_FRAME;
 use object::read::elf::ProgramHeader;
 use object::{Architecture, LittleEndian as LE, Object, ObjectSection};
+use std::ops::Range;
 
 type Bytes = EndianSlice<'static, gimli::LittleEndian>;
 type Fde = gimli::FrameDescriptionEntry<Bytes>;
@@ -98,6 +99,10 @@ impl UnwindTable {
             None if self.entry != 0 && address.wrapping_sub(self.entry) < START_BYTES => (None, Rule::Root),
             None => (None, Rule::FramePointer),
         }
+    }
+
+    pub fn extent(&self, address: u64) -> Option<Range<u64>> {
+        self.fde(address).map(|fde| fde.initial_address()..fde.end_address())
     }
 
     fn fde(&self, address: u64) -> Option<Fde> {

@@ -16,6 +16,8 @@ pub enum Kind {
     /// From the prefix in `HOSTPROF_TEST_POSTGRES18`.
     Postgres18,
     Redis,
+    /// From the prefix in `HOSTPROF_TEST_VALKEY`.
+    Valkey,
     MongoDb,
 }
 
@@ -30,6 +32,7 @@ impl Kind {
             Self::MySql => prefix("HOSTPROF_TEST_MYSQL").join("bin").join(name),
             Self::MongoDb => prefix("HOSTPROF_TEST_MONGODB").join("bin").join(name),
             Self::Postgres18 => prefix("HOSTPROF_TEST_POSTGRES18").join("bin").join(name),
+            Self::Valkey => prefix("HOSTPROF_TEST_VALKEY").join("bin").join(name),
             Self::Postgres => {
                 let versions = fs::read_dir("/usr/lib/postgresql").expect("PostgreSQL is not installed");
                 versions.map(|version| version.unwrap().path()).max().unwrap().join("bin").join(name)
@@ -43,12 +46,13 @@ impl Kind {
         matches!(self, Self::Postgres | Self::Postgres18)
     }
 
-    fn server(self) -> PathBuf {
+    pub(super) fn server(self) -> PathBuf {
         self.program(match self {
             Self::MariaDb => "mariadbd",
             Self::MySql => "mysqld",
             Self::Postgres | Self::Postgres18 => "postgres",
             Self::Redis => "redis-server",
+            Self::Valkey => "valkey-server",
             Self::MongoDb => "mongod",
         })
     }
@@ -74,7 +78,7 @@ impl Kind {
             Self::Postgres | Self::Postgres18 => {
                 format!("-D {directory}/data -k {directory} -p {port} -h 127.0.0.1")
             }
-            Self::Redis => format!(
+            Self::Redis | Self::Valkey => format!(
                 "--dir {directory}/data --unixsocket {socket} --unixsocketperm 777 --port {port} --bind 127.0.0.1"
             ),
             Self::MongoDb => {
@@ -83,8 +87,21 @@ impl Kind {
                 )
             }
         };
-        let server = self.server().to_string_lossy().into_owned();
-        std::iter::once(server).chain(arguments.split(' ').map(String::from)).collect()
+        arguments.split(' ').map(String::from).collect()
+    }
+
+    /// A copy of the server without its symbol table, in a prefix that links to all else.
+    pub(super) fn stripped_server(self) -> PathBuf {
+        let server = self.server();
+        let (prefix, name) = (server.ancestors().nth(2).unwrap(), server.file_name().unwrap());
+        let kept = self.kept("stripped", |scratch| {
+            fs::create_dir(scratch.join("bin")).unwrap();
+            output_of(Command::new("strip").arg("-o").arg(scratch.join("bin").join(name)).arg(&server));
+            for folder in ["lib", "share"] {
+                std::os::unix::fs::symlink(prefix.join(folder), scratch.join(folder)).unwrap();
+            }
+        });
+        kept.join("bin").join(name)
     }
 
     /// PostgreSQL refuses to run as root.
@@ -107,29 +124,36 @@ impl Kind {
 
     pub(super) fn create_data(self, directory: &Path) {
         self.hand_over(directory);
-        if matches!(self, Self::Redis | Self::MongoDb) {
+        if matches!(self, Self::Redis | Self::Valkey | Self::MongoDb) {
             fs::create_dir(directory.join("data")).unwrap();
         } else {
             output_of(Command::new("cp").args(["-a", "--sparse=always"]).arg(self.template()).arg(directory));
         }
     }
 
-    /// An empty data directory takes seconds to make, so one is kept for each build of each server.
     fn template(self) -> PathBuf {
+        let kept = self.kept("template", |scratch| {
+            self.hand_over(scratch);
+            self.initialize(scratch);
+        });
+        kept.join("data")
+    }
+
+    /// A directory that takes seconds to fill, so one is kept for each build of each server.
+    fn kept(self, purpose: &str, fill: impl FnOnce(&Path)) -> PathBuf {
         let server = self.server();
         let built =
             fs::metadata(&server).unwrap_or_else(|error| panic!("{}: {error}", server.display())).mtime();
         let kept = Path::new(PARENT_DIRECTORY)
-            .join(format!("hostprof-template-{self:?}-{}-{built}", Uid::current()));
+            .join(format!("hostprof-{purpose}-{self:?}-{}-{built}", Uid::current()));
         if !kept.exists() {
             let scratch = tempfile::tempdir_in(PARENT_DIRECTORY).unwrap();
             fs::set_permissions(&scratch, fs::Permissions::from_mode(0o755)).unwrap();
-            self.hand_over(scratch.path());
-            self.initialize(scratch.path());
+            fill(scratch.path());
             // It fails if another test got there first, whose copy is as good.
             let _ = fs::rename(&scratch, &kept);
         }
-        kept.join("data")
+        kept
     }
 
     fn initialize(self, directory: &Path) {

@@ -37,7 +37,8 @@ pub struct Server {
     directory: TempDir,
     port: u16,
     options: Vec<String>,
-    wrapper: Vec<String>,
+    /// Any wrapper, and then the server's program.
+    program: Vec<String>,
     child: Option<Child>,
     sysbench_tables: std::sync::Mutex<Vec<String>>,
 }
@@ -69,19 +70,28 @@ impl Server {
 
     /// `wrapper` is a command that executes the server, such as `env LD_PRELOAD=...` or `taskset 1`.
     pub fn start(kind: Kind, wrapper: &[&str], options: &[&str]) -> Self {
+        Self::run(kind, &[wrapper, &[&kind.server().to_string_lossy()]].concat(), options)
+    }
+
+    /// A server from conda-forge as distributions ship it: without its symbol table.
+    pub fn stripped(kind: Kind, options: &[&str]) -> Self {
+        Self::run(kind, &[&kind.stripped_server().to_string_lossy()], options)
+    }
+
+    fn run(kind: Kind, program: &[&str], options: &[&str]) -> Self {
         let directory =
             tempfile::Builder::new().prefix("hostprof-test-").tempdir_in(PARENT_DIRECTORY).unwrap();
         // The load may run as another user, and has to reach the socket.
         fs::set_permissions(&directory, fs::Permissions::from_mode(0o755)).unwrap();
         kind.create_data(directory.path());
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let (wrapper, options) = (owned(wrapper), owned(options));
+        let (program, options) = (owned(program), owned(options));
         let mut server = Self {
             kind,
             directory,
             port,
             options,
-            wrapper,
+            program,
             child: None,
             sysbench_tables: Default::default(),
         };
@@ -132,7 +142,7 @@ impl Server {
                     statement,
                 ]);
             }
-            Kind::Redis => {
+            Kind::Redis | Kind::Valkey => {
                 client = Command::new("redis-cli");
                 client.args(["-e", "-s"]).arg(self.socket()).args(statement.split_whitespace());
             }
@@ -165,7 +175,7 @@ impl Server {
         let log_path = self.directory().join("server.log");
         let log = File::options().create(true).append(true).open(&log_path).unwrap();
         let arguments = self.kind.server_arguments(self.directory(), self.port);
-        let mut server = command(&[self.wrapper.clone(), arguments, self.options.clone()].concat());
+        let mut server = command(&[self.program.clone(), arguments, self.options.clone()].concat());
         self.kind.set_user(&mut server);
         server
             .current_dir(self.directory())
@@ -191,7 +201,7 @@ impl Server {
             && match self.kind {
                 Kind::MariaDb | Kind::MySql => succeeds(self.mysql_client().args(["-e", "SELECT 1"])),
                 Kind::Postgres | Kind::Postgres18 => succeeds(&mut self.client("SELECT 1")),
-                Kind::Redis => std::os::unix::net::UnixStream::connect(self.socket()).is_ok(),
+                Kind::Redis | Kind::Valkey => std::os::unix::net::UnixStream::connect(self.socket()).is_ok(),
                 Kind::MongoDb => TcpStream::connect(("127.0.0.1", self.port)).is_ok(),
             }
     }
