@@ -293,7 +293,8 @@ int seed(struct bpf_iter__task *context) {
     if (asleep && site && site->wait_samples++ < SEED_SAMPLES) {
         struct Event event = {.tag = EVENT_SEED, .slot = number, .identity = site->identity};
         describe_task(&event, task);
-        bpf_ringbuf_output(&events, &event, sizeof event, BPF_RB_NO_WAKEUP);
+        // The end of the wait gives its stack a weight.
+        thread->sampled = !bpf_ringbuf_output(&events, &event, sizeof event, BPF_RB_NO_WAKEUP);
     }
     return 0;
 }
