@@ -12,12 +12,14 @@ use std::collections::HashSet;
 const SILENT_WINDOWS: f64 = 3.0;
 const LEAST_DEAD_WINDOWS: usize = 2;
 const LEAST_S: f64 = 2.9;
+/// Reports that stop and resume have left this share of the run unknown.
+const LEAST_HOLE: f64 = 0.1;
 /// A slow load leaves windows empty by chance, but does not miss this many operations.
 const LEAST_MISSED_OPS: f64 = 10.0;
 /// A run with no summary was cut short if it lasted, and did, less than this share of the other
 /// side's: where those have a summary, and where they have none either.
 const SHORT_OF_SUMMARISED: f64 = 0.9;
-const SHORT_OF_ANY: f64 = 0.7;
+const SHORT_OF_ANY: f64 = 0.6;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Break {
@@ -163,10 +165,20 @@ pub(super) fn in_trial(trial: &Trial) -> Option<Break> {
         None
     } else if let Some(dead_s) = dead_ending_s(trial, run) {
         found(run.end_s - dead_s, BreakKind::WorkStopped { dead_s })
+    } else if let Some((at_s, silent_s)) = longest_hole(trial).filter(|(_, hole_s)| *hole_s > patience_s) {
+        found(at_s, BreakKind::ReportsStopped { silent_s })
     } else {
         let silent_s = if is_open { end_s - run.end_s } else { idle_after_reports_s(run) };
         found(run.end_s, BreakKind::ReportsStopped { silent_s }).filter(|_| silent_s > patience_s)
     }
+}
+
+/// The start and length of the longest time between two reports that none covers, if it matters.
+fn longest_hole(trial: &Trial) -> Option<(f64, f64)> {
+    let holes = trial.all_windows.windows(2).map(|pair| (pair[0].end_s, pair[1].start_s - pair[0].end_s));
+    holes
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .filter(|(_, hole_s)| *hole_s > LEAST_HOLE * trial.whole_seconds())
 }
 
 /// Whether a feed of the run had not ended when the recording did.

@@ -115,6 +115,20 @@ fn a_load_that_the_user_ended_is_not_broken() {
 }
 
 #[test]
+fn reports_that_stop_for_much_of_a_run_break_it_and_one_missed_report_does_not() {
+    let desk = Desk::new();
+    let with_hole = |hole_us: i64| {
+        steady(2, 60).with_windows(|window| {
+            let delay_us = if window.start_us >= 30_000_000 { hole_us } else { 0 };
+            (window.start_us, window.end_us) = (window.start_us + delay_us, window.end_us + delay_us);
+        })
+    };
+    desk.save("a", steady(1, 60)).save("long", with_hole(20_000_000)).save("short", with_hole(1_000_000));
+    assert_broken(&desk.gated("a long"), "after", "reports_stopped");
+    assert_sound(&desk.gated("a short"));
+}
+
+#[test]
 fn a_load_that_fails_before_any_report_is_broken() {
     let desk = Desk::new();
     desk.save("a", steady(1, 60).recorded(60, EndReason::CommandEnded));
@@ -151,4 +165,5 @@ fn a_log_that_stops_short_is_broken_but_a_quicker_job_is_not() {
     assert_broken(&desk.gated("whole cut"), "after", "cut_short");
     assert_sound(&desk.gated("whole cut --to 20s"));
     assert_sound(&desk.gated("whole quick"));
+    assert_sound(&desk.write("shorter", &pgbench(40, 1000)).gated("whole shorter"));
 }

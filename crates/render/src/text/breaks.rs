@@ -34,7 +34,7 @@ pub fn sentence(broken: &Break) -> String {
         }
         BreakKind::TargetExited => format!("the target exited during the run, which ended{at}"),
         BreakKind::ReportsStopped { silent_s } => {
-            format!("{load} stopped reporting{at}, and was silent for the last {}", clock(*silent_s))
+            format!("{load} stopped reporting{at}, and was silent for {}", clock(*silent_s))
         }
         BreakKind::WorkStopped { dead_s } => {
             format!("{load} stopped{at}, and did no work in the last {}", clock(*dead_s))
