@@ -21,6 +21,7 @@ mod histogram;
 mod host;
 pub mod input;
 mod metric;
+pub mod metrics;
 mod overlap;
 mod printable;
 mod read;

@@ -4,7 +4,7 @@ use crate::Histogram;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// The increase during a tick.
@@ -15,8 +15,8 @@ pub enum Kind {
     Histogram,
 }
 
-/// Declared once, as a `static` beside its reader, and copied into each recording.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Declared once, in [`crate::metrics`], and copied into each recording.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Metric {
     pub name: Cow<'static, str>,
     pub kind: Kind,

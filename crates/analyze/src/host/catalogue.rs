@@ -1,6 +1,9 @@
 //! Every figure that reports show, as a formula over recorded metrics.
 
-use super::formula::{Formula, SLEEPS};
+use super::formula::Formula;
+use super::formula::Term::{self, *};
+use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 
 #[derive(Clone, Copy)]
 pub struct Definition {
@@ -20,7 +23,7 @@ pub struct Definition {
     pub help: &'static str,
 }
 
-type Terms = &'static [&'static str];
+type Terms = &'static [Term];
 
 const fn level(
     key: &'static str,
@@ -93,179 +96,200 @@ impl Definition {
     }
 
     /// The metric whose instances each get a figure.
-    pub fn each(&self) -> Option<&'static str> {
-        self.label.contains("{}").then(|| self.formula.top[0])
+    pub fn each(&self) -> Option<&'static Metric> {
+        self.formula.top[0].metric().filter(|_| self.label.contains("{}"))
     }
 }
 
-const BUSY: Terms = &["host.cpu_user", "host.cpu_system", "host.cpu_irq"];
+const BUSY: Terms = &[Of(&HOST_CPU_USER), Of(&HOST_CPU_SYSTEM), Of(&HOST_CPU_IRQ)];
 const ALL_CPU: Terms = &[
-    "host.cpu_user",
-    "host.cpu_system",
-    "host.cpu_irq",
-    "host.cpu_idle",
-    "host.cpu_iowait",
-    "host.cpu_steal",
+    Of(&HOST_CPU_USER),
+    Of(&HOST_CPU_SYSTEM),
+    Of(&HOST_CPU_IRQ),
+    Of(&HOST_CPU_IDLE),
+    Of(&HOST_CPU_IOWAIT),
+    Of(&HOST_CPU_STEAL),
 ];
-const RESIDENT: Terms = &["target.memory_anonymous", "target.memory_shared", "target.hugetlb@*"];
-const SURVEYED: Terms = &["target.memory_surveyed", "target.memory_shared", "target.hugetlb@*"];
-const HUGE: Terms = &["target.thp_anonymous", "target.thp_shared", "target.hugetlb@*"];
+const RESIDENT: Terms = &[Of(&TARGET_MEMORY_ANONYMOUS), Of(&TARGET_MEMORY_SHARED), AllOf(&TARGET_HUGETLB)];
+const SURVEYED: Terms = &[Of(&TARGET_MEMORY_SURVEYED), Of(&TARGET_MEMORY_SHARED), AllOf(&TARGET_HUGETLB)];
+const HUGE: Terms = &[Of(&TARGET_THP_ANONYMOUS), Of(&TARGET_THP_SHARED), AllOf(&TARGET_HUGETLB)];
 
 /// Each section's key, title and figures.
 #[rustfmt::skip]
 pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
     ("target", "Target", &[
-        time("target.cpu", "CPU", "cores", &["target.cpu_user", "target.cpu_system"]).headline()
+        time("target.cpu", "CPU", "cores", &[Of(&TARGET_CPU_USER), Of(&TARGET_CPU_SYSTEM)]).headline()
             .help("CPU time in user code and in the kernel, children included."),
-        time("target.cpu_user", "user CPU", "cores", &["target.cpu_user"]),
-        time("target.cpu_system", "system CPU", "cores", &["target.cpu_system"]),
-        time("target.runqueue_wait", "waiting for a CPU", "threads", &["target.runqueue_wait"]).floor(0.1),
-        time("target.io_wait", "waiting for block I/O", "threads", &["target.io_wait"]).floor(0.1),
-        time("target.throttled", "throttled by a CPU quota", "cores", &["target.throttled"]),
-        cost("target.context_switches", "context switches", &["target.context_switches"], 200.0).headline(),
-        cost("target.sleeps", "voluntary context switches", &[SLEEPS], 200.0).headline()
+        time("target.cpu_user", "user CPU", "cores", &[Of(&TARGET_CPU_USER)]),
+        time("target.cpu_system", "system CPU", "cores", &[Of(&TARGET_CPU_SYSTEM)]),
+        time("target.runqueue_wait", "waiting for a CPU", "threads", &[Of(&TARGET_RUNQUEUE_WAIT)]).floor(0.1),
+        time("target.io_wait", "waiting for block I/O", "threads", &[Of(&TARGET_IO_WAIT)]).floor(0.1),
+        time("target.throttled", "throttled by a CPU quota", "cores", &[Of(&TARGET_THROTTLED)]),
+        cost("target.context_switches", "context switches", &[Of(&TARGET_CONTEXT_SWITCHES)], 200.0).headline(),
+        cost("target.sleeps", "voluntary context switches", &[Sleeps], 200.0).headline()
             .help("Times that one of its threads went to sleep."),
-        cost("target.disk_reads", "reads on its disks", &["disk.reads@target"], 20.0).headline(),
-        cost("target.disk_writes", "writes on its disks", &["disk.writes@target"], 50.0),
-        cost("target.disk_flushes", "flushes on its disks", &["disk.flushes@target"], 20.0),
-        data("target.read", "read from storage", &["target.read_bytes"]),
-        level("target.disk_written", "written on its disks", "kB/s", Formula::sum(&["disk.write_sectors@target"], 0.5), 200.0).per_op(1.0, "kB").headline(),
-        cost("target.read_calls", "read calls", &["target.read_calls"], 200.0),
-        cost("target.write_calls", "write calls", &["target.write_calls"], 200.0),
-        cost("target.minor_faults", "minor faults", &["target.minor_faults"], 2000.0),
-        cost("target.major_faults", "major faults", &["target.major_faults"], 10.0),
-        cost("target.dtlb_load_misses", "dTLB load misses", &["perf.dtlb_load_misses"], 1e4).headline(),
-        count("target.threads", "threads", &["target.threads"]),
-        count("target.processes", "processes", &["target.processes"]),
-        level("target.stopped", "time stopped", "%", Formula::sum(&["target.stopped"], 100.0), 1.0)
+        cost("target.disk_reads", "reads on its disks", &[OnTargetDisks(&DISK_READS)], 20.0).headline(),
+        cost("target.disk_writes", "writes on its disks", &[OnTargetDisks(&DISK_WRITES)], 50.0),
+        cost("target.disk_flushes", "flushes on its disks", &[OnTargetDisks(&DISK_FLUSHES)], 20.0),
+        data("target.read", "read from storage", &[Of(&TARGET_READ_BYTES)]),
+        level("target.disk_written", "written on its disks", "kB/s", Formula::sum(&[OnTargetDisks(&DISK_WRITE_SECTORS)], 0.5), 200.0).per_op(1.0, "kB").headline(),
+        cost("target.read_calls", "read calls", &[Of(&TARGET_READ_CALLS)], 200.0),
+        cost("target.write_calls", "write calls", &[Of(&TARGET_WRITE_CALLS)], 200.0),
+        cost("target.minor_faults", "minor faults", &[Of(&TARGET_MINOR_FAULTS)], 2000.0),
+        cost("target.major_faults", "major faults", &[Of(&TARGET_MAJOR_FAULTS)], 10.0),
+        cost("target.dtlb_load_misses", "dTLB load misses", &[Of(&PERF_DTLB_LOAD_MISSES)], 1e4).headline(),
+        count("target.threads", "threads", &[Of(&TARGET_THREADS)]),
+        count("target.processes", "processes", &[Of(&TARGET_PROCESSES)]),
+        level("target.stopped", "time stopped", "%", Formula::sum(&[Of(&TARGET_STOPPED)], 100.0), 1.0)
             .help("Share of the time in which a signal or a debugger had stopped one of its processes."),
     ]),
     ("counters", "CPU counters of the target", &[
-        level("perf.ipc", "instructions per cycle", "", Formula::ratio(&["perf.instructions"], &["perf.cycles"], 1.0), 0.05).headline()
+        level("perf.ipc", "instructions per cycle", "", Formula::ratio(&[Of(&PERF_INSTRUCTIONS)], &[Of(&PERF_CYCLES)], 1.0), 0.05).headline()
             .help("Instructions completed in each cycle. It falls when the processor waits for memory."),
-        cost("perf.cycles", "cycles", &["perf.cycles"], 1e7),
-        cost("perf.instructions", "instructions", &["perf.instructions"], 1e7),
-        level("perf.dtlb_mpki", "dTLB load misses per 1,000 instructions", "", Formula::ratio(&["perf.dtlb_load_misses"], &["perf.instructions"], 1e3), 0.02)
+        cost("perf.cycles", "cycles", &[Of(&PERF_CYCLES)], 1e7),
+        cost("perf.instructions", "instructions", &[Of(&PERF_INSTRUCTIONS)], 1e7),
+        level("perf.dtlb_mpki", "dTLB load misses per 1,000 instructions", "", Formula::ratio(&[Of(&PERF_DTLB_LOAD_MISSES)], &[Of(&PERF_INSTRUCTIONS)], 1e3), 0.02)
             .help("Loads that needed a page walk. Huge pages lower it."),
-        cost("perf.dtlb_store_misses", "dTLB store misses", &["perf.dtlb_store_misses"], 1e4),
-        cost("perf.itlb_misses", "iTLB misses", &["perf.itlb_misses"], 1e4),
-        share("perf.walk_cycles", "cycles in page walks", &["perf.load_walk_cycles", "perf.store_walk_cycles"], &["perf.cycles"]).floor(0.5)
+        cost("perf.dtlb_store_misses", "dTLB store misses", &[Of(&PERF_DTLB_STORE_MISSES)], 1e4),
+        cost("perf.itlb_misses", "iTLB misses", &[Of(&PERF_ITLB_MISSES)], 1e4),
+        share("perf.walk_cycles", "cycles in page walks", &[Of(&PERF_LOAD_WALK_CYCLES), Of(&PERF_STORE_WALK_CYCLES)], &[Of(&PERF_CYCLES)]).floor(0.5)
             .help("Share of cycles with a page walk under way: the most that huge pages can save."),
-        cost("perf.llc_misses", "last-level cache misses", &["perf.llc_misses"], 1e4),
+        cost("perf.llc_misses", "last-level cache misses", &[Of(&PERF_LLC_MISSES)], 1e4),
     ]),
     ("cpu", "Host CPU", &[
         share("cpu.busy", "busy", BUSY, ALL_CPU).headline()
             .help("Share of all CPUs' time in user code, the kernel and interrupts."),
-        share("cpu.user", "user", &["host.cpu_user"], ALL_CPU)
+        share("cpu.user", "user", &[Of(&HOST_CPU_USER)], ALL_CPU)
             .help("Share of all CPUs' time in user code."),
-        share("cpu.system", "system", &["host.cpu_system"], ALL_CPU)
+        share("cpu.system", "system", &[Of(&HOST_CPU_SYSTEM)], ALL_CPU)
             .help("Share of all CPUs' time in the kernel, less interrupts."),
-        share("cpu.irq", "interrupts", &["host.cpu_irq"], ALL_CPU)
+        share("cpu.irq", "interrupts", &[Of(&HOST_CPU_IRQ)], ALL_CPU)
             .help("Share of all CPUs' time in hard and soft interrupts."),
-        share("cpu.iowait", "iowait", &["host.cpu_iowait"], ALL_CPU)
+        share("cpu.iowait", "iowait", &[Of(&HOST_CPU_IOWAIT)], ALL_CPU)
             .help("Share of all CPUs' time that was idle while a task waited for I/O."),
-        share("cpu.steal", "steal", &["host.cpu_steal"], ALL_CPU).floor(1.0).headline()
+        share("cpu.steal", "steal", &[Of(&HOST_CPU_STEAL)], ALL_CPU).floor(1.0).headline()
             .help("Share of all CPUs' time in which the hypervisor ran something else."),
-        level("cpu.busiest", "busiest core", "%", Formula::sum(&["host.busiest_cpu"], 1.0), 10.0).headline(),
-        count("cpu.count", "CPUs", &["host.cpus"]).floor(0.5),
-        time("cpu.load_generator", "load generator's CPU", "cores", &["load.cpu"]),
-        level("cpu.runnable", "run queue", "threads", Formula::sum(&["host.runnable"], 1.0), 2.0),
-        level("cpu.blocked", "blocked on I/O", "threads", Formula::sum(&["host.blocked"], 1.0), 2.0),
-        cost("cpu.context_switches", "context switches", &["host.context_switches"], 1000.0),
-        rate("cpu.forks", "new processes and threads", &["host.forks"], 50.0),
-        stalled("cpu.pressure", "CPU pressure", &["host.pressure_some@cpu"])
+        level("cpu.busiest", "busiest core", "%", Formula::sum(&[Of(&HOST_BUSIEST_CPU)], 1.0), 10.0).headline(),
+        count("cpu.count", "CPUs", &[Of(&HOST_CPUS)]).floor(0.5),
+        time("cpu.load_generator", "load generator's CPU", "cores", &[Of(&LOAD_CPU)]),
+        level("cpu.runnable", "run queue", "threads", Formula::sum(&[Of(&HOST_RUNNABLE)], 1.0), 2.0),
+        level("cpu.blocked", "blocked on I/O", "threads", Formula::sum(&[Of(&HOST_BLOCKED)], 1.0), 2.0),
+        cost("cpu.context_switches", "context switches", &[Of(&HOST_CONTEXT_SWITCHES)], 1000.0),
+        rate("cpu.forks", "new processes and threads", &[Of(&HOST_FORKS)], 50.0),
+        stalled("cpu.pressure", "CPU pressure", &[At(&HOST_PRESSURE_SOME, "cpu")])
             .help("Share of the time in which some task waited for a CPU."),
     ]),
     ("memory", "Memory", &[
         kibibytes("memory.resident", "target's resident memory", RESIDENT).headline()
             .help("Private, shared and hugetlb memory, with what its processes share counted once."),
-        kibibytes("memory.anonymous", "target's private memory", &["target.memory_anonymous"]),
-        kibibytes("memory.shared", "target's shared memory", &["target.memory_shared"]),
-        kibibytes("memory.files", "target's mapped files", &["target.memory_files"]),
-        kibibytes("memory.page_tables", "target's page tables", &["target.page_tables"]).floor(4.0),
-        kibibytes("memory.target_swapped", "target's memory in swap", &["target.swapped"]).floor(4.0),
-        mebibytes("memory.available", "available", &["memory.available"]),
-        mebibytes("memory.cached", "page cache", &["memory.cached"]),
-        mebibytes("memory.swapped", "swap in use", &["memory.swapped"]).floor(16.0),
-        cost("memory.faults", "host page faults", &["memory.faults"], 20_000.0),
-        cost("memory.major_faults", "host major faults", &["memory.major_faults"], 20.0),
-        cost("memory.swap_in", "pages swapped in", &["memory.swap_in"], 5.0),
-        cost("memory.swap_out", "pages swapped out", &["memory.swap_out"], 5.0),
-        cost("memory.refaults", "evicted pages read again", &["memory.refaults"], 100.0),
-        cost("memory.reclaimed", "pages reclaimed", &["memory.reclaimed"], 500.0),
-        share("memory.reclaim_efficiency", "scanned pages that were reclaimed", &["memory.reclaimed"], &["memory.scanned"]).floor(20.0)
+        kibibytes("memory.anonymous", "target's private memory", &[Of(&TARGET_MEMORY_ANONYMOUS)]),
+        kibibytes("memory.shared", "target's shared memory", &[Of(&TARGET_MEMORY_SHARED)]),
+        kibibytes("memory.files", "target's mapped files", &[Of(&TARGET_MEMORY_FILES)]),
+        kibibytes("memory.page_tables", "target's page tables", &[Of(&TARGET_PAGE_TABLES)]).floor(4.0),
+        kibibytes("memory.target_swapped", "target's memory in swap", &[Of(&TARGET_SWAPPED)]).floor(4.0),
+        mebibytes("memory.available", "available", &[Of(&MEMORY_AVAILABLE)]),
+        mebibytes("memory.cached", "page cache", &[Of(&MEMORY_CACHED)]),
+        mebibytes("memory.swapped", "swap in use", &[Of(&MEMORY_SWAPPED)]).floor(16.0),
+        cost("memory.faults", "host page faults", &[Of(&MEMORY_FAULTS)], 20_000.0),
+        cost("memory.major_faults", "host major faults", &[Of(&MEMORY_MAJOR_FAULTS)], 20.0),
+        cost("memory.swap_in", "pages swapped in", &[Of(&MEMORY_SWAP_IN)], 5.0),
+        cost("memory.swap_out", "pages swapped out", &[Of(&MEMORY_SWAP_OUT)], 5.0),
+        cost("memory.refaults", "evicted pages read again", &[Of(&MEMORY_REFAULTS)], 100.0),
+        cost("memory.reclaimed", "pages reclaimed", &[Of(&MEMORY_RECLAIMED)], 500.0),
+        share("memory.reclaim_efficiency", "scanned pages that were reclaimed", &[Of(&MEMORY_RECLAIMED)], &[Of(&MEMORY_SCANNED)]).floor(20.0)
             .help("Share of the pages looked at that could be freed. It falls as memory runs short."),
-        cost("memory.reclaim_stalls", "direct reclaim stalls", &["memory.reclaim_stalls"], 1.0),
-        cost("memory.tlb_shootdowns", "TLB shootdowns", &["memory.tlb_shootdowns"], 1000.0),
-        cost("memory.numa_misses", "NUMA misses", &["memory.numa_misses"], 100.0),
-        cost("memory.numa_hint_faults", "NUMA balancing faults", &["memory.numa_hint_faults"], 100.0),
-        cost("memory.numa_migrated", "pages moved by NUMA balancing", &["memory.numa_migrated"], 100.0),
-        stalled("memory.pressure", "memory pressure", &["host.pressure_some@memory"]).floor(1.0)
+        cost("memory.reclaim_stalls", "direct reclaim stalls", &[Of(&MEMORY_RECLAIM_STALLS)], 1.0),
+        cost("memory.tlb_shootdowns", "TLB shootdowns", &[Of(&MEMORY_TLB_SHOOTDOWNS)], 1000.0),
+        cost("memory.numa_misses", "NUMA misses", &[Of(&MEMORY_NUMA_MISSES)], 100.0),
+        cost("memory.numa_hint_faults", "NUMA balancing faults", &[Of(&MEMORY_NUMA_HINT_FAULTS)], 100.0),
+        cost("memory.numa_migrated", "pages moved by NUMA balancing", &[Of(&MEMORY_NUMA_MIGRATED)], 100.0),
+        stalled("memory.pressure", "memory pressure", &[At(&HOST_PRESSURE_SOME, "memory")]).floor(1.0)
             .help("Share of the time in which some task was stalled on memory."),
     ]),
     ("huge_pages", "Huge pages", &[
         share("huge.coverage", "target's memory in huge pages", HUGE, SURVEYED).headline()
             .help("Share of its resident memory in transparent huge pages and hugetlb pages."),
-        kibibytes("huge.anonymous", "target's private THP", &["target.thp_anonymous"]),
-        kibibytes("huge.shared", "target's shared THP", &["target.thp_shared"]),
-        kibibytes("huge.hugetlb", "target's hugetlb pages of {}", &["target.hugetlb"]),
-        mebibytes("huge.host", "host's THP", &["thp.host"]),
-        mebibytes("huge.pool", "hugetlb pool of {}", &["hugetlb.pool"]).floor(2.0),
-        mebibytes("huge.pool_used", "hugetlb pool of {} in use", &["hugetlb.used"]).floor(2.0),
-        cost("huge.faults", "THP faults", &["thp.faults"], 10.0),
-        cost("huge.fallbacks", "THP faults that fell back", &["thp.fallbacks"], 2.0),
-        rate("huge.collapses", "collapses by khugepaged", &["thp.collapses"], 0.5),
-        rate("huge.collapse_failures", "collapses that found no page", &["thp.collapse_failures"], 0.5),
-        cost("huge.splits", "THP splits", &["thp.splits"], 2.0),
-        cost("huge.size_faults", "faults given a page of {}", &["thp.size_faults"], 100.0),
-        cost("huge.size_fallbacks", "faults refused a page of {}", &["thp.size_fallbacks"], 20.0),
-        rate("huge.size_collapses", "collapses to {}", &["thp.size_collapses"], 5.0),
-        cost("huge.size_splits", "splits of {}", &["thp.size_splits"], 20.0),
-        cost("huge.compaction_stalls", "direct compaction stalls", &["memory.compaction_stalls"], 0.5),
-        rate("huge.compaction_failures", "compaction stalls that failed", &["memory.compaction_failures"], 0.5),
-        time("huge.daemon_cpu", "CPU of {}", "cores", &["memory.daemon_cpu"]).floor(0.005),
+        kibibytes("huge.anonymous", "target's private THP", &[Of(&TARGET_THP_ANONYMOUS)]),
+        kibibytes("huge.shared", "target's shared THP", &[Of(&TARGET_THP_SHARED)]),
+        kibibytes("huge.hugetlb", "target's hugetlb pages of {}", &[Of(&TARGET_HUGETLB)]),
+        mebibytes("huge.host", "host's THP", &[Of(&THP_HOST)]),
+        mebibytes("huge.pool", "hugetlb pool of {}", &[Of(&HUGETLB_POOL)]).floor(2.0),
+        mebibytes("huge.pool_used", "hugetlb pool of {} in use", &[Of(&HUGETLB_USED)]).floor(2.0),
+        cost("huge.faults", "THP faults", &[Of(&THP_FAULTS)], 10.0),
+        cost("huge.fallbacks", "THP faults that fell back", &[Of(&THP_FALLBACKS)], 2.0),
+        rate("huge.collapses", "collapses by khugepaged", &[Of(&THP_COLLAPSES)], 0.5),
+        rate("huge.collapse_failures", "collapses that found no page", &[Of(&THP_COLLAPSE_FAILURES)], 0.5),
+        cost("huge.splits", "THP splits", &[Of(&THP_SPLITS)], 2.0),
+        cost("huge.size_faults", "faults given a page of {}", &[Of(&THP_SIZE_FAULTS)], 100.0),
+        cost("huge.size_fallbacks", "faults refused a page of {}", &[Of(&THP_SIZE_FALLBACKS)], 20.0),
+        rate("huge.size_collapses", "collapses to {}", &[Of(&THP_SIZE_COLLAPSES)], 5.0),
+        cost("huge.size_splits", "splits of {}", &[Of(&THP_SIZE_SPLITS)], 20.0),
+        cost("huge.compaction_stalls", "direct compaction stalls", &[Of(&MEMORY_COMPACTION_STALLS)], 0.5),
+        rate("huge.compaction_failures", "compaction stalls that failed", &[Of(&MEMORY_COMPACTION_FAILURES)], 0.5),
+        time("huge.daemon_cpu", "CPU of {}", "cores", &[Of(&MEMORY_DAEMON_CPU)]).floor(0.005),
     ]),
     ("storage", "Writeback", &[
-        mebibytes("storage.dirty", "dirty pages", &["memory.dirty"]),
-        share("storage.dirty_peak", "dirty pages at their peak, of the level that pauses writers", &["memory.dirty"], &["memory.dirty_limit"]).floor(25.0).peak()
+        mebibytes("storage.dirty", "dirty pages", &[Of(&MEMORY_DIRTY)]),
+        share("storage.dirty_peak", "dirty pages at their peak, of the level that pauses writers", &[Of(&MEMORY_DIRTY)], &[Of(&MEMORY_DIRTY_LIMIT)]).floor(25.0).peak()
             .help("Dirty pages as a share of the level at which the kernel starts to pause writers."),
-        time("storage.dirty_pauses", "writers paused for dirty pages", "threads", &["memory.dirty_pauses"]),
-        stalled("storage.pressure", "I/O pressure", &["host.pressure_some@io"])
+        time("storage.dirty_pauses", "writers paused for dirty pages", "threads", &[Of(&MEMORY_DIRTY_PAUSES)]),
+        stalled("storage.pressure", "I/O pressure", &[At(&HOST_PRESSURE_SOME, "io")])
             .help("Share of the time in which some task was stalled on I/O."),
     ]),
     ("network", "Network", &[
-        data("net.received", "received on {}", &["net.received"]),
-        data("net.sent", "sent on {}", &["net.sent"]),
-        level("net.receive_use", "use of {}'s speed, receiving", "%", Formula::ratio(&["net.received"], &["net.speed"], 800.0), 10.0)
+        data("net.received", "received on {}", &[Of(&NET_RECEIVED)]),
+        data("net.sent", "sent on {}", &[Of(&NET_SENT)]),
+        level("net.receive_use", "use of {}'s speed, receiving", "%", Formula::ratio(&[Of(&NET_RECEIVED)], &[Of(&NET_SPEED)], 800.0), 10.0)
             .help("Data received, as a share of the link's speed."),
-        level("net.send_use", "use of {}'s speed, sending", "%", Formula::ratio(&["net.sent"], &["net.speed"], 800.0), 10.0)
+        level("net.send_use", "use of {}'s speed, sending", "%", Formula::ratio(&[Of(&NET_SENT)], &[Of(&NET_SPEED)], 800.0), 10.0)
             .help("Data sent, as a share of the link's speed."),
-        level("net.limit_use", "use of {}'s rate limit", "%", Formula::ratio(&["net.sent"], &["net.rate_limit"], 800.0), 10.0).headline()
+        level("net.limit_use", "use of {}'s rate limit", "%", Formula::ratio(&[Of(&NET_SENT)], &[Of(&NET_RATE_LIMIT)], 800.0), 10.0).headline()
             .help("Data sent, as a share of the rate that the link's queue allows."),
-        level("net.backlog", "queued for {}", "kB", Formula::sum(&["net.backlog"], 1.0 / 1024.0), 8.0),
-        rate("net.delayed", "packets held back on {}", &["net.delayed"], 20.0),
-        rate("net.drops", "packets dropped on {}", &["net.drops"], 2.0),
-        cost("tcp.retransmits", "TCP retransmits", &["tcp.retransmits"], 5.0),
-        share("tcp.retransmitted", "segments retransmitted", &["tcp.retransmits"], &["tcp.segments"]).floor(0.5)
+        level("net.backlog", "queued for {}", "kB", Formula::sum(&[Of(&NET_BACKLOG)], 1.0 / 1024.0), 8.0),
+        rate("net.delayed", "packets held back on {}", &[Of(&NET_DELAYED)], 20.0),
+        rate("net.drops", "packets dropped on {}", &[Of(&NET_DROPS)], 2.0),
+        cost("tcp.retransmits", "TCP retransmits", &[Of(&TCP_RETRANSMITS)], 5.0),
+        share("tcp.retransmitted", "segments retransmitted", &[Of(&TCP_RETRANSMITS)], &[Of(&TCP_SEGMENTS)]).floor(0.5)
             .help("Share of TCP segments that were sent again."),
-        rate("tcp.listen_overflows", "listen queue overflows", &["tcp.listen_overflows"], 0.1),
-        cost("tcp.accepted", "new TCP connections", &["tcp.accepted"], 10.0),
-        count("tcp.established", "open TCP sockets", &["tcp.established"]).floor(8.0),
+        rate("tcp.listen_overflows", "listen queue overflows", &[Of(&TCP_LISTEN_OVERFLOWS)], 0.1),
+        cost("tcp.accepted", "new TCP connections", &[Of(&TCP_ACCEPTED)], 10.0),
+        count("tcp.established", "open TCP sockets", &[Of(&TCP_ESTABLISHED)]).floor(8.0),
     ]),
     ("limits", "Limits", &[
-        count("limit.used", "most {}", &["limit.used"]).floor(500.0).peak(),
-        share("limit.share", "most {}, of the limit", &["limit.used"], &["limit.max"]).floor(20.0).peak()
+        count("limit.used", "most {}", &[Of(&LIMIT_USED)]).floor(500.0).peak(),
+        share("limit.share", "most {}, of the limit", &[Of(&LIMIT_USED)], &[Of(&LIMIT_MAX)]).floor(20.0).peak()
             .help("Use as a share of the limit."),
     ]),
     ("hostprof", "hostprof's own cost", &[
-        level("hostprof.cpu", "CPU, less eBPF", "ms/s", Formula::sum(&["hostprof.cpu"], 1e-3), 20.0).headline(),
-        mebibytes("hostprof.memory", "memory", &["hostprof.memory"]).peak(),
+        level("hostprof.cpu", "CPU, less eBPF", "ms/s", Formula::sum(&[Of(&HOSTPROF_CPU)], 1e-3), 20.0).headline(),
+        mebibytes("hostprof.memory", "memory", &[Of(&HOSTPROF_MEMORY)]).peak(),
     ]),
 ];
 
-pub fn definition(key: &str) -> &'static Definition {
-    let found = SECTIONS.iter().flat_map(|(_, _, figures)| *figures).find(|definition| definition.key == key);
-    found.unwrap_or_else(|| panic!("no figure is named {key}"))
+/// The definition of the figure with this key. A key that names none does not compile.
+macro_rules! figure {
+    ($key:literal) => {
+        const { $crate::host::catalogue::definition($key) }
+    };
+    ($($key:literal),+ $(,)?) => {
+        [$($crate::host::catalogue::figure!($key)),+]
+    };
+}
+pub(crate) use figure;
+
+pub const fn definition(key: &str) -> &'static Definition {
+    let mut sections = SECTIONS;
+    while let [(_, _, figures), later @ ..] = sections {
+        let mut figures = *figures;
+        while let [definition, rest @ ..] = figures {
+            if definition.key.eq_ignore_ascii_case(key) {
+                return definition;
+            }
+            figures = rest;
+        }
+        sections = later;
+    }
+    panic!("no figure has this key")
 }
 
 #[test]

@@ -1,38 +1,39 @@
 //! The columns of `iostat -x`, and latency percentiles, for each device.
 
-use super::formula::{Absence, Formula, Side};
+use super::formula::{Absence, Formula, Side, Term::Of};
 use super::{Disk, IOSTAT_COLUMNS, Latency, Span, Timeline};
-use hostprof_recording::{Histogram, Series};
+use hostprof_recording::metrics::*;
+use hostprof_recording::{Histogram, Metric, Series};
 
 /// In the order of `IOSTAT_COLUMNS`: each column's formula, unit and meaning.
 #[rustfmt::skip]
 static COLUMNS: [(Formula, &str, &str); 22] = [
-    (Formula::sum(&["disk.reads"], 1.0), "/s", "Reads."),
-    (Formula::sum(&["disk.read_sectors"], 0.5), "kB/s", "Data read."),
-    (Formula::sum(&["disk.read_merges"], 1.0), "/s", "Reads merged."),
-    (Formula::ratio(&["disk.read_merges"], &["disk.read_merges", "disk.reads"], 100.0), "%", "Share of reads merged."),
-    (Formula::ratio(&["disk.read_time"], &["disk.reads"], 1.0), "ms", "Mean time of a read, queueing included."),
-    (Formula::ratio(&["disk.read_sectors"], &["disk.reads"], 0.5), "kB", "Mean size of a read."),
-    (Formula::sum(&["disk.writes"], 1.0), "/s", "Writes."),
-    (Formula::sum(&["disk.write_sectors"], 0.5), "kB/s", "Data written."),
-    (Formula::sum(&["disk.write_merges"], 1.0), "/s", "Writes merged."),
-    (Formula::ratio(&["disk.write_merges"], &["disk.write_merges", "disk.writes"], 100.0), "%", "Share of writes merged."),
-    (Formula::ratio(&["disk.write_time"], &["disk.writes"], 1.0), "ms", "Mean time of a write, queueing included."),
-    (Formula::ratio(&["disk.write_sectors"], &["disk.writes"], 0.5), "kB", "Mean size of a write."),
-    (Formula::sum(&["disk.discards"], 1.0), "/s", "Discards."),
-    (Formula::sum(&["disk.discard_sectors"], 0.5), "kB/s", "Data discarded."),
-    (Formula::sum(&["disk.discard_merges"], 1.0), "/s", "Discards merged."),
-    (Formula::ratio(&["disk.discard_merges"], &["disk.discard_merges", "disk.discards"], 100.0), "%", "Share of discards merged."),
-    (Formula::ratio(&["disk.discard_time"], &["disk.discards"], 1.0), "ms", "Mean time of a discard."),
-    (Formula::ratio(&["disk.discard_sectors"], &["disk.discards"], 0.5), "kB", "Mean size of a discard."),
-    (Formula::sum(&["disk.flushes"], 1.0), "/s", "Flushes of the write cache."),
-    (Formula::ratio(&["disk.flush_time"], &["disk.flushes"], 1.0), "ms", "Mean time of a flush."),
-    (Formula::sum(&["disk.queue_time"], 1e-3), "requests", "Mean number of requests in flight."),
-    (Formula::sum(&["disk.busy"], 0.1), "%", "Time with a request in flight. No measure of saturation on an SSD or array."),
+    (Formula::sum(&[Of(&DISK_READS)], 1.0), "/s", "Reads."),
+    (Formula::sum(&[Of(&DISK_READ_SECTORS)], 0.5), "kB/s", "Data read."),
+    (Formula::sum(&[Of(&DISK_READ_MERGES)], 1.0), "/s", "Reads merged."),
+    (Formula::ratio(&[Of(&DISK_READ_MERGES)], &[Of(&DISK_READ_MERGES), Of(&DISK_READS)], 100.0), "%", "Share of reads merged."),
+    (Formula::ratio(&[Of(&DISK_READ_TIME)], &[Of(&DISK_READS)], 1.0), "ms", "Mean time of a read, queueing included."),
+    (Formula::ratio(&[Of(&DISK_READ_SECTORS)], &[Of(&DISK_READS)], 0.5), "kB", "Mean size of a read."),
+    (Formula::sum(&[Of(&DISK_WRITES)], 1.0), "/s", "Writes."),
+    (Formula::sum(&[Of(&DISK_WRITE_SECTORS)], 0.5), "kB/s", "Data written."),
+    (Formula::sum(&[Of(&DISK_WRITE_MERGES)], 1.0), "/s", "Writes merged."),
+    (Formula::ratio(&[Of(&DISK_WRITE_MERGES)], &[Of(&DISK_WRITE_MERGES), Of(&DISK_WRITES)], 100.0), "%", "Share of writes merged."),
+    (Formula::ratio(&[Of(&DISK_WRITE_TIME)], &[Of(&DISK_WRITES)], 1.0), "ms", "Mean time of a write, queueing included."),
+    (Formula::ratio(&[Of(&DISK_WRITE_SECTORS)], &[Of(&DISK_WRITES)], 0.5), "kB", "Mean size of a write."),
+    (Formula::sum(&[Of(&DISK_DISCARDS)], 1.0), "/s", "Discards."),
+    (Formula::sum(&[Of(&DISK_DISCARD_SECTORS)], 0.5), "kB/s", "Data discarded."),
+    (Formula::sum(&[Of(&DISK_DISCARD_MERGES)], 1.0), "/s", "Discards merged."),
+    (Formula::ratio(&[Of(&DISK_DISCARD_MERGES)], &[Of(&DISK_DISCARD_MERGES), Of(&DISK_DISCARDS)], 100.0), "%", "Share of discards merged."),
+    (Formula::ratio(&[Of(&DISK_DISCARD_TIME)], &[Of(&DISK_DISCARDS)], 1.0), "ms", "Mean time of a discard."),
+    (Formula::ratio(&[Of(&DISK_DISCARD_SECTORS)], &[Of(&DISK_DISCARDS)], 0.5), "kB", "Mean size of a discard."),
+    (Formula::sum(&[Of(&DISK_FLUSHES)], 1.0), "/s", "Flushes of the write cache."),
+    (Formula::ratio(&[Of(&DISK_FLUSH_TIME)], &[Of(&DISK_FLUSHES)], 1.0), "ms", "Mean time of a flush."),
+    (Formula::sum(&[Of(&DISK_QUEUE_TIME)], 1e-3), "requests", "Mean number of requests in flight."),
+    (Formula::sum(&[Of(&DISK_BUSY)], 0.1), "%", "Time with a request in flight. No measure of saturation on an SSD or array."),
 ];
 
-const LATENCIES: [(&str, &str); 3] =
-    [("read", "disk.read_latency"), ("write", "disk.write_latency"), ("flush", "disk.flush_latency")];
+const LATENCIES: [(&str, &Metric); 3] =
+    [("read", &DISK_READ_LATENCY), ("write", &DISK_WRITE_LATENCY), ("flush", &DISK_FLUSH_LATENCY)];
 /// Of a host with very many devices, this many get timelines besides the target's own.
 const CHARTED: usize = 16;
 /// A few requests can complete between the reading of the counters and that of the latencies.
@@ -47,8 +48,7 @@ fn table(side: &Side) -> Vec<Disk> {
     let requests = |disk: &Disk| {
         ["r/s", "w/s", "d/s", "f/s"].iter().filter_map(|name| disk.columns.get(name)).sum::<f64>()
     };
-    let mut disks: Vec<Disk> =
-        side.instances("disk.reads").into_iter().map(|name| disk(side, name)).collect();
+    let mut disks: Vec<Disk> = side.instances(&DISK_READS).into_iter().map(|name| disk(side, name)).collect();
     let was_used = |name: &str| LATENCIES.iter().any(|(_, metric)| side.instances(metric).contains(name));
     disks.retain(|disk| {
         !disk.holds.is_empty() || requests(disk) > 0.0 || (disk.columns.is_empty() && was_used(&disk.name))
@@ -80,7 +80,7 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
     for (kind, metric) in LATENCIES {
         let mut all = Histogram::default();
         for run in &side.runs {
-            let series = run.select(metric, name).into_iter();
+            let series = run.select(Of(metric), name).into_iter();
             let in_span = series
                 .flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.histograms(ticks.clone())));
             in_span.for_each(|(_, events)| all.merge(events));
@@ -103,7 +103,7 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
         disk.notes.push("The kernel counted it as more than 100% busy, so its %util is unreliable.".into());
     }
     let gaps = side.runs.iter().flat_map(|run| {
-        let series = run.select("disk.reads", name).into_iter();
+        let series = run.select(Of(&DISK_READS), name).into_iter();
         series.flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.gaps(ticks.clone())))
     });
     if let Some((_, reason)) = gaps.filter(|(_, reason)| *reason != super::formula::NOT_THERE_YET).last() {
@@ -153,7 +153,7 @@ pub(super) fn timelines(side: &Side) -> Vec<Timeline> {
             add(column, unit, help, run.timeline(formula, &disk.name, ticks.clone()));
         }
         for (kind, metric) in LATENCIES {
-            let series = run.select(metric, &disk.name).pop();
+            let series = run.select(Of(metric), &disk.name).pop();
             let Some(series) = series.filter(|_| !disk.columns.is_empty()) else { continue };
             let each = by_tick(series, ticks.len());
             let part =

@@ -1,10 +1,11 @@
 //! Sentences that back a cause with what the host showed. `before` is empty for a single run.
 
-use super::catalogue::definition;
-use super::formula::Side;
+use super::catalogue::{Definition, figure};
+use super::formula::{Side, Term::Of};
 use super::{Disk, Figure, Span, disk_table, figures, settings_diff};
 use crate::causes::Cause;
 use crate::units::{number, percent, short_unit};
+use hostprof_recording::metrics::*;
 
 /// A link is full from this share of its speed or rate limit, in percent.
 const FULL: f64 = 85.0;
@@ -46,7 +47,7 @@ pub fn device(name: &str, before: &[Span], after: &[Span]) -> Vec<String> {
 }
 
 pub fn memory(before: &[Span], after: &[Span]) -> Vec<String> {
-    let keys = [
+    let shown = figure![
         "huge.compaction_stalls",
         "memory.reclaim_stalls",
         "memory.swap_in",
@@ -60,14 +61,14 @@ pub fn memory(before: &[Span], after: &[Span]) -> Vec<String> {
         "memory.numa_hint_faults",
         "memory.pressure",
     ];
-    sentences(&keys, before, after)
+    sentences(&shown, before, after)
 }
 
 pub fn network(before: &[Span], after: &[Span]) -> Vec<String> {
     let side = Side::new(after);
     let full = full_links(&side).into_iter().map(|(link, why)| format!("{link} is full: {why}"));
-    let keys = ["net.backlog", "tcp.retransmitted", "net.drops", "tcp.listen_overflows", "net.sent"];
-    full.chain(sentences(&keys, before, after)).collect()
+    let shown = figure!["net.backlog", "tcp.retransmitted", "net.drops", "tcp.listen_overflows", "net.sent"];
+    full.chain(sentences(&shown, before, after)).collect()
 }
 
 /// Whether some link of the target's ran at its speed or its rate limit.
@@ -77,14 +78,15 @@ pub fn link_is_full(runs: &[Span]) -> bool {
 
 fn full_links<'a>(side: &Side<'a>) -> Vec<(&'a str, String)> {
     let why = |link| {
-        let value = |key| side.value(&definition(key).formula, link).ok();
+        let value = |figure: &Definition| side.value(&figure.formula, link).ok();
         let uses = [
-            ("net.limit_use", "net.rate_limit", "sent", "rate limit"),
-            ("net.send_use", "net.speed", "sent", "speed"),
-            ("net.receive_use", "net.speed", "received", "speed"),
+            (figure!("net.limit_use"), &NET_RATE_LIMIT, "sent", "rate limit"),
+            (figure!("net.send_use"), &NET_SPEED, "sent", "speed"),
+            (figure!("net.receive_use"), &NET_SPEED, "received", "speed"),
         ];
-        let at_capacity = uses.into_iter().find_map(|(key, capacity, verb, noun)| {
-            let (share, bits) = (value(key).filter(|share| *share >= FULL)?, side.mean(capacity, link).ok()?);
+        let at_capacity = uses.into_iter().find_map(|(figure, capacity, verb, noun)| {
+            let (share, bits) =
+                (value(figure).filter(|share| *share >= FULL)?, side.mean(Of(capacity), link).ok()?);
             Some(format!(
                 "it {verb} at {} of its {noun} of {} Mbit/s",
                 percent(share / 100.0),
@@ -92,12 +94,12 @@ fn full_links<'a>(side: &Side<'a>) -> Vec<(&'a str, String)> {
             ))
         });
         // A shaper whose rate we cannot read still shows by the packets that it keeps waiting.
-        let is_shaped = value("net.limit_use").is_none()
-            && value("net.delayed") >= Some(50.0)
-            && value("net.backlog") >= Some(1.0);
+        let is_shaped = value(figure!("net.limit_use")).is_none()
+            && value(figure!("net.delayed")) >= Some(50.0)
+            && value(figure!("net.backlog")) >= Some(1.0);
         at_capacity.or(is_shaped.then(|| "its queue holds packets back to keep to a rate".into()))
     };
-    side.instances("net.sent").into_iter().filter_map(|link| Some((link, why(link)?))).collect()
+    side.instances(&NET_SENT).into_iter().filter_map(|link| Some((link, why(link)?))).collect()
 }
 
 pub fn throttling(before: &[Span], after: &[Span]) -> Vec<String> {
@@ -105,18 +107,18 @@ pub fn throttling(before: &[Span], after: &[Span]) -> Vec<String> {
     let quota =
         super::settings::of_side(after).remove("target.cgroup.cpu_quota").filter(|quota| quota != "none");
     let quota = quota.map_or("its CPU quota".into(), |quota| format!("its quota of {quota}"));
-    let periods = side.mean("target.throttled_periods", "").ok().filter(|rate| *rate > 0.0);
+    let periods = side.mean(Of(&TARGET_THROTTLED_PERIODS), "").ok().filter(|rate| *rate > 0.0);
     let ran_out =
         periods.map(|rate| format!("the target's cgroup ran out of {quota} {} times a second", number(rate)));
-    ran_out.into_iter().chain(sentences(&["target.throttled"], before, after)).collect()
+    ran_out.into_iter().chain(sentences(&[figure!("target.throttled")], before, after)).collect()
 }
 
 pub fn steal(before: &[Span], after: &[Span]) -> Vec<String> {
-    sentences(&["cpu.steal"], before, after)
+    sentences(&[figure!("cpu.steal")], before, after)
 }
 
 pub fn cpu(before: &[Span], after: &[Span]) -> Vec<String> {
-    let keys = [
+    let shown = figure![
         "target.cpu_user",
         "target.cpu_system",
         "perf.instructions",
@@ -128,7 +130,7 @@ pub fn cpu(before: &[Span], after: &[Span]) -> Vec<String> {
         "target.read_calls",
         "target.write_calls",
     ];
-    sentences(&keys, before, after)
+    sentences(&shown, before, after)
 }
 
 /// The settings that differ and are known to bear on `cause`. Huge page coverage counts as one:
@@ -138,19 +140,20 @@ pub fn settings(cause: Cause, before: &[Span], after: &[Span]) -> Vec<String> {
         .into_iter()
         .filter(|change| super::settings::bears_on(&change.name, cause));
     let huge_pages_bear = !before.is_empty() && [Cause::Cpu, Cause::Memory].contains(&cause);
-    let coverage = if huge_pages_bear { sentences(&["huge.coverage"], before, after) } else { Vec::new() };
+    let coverage =
+        if huge_pages_bear { sentences(&[figure!("huge.coverage")], before, after) } else { Vec::new() };
     let settings = bearing.map(|change| format!("setting {}", change.sentence()));
     coverage.into_iter().chain(settings).take(MOST_SENTENCES).collect()
 }
 
 /// One sentence for each of these figures that moved, or with one side, that is large enough to matter.
-fn sentences(keys: &[&str], before: &[Span], after: &[Span]) -> Vec<String> {
+fn sentences(definitions: &[&Definition], before: &[Span], after: &[Span]) -> Vec<String> {
     let unit =
         after.iter().find_map(|run| run.work.as_ref()).map_or("op".into(), |work| short_unit(&work.unit));
     let unlike = super::settings::unlike_events(before, after);
     let sides = [Side::new(before), Side::new(after)];
     let mut sentences = Vec::new();
-    for definition in keys.iter().map(|key| definition(key)) {
+    for definition in definitions {
         for instance in figures::instances(&[&sides[1]], definition) {
             if before.is_empty() {
                 let figure = figures::figure(&sides[1], definition, instance).ok();

@@ -1,10 +1,11 @@
 //! Works out the catalogue's figures for a report, a diff or a chart.
 
 use super::catalogue::{Definition, SECTIONS};
-use super::formula::{Absence, Side};
+use super::formula::{Absence, Side, Term};
 use super::settings::UnlikeEvent;
 use super::{Figure, FigureChange, Section, Span, Timeline, disk_table, settings};
 use hostprof_recording::Recording;
+use hostprof_recording::metrics::*;
 use std::collections::BTreeSet;
 
 /// A smaller change in proportion is not worth a line.
@@ -35,7 +36,8 @@ pub(super) fn change(
     }
     let (before, after) = (before.unwrap_or_else(|blank| *blank), after.unwrap_or_else(|blank| *blank));
     let terms = || definition.formula.top.iter().chain(definition.formula.bottom);
-    let is_comparable = !terms().any(|term| unlike.iter().any(|event| event.metric == *term));
+    let is_comparable = !terms()
+        .any(|term| unlike.iter().any(|event| term.metric().is_some_and(|it| it.name == event.metric)));
     let pair = before.per_op.zip(after.per_op).or(before.value.zip(after.value)).filter(|_| is_comparable);
     let change = pair.filter(|(before, _)| *before > 0.0).map(|(before, after)| after / before - 1.0);
     let notable = pair.is_some_and(|(from, to)| {
@@ -141,7 +143,7 @@ pub(super) fn figure(side: &Side, definition: &Definition, instance: &str) -> Re
         }
         Err(Absence::Missing(reason)) => Ok(Figure { missing: Some(reason), ..blank }),
         // A link that carried traffic and has no rate limit.
-        Err(Absence::NotRecorded) if formula.bottom == ["net.rate_limit"] => {
+        Err(Absence::NotRecorded) if formula.bottom == [Term::Of(&NET_RATE_LIMIT)] => {
             Err(Figure { missing: Some("there was none".into()), ..blank }.into())
         }
         Err(Absence::NotRecorded) => Err(Figure { missing: Some("not recorded".into()), ..blank }.into()),

@@ -1,33 +1,52 @@
 //! A figure is one sum of series over another. The same formula gives a mean and a timeline.
 
 use super::Span;
-use hostprof_recording::{Kind, Recording, Series, ThreadTick, Ticks, Total};
+use hostprof_recording::metrics::*;
+use hostprof_recording::{Kind, Metric, Recording, Series, ThreadTick, Ticks, Total};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
-
-/// A term that comes from the scheduler's trace and not from a series.
-pub const SLEEPS: &str = "threads.sleeps";
 
 /// The reason that a recording gives for the ticks before a series was defined.
 pub const NOT_THERE_YET: &str = "not there yet";
 
-/// Each term names a metric. Alone it means the figure's own instance, `NAME@X` the instance `X`,
-/// `NAME@*` all instances and `NAME@target` the top devices that hold the target's files.
-/// A counter enters as its rate, a gauge as its level.
+/// A counter enters as its rate, and a gauge as its level.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Term {
+    /// The figure's own instance.
+    Of(&'static Metric),
+    At(&'static Metric, &'static str),
+    AllOf(&'static Metric),
+    /// The top devices that hold the target's files.
+    OnTargetDisks(&'static Metric),
+    /// From the scheduler's trace, and not from a series.
+    Sleeps,
+}
+
+impl Term {
+    pub fn metric(self) -> Option<&'static Metric> {
+        match self {
+            Self::Of(metric) | Self::At(metric, _) | Self::AllOf(metric) | Self::OnTargetDisks(metric) => {
+                Some(metric)
+            }
+            Self::Sleeps => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Formula {
-    pub top: &'static [&'static str],
+    pub top: &'static [Term],
     /// Empty for 1.
-    pub bottom: &'static [&'static str],
+    pub bottom: &'static [Term],
     pub scale: f64,
 }
 
 impl Formula {
-    pub const fn sum(top: &'static [&'static str], scale: f64) -> Self {
+    pub const fn sum(top: &'static [Term], scale: f64) -> Self {
         Self { top, bottom: &[], scale }
     }
 
-    pub const fn ratio(top: &'static [&'static str], bottom: &'static [&'static str], scale: f64) -> Self {
+    pub const fn ratio(top: &'static [Term], bottom: &'static [Term], scale: f64) -> Self {
         Self { top, bottom, scale }
     }
 }
@@ -47,7 +66,7 @@ pub type Measured = Result<f64, Absence>;
 /// The runs of one side, with their series indexed.
 pub struct Side<'a> {
     pub runs: Vec<Run<'a>>,
-    rates: RefCell<HashMap<(&'static str, String), Measured>>,
+    rates: RefCell<HashMap<(Term, String), Measured>>,
 }
 
 pub struct Run<'a> {
@@ -61,10 +80,10 @@ impl<'a> Side<'a> {
         Self { runs: spans.iter().map(Run::new).collect(), rates: RefCell::default() }
     }
 
-    pub fn instances(&self, metric: &str) -> BTreeSet<&'a str> {
+    pub fn instances(&self, metric: &Metric) -> BTreeSet<&'a str> {
         self.runs
             .iter()
-            .filter_map(|run| run.by_name.get(metric))
+            .filter_map(|run| run.by_name.get(&*metric.name))
             .flat_map(|series| series.keys().copied())
             .collect()
     }
@@ -80,12 +99,12 @@ impl<'a> Side<'a> {
     }
 
     /// A counter's mean rate, or a gauge's mean level, over the time in which it was measured.
-    pub fn mean(&self, term: &'static str, instance: &str) -> Measured {
+    pub fn mean(&self, term: Term, instance: &str) -> Measured {
         let key = (term, instance.to_owned());
         self.rates.borrow_mut().entry(key).or_insert_with(|| self.pool(term, instance)).clone()
     }
 
-    fn pool(&self, term: &str, instance: &str) -> Measured {
+    fn pool(&self, term: Term, instance: &str) -> Measured {
         let mut total = Total::default();
         for run in &self.runs {
             for ticks in &run.span.ticks {
@@ -99,7 +118,7 @@ impl<'a> Side<'a> {
         if total.seconds > 0.0 { Ok(total.rate()) } else { Err(self.absence(term, instance)) }
     }
 
-    fn absence(&self, term: &str, instance: &str) -> Absence {
+    fn absence(&self, term: Term, instance: &str) -> Absence {
         let reason = self.runs.iter().find_map(|run| {
             let series = *run.select(term, instance).first()?;
             Some(series.gaps(run.span.ticks.last()?.clone()).last()?.1)
@@ -108,9 +127,8 @@ impl<'a> Side<'a> {
     }
 
     pub fn value(&self, formula: &Formula, instance: &str) -> Measured {
-        let sum = |terms: &[&'static str]| {
-            terms.iter().map(|term| self.mean(term, instance)).sum::<Result<f64, _>>()
-        };
+        let sum =
+            |terms: &[Term]| terms.iter().map(|term| self.mean(*term, instance)).sum::<Result<f64, _>>();
         let top = sum(formula.top)?;
         let bottom = if formula.bottom.is_empty() { 1.0 } else { sum(formula.bottom)? };
         if bottom > 0.0 { Ok(top / bottom * formula.scale) } else { Err(Absence::Undefined) }
@@ -134,18 +152,22 @@ impl<'a> Run<'a> {
         Self { span, by_name, top_devices }
     }
 
-    pub fn select(&self, term: &str, instance: &str) -> Vec<&'a Series> {
-        let (name, instance) = term.split_once('@').unwrap_or((term, instance));
-        let Some(all) = self.by_name.get(name) else { return Vec::new() };
-        match instance {
-            "*" => all.values().copied().collect(),
-            "target" => self.top_devices.iter().filter_map(|device| all.get(device).copied()).collect(),
+    pub fn select(&self, term: Term, instance: &str) -> Vec<&'a Series> {
+        let Some(all) = term.metric().and_then(|metric| self.by_name.get(&*metric.name)) else {
+            return Vec::new();
+        };
+        match term {
+            Term::At(_, instance) => all.get(instance).copied().into_iter().collect(),
+            Term::AllOf(_) => all.values().copied().collect(),
+            Term::OnTargetDisks(_) => {
+                self.top_devices.iter().filter_map(|device| all.get(device).copied()).collect()
+            }
             _ => all.get(instance).copied().into_iter().collect(),
         }
     }
 
     pub fn timeline(&self, formula: &Formula, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
-        let sum = |terms: &[&str]| add_up(terms.iter().map(|term| self.term(term, instance, ticks.clone())));
+        let sum = |terms: &[Term]| add_up(terms.iter().map(|term| self.term(*term, instance, ticks.clone())));
         let top = sum(formula.top).unwrap_or_default().into_iter();
         let bottom = sum(formula.bottom).unwrap_or_else(|| vec![Some(1.0); ticks.len()]);
         top.zip(bottom)
@@ -154,9 +176,9 @@ impl<'a> Run<'a> {
     }
 
     /// A term's rate or level in each tick.
-    fn term(&self, term: &str, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
+    fn term(&self, term: Term, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
         let recording = self.span.recording;
-        if term == SLEEPS {
+        if term == Term::Sleeps {
             let rate = |tick: usize| {
                 Some(sleeps(recording.threads[tick].as_ref()?) / recording.seconds(tick..tick + 1))
             };
@@ -165,15 +187,15 @@ impl<'a> Run<'a> {
         let selected = self.select(term, instance).into_iter();
         add_up(selected.map(|series| rates(recording, series, ticks.clone()))).unwrap_or_else(|| {
             // A host with no hugetlb has no size to list, and an interface that is idle is not listed.
-            let is_nothing =
-                term == "target.hugetlb@*" || (is_traffic(term) && self.by_name.contains_key("tcp.segments"));
+            let is_nothing = term == Term::AllOf(&TARGET_HUGETLB)
+                || (term.metric().is_some_and(is_traffic) && self.by_name.contains_key(&*TCP_SEGMENTS.name));
             vec![is_nothing.then_some(0.0); ticks.len()]
         })
     }
 }
 
-fn is_traffic(name: &str) -> bool {
-    ["net.received", "net.sent", "net.drops", "net.delayed"].iter().any(|traffic| name.starts_with(traffic))
+fn is_traffic(metric: &Metric) -> bool {
+    [&NET_RECEIVED, &NET_SENT, &NET_DROPS, &NET_DELAYED].iter().any(|traffic| traffic.name == metric.name)
 }
 
 fn rates(recording: &Recording, series: &Series, ticks: Ticks) -> Vec<Option<f64>> {
@@ -183,7 +205,7 @@ fn rates(recording: &Recording, series: &Series, ticks: Ticks) -> Vec<Option<f64
         .gaps(recording.ticks())
         .next()
         .filter(|(gap, reason)| gap.start == 0 && *reason == NOT_THERE_YET);
-    let is_lazy = series.metric.name.starts_with("disk.") || is_traffic(&series.metric.name);
+    let is_lazy = series.metric.name.starts_with("disk.") || is_traffic(&series.metric);
     let idle_until = first_gap.filter(|_| is_lazy).map_or(0, |(gap, _)| gap.end);
     let rate = |(tick, value): (usize, Option<u64>)| match value {
         Some(value) => Some(value as f64 / if is_level { 1.0 } else { recording.seconds(tick..tick + 1) }),

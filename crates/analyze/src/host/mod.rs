@@ -2,7 +2,7 @@
 //!
 //! Functions take the runs of one side as a slice of [`Span`], and pool them.
 
-mod catalogue;
+pub(crate) mod catalogue;
 mod disk_table;
 pub mod evidence;
 mod figures;

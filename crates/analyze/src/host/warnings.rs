@@ -1,26 +1,29 @@
 //! What makes a run suspect, and what makes two runs unfit to compare.
 
-use super::catalogue::definition;
-use super::formula::{Formula, Side};
+use super::catalogue::{Definition, figure};
+use super::formula::{Formula, Side, Term::Of};
 use super::{Span, settings};
 use crate::threads::{LEAST_DURABLE_SYNCS_A_SECOND, Threads};
 use crate::units::{counted, duration, grouped, number, percent, singular};
+use hostprof_recording::metrics::*;
 
 /// The share of a limit from which it is worth a warning, in percent.
 const NEAR_LIMIT: f64 = 90.0;
+/// In pages of 16 kB, and by the target alone, since others may read from its disks.
+static PAGES_READ: Formula = Formula::sum(&[Of(&TARGET_READ_BYTES)], 1.0 / 16384.0);
 /// A busy host always pools the turns of a few brief processes, and that is not worth a warning.
 const NOTABLE_POOLED_US: usize = 100_000;
 
-fn value(side: &Side, key: &str) -> Option<f64> {
-    side.value(&definition(key).formula, "").ok()
+fn value(side: &Side, figure: &Definition) -> Option<f64> {
+    side.value(&figure.formula, "").ok()
 }
 
 pub fn warnings(runs: &[Span]) -> Vec<String> {
     let side = Side::new(runs);
     let mut warnings = Vec::new();
-    for limit in side.instances("limit.used") {
+    for limit in side.instances(&LIMIT_USED) {
         let [share, used] =
-            ["limit.share", "limit.used"].map(|key| side.peak(&definition(key).formula, limit));
+            figure!["limit.share", "limit.used"].map(|figure| side.peak(&figure.formula, limit));
         if let (Ok(share @ NEAR_LIMIT..), Ok(used)) = (share, used) {
             let (what, remedy) = match limit {
                 "open_files" => ("open files", "the server's ulimit -n or LimitNOFILE"),
@@ -40,42 +43,42 @@ pub fn warnings(runs: &[Span]) -> Vec<String> {
         }
     }
     let total = |metric| {
-        side.mean(metric, "")
+        side.mean(Of(metric), "")
             .ok()
             .map(|rate| (rate * side.seconds()).round() as usize)
             .filter(|count| *count > 0)
     };
-    if let Some(count) = total("tcp.listen_overflows") {
+    if let Some(count) = total(&TCP_LISTEN_OVERFLOWS) {
         warnings.push(format!(
             "A full listen queue dropped {} in the target's network namespace. If the queue was the server's, \
              raise its backlog and net.core.somaxconn.",
             counted(count, "connection")
         ));
     }
-    if let Some(count) = total("memory.oom_kills") {
+    if let Some(count) = total(&MEMORY_OOM_KILLS) {
         warnings.push(format!("The kernel ran out of memory and made {}.", counted(count, "kill")));
     }
-    if let Some(count) = total("hostprof.lost_stacks") {
+    if let Some(count) = total(&HOSTPROF_LOST_STACKS) {
         warnings.push(format!(
             "Some stack samples were dropped under load ({}). Times and counts are exact, but some waits have fewer \
              stacks or none.",
             grouped(count as u64)
         ));
     }
-    if let Some(microseconds @ NOTABLE_POOLED_US..) = total("hostprof.pooled_waits") {
+    if let Some(microseconds @ NOTABLE_POOLED_US..) = total(&HOSTPROF_POOLED_WAITS) {
         warnings.push(format!(
             "There were too many files, locks or neighbours to name them all. The heaviest are named, and {} of \
              waiting on the rest is shown by directory, by caller or as other processes. Totals are exact.",
             duration(microseconds as f64 / 1e6)
         ));
     }
-    if let Some(count) = total("hostprof.lost_threads") {
+    if let Some(count) = total(&HOSTPROF_LOST_THREADS) {
         warnings.push(format!(
             "The time of {} is missing: the kernel had no memory to follow it.",
             counted(count, "thread")
         ));
     }
-    if let Some(steal @ 10.0..) = value(&side, "cpu.steal") {
+    if let Some(steal @ 10.0..) = value(&side, figure!("cpu.steal")) {
         warnings.push(format!(
             "The hypervisor took {} of the CPU time (steal), so results will vary from run to run.",
             percent(steal / 100.0)
@@ -93,11 +96,11 @@ fn load_generator(side: &Side) -> Option<String> {
     if side.runs.iter().any(|run| run.span.work.as_ref().is_some_and(|work| work.fixed_rate)) {
         return None;
     }
-    let (cores, target) = (value(side, "cpu.load_generator")?, value(side, "target.cpu")?);
-    let threads = side.mean("load.threads", "").ok()?.round().max(1.0);
-    let busy_cores = ["host.cpu_user", "host.cpu_system", "host.cpu_irq"].map(|state| side.mean(state, ""));
+    let (cores, target) = (value(side, figure!("cpu.load_generator"))?, value(side, figure!("target.cpu"))?);
+    let threads = side.mean(Of(&LOAD_THREADS), "").ok()?.round().max(1.0);
+    let busy_cores = [&HOST_CPU_USER, &HOST_CPU_SYSTEM, &HOST_CPU_IRQ].map(|state| side.mean(Of(state), ""));
     let busy_cores = busy_cores.into_iter().sum::<Result<f64, _>>().ok()? / 1e6;
-    let fills_the_host = value(side, "cpu.busy")? >= 90.0 && cores > (busy_cores / 2.0).max(target);
+    let fills_the_host = value(side, figure!("cpu.busy"))? >= 90.0 && cores > (busy_cores / 2.0).max(target);
     let sentence = if cores >= 0.9 * threads {
         format!(
             "The load generator was the bottleneck: it kept its {} busy. Give it more.",
@@ -129,8 +132,7 @@ pub fn like_for_like(before: &[Span], after: &[Span]) -> Vec<String> {
     };
 
     unlike(durability(&sides, before, after).map(|(run, other)| format!("the run {run} syncs to disk as it commits and the run {other} hardly does, so they differ in durability")));
-    // Counted in pages of 16 kB, and by the target alone, since others may read from its disks.
-    let reads = rates(&sides, Formula::sum(&["target.read_bytes"], 1.0 / 16384.0));
+    let reads = rates(&sides, PAGES_READ);
     let reads = reads.and_then(|rates| one_sided(&sides, rates, 0.01));
     unlike(reads.map(|(run, other)| {
         format!("the run {run} reads from disk for each {unit} and the run {other} is served from memory")
@@ -140,7 +142,7 @@ pub fn like_for_like(before: &[Span], after: &[Span]) -> Vec<String> {
     {
         unlike(Some(format!("the load had {before} clients before and {after} after")));
     }
-    if let [Some(before), Some(after)] = sides.each_ref().map(|side| value(side, "cpu.steal"))
+    if let [Some(before), Some(after)] = sides.each_ref().map(|side| value(side, figure!("cpu.steal")))
         && (before - after).abs() >= 3.0
     {
         unlike(Some(format!(
@@ -178,7 +180,7 @@ fn durability(sides: &[Side; 2], before: &[Span], after: &[Span]) -> Option<(&'s
     // A disk's flushes may be a checkpoint's or another process's, so they need a setting to bear them out.
     let changes = settings::settings_diff(before, after);
     changes.iter().find(|change| DURABILITY.iter().any(|part| change.name.contains(part)))?;
-    one_sided(sides, rates(sides, definition("target.disk_flushes").formula)?, 0.0)
+    one_sided(sides, rates(sides, figure!("target.disk_flushes").formula)?, 0.0)
 }
 
 fn rates(sides: &[Side; 2], formula: Formula) -> Option<[f64; 2]> {
@@ -216,7 +218,8 @@ fn same_coverage(sides: &[Side; 2], before: &[Span], after: &[Span]) -> Option<S
     if change.name.starts_with("target.") && program(before) != program(after) {
         return None;
     }
-    let (before, after) = (value(&sides[0], "huge.coverage")?, value(&sides[1], "huge.coverage")?);
+    let (before, after) =
+        (value(&sides[0], figure!("huge.coverage"))?, value(&sides[1], figure!("huge.coverage"))?);
     ((before - after).abs() < 5.0).then(|| {
         format!(
             "The THP mode differs ({}), but the share of the target's memory in huge pages does not: {} before, {} after. \

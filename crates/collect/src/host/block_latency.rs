@@ -1,23 +1,22 @@
 //! Latency histograms of block devices, and pauses for dirty pages, from eBPF.
 
 use super::disk;
-use super::source::{Outcome, Source, Tick, metrics};
+use super::source::{Outcome, Source, Tick};
 use anyhow::Context;
 use aya::maps::{PerCpuArray, PerCpuHashMap};
 use aya::programs::BtfTracePoint;
 use aya::{Btf, Ebpf, EbpfLoader};
 use hostprof_bpf::block::{BUCKETS, FIRST_BUCKET, Latencies, OBJECT, Queue};
+use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 use hostprof_recording::{Histogram, Value};
 use std::collections::HashMap;
 use std::time::Duration;
 
 // The first three are in the order of the programs' kinds of request.
-metrics! {
-    READ = histogram("disk.read_latency", "Time from a read's creation to its completion, by device.");
-    WRITE = histogram("disk.write_latency", "Time from a write's creation to its completion, by device.");
-    FLUSH = histogram("disk.flush_latency", "Time of a flush of the write cache, by device.");
-    PAUSES = counter("memory.dirty_pauses", "µs", "Time for which the kernel paused writers because too many pages were dirty.");
-}
+/// In the order in which they are read.
+static METRICS: &[&Metric] =
+    &[&DISK_READ_LATENCY, &DISK_WRITE_LATENCY, &DISK_FLUSH_LATENCY, &MEMORY_DIRTY_PAUSES];
 
 /// Room for the three kinds of request of eight new devices.
 const SPARE_ROWS: usize = 24;
@@ -80,7 +79,7 @@ impl BlockLatency {
             loads.push((events.count(), key));
             // With its statistics off, a device's requests keep the start times of earlier ones.
             let was_off = matches!(
-                tick.out.readings.get(&disk::READS.name, &name),
+                tick.out.readings.get(&DISK_READS.name, &name),
                 Some(Value::Missing(reason)) if reason == disk::STATISTICS_OFF
             );
             if was_off || (!events.is_empty() && disk::has_statistics_off(tick.root, &name)) {
@@ -103,12 +102,12 @@ impl BlockLatency {
         }
         self.was_full = is_full;
         let Some(jiffy) = self.jiffy else {
-            tick.out.readings.missing(&PAUSES, "", "this kernel does not trace it");
+            tick.out.readings.missing(&MEMORY_DIRTY_PAUSES, "", "this kernel does not trace it");
             return Ok(());
         };
         let map = self.programs.map("paused_jiffies").context("no map of pauses")?;
         let jiffies: u64 = PerCpuArray::<_, u64>::try_from(map)?.get(&0, 0)?.iter().sum();
-        tick.out.total(&PAUSES, "", jiffies * jiffy.as_micros() as u64);
+        tick.out.total(&MEMORY_DIRTY_PAUSES, "", jiffies * jiffy.as_micros() as u64);
         Ok(())
     }
 }

@@ -2,13 +2,13 @@
 
 use super::files::{self, KernelFile, Root, lookup};
 use super::mounts::{self, Mount};
-use super::source::{NO_BASELINE, Outcome, Source, Tick, metrics};
+use super::source::{NO_BASELINE, Outcome, Source, Tick};
+use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 use std::path::{Path, PathBuf};
 
-metrics! {
-    THROTTLED = counter("target.throttled", "µs", "Time that a CPU quota held its cgroup back, summed over CPUs.");
-    THROTTLED_PERIODS = counter("target.throttled_periods", "periods", "Quota periods in which its cgroup ran out.");
-}
+/// In the order in which they are read.
+static METRICS: &[&Metric] = &[&TARGET_THROTTLED, &TARGET_THROTTLED_PERIODS];
 
 /// The cgroups of one process.
 pub struct Cgroups {

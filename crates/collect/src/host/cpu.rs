@@ -2,25 +2,28 @@
 
 use super::files::{KernelFile, Root, numbers};
 use super::process::TICK_US;
-use super::source::{Outcome, Source, Tick, metrics};
+use super::source::{Outcome, Source, Tick};
+use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 use std::collections::BTreeMap;
 
-metrics! {
-    USER = counter("host.cpu_user", "µs", "CPU time in user code, nice and guests included, over all CPUs.");
-    SYSTEM = counter("host.cpu_system", "µs", "CPU time in the kernel, less interrupts.");
-    IDLE = counter("host.cpu_idle", "µs", "Idle time with no I/O outstanding.");
-    IOWAIT = counter("host.cpu_iowait", "µs", "Idle time of CPUs whose last task waits for I/O.");
-    IRQ = counter("host.cpu_irq", "µs", "CPU time in hard and soft interrupts.");
-    STEAL = counter("host.cpu_steal", "µs", "Time in which the hypervisor ran something else.");
-    CPUS = gauge("host.cpus", "CPUs", "CPUs online.");
-    BUSIEST = gauge("host.busiest_cpu", "%", "How busy the busiest CPU was during the tick.");
-    SWITCHES = counter("host.context_switches", "switches", "Context switches.");
-    FORKS = counter("host.forks", "tasks", "Processes and threads created.");
-    RUNNABLE = gauge("host.runnable", "threads", "Threads running or waiting for a CPU, less hostprof's own.");
-    BLOCKED = gauge("host.blocked", "threads", "Threads waiting for I/O.");
-    SOME = counter("host.pressure_some", "µs", "Time in which some task was stalled, by resource.");
-    FULL = counter("host.pressure_full", "µs", "Time in which every busy task was stalled, by resource.");
-}
+/// In the order in which they are read.
+static METRICS: &[&Metric] = &[
+    &HOST_CPU_USER,
+    &HOST_CPU_SYSTEM,
+    &HOST_CPU_IDLE,
+    &HOST_CPU_IOWAIT,
+    &HOST_CPU_IRQ,
+    &HOST_CPU_STEAL,
+    &HOST_CPUS,
+    &HOST_BUSIEST_CPU,
+    &HOST_CONTEXT_SWITCHES,
+    &HOST_FORKS,
+    &HOST_RUNNABLE,
+    &HOST_BLOCKED,
+    &HOST_PRESSURE_SOME,
+    &HOST_PRESSURE_FULL,
+];
 
 /// User, system, idle, iowait, interrupts and steal, in clock ticks.
 type Times = [u64; 6];
@@ -71,18 +74,18 @@ impl Source for Cpus {
                     busiest = busiest.max(100 * (user + system + irq) / times.iter().sum::<u64>().max(1));
                     sums.iter_mut().zip(times).for_each(|(sum, ticks)| *sum += ticks);
                 }
-                ("ctxt", _) => tick.out.total(&SWITCHES, "", first()),
-                ("processes", _) => tick.out.total(&FORKS, "", first()),
-                ("procs_running", _) => tick.out.value(&RUNNABLE, "", first().saturating_sub(1)),
-                ("procs_blocked", _) => tick.out.value(&BLOCKED, "", first()),
+                ("ctxt", _) => tick.out.total(&HOST_CONTEXT_SWITCHES, "", first()),
+                ("processes", _) => tick.out.total(&HOST_FORKS, "", first()),
+                ("procs_running", _) => tick.out.value(&HOST_RUNNABLE, "", first().saturating_sub(1)),
+                ("procs_blocked", _) => tick.out.value(&HOST_BLOCKED, "", first()),
                 _ => {}
             }
         }
         for (metric, ticks) in METRICS.iter().zip(sums) {
             tick.out.value(metric, "", ticks * *TICK_US);
         }
-        tick.out.value(&CPUS, "", self.highest.len() as u64);
-        tick.out.value(&BUSIEST, "", busiest);
+        tick.out.value(&HOST_CPUS, "", self.highest.len() as u64);
+        tick.out.value(&HOST_BUSIEST_CPU, "", busiest);
         Ok(())
     }
 }
@@ -105,7 +108,7 @@ impl Source for Pressure {
         }
         for (resource, file) in &mut self.0 {
             for line in file.read(tick.buffer).map_err(|error| file.failure(&error))?.lines() {
-                let metric = if line.starts_with("some") { &SOME } else { &FULL };
+                let metric = if line.starts_with("some") { &HOST_PRESSURE_SOME } else { &HOST_PRESSURE_FULL };
                 if let Some(total) = line.rsplit_once("total=").and_then(|(_, total)| total.parse().ok()) {
                     tick.out.total(metric, resource, total);
                 }

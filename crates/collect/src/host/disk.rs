@@ -1,30 +1,32 @@
 //! `/proc/diskstats`: the counters behind `iostat -x`.
 
 use super::files::{self, KernelFile, Root, numbers};
-use super::source::{Outcome, RESET, Source, Tick, metrics};
+use super::source::{Outcome, RESET, Source, Tick};
 use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 use std::collections::BTreeMap;
 
 // In the order of the file's columns.
-metrics! {
-    READS = counter("disk.reads", "requests", "Reads completed.");
-    READ_MERGES = counter("disk.read_merges", "requests", "Reads merged into another before they were issued.");
-    READ_SECTORS = counter("disk.read_sectors", "sectors", "Data read, in sectors of 512 bytes.");
-    READ_TIME = counter("disk.read_time", "ms", "Time that completed reads took, queueing included.");
-    WRITES = counter("disk.writes", "requests", "Writes completed.");
-    WRITE_MERGES = counter("disk.write_merges", "requests", "Writes merged into another before they were issued.");
-    WRITE_SECTORS = counter("disk.write_sectors", "sectors", "Data written, in sectors of 512 bytes.");
-    WRITE_TIME = counter("disk.write_time", "ms", "Time that completed writes took, queueing included.");
-    IN_FLIGHT = gauge("disk.in_flight", "requests", "Requests issued and not yet completed.");
-    BUSY = counter("disk.busy", "ms", "Time with at least one request in flight.");
-    QUEUE_TIME = counter("disk.queue_time", "ms", "Time in flight, summed over requests.");
-    DISCARDS = counter("disk.discards", "requests", "Discards completed.");
-    DISCARD_MERGES = counter("disk.discard_merges", "requests", "Discards merged into another.");
-    DISCARD_SECTORS = counter("disk.discard_sectors", "sectors", "Data discarded, in sectors of 512 bytes.");
-    DISCARD_TIME = counter("disk.discard_time", "ms", "Time that completed discards took.");
-    FLUSHES = counter("disk.flushes", "requests", "Flushes of the device's write cache.");
-    FLUSH_TIME = counter("disk.flush_time", "ms", "Time that completed flushes took.");
-}
+/// In the order in which they are read.
+static METRICS: &[&Metric] = &[
+    &DISK_READS,
+    &DISK_READ_MERGES,
+    &DISK_READ_SECTORS,
+    &DISK_READ_TIME,
+    &DISK_WRITES,
+    &DISK_WRITE_MERGES,
+    &DISK_WRITE_SECTORS,
+    &DISK_WRITE_TIME,
+    &DISK_IN_FLIGHT,
+    &DISK_BUSY,
+    &DISK_QUEUE_TIME,
+    &DISK_DISCARDS,
+    &DISK_DISCARD_MERGES,
+    &DISK_DISCARD_SECTORS,
+    &DISK_DISCARD_TIME,
+    &DISK_FLUSHES,
+    &DISK_FLUSH_TIME,
+];
 
 const COLUMNS: usize = 17;
 /// Of an idle device, the switch for its statistics is read once in this many ticks.
@@ -124,7 +126,7 @@ fn parse_line(line: &str) -> Option<(&str, [u64; COLUMNS], usize)> {
 
 /// None if the device has been removed and made again.
 fn increase(metric: &Metric, last: u64, now: u64) -> Option<u64> {
-    if std::ptr::eq(metric, &IN_FLIGHT) {
+    if std::ptr::eq(metric, &DISK_IN_FLIGHT) {
         Some(now)
     } else if metric.unit == "ms" && now < last {
         // Times wrap at 32 bits. A step of more than half of that is a step back.

@@ -2,19 +2,9 @@
 
 use super::files::{self, KernelFile, Root};
 use super::process::{Stat, cpu_nanoseconds, numbered};
-use super::source::{Held, Outcome, Source, Tick, metrics};
+use super::source::{Held, Outcome, Source, Tick};
 use hostprof_recording::Metric;
-
-metrics! {
-    COLLAPSES = counter("thp.collapses", "pages", "Huge pages that khugepaged made out of small ones.");
-    SIZE_FAULTS = counter("thp.size_faults", "faults", "Faults that were given a huge page, by size below the PMD's.");
-    SIZE_FALLBACKS = counter("thp.size_fallbacks", "faults", "Faults that wanted a huge page of that size and got none.");
-    SIZE_COLLAPSES = counter("thp.size_collapses", "pages", "Huge pages of that size allocated for a collapse.");
-    SIZE_SPLITS = counter("thp.size_splits", "pages", "Huge pages of that size that were split.");
-    POOL = gauge("hugetlb.pool", "MiB", "Memory set aside as hugetlb pages, by page size.");
-    POOL_USED = gauge("hugetlb.used", "MiB", "The part of the pool that is in use, by page size.");
-    DAEMON_CPU = counter("memory.daemon_cpu", "µs", "CPU time of khugepaged, kcompactd and kswapd, each over all nodes.");
-}
+use hostprof_recording::metrics::*;
 
 pub const THP: &str = "sys/kernel/mm/transparent_hugepage";
 pub const HUGETLB: &str = "sys/kernel/mm/hugepages";
@@ -57,16 +47,16 @@ pub fn pools(root: &Root) -> impl Iterator<Item = (u64, u64, u64)> {
 
 impl HugePages {
     pub fn new(root: &Root) -> Self {
-        let mut paths = vec![(&COLLAPSES, String::new(), format!("{THP}/khugepaged/pages_collapsed"))];
+        let mut paths = vec![(&THP_COLLAPSES, String::new(), format!("{THP}/khugepaged/pages_collapsed"))];
         for (kib, directory) in sizes(root, THP) {
             let is_on =
                 root.text(format!("{directory}/enabled")).is_some_and(|mode| !mode.contains("[never]"));
             if is_on && Some(kib << 10) != pmd_bytes(root) {
                 let files = [
-                    (&SIZE_FAULTS, "anon_fault_alloc"),
-                    (&SIZE_FALLBACKS, "anon_fault_fallback"),
-                    (&SIZE_COLLAPSES, "collapse_alloc"),
-                    (&SIZE_SPLITS, "split"),
+                    (&THP_SIZE_FAULTS, "anon_fault_alloc"),
+                    (&THP_SIZE_FALLBACKS, "anon_fault_fallback"),
+                    (&THP_SIZE_COLLAPSES, "collapse_alloc"),
+                    (&THP_SIZE_SPLITS, "split"),
                 ];
                 paths.extend(
                     files.map(|(metric, file)| (metric, size_name(kib), format!("{directory}/stats/{file}"))),
@@ -102,9 +92,9 @@ impl Source for HugePages {
         }
         for (daemon, pids) in &self.daemons {
             match pids.iter().filter_map(|pid| cpu_nanoseconds(*pid)).reduce(|sum, time| sum + time) {
-                Some(nanoseconds) => tick.out.total(&DAEMON_CPU, daemon, nanoseconds / 1000),
+                Some(nanoseconds) => tick.out.total(&MEMORY_DAEMON_CPU, daemon, nanoseconds / 1000),
                 None => tick.out.readings.missing(
-                    &DAEMON_CPU,
+                    &MEMORY_DAEMON_CPU,
                     daemon,
                     "it is not running, or a container hides it",
                 ),
@@ -112,8 +102,8 @@ impl Source for HugePages {
         }
         self.pools.read(tick, |tick| {
             for (kib, pool, used) in pools(tick.root) {
-                tick.out.value(&POOL, &size_name(kib), pool >> 10);
-                tick.out.value(&POOL_USED, &size_name(kib), used >> 10);
+                tick.out.value(&HUGETLB_POOL, &size_name(kib), pool >> 10);
+                tick.out.value(&HUGETLB_USED, &size_name(kib), used >> 10);
             }
             Ok(())
         })?;

@@ -3,13 +3,9 @@
 use super::cgroup::Cgroups;
 use super::files::{self, KernelFile};
 use super::network::ports::{self, Ports};
-use super::source::{Held, Outcome, Remembered, Source, Tick, in_turn, metrics};
+use super::source::{Held, Outcome, Remembered, Source, Tick, in_turn};
+use hostprof_recording::metrics::*;
 use std::path::PathBuf;
-
-metrics! {
-    USED = gauge("limit.used", "", "Use of open_files, threads, host_threads, pids, mappings, and ephemeral ports towards any one destination.");
-    MOST = gauge("limit.max", "", "The limit on each of them, where there is one.");
-}
 
 /// Open files are counted in this many processes in turn, and in the one that had the most.
 const PROCESSES: usize = 16;
@@ -80,7 +76,7 @@ impl Source for Limits {
                 ("mappings", sysctl("vm/max_map_count")),
                 ("ports", self.port_range.clone().map(|range| range.count() as u64)),
             ];
-            record(tick, &MOST, &maxima)
+            record(tick, &LIMIT_MAX, &maxima)
         })?;
         self.counts.read(tick, |tick| {
             let pids = in_turn(tick.target.pids().collect(), PROCESSES, self.round).chain(self.most_files_in);
@@ -96,18 +92,18 @@ impl Source for Limits {
                     self.pids_group.as_ref().and_then(|group| files::number(group.join("pids.current"))),
                 ),
             ];
-            record(tick, &USED, &counts)
+            record(tick, &LIMIT_USED, &counts)
         })?;
         self.ports.read(tick, |tick| {
             let sign = (self.port_range.clone(), ports::socket_counts(root, main));
             let count = || ports::in_use(root, main, self.port_range.as_ref()?, tick.buffer);
             let used = *self.ports_used.unless_changed(sign, count);
-            record(tick, &USED, &[("ports", used)])
+            record(tick, &LIMIT_USED, &[("ports", used)])
         })?;
         self.mappings.read(tick, |tick| {
             let maps = KernelFile::new(root.process(main, "maps")).table().read(tick.buffer).ok();
             let count = maps.map(|maps| maps.lines().count() as u64);
-            record(tick, &USED, &[("mappings", count)])
+            record(tick, &LIMIT_USED, &[("mappings", count)])
         })
     }
 }

@@ -1,12 +1,8 @@
 //! The load generator's own CPU time, to tell when it and not the target is the limit.
 
-use super::source::{Outcome, Source, Tick, metrics};
+use super::source::{Outcome, Source, Tick};
 use super::tree::Tree;
-
-metrics! {
-    CPU = counter("load.cpu", "µs", "CPU time of the load command, where hostprof started it.");
-    THREADS = gauge("load.threads", "threads", "Threads of the load command.");
-}
+use hostprof_recording::metrics::*;
 
 pub struct Load(pub Tree);
 
@@ -15,10 +11,10 @@ impl Source for Load {
         self.0.update(tick.buffer);
         let [user, system, ..] = self.0.used;
         if !self.0.members.is_empty() {
-            tick.out.value(&CPU, "", user + system);
+            tick.out.value(&LOAD_CPU, "", user + system);
         }
         if !self.0.has_exited() {
-            tick.out.value(&THREADS, "", self.0.threads());
+            tick.out.value(&LOAD_THREADS, "", self.0.threads());
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! The host and the target as procfs, sysfs and perf events show them.
 //!
-//! A collector is a `Source` in a file of its own, with the metrics that it declares. To add one,
-//! list it in [`Host::new`] and its `METRICS` in [`metrics`].
+//! A collector is a `Source` in a file of its own. To add one, list it in [`Host::new`].
 
 mod block_latency;
 mod cgroup;
@@ -35,7 +34,7 @@ pub use descriptors::restore_file_limit;
 pub use discover::{Server, processes_named, running_servers};
 
 use files::{Buffer, Root};
-use hostprof_recording::{Collector, Entry, Metric, Readings, Status};
+use hostprof_recording::{Collector, Entry, Readings, Status};
 use own_cost::OwnCost;
 use source::{Out, Source, Tick, Totals};
 use std::path::PathBuf;
@@ -53,27 +52,6 @@ impl Default for Options {
     fn default() -> Self {
         Self { root: "/".into(), bpf: true }
     }
-}
-
-/// Every metric that [`Host`] can record.
-pub fn metrics() -> Vec<&'static Metric> {
-    [
-        target::METRICS,
-        thread_waits::METRICS,
-        cgroup::METRICS,
-        target_memory::METRICS,
-        counters::METRICS,
-        load::METRICS,
-        cpu::METRICS,
-        disk::METRICS,
-        block_latency::METRICS,
-        memory::METRICS,
-        huge_pages::METRICS,
-        network::METRICS,
-        limits::METRICS,
-        own_cost::METRICS,
-    ]
-    .concat()
 }
 
 /// Every collector but the scheduler's.

@@ -2,12 +2,8 @@
 
 use super::files::{self, Root};
 use super::process::{PAGE_BYTES, cpu_nanoseconds};
-use super::source::{Held, Outcome, Source, Tick, metrics};
-
-metrics! {
-    CPU = counter("hostprof.cpu", "µs", "CPU time of the recorder and its helper processes, less its eBPF programs.");
-    MEMORY = gauge("hostprof.memory", "MiB", "Anonymous memory of the recorder and its helper processes.");
-}
+use super::source::{Held, Outcome, Source, Tick};
+use hostprof_recording::metrics::*;
 
 pub struct OwnCost {
     /// Each process with its CPU nanoseconds at the last tick.
@@ -34,11 +30,11 @@ impl Source for OwnCost {
             let now = cpu_nanoseconds(*pid);
             now.map(|now| used += now.saturating_sub(std::mem::replace(last, now))).is_some()
         });
-        tick.out.value(&CPU, "", used / 1000);
+        tick.out.value(&HOSTPROF_CPU, "", used / 1000);
         self.memory.read(tick, |tick| {
             let bytes: u64 =
                 self.processes.iter().filter_map(|(pid, _)| anonymous_bytes(tick.root, *pid)).sum();
-            tick.out.value(&MEMORY, "", bytes.div_ceil(1 << 20));
+            tick.out.value(&HOSTPROF_MEMORY, "", bytes.div_ceil(1 << 20));
             Ok(())
         })
     }

@@ -5,15 +5,6 @@ use super::tree::Tree;
 use hostprof_recording::{Entry, Metric, Notice, Readings};
 use std::time::{Duration, Instant};
 
-/// Declares metrics as statics, and lists them in `METRICS` for the manual.
-macro_rules! metrics {
-    ($($constant:ident = $kind:ident($($argument:expr),+);)+) => {
-        $(pub static $constant: hostprof_recording::Metric = hostprof_recording::Metric::$kind($($argument),+);)+
-        pub static METRICS: &[&hostprof_recording::Metric] = &[$(&$constant),+];
-    };
-}
-pub(super) use metrics;
-
 /// What is missing, and how to get it.
 pub type Outcome = Result<(), String>;
 

@@ -1,23 +1,26 @@
 //! What the target's processes use: CPU, faults and I/O.
 
 use super::files;
-use super::source::{Outcome, Source, Tick, metrics};
+use super::source::{Outcome, Source, Tick};
 use super::tree::STAT_COUNTS;
+use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 
 // The first eight are in the order of `Counts`.
-metrics! {
-    USER = counter("target.cpu_user", "µs", "CPU time in user code, children included.");
-    SYSTEM = counter("target.cpu_system", "µs", "CPU time in the kernel, children included.");
-    MINOR_FAULTS = counter("target.minor_faults", "faults", "Page faults served from memory.");
-    MAJOR_FAULTS = counter("target.major_faults", "faults", "Page faults that waited for a device.");
-    READ = counter("target.read_bytes", "bytes", "Data fetched from storage, not from the page cache.");
-    WRITTEN = counter("target.written_bytes", "bytes", "The kernel's count of data dirtied, which takes in whole folios and deleted files. It is no measure of what storage wrote.");
-    READ_CALLS = counter("target.read_calls", "calls", "Calls of read, pread and their kin; not recv or asynchronous I/O.");
-    WRITE_CALLS = counter("target.write_calls", "calls", "Calls of write, pwrite and their kin; not send or asynchronous I/O.");
-    THREADS = gauge("target.threads", "threads", "Threads, over all of its processes.");
-    PROCESSES = gauge("target.processes", "processes", "Processes.");
-    STOPPED = gauge("target.stopped", "", "1 while a signal or a debugger has stopped one of its processes.");
-}
+/// In the order in which they are read.
+static METRICS: &[&Metric] = &[
+    &TARGET_CPU_USER,
+    &TARGET_CPU_SYSTEM,
+    &TARGET_MINOR_FAULTS,
+    &TARGET_MAJOR_FAULTS,
+    &TARGET_READ_BYTES,
+    &TARGET_WRITTEN_BYTES,
+    &TARGET_READ_CALLS,
+    &TARGET_WRITE_CALLS,
+    &TARGET_THREADS,
+    &TARGET_PROCESSES,
+    &TARGET_STOPPED,
+];
 
 pub const NOT_OURS: &str = "the target belongs to another user; run hostprof with sudo";
 
@@ -30,8 +33,8 @@ impl Source for Usage {
         }
         if !target.has_exited() {
             let exited = target.pids().filter(|pid| target.members[pid].stat.state == 'Z').count() as u64;
-            out.value(&THREADS, "", target.threads() - exited);
-            out.value(&PROCESSES, "", target.pids().count() as u64);
+            out.value(&TARGET_THREADS, "", target.threads() - exited);
+            out.value(&TARGET_PROCESSES, "", target.pids().count() as u64);
         }
         let state = |pid| match target.members[&pid].stat.state {
             // Only its first thread has exited.
@@ -39,7 +42,7 @@ impl Source for Usage {
             state => Some(state),
         };
         let is_stopped = target.pids().any(|pid| matches!(state(pid), Some('T' | 't')));
-        out.value(&STOPPED, "", is_stopped.into());
+        out.value(&TARGET_STOPPED, "", is_stopped.into());
         Ok(())
     }
 }

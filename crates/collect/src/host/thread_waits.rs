@@ -5,14 +5,13 @@
 
 use super::files::{Buffer, KernelFile, Root, numbers};
 use super::process::{Stat, numbered};
-use super::source::{Outcome, Pace, Source, Tick, metrics};
+use super::source::{Outcome, Pace, Source, Tick};
+use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 use std::collections::BTreeMap;
 
-metrics! {
-    RUNQUEUE = counter("target.runqueue_wait", "µs", "Time that its threads waited for a CPU. Only without eBPF.");
-    SWITCHES = counter("target.context_switches", "switches", "Times that one of its threads got a CPU. Only without eBPF.");
-    IO_WAIT = counter("target.io_wait", "µs", "Time that its threads waited for block I/O. Only without eBPF.");
-}
+/// In the order in which they are read.
+static METRICS: &[&Metric] = &[&TARGET_RUNQUEUE_WAIT, &TARGET_CONTEXT_SWITCHES, &TARGET_IO_WAIT];
 
 /// Up to this many threads, each is read in each tick.
 const FEW: usize = 400;
@@ -127,13 +126,13 @@ impl Source for ThreadWaits {
             tick.out.notice("thread_waits", text);
         }
         self.has_baseline = true;
-        tick.out.value(&RUNQUEUE, "", sums[0]);
-        tick.out.value(&SWITCHES, "", sums[1]);
+        tick.out.value(&TARGET_RUNQUEUE_WAIT, "", sums[0]);
+        tick.out.value(&TARGET_CONTEXT_SWITCHES, "", sums[1]);
         if self.counts_io_wait {
-            tick.out.value(&IO_WAIT, "", sums[2]);
+            tick.out.value(&TARGET_IO_WAIT, "", sums[2]);
         } else {
             tick.out.readings.missing(
-                &IO_WAIT,
+                &TARGET_IO_WAIT,
                 "",
                 "delay accounting is off; sysctl kernel.task_delayacct=1 turns it on",
             );

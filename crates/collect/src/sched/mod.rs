@@ -17,7 +17,8 @@ pub use sites::{Lesson, SiteFacts, SiteId, Sites, WaitEventPointer};
 
 use crate::mapped::field;
 use hostprof_bpf::sched::Control;
-use hostprof_recording::{Collector, Entry, Metric, Readings, Status, ThreadTick};
+use hostprof_recording::metrics::*;
+use hostprof_recording::{Collector, Entry, Readings, Status, ThreadTick};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,19 +26,6 @@ use std::time::Duration;
 pub const THREADS: &str = "threads";
 /// The name of the collector of samples on a CPU.
 pub const CPU_STACKS: &str = "cpu_stacks";
-
-pub static LOST_THREADS: Metric =
-    Metric::counter("hostprof.lost_threads", "threads", "Threads that the kernel had no memory to follow.");
-pub static LOST_SAMPLES: Metric =
-    Metric::counter("hostprof.lost_stacks", "stacks", "Stack samples dropped under load. Totals stay exact.");
-pub static SITES: Metric =
-    Metric::gauge("hostprof.wait_sites", "sites", "Places of waiting that are being told apart.");
-pub static POOLED: Metric = Metric::counter(
-    "hostprof.pooled_waits",
-    "µs",
-    "Waiting that was too light to be given a file, lock or neighbour of its own in a full table.",
-);
-pub static METRICS: [&Metric; 4] = [&LOST_THREADS, &LOST_SAMPLES, &SITES, &POOLED];
 
 /// A short run needs all of its CPU samples. After this long, fewer keep the file small.
 const DENSE_SAMPLING: Duration = Duration::from_secs(60);
@@ -123,10 +111,10 @@ impl Scheduler {
         let control = &self.sites.control;
         let losses =
             [control.get(0, field!(Control, lost_threads)), control.get(0, field!(Control, lost_samples))];
-        readings.value(&LOST_THREADS, "", losses[0] - self.losses[0]);
-        readings.value(&LOST_SAMPLES, "", losses[1] - self.losses[1]);
-        readings.value(&SITES, "", self.sites.in_use().into());
-        readings.value(&POOLED, "", self.totals.take_pooled_us());
+        readings.value(&HOSTPROF_LOST_THREADS, "", losses[0] - self.losses[0]);
+        readings.value(&HOSTPROF_LOST_STACKS, "", losses[1] - self.losses[1]);
+        readings.value(&HOSTPROF_WAIT_SITES, "", self.sites.in_use().into());
+        readings.value(&HOSTPROF_POOLED_WAITS, "", self.totals.take_pooled_us());
         self.losses = losses;
         if self.started.elapsed() > DENSE_SAMPLING {
             control.set(0, field!(Control, cpu_sample_stride), SPARSE_STRIDE);

@@ -57,7 +57,7 @@ impl Run {
     fn entries(&self) -> Vec<Entry> {
         let mut readings = Readings::default();
         for (name, value) in &self.values {
-            let metric = hostprof_collect::host::metrics().into_iter().find(|it| it.name == *name).unwrap();
+            let metric = hostprof_recording::metrics::ALL.iter().find(|it| it.name == *name).unwrap();
             readings.value(metric, if name.starts_with("disk.") { "vda" } else { "" }, *value);
         }
         let values =

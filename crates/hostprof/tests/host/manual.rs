@@ -1,7 +1,6 @@
 //! The tables of `docs/metrics.md` are the metrics' declarations.
 
-use hostprof_collect::{host, sched};
-use hostprof_recording::{Kind, Metric};
+use hostprof_recording::{Kind, Metric, metrics};
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/metrics.md");
 const MARKER: &str =
@@ -30,7 +29,7 @@ fn tables(mut metrics: Vec<&Metric>) -> String {
 fn the_page_of_metrics_is_current() {
     let page = std::fs::read_to_string(PATH).unwrap();
     let (prose, written) = page.split_once(MARKER).unwrap();
-    let declared = tables([host::metrics(), sched::METRICS.into()].concat());
+    let declared = tables(metrics::ALL.into());
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(PATH, [prose, MARKER, &declared].concat()).unwrap();
     } else {

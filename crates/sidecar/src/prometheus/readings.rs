@@ -142,7 +142,7 @@ mod tests {
 
     #[test]
     fn every_metric_has_a_name_of_its_own() {
-        let metrics = hostprof_collect::host::metrics();
+        let metrics = hostprof_recording::metrics::ALL;
         let names: BTreeSet<_> = metrics.iter().map(|metric| MetricSeries::new(metric).family.name).collect();
         assert_eq!(names.len(), metrics.len());
     }

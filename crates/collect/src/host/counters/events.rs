@@ -1,8 +1,8 @@
 //! Which hardware event stands for each metric on each kind of processor.
 
-use super::{CYCLES, DTLB_LOAD, DTLB_STORE, INSTRUCTIONS, ITLB, LLC, LOAD_WALK, STORE_WALK};
 use crate::host::files::{self, Root, field};
 use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 use std::io;
 use std::os::fd::AsRawFd;
 
@@ -44,27 +44,34 @@ pub fn for_processor(cpuinfo: &str) -> Vec<Event> {
     let event = |metric, name: &str, kind, config| Event { metric, name: name.into(), kind, config };
     // A cache event is the cache, then the operation, then 1 for a miss.
     let (load_miss, store_miss, fetch_miss) = (0x1_0003, 0x1_0103, 0x1_0004);
-    let mut events =
-        vec![event(&INSTRUCTIONS, "instructions", HARDWARE, 1), event(&CYCLES, "cycles", HARDWARE, 0)];
+    let mut events = vec![
+        event(&PERF_INSTRUCTIONS, "instructions", HARDWARE, 1),
+        event(&PERF_CYCLES, "cycles", HARDWARE, 0),
+    ];
     let model = field(cpuinfo, "model")
         .and_then(|model| model.parse().ok())
         .filter(|_| field(cpuinfo, "cpu family") == Some("6"));
     match field(cpuinfo, "vendor_id") {
         Some("GenuineIntel") => {
             events.extend([
-                event(&DTLB_LOAD, "Intel dTLB-load-misses", CACHE, load_miss),
-                event(&DTLB_STORE, "Intel dTLB-store-misses", CACHE, store_miss),
-                event(&ITLB, "Intel iTLB-load-misses", CACHE, fetch_miss),
-                event(&LLC, "Intel cache-misses", HARDWARE, 3),
+                event(&PERF_DTLB_LOAD_MISSES, "Intel dTLB-load-misses", CACHE, load_miss),
+                event(&PERF_DTLB_STORE_MISSES, "Intel dTLB-store-misses", CACHE, store_miss),
+                event(&PERF_ITLB_MISSES, "Intel iTLB-load-misses", CACHE, fetch_miss),
+                event(&PERF_LLC_MISSES, "Intel cache-misses", HARDWARE, 3),
             ]);
             let codes = [(SKYLAKE, [0x08, 0x49]), (SAPPHIRE_RAPIDS, [0x12, 0x13])];
             if let Some((_, [load, store])) =
                 codes.into_iter().find(|(models, _)| model.is_some_and(|model| models.contains(&model)))
             {
                 // Unit mask 0x10 with a counter mask of 1: cycles with at least one walk under way.
-                events.push(event(&LOAD_WALK, "Intel dtlb_load_misses.walk_active", RAW, 0x0100_1000 | load));
                 events.push(event(
-                    &STORE_WALK,
+                    &PERF_LOAD_WALK_CYCLES,
+                    "Intel dtlb_load_misses.walk_active",
+                    RAW,
+                    0x0100_1000 | load,
+                ));
+                events.push(event(
+                    &PERF_STORE_WALK_CYCLES,
                     "Intel dtlb_store_misses.walk_active",
                     RAW,
                     0x0100_1000 | store,
@@ -73,15 +80,15 @@ pub fn for_processor(cpuinfo: &str) -> Vec<Event> {
         }
         // Its one event counts misses of the second-level TLB by loads and stores together.
         Some(_) => events.extend([
-            event(&DTLB_LOAD, "AMD dTLB-load-misses", CACHE, load_miss),
-            event(&ITLB, "AMD iTLB-load-misses", CACHE, fetch_miss),
-            event(&LLC, "AMD cache-misses", HARDWARE, 3),
+            event(&PERF_DTLB_LOAD_MISSES, "AMD dTLB-load-misses", CACHE, load_miss),
+            event(&PERF_ITLB_MISSES, "AMD iTLB-load-misses", CACHE, fetch_miss),
+            event(&PERF_LLC_MISSES, "AMD cache-misses", HARDWARE, 3),
         ]),
         // Arm's generic events count first-level misses, most of which need no walk.
         None => events.extend([
-            event(&DTLB_LOAD, "Arm dtlb_walk", RAW, 0x34),
-            event(&ITLB, "Arm itlb_walk", RAW, 0x35),
-            event(&LLC, "Arm ll_cache_miss_rd", RAW, 0x37),
+            event(&PERF_DTLB_LOAD_MISSES, "Arm dtlb_walk", RAW, 0x34),
+            event(&PERF_ITLB_MISSES, "Arm itlb_walk", RAW, 0x35),
+            event(&PERF_LLC_MISSES, "Arm ll_cache_miss_rd", RAW, 0x37),
         ]),
     }
     events

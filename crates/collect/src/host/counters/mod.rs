@@ -8,22 +8,12 @@ mod tests;
 
 use super::files::Root;
 use super::process::first_cpuinfo;
-use super::source::{Outcome, Source, Tick, metrics};
+use super::source::{Outcome, Source, Tick};
 use super::tree::Tree;
 use events::{Cores, Event, Scope};
+use hostprof_recording::metrics::*;
 use hostprof_recording::{Collector, Entry, Metric, Settings, Status};
 use std::io;
-
-metrics! {
-    DTLB_LOAD = counter("perf.dtlb_load_misses", "misses", "Loads that missed every data TLB. On AMD and Arm, stores too.");
-    DTLB_STORE = counter("perf.dtlb_store_misses", "misses", "Stores that missed every data TLB, on Intel.");
-    ITLB = counter("perf.itlb_misses", "misses", "Instruction fetches that missed every TLB.");
-    LOAD_WALK = counter("perf.load_walk_cycles", "cycles", "Cycles with a page walk for a load under way, on Intel.");
-    STORE_WALK = counter("perf.store_walk_cycles", "cycles", "Cycles with a page walk for a store under way, on Intel.");
-    CYCLES = counter("perf.cycles", "cycles", "CPU cycles.");
-    INSTRUCTIONS = counter("perf.instructions", "instructions", "Instructions completed.");
-    LLC = counter("perf.llc_misses", "misses", "Misses of the last-level cache; on AMD, of the second level.");
-}
 
 /// The collector for all but the dTLB misses, which have their own.
 const OTHERS: &str = "cpu_counters";
@@ -154,7 +144,7 @@ impl Counters {
 
 /// No processor is so slow as one instruction or cycle in 10 µs, even counting user code alone.
 fn is_implausible(metric: &Metric, total: Total) -> bool {
-    let is_steady = [&INSTRUCTIONS, &CYCLES].contains(&metric);
+    let is_steady = [&PERF_INSTRUCTIONS, &PERF_CYCLES].contains(&metric);
     is_steady && total.running_ns >= 20_000_000 && total.value < total.running_ns / 10_000
 }
 
@@ -182,7 +172,11 @@ impl Source for Counters {
         }
         let increases = match self.increases(tick) {
             Ok(increases) => increases,
-            Err(reason) => return tick.out.unavailable(&[&DTLB_LOAD, &CYCLES, &INSTRUCTIONS], reason),
+            Err(reason) => {
+                return tick
+                    .out
+                    .unavailable(&[&PERF_DTLB_LOAD_MISSES, &PERF_CYCLES, &PERF_INSTRUCTIONS], reason);
+            }
         };
         for (event, increase) in self.events.iter().zip(increases) {
             match increase {
@@ -193,9 +187,9 @@ impl Source for Counters {
         for (event, reason) in &self.failed {
             tick.out.readings.missing(event.metric, "", reason);
         }
-        match self.failed.iter().find(|(event, _)| *event.metric == DTLB_LOAD) {
+        match self.failed.iter().find(|(event, _)| *event.metric == PERF_DTLB_LOAD_MISSES) {
             Some((_, reason)) => Err(reason.clone()),
-            None if self.events.iter().any(|event| *event.metric == DTLB_LOAD) => Ok(()),
+            None if self.events.iter().any(|event| *event.metric == PERF_DTLB_LOAD_MISSES) => Ok(()),
             None => Err("this processor has no event for walks of the data TLB".into()),
         }
     }

@@ -87,7 +87,7 @@ fn both_methods_count_the_faults_of_children_and_not_of_others() {
     neighbour.0.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
     for bpf in [true, false] {
         let (readings, _) =
-            Target::waiting(FORKING).counted(Some(vec![software(&DTLB_LOAD, PAGE_FAULTS)]), bpf);
+            Target::waiting(FORKING).counted(Some(vec![software(&PERF_DTLB_LOAD_MISSES, PAGE_FAULTS)]), bpf);
         let ratio = number(&readings, "perf.dtlb_load_misses") / number(&readings, "target.minor_faults");
         assert!((0.85..1.15).contains(&ratio), "with eBPF {bpf}: {ratio}");
     }
@@ -97,7 +97,7 @@ fn both_methods_count_the_faults_of_children_and_not_of_others() {
 #[test]
 #[ignore = "needs root"]
 fn an_absent_event_is_named_and_costs_no_other() {
-    let events = vec![software(&DTLB_LOAD, ABSENT), software(&CYCLES, CPU_CLOCK)];
+    let events = vec![software(&PERF_DTLB_LOAD_MISSES, ABSENT), software(&PERF_CYCLES, CPU_CLOCK)];
     let (readings, entries) = Target::waiting(SPINNING).counted(Some(events), true);
     let cpu_ns = 1e3 * (number(&readings, "target.cpu_user") + number(&readings, "target.cpu_system"));
     let ratio = number(&readings, "perf.cycles") / cpu_ns;
@@ -109,7 +109,8 @@ fn an_absent_event_is_named_and_costs_no_other() {
 #[test]
 #[ignore = "needs root"]
 fn counters_that_count_nonsense_are_withheld() {
-    let events = vec![software(&INSTRUCTIONS, NEVER_COUNTS), software(&DTLB_LOAD, PAGE_FAULTS)];
+    let events =
+        vec![software(&PERF_INSTRUCTIONS, NEVER_COUNTS), software(&PERF_DTLB_LOAD_MISSES, PAGE_FAULTS)];
     let (readings, entries) = Target::waiting(SPINNING).counted(Some(events), false);
     assert_eq!(readings.get("perf.dtlb_load_misses", ""), Some(&Value::Missing(NONSENSE.into())));
     assert_eq!(state(&entries, "dtlb").reason.as_deref(), Some(NONSENSE));
@@ -181,11 +182,11 @@ fn each_processor_gets_its_own_events() {
         format!("vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: {model}\nmodel name\t: Xeon\n")
     };
     let [ice_lake, sapphire_rapids, alder_lake] = [106, 143, 151].map(intel);
-    assert_eq!(code(&ice_lake, &LOAD_WALK), Some(0x0100_1008));
-    assert_eq!(code(&sapphire_rapids, &STORE_WALK), Some(0x0100_1013));
-    assert_eq!(code(&alder_lake, &LOAD_WALK), None);
-    assert_eq!(code("vendor_id\t: AuthenticAMD", &DTLB_STORE), None);
-    assert_eq!(code("CPU implementer\t: 0x41", &DTLB_LOAD), Some(0x34));
+    assert_eq!(code(&ice_lake, &PERF_LOAD_WALK_CYCLES), Some(0x0100_1008));
+    assert_eq!(code(&sapphire_rapids, &PERF_STORE_WALK_CYCLES), Some(0x0100_1013));
+    assert_eq!(code(&alder_lake, &PERF_LOAD_WALK_CYCLES), None);
+    assert_eq!(code("vendor_id\t: AuthenticAMD", &PERF_DTLB_STORE_MISSES), None);
+    assert_eq!(code("CPU implementer\t: 0x41", &PERF_DTLB_LOAD_MISSES), Some(0x34));
 }
 
 #[test]

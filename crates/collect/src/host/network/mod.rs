@@ -5,24 +5,27 @@ pub mod namespace;
 pub mod ports;
 
 use super::files::{KernelFile, Root, numbers};
-use super::source::{Held, Outcome, RESET, Source, Tick, metrics};
+use super::source::{Held, Outcome, RESET, Source, Tick};
+use hostprof_recording::Metric;
+use hostprof_recording::metrics::*;
 use links::{Links, Queue};
 use std::collections::BTreeMap;
 
-metrics! {
-    RECEIVED = counter("net.received", "bytes", "Data received, by interface.");
-    SENT = counter("net.sent", "bytes", "Data sent, by interface.");
-    DROPS = counter("net.drops", "packets", "Packets that an interface dropped or found faulty.");
-    SPEED = gauge("net.speed", "bit/s", "The speed of a link that has one.");
-    RATE_LIMIT = gauge("net.rate_limit", "bit/s", "The rate that a tbf, netem or cake queue holds an interface to.");
-    BACKLOG = gauge("net.backlog", "bytes", "Data queued for an interface.");
-    DELAYED = counter("net.delayed", "times", "Times that an interface's queue held a packet back to keep to a rate.");
-    SEGMENTS = counter("tcp.segments", "segments", "TCP segments sent.");
-    RETRANSMITS = counter("tcp.retransmits", "segments", "TCP segments sent again.");
-    ACCEPTED = counter("tcp.accepted", "connections", "Incoming TCP connections.");
-    ESTABLISHED = gauge("tcp.established", "connections", "Open TCP sockets; a connection over loopback has two.");
-    LISTEN_OVERFLOWS = counter("tcp.listen_overflows", "connections", "Connections dropped because a listen queue was full.");
-}
+/// In the order in which they are read.
+static METRICS: &[&Metric] = &[
+    &NET_RECEIVED,
+    &NET_SENT,
+    &NET_DROPS,
+    &NET_SPEED,
+    &NET_RATE_LIMIT,
+    &NET_BACKLOG,
+    &NET_DELAYED,
+    &TCP_SEGMENTS,
+    &TCP_RETRANSMITS,
+    &TCP_ACCEPTED,
+    &TCP_ESTABLISHED,
+    &TCP_LISTEN_OVERFLOWS,
+];
 
 /// A host of containers has hundreds of interfaces; those that carry the most are recorded.
 const MOST_INTERFACES: usize = 32;
@@ -147,15 +150,15 @@ impl Network {
             [self.overflows] = row(text, "TcpExt:", ["ListenOverflows"]);
         }
         let totals = [
-            (&SEGMENTS, segments),
-            (&RETRANSMITS, retransmits),
-            (&ACCEPTED, accepted),
-            (&LISTEN_OVERFLOWS, self.overflows),
+            (&TCP_SEGMENTS, segments),
+            (&TCP_RETRANSMITS, retransmits),
+            (&TCP_ACCEPTED, accepted),
+            (&TCP_LISTEN_OVERFLOWS, self.overflows),
         ];
         for (metric, total) in totals {
             total.inspect(|total| tick.out.total(metric, "", *total));
         }
-        established.inspect(|count| tick.out.value(&ESTABLISHED, "", *count));
+        established.inspect(|count| tick.out.value(&TCP_ESTABLISHED, "", *count));
         Ok(())
     }
 
@@ -172,17 +175,17 @@ impl Network {
         for queue in &mut self.queues {
             let delayed = std::mem::take(&mut queue.delayed);
             if is_recorded(&queue.interface) {
-                tick.out.value(&BACKLOG, &queue.interface, queue.backlog_bytes);
-                tick.out.value(&DELAYED, &queue.interface, delayed);
+                tick.out.value(&NET_BACKLOG, &queue.interface, queue.backlog_bytes);
+                tick.out.value(&NET_DELAYED, &queue.interface, delayed);
                 if let Some(bytes) = queue.bytes_per_second {
-                    tick.out.value(&RATE_LIMIT, &queue.interface, bytes.saturating_mul(8));
+                    tick.out.value(&NET_RATE_LIMIT, &queue.interface, bytes.saturating_mul(8));
                 }
             }
         }
         self.speeds.read(tick, |tick| {
             for name in self.interfaces.keys().filter(|name| is_recorded(name)) {
                 if let Some(megabits) = links.speed(name) {
-                    tick.out.value(&SPEED, name, megabits * 1_000_000);
+                    tick.out.value(&NET_SPEED, name, megabits * 1_000_000);
                 }
             }
             Ok(())
@@ -195,7 +198,7 @@ impl Source for Network {
         self.read_interfaces(tick)?;
         self.read_tcp(tick)?;
         if let Err(reason) = self.read_links(tick) {
-            tick.out.readings.missing(&BACKLOG, "", reason);
+            tick.out.readings.missing(&NET_BACKLOG, "", reason);
         }
         Ok(())
     }

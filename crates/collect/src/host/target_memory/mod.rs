@@ -5,26 +5,14 @@ mod probe;
 
 use super::files::{self, Buffer, KernelFile, Root, lookup};
 use super::huge_pages::{self, size_name};
-use super::memory::HOST_THP;
-use super::source::{Held, Outcome, Remembered, Source, Tick, metrics};
+use super::source::{Held, Outcome, Remembered, Source, Tick};
 use super::target::NOT_OURS;
 use hostprof_recording::Value;
+use hostprof_recording::metrics::*;
 use maps::Mapping;
 use probe::Prober;
 use std::collections::{BTreeMap, HashSet};
 use std::os::unix::fs::MetadataExt;
-
-metrics! {
-    ANONYMOUS = gauge("target.memory_anonymous", "KiB", "Resident private memory, summed over its processes.");
-    FILES = gauge("target.memory_files", "KiB", "Resident mapped files, in the process that has the most.");
-    PAGE_TABLES = gauge("target.page_tables", "KiB", "Page tables, summed over its processes.");
-    SWAPPED = gauge("target.swapped", "KiB", "Private memory that is in swap.");
-    SHARED = gauge("target.memory_shared", "KiB", "Resident shared memory, counted once for all of its processes.");
-    SURVEYED = gauge("target.memory_surveyed", "KiB", "Resident private memory at the time when its huge pages were counted.");
-    ANONYMOUS_THP = gauge("target.thp_anonymous", "KiB", "Private memory in PMD-sized transparent huge pages.");
-    SHARED_THP = gauge("target.thp_shared", "KiB", "Shared memory in PMD-sized transparent huge pages.");
-    HUGETLB = gauge("target.hugetlb", "KiB", "Memory in hugetlb pages, by page size, counted once.");
-}
 
 /// Of a server with a process for each client, this many are probed and stand for the rest.
 const PROBED_PROCESSES: usize = 8;
@@ -64,10 +52,10 @@ impl Source for Sizes {
     fn read(&mut self, tick: &mut Tick) -> Outcome {
         self.0.read(tick, |tick| {
             let all = residents(tick);
-            tick.out.value(&ANONYMOUS, "", all.iter().map(|it| it.anonymous).sum());
-            tick.out.value(&FILES, "", all.iter().map(|it| it.files).max().unwrap_or(0));
-            tick.out.value(&PAGE_TABLES, "", all.iter().map(|it| it.page_tables).sum());
-            tick.out.value(&SWAPPED, "", all.iter().map(|it| it.swapped).sum());
+            tick.out.value(&TARGET_MEMORY_ANONYMOUS, "", all.iter().map(|it| it.anonymous).sum());
+            tick.out.value(&TARGET_MEMORY_FILES, "", all.iter().map(|it| it.files).max().unwrap_or(0));
+            tick.out.value(&TARGET_PAGE_TABLES, "", all.iter().map(|it| it.page_tables).sum());
+            tick.out.value(&TARGET_SWAPPED, "", all.iter().map(|it| it.swapped).sum());
             Ok(())
         })
     }
@@ -99,7 +87,7 @@ impl Source for Coverage {
             let private: u64 = all.iter().map(|it| it.anonymous).sum();
             let (shared, hugetlb) =
                 all.iter().fold((0, 0), |sum, it| (sum.0 + it.shared, sum.1 + it.hugetlb));
-            let sign = (tick.out.readings.get(&HOST_THP.name, "").cloned(), all.len(), shared, hugetlb);
+            let sign = (tick.out.readings.get(&THP_HOST.name, "").cloned(), all.len(), shared, hugetlb);
             let Pages { anonymous_thp, shared, hugetlb } = self.pages.unless_changed(sign, || {
                 self.round += 1;
                 let survey = Survey {
@@ -114,18 +102,18 @@ impl Source for Coverage {
                 }
             });
             // A target that is growing has more by the end of the count than at its start.
-            tick.out.value(&SURVEYED, "", private.max(anonymous_thp.unwrap_or(0)));
-            tick.out.value(&SHARED, "", shared.resident);
+            tick.out.value(&TARGET_MEMORY_SURVEYED, "", private.max(anonymous_thp.unwrap_or(0)));
+            tick.out.value(&TARGET_MEMORY_SHARED, "", shared.resident);
             for (page_kib, kib) in hugetlb {
-                tick.out.value(&HUGETLB, &page_kib.map_or("unknown size".into(), size_name), *kib);
+                tick.out.value(&TARGET_HUGETLB, &page_kib.map_or("unknown size".into(), size_name), *kib);
             }
             match anonymous_thp.and_then(|anonymous| Ok((anonymous, shared.huge?))) {
                 Ok((anonymous, shared)) => {
-                    tick.out.value(&ANONYMOUS_THP, "", anonymous);
-                    tick.out.value(&SHARED_THP, "", shared);
+                    tick.out.value(&TARGET_THP_ANONYMOUS, "", anonymous);
+                    tick.out.value(&TARGET_THP_SHARED, "", shared);
                     Ok(())
                 }
-                Err(reason) => tick.out.unavailable(&[&ANONYMOUS_THP, &SHARED_THP], reason),
+                Err(reason) => tick.out.unavailable(&[&TARGET_THP_ANONYMOUS, &TARGET_THP_SHARED], reason),
             }
         })
     }
