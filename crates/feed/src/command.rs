@@ -1,6 +1,7 @@
 //! What a benchmark's command line says that its output does not, or says only at its end.
 
 use crate::scan::plain_name;
+use hostprof_known::tools::{TOOLS, Tool};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -14,26 +15,13 @@ pub struct Hints {
     pub asks_for_reports: bool,
 }
 
-const PROGRAMS: [(&str, &str); 10] = [
-    ("sysbench", "sysbench"),
-    ("pgbench", "pgbench"),
-    ("ycsb", "YCSB"),
-    ("go-ycsb", "go-ycsb"),
-    ("hammerdbcli", "HammerDB"),
-    ("benchbase", "BenchBase"),
-    ("db_bench", "db_bench"),
-    ("memtier_benchmark", "memtier_benchmark"),
-    ("redis-benchmark", "redis-benchmark"),
-    ("valkey-benchmark", "redis-benchmark"),
-];
-
 fn stem(path: &str) -> &str {
     Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
 }
 
-fn tool_of(word: &str) -> Option<&'static str> {
-    let script = word.ends_with("tpcc.lua").then_some("sysbench");
-    script.or(PROGRAMS.iter().find(|(program, _)| stem(word) == *program).map(|(_, tool)| *tool))
+fn tool_of(word: &str) -> Option<&'static Tool> {
+    let mut parsed = TOOLS.iter().copied().filter(|tool| !tool.advice.is_empty());
+    parsed.find(|tool| tool.program.is_named(word) || tool.program.is_named(stem(word)))
 }
 
 pub fn is_benchmark(word: &str) -> bool {
@@ -49,9 +37,9 @@ impl Hints {
             return Self::default();
         };
         let words = &command[start..];
-        let mut hints = Self { tool: Some(tool), ..Self::default() };
+        let mut hints = Self { tool: Some(tool.name), ..Self::default() };
         let clients = |default| option(words, &["--client=", "-c"]).map_or(Some(default), |n| n.parse().ok());
-        match tool {
+        match tool.name {
             "sysbench" => hints.labels.extend(sysbench_test(words).map(|test| ("test".into(), test.into()))),
             "pgbench" => hints.clients = clients(1),
             "redis-benchmark" => {
@@ -61,13 +49,7 @@ impl Hints {
             }
             _ => {}
         }
-        let (rate, reports): (&[&str], &[&str]) = match tool {
-            "pgbench" => (&["--rate=", "--rate", "-R"], &["--progress=", "-P"]),
-            "memtier_benchmark" => (&["--rate-limiting=", "--rate-limiting"], &[]),
-            "redis-benchmark" => (&["--rps"], &[]),
-            "db_bench" => (&[], &["--stats_interval_seconds=", "--stats_interval="]),
-            _ => (&[], &[]),
-        };
+        let (rate, reports) = (tool.rate_options, tool.report_options);
         let amount = |names| option(words, names)?.parse::<f64>().ok().filter(|amount| *amount > 0.0);
         hints.labels.extend(amount(rate).map(|rate| ("rate".into(), rate.to_string())));
         (hints.fixed_rate, hints.asks_for_reports) = (amount(rate).is_some(), amount(reports).is_some());

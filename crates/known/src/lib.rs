@@ -11,6 +11,7 @@
 pub mod databases;
 pub mod harmless;
 mod program;
+pub mod rules;
 pub mod tools;
 mod wrappers;
 

@@ -3,6 +3,7 @@
 use crate::address::{Address, Tls};
 use crate::{Reading, Server, TIMEOUT, passwords, settings};
 use anyhow::Context;
+use hostprof_known::databases::{Protocol, mysql::PROTOCOL};
 use mysql::prelude::Queryable;
 use mysql::{Conn, DriverError, OptsBuilder, SslOpts};
 use std::collections::BTreeMap;
@@ -75,17 +76,19 @@ impl MySql {
 
 impl Server for MySql {
     fn read(&mut self) -> anyhow::Result<Reading> {
-        let status =
-            self.pairs("SHOW GLOBAL STATUS WHERE Variable_name IN ('Questions', 'Com_commit', 'Uptime')")?;
+        let Protocol { work, commits, uptime_s, .. } = PROTOCOL;
+        let status = self.pairs(&format!(
+            "SHOW GLOBAL STATUS WHERE Variable_name IN ('{work}', '{commits}', '{uptime_s}')"
+        ))?;
         let counter = |name: &str| {
             status
                 .get(name)
                 .and_then(|value| value.parse::<f64>().ok())
                 .with_context(|| format!("the server has no counter {name}"))
         };
-        let queries = counter("Questions")? - self.own_queries;
-        let ops = if self.counts_transactions { counter("Com_commit")? } else { queries };
-        Ok(Reading { ops, queries: Some(queries), errors: None, uptime_s: counter("Uptime")? })
+        let queries = counter(work)? - self.own_queries;
+        let ops = if self.counts_transactions { counter(commits)? } else { queries };
+        Ok(Reading { ops, queries: Some(queries), errors: None, uptime_s: counter(uptime_s)? })
     }
 
     fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>> {

@@ -3,6 +3,7 @@
 use crate::address::{Address, Tls};
 use crate::{Reading, Server, TIMEOUT, passwords, settings, tls};
 use anyhow::Context;
+use hostprof_known::databases::{Protocol, postgres::PROTOCOL};
 use postgres::config::SslMode;
 use postgres::error::SqlState;
 use postgres::{Client, NoTls, SimpleQueryMessage, SimpleQueryRow};
@@ -96,11 +97,9 @@ impl Postgres {
 
 impl Server for Postgres {
     fn read(&mut self) -> anyhow::Result<Reading> {
-        let rows = self.rows(&format!(
-            "SELECT sum(pg_stat_get_db_xact_commit(oid)), sum(pg_stat_get_db_xact_rollback(oid)), \
-             extract(epoch FROM now() - pg_postmaster_start_time()){} FROM pg_database",
-            self.publish
-        ))?;
+        let Protocol { work, errors, uptime_s, .. } = PROTOCOL;
+        let rows =
+            self.rows(&format!("SELECT {work}, {errors}, {uptime_s}{} FROM pg_database", self.publish))?;
         let figure = |column| {
             rows.first()
                 .and_then(|row| row.get(column)?.parse::<f64>().ok())

@@ -3,6 +3,7 @@
 use crate::address::{Address, Tls};
 use crate::{Reading, Server, TIMEOUT, settings};
 use anyhow::Context;
+use hostprof_known::databases::redis::PROTOCOL;
 use redis::{
     Client, Connection, ConnectionAddr, InfoDict, IntoConnectionInfo, RedisConnectionInfo, TlsCertificates,
 };
@@ -64,14 +65,13 @@ impl Redis {
 
 impl Server for Redis {
     fn read(&mut self) -> anyhow::Result<Reading> {
-        let uptime_s = self.info("server")?.get("uptime_in_seconds").context("the server gives no uptime")?;
+        let uptime_s = self.info("server")?.get(PROTOCOL.uptime_s).context("the server gives no uptime")?;
         let stats = self.info("stats")?;
-        let commands: f64 =
-            stats.get("total_commands_processed").context("the server does not count commands")?;
+        let commands: f64 = stats.get(PROTOCOL.work).context("the server does not count commands")?;
         Ok(Reading {
             ops: commands - self.own_commands,
             queries: None,
-            errors: stats.get("total_error_replies"),
+            errors: stats.get(PROTOCOL.errors),
             uptime_s,
         })
     }

@@ -1,29 +1,16 @@
 //! Which of a server's settings are worth keeping, and safe to.
 
-use hostprof_known::harmless;
+use hostprof_known::{databases, harmless};
 use std::collections::BTreeMap;
-
-/// Parts of the names of settings that differ between any two servers or any two moments.
-const NOISE: [&str; 12] = [
-    "gtid_binlog",
-    "gtid_current",
-    "gtid_executed",
-    "gtid_purged",
-    "gtid_slave_pos",
-    "hostname",
-    "server_uid",
-    "server_uuid",
-    "wsrep_node",
-    "wsrep_start_position",
-    "log_basename",
-    "timestamp",
-];
 
 pub fn keep(settings: impl IntoIterator<Item = (String, String)>) -> BTreeMap<String, String> {
     let kept = settings.into_iter().flat_map(split_switches).filter_map(|(name, value)| {
         let value = harmless::variable(&name, &value);
-        let is_noise =
-            NOISE.iter().any(|noise| name.contains(noise)) || name == "port" || value.contains('/');
+        let is_noise = databases::all_words(|database| database.volatile_variables)
+            .chain(["hostname"])
+            .any(|noise| name.contains(noise))
+            || name == "port"
+            || value.contains('/');
         (!is_noise).then_some((name, value))
     });
     kept.collect()

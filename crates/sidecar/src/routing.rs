@@ -1,38 +1,21 @@
 //! Which of several servers a feed is about.
 
+use hostprof_known::databases::DATABASES;
+use hostprof_known::tools::TOOLS;
 use hostprof_recording::Feed;
-
-/// Programs by the start of their names, and the protocol that each speaks.
-const PROTOCOLS: [(&str, &str); 12] = [
-    ("mysql", "mysql"),
-    ("mariadb", "mysql"),
-    ("tidb", "mysql"),
-    ("postgres", "postgres"),
-    ("postmaster", "postgres"),
-    ("cockroach", "postgres"),
-    ("yb-", "postgres"),
-    ("redis", "redis"),
-    ("valkey", "redis"),
-    ("keydb", "redis"),
-    ("dragonfly", "redis"),
-    ("memcached", "memcache"),
-];
 
 /// A server's name, and whether the feed is known to be about it or known not to be.
 pub type Candidate<'a> = (&'a str, Option<bool>);
 
 /// The server that the feed names with the label `server`, or else those that it may be driving.
 pub fn servers_of<'a>(feed: &Feed, servers: &[Candidate<'a>]) -> Vec<&'a str> {
-    let protocols: &[&str] = match feed.tool.as_str() {
-        "sysbench" | "HammerDB" | "BenchBase" => &["mysql", "postgres"],
-        "pgbench" => &["postgres"],
-        "redis-benchmark" => &["redis"],
-        "memtier_benchmark" => &["redis", "memcache"],
-        tool => &[tool.trim_start_matches("poll ")],
+    let protocols = match TOOLS.iter().find(|tool| tool.name == feed.tool) {
+        Some(tool) => tool.speaks.iter().map(|protocol| protocol.name).collect(),
+        None => vec![feed.tool.trim_start_matches("poll ")],
     };
     match servers.iter().find(|(name, _)| feed.labels.get("server").is_some_and(|named| named == name)) {
         Some((named, _)) => vec![named],
-        None => likeliest(protocols, servers),
+        None => likeliest(&protocols, servers),
     }
 }
 
@@ -40,9 +23,10 @@ pub fn servers_of<'a>(feed: &Feed, servers: &[Candidate<'a>]) -> Vec<&'a str> {
 /// possible ones.
 pub fn likeliest<'a>(protocols: &[&str], servers: &[Candidate<'a>]) -> Vec<&'a str> {
     let speaks = |server: &str| {
-        PROTOCOLS
-            .iter()
-            .any(|(program, protocol)| server.starts_with(program) && protocols.contains(protocol))
+        let speakers =
+            DATABASES.iter().filter(|it| it.protocol.is_some_and(|it| protocols.contains(&it.name)));
+        // A second server of one program has a number after its name.
+        speakers.flat_map(|database| database.server.names.split(' ')).any(|name| server.starts_with(name))
     };
     let possible = servers.iter().filter(|(_, is_about)| *is_about != Some(false));
     let rank = |(name, is_about): &Candidate| (is_about.is_some(), is_about.is_some() || speaks(name));

@@ -2,61 +2,37 @@
 
 use super::{SettingChange, Span};
 use crate::causes::Cause;
+use hostprof_known::databases::{self, DATABASES, Resource};
 use hostprof_recording::Recording;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Parts of the names of settings that are known to bear on each cause, the strongest first.
+/// As [`databases::Database::tuning`], for the host's settings and those that many databases have.
 #[rustfmt::skip]
-const BEARING: &[(Cause, &[&str])] = &[
-    (Cause::Fsync, &[
-        "flush_log_at_trx_commit", "sync_binlog", "synchronous_commit", "fsync", "wal_sync_method", "flush_method",
-        "log_file_buffering", "doublewrite", "commit_delay", "log_bin", "appendonly", "journal", "option.sync",
-        "option._sync", "write_cache", "mount_options", "filesystem", "storage.log.",
-    ]),
-    (Cause::Throttled, &["cgroup.cpu_quota"]),
-    (Cause::Disk, &[
-        "buffer_pool_size", "shared_buffers", "cache_size", "cachesize", "cgroup.io_max", "cgroup.memory_", "io_capacity",
-        "flush_method", "log_file_size", "redo_log_capacity", "max_wal_size", "checkpoint", "direct", "storage.",
-        "vm.dirty_", "memory.total",
-    ]),
-    (Cause::Allocator, &["target.allocator", "MALLOC", "LD_PRELOAD", "GLIBC_TUNABLES"]),
-    (Cause::Memory, &[
-        "thp.", "thp_allowed", "hugetlb.", "huge_pages", "large_pages", "cgroup.memory_", "memory.", "numa", "swappiness",
-        "zone_reclaim", "compaction_proactiveness", "watermark", "min_free_kbytes", "target.allocator", "MALLOC",
-    ]),
-    (Cause::Lock, &[
-        "isolation", "thread_handling", "thread_pool", "thread_concurrency", "spin", "_instances", "query_cache",
-        "adaptive_hash", "table_open_cache", "target.build_id",
-    ]),
-    (Cause::Cpu, &[
-        "target.build_id", "target.binary", "kernel.release", "kernel.boot.", "cpu.", "cpu_affinity", "clocksource",
-        "thp.enabled", "thp_allowed", "target.allocator", "performance_schema", "general_log", "query_cache", "ssl", "jit",
-        "kernel.sched_", "target.seccomp",
-    ]),
-    (Cause::Network, &["sysctl.net."]),
-    (Cause::Neighbour, &["cpu_affinity", "target.nice", "cpu.online", "isolcpus"]),
-    (Cause::Steal, &["host."]),
+const BEARING: &[(Cause, usize, &str)] = &[
+    (Cause::Fsync, 3, "fsync"),
+    (Cause::Fsync, 14, "write_cache mount_options filesystem storage.log."),
+    (Cause::Throttled, 0, "cgroup.cpu_quota"),
+    (Cause::Disk, 2, "cache_size"),
+    (Cause::Disk, 4, "cgroup.io_max cgroup.memory_"),
+    (Cause::Disk, 11, "checkpoint direct storage. vm.dirty_ memory.total"),
+    (Cause::Allocator, 0, "target.allocator MALLOC LD_PRELOAD GLIBC_TUNABLES"),
+    (Cause::Memory, 0, "thp. thp_allowed hugetlb."),
+    (Cause::Memory, 5, "cgroup.memory_ memory. numa swappiness zone_reclaim compaction_proactiveness"),
+    (Cause::Memory, 11, "watermark min_free_kbytes target.allocator MALLOC"),
+    (Cause::Lock, 0, "isolation"),
+    (Cause::Lock, 4, "spin"),
+    (Cause::Lock, 9, "target.build_id"),
+    (Cause::Cpu, 0, "target.build_id target.binary kernel.release kernel.boot. cpu. cpu_affinity clocksource"),
+    (Cause::Cpu, 7, "thp.enabled thp_allowed target.allocator"),
+    (Cause::Cpu, 13, "ssl"),
+    (Cause::Cpu, 15, "kernel.sched_ target.seccomp"),
+    (Cause::Network, 0, "sysctl.net."),
+    (Cause::Neighbour, 0, "cpu_affinity target.nice cpu.online isolcpus"),
+    (Cause::Steal, 0, "host."),
 ];
 
-/// The last words of options that differ from one server to the next and tune nothing.
-const NOISE: &[&str] = &[
-    "pid_file",
-    "pidfile",
-    "pidfilepath",
-    "socket",
-    "unixsocket",
-    "unix_socket_directories",
-    "port",
-    "log_error",
-    "logfile",
-    "logpath",
-    "tmpdir",
-    "server_id",
-    "server_uuid",
-    "hostname",
-    "-p",
-    "-k",
-];
+/// As [`databases::Database::identifying_options`], for any server.
+const NOISE: [&str; 4] = ["socket", "port", "tmpdir", "hostname"];
 
 const EVENT: &str = "perf.event.";
 
@@ -121,16 +97,44 @@ fn shows_unset(side: &BTreeMap<String, String>, name: &str) -> bool {
 
 fn is_noise(name: &str) -> bool {
     let option = name.strip_prefix("target.option.");
-    name.starts_with(EVENT) || option.is_some_and(|option| NOISE.contains(&option))
+    name.starts_with(EVENT)
+        || option.is_some_and(|option| {
+            databases::all_words(|database| database.identifying_options)
+                .chain(NOISE)
+                .any(|noise| noise == option)
+        })
 }
 
 /// Lower for a setting that is more likely to matter. None for one that bears on no cause.
 fn rank(name: &str) -> Option<usize> {
-    BEARING.iter().filter_map(|(_, parts)| parts.iter().position(|part| name.contains(part))).min()
+    bearings(name).map(|(_, rank)| rank).min()
 }
 
 pub(super) fn bears_on(name: &str, cause: Cause) -> bool {
-    BEARING.iter().any(|(listed, parts)| *listed == cause && parts.iter().any(|part| name.contains(part)))
+    bearings(name).any(|(listed, _)| listed == cause)
+}
+
+/// Each cause that a setting bears on, with its rank.
+fn bearings(name: &str) -> impl Iterator<Item = (Cause, usize)> {
+    let of_databases =
+        DATABASES.iter().flat_map(|database| database.tuning).map(|&(resource, rank, parts)| {
+            let cause = match resource {
+                Resource::Cpu => Cause::Cpu,
+                Resource::Disk => Cause::Disk,
+                Resource::Fsync => Cause::Fsync,
+                Resource::Lock => Cause::Lock,
+                Resource::Memory => Cause::Memory,
+            };
+            (cause, rank, parts)
+        });
+    of_databases.chain(BEARING.iter().copied()).filter_map(move |(cause, rank, parts)| {
+        Some((cause, rank + parts.split(' ').position(|part| name.contains(part))?))
+    })
+}
+
+/// Whether a setting says if a commit waits for the disk.
+pub(crate) fn is_of_durability(name: &str) -> bool {
+    databases::all_words(|database| database.durability).chain(["fsync"]).any(|part| name.contains(part))
 }
 
 /// A counter that the two sides read from different hardware events.

@@ -158,16 +158,6 @@ pub fn like_for_like(before: &[Span], after: &[Span]) -> Vec<String> {
     warnings
 }
 
-/// Parts of the names of the settings that say whether a commit waits for the disk.
-const DURABILITY: [&str; 6] = [
-    "flush_log_at_trx_commit",
-    "sync_binlog",
-    "sync_relay_log",
-    "synchronous_commit",
-    "fsync",
-    "option.sync",
-];
-
 fn durability(sides: &[Side; 2], before: &[Span], after: &[Span]) -> Option<(&'static str, &'static str)> {
     let syncs = |side: &Side| {
         let each = side.runs.iter().map(|run| Threads::new(run.span.recording).commit_syncs(&run.span.ticks));
@@ -179,7 +169,7 @@ fn durability(sides: &[Side; 2], before: &[Span], after: &[Span]) -> Option<(&'s
     }
     // A disk's flushes may be a checkpoint's or another process's, so they need a setting to bear them out.
     let changes = settings::settings_diff(before, after);
-    changes.iter().find(|change| DURABILITY.iter().any(|part| change.name.contains(part)))?;
+    changes.iter().find(|change| settings::is_of_durability(&change.name))?;
     one_sided(sides, rates(sides, figure!("target.disk_flushes").formula)?, 0.0)
 }
 

@@ -3,30 +3,14 @@
 use super::Blame;
 use super::tally::Tally;
 use crate::causes::Cause;
+use hostprof_known::tools;
 use hostprof_recording::{Recording, Rival, Ticks};
 use std::collections::BTreeMap;
 
-/// Load generators by the names that the kernel knows them by, for those that hostprof did not start.
-const CLIENTS: [&str; 12] = [
-    "sysbench",
-    "pgbench",
-    "redis-benchmark",
-    "valkey-benchmar",
-    "memtier_benchma",
-    "go-ycsb",
-    "hammerdbcli",
-    "mysqlslap",
-    "mariadb-slap",
-    "tpcc_start",
-    "wrk",
-    "hostprof-feed",
-];
-/// Those of them in which one thread drives many connections.
-const MULTIPLEXING: [&str; 5] = ["pgbench", "redis-benchmark", "valkey-benchmar", "memtier_benchma", "wrk"];
 const MEMORY_DAEMONS: [&str; 4] = ["khugepaged", "kcompactd", "kswapd", "ksmd"];
 
 pub fn multiplexes(client: &str) -> bool {
-    MULTIPLEXING.contains(&client)
+    tools::client_named(client).is_some_and(|tool| tool.multiplexes)
 }
 
 /// Splits one second of the target's run-queue time, largest part first.
@@ -69,7 +53,9 @@ fn split(recording: &Recording, rivals: &BTreeMap<usize, f64>, mut throttled: f6
             // Mostly the target's own I/O and packets.
             Rival::Kernel(_) => add(Cause::Cpu, None, seconds),
             Rival::Client(name) => add(Cause::Client, Some(name), seconds),
-            Rival::Process(name) if CLIENTS.contains(&&**name) => add(Cause::Client, Some(name), seconds),
+            Rival::Process(name) if name == "hostprof-feed" || tools::client_named(name).is_some() => {
+                add(Cause::Client, Some(name), seconds)
+            }
             Rival::Process(name) => add(Cause::Neighbour, Some(name), seconds),
         }
     }

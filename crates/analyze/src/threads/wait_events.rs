@@ -1,36 +1,18 @@
-//! The class of each of PostgreSQL's wait events.
+//! The class of a server's own wait events.
 
 use super::Class;
-
-/// The events of a parallel query. Its workers account for the time in which they are waited for.
-const PARALLEL: [&str; 5] = ["executegather", "parallel", "hash", "messagequeue", "bgworker"];
+use hostprof_known::databases::{WaitClass, postgres};
 
 /// `in_backend` says that the process serves a client. None for a type of event that we do not know.
 pub fn class_of(event: &str, in_backend: bool) -> Option<Class> {
-    // PostgreSQL 17 changed the capitals of many names.
-    let event = event.to_ascii_lowercase();
-    // A background process that waits for others has nothing else to do.
-    let if_in_backend = |class| if in_backend { class } else { Class::Idle };
-    Some(match event.split_once(':').unwrap_or((&event, "")) {
-        ("io", name) if name.contains("sync") || name == "relationmapreplace" => Class::Fsync,
-        ("io", "dsmallocate" | "dsmfillzerowrite") => Class::Memory,
-        // Whoever holds AioUringCompletion is waiting for the very I/O that the others want.
-        ("io", _) | ("ipc", "bufferio") | ("lwlock", "aiouringcompletion") => Class::Disk,
-        ("lwlock" | "lock" | "bufferpin" | "buffer", _) | ("timeout", "spindelay") => Class::Lock,
-        (
-            "ipc",
-            "xactgroupupdate" | "procarraygroupupdate" | "btreepage" | "safesnapshot" | "multixactcreation",
-        ) => Class::Lock,
-        ("client", "clientwrite") | ("ipc", "syncrep" | "appendready") => Class::Network,
-        ("client", "libpqwalreceiverconnect" | "libpqwalreceiverreceive" | "waitforstandbyconfirmation") => {
-            if_in_backend(Class::Network)
-        }
-        ("client" | "activity", _) => Class::Idle,
-        ("ipc", name) if PARALLEL.iter().any(|prefix| name.starts_with(prefix)) => Class::Idle,
-        ("ipc", _) | ("timeout", "registersyncrequest" | "vacuumtruncate") => if_in_backend(Class::Lock),
-        ("timeout", "pgsleep") => Class::Other,
-        ("timeout" | "extension" | "injectionpoint", _) => if_in_backend(Class::Other),
-        _ => return None,
+    Some(match postgres::wait_event_class(event, in_backend)? {
+        WaitClass::Disk => Class::Disk,
+        WaitClass::Fsync => Class::Fsync,
+        WaitClass::Idle => Class::Idle,
+        WaitClass::Lock => Class::Lock,
+        WaitClass::Memory => Class::Memory,
+        WaitClass::Network => Class::Network,
+        WaitClass::Other => Class::Other,
     })
 }
 

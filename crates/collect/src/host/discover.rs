@@ -2,29 +2,8 @@
 
 use super::files::{self, Root};
 use super::process::{Stat, numbered};
+use hostprof_known::databases;
 use std::collections::BTreeMap;
-
-const SERVERS: &[&str] = &[
-    "mysqld",
-    "mysqld-debug",
-    "mariadbd",
-    "postgres",
-    "postmaster",
-    "mongod",
-    "mongos",
-    "redis-server",
-    "valkey-server",
-    "keydb-server",
-    "dragonfly",
-    "memcached",
-    "clickhouse",
-    "clickhouse-server",
-    "cockroach",
-    "scylla",
-    "tidb-server",
-    "tikv-server",
-    "yb-tserver",
-];
 
 /// The first process of a server. Its children belong to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +13,7 @@ pub struct Server {
 }
 
 pub fn running_servers() -> Vec<Server> {
-    first_processes(|_, name| SERVERS.contains(&name))
+    first_processes(|_, name| databases::served_by(name).is_some())
 }
 
 /// The processes that run the program `wanted`, less those whose parent runs it too.
@@ -63,12 +42,5 @@ pub fn program_name(root: &Root, pid: u32) -> Option<String> {
     let Ok(path) = std::fs::read_link(root.process(pid, "exe")) else {
         return files::text(root.process(pid, "comm"));
     };
-    let name = path.file_name()?.to_string_lossy();
-    let name = name.trim_end_matches(" (deleted)");
-    // Debian installs redis-server as a link to redis-check-rdb.
-    Some(name.strip_suffix("-check-rdb").map_or_else(|| name.to_owned(), |family| format!("{family}-server")))
-}
-
-pub fn is_server(root: &Root, pid: u32) -> bool {
-    program_name(root, pid).is_some_and(|name| SERVERS.contains(&&*name))
+    Some(databases::server_name(path.file_name()?.to_string_lossy().trim_end_matches(" (deleted)")))
 }

@@ -6,6 +6,7 @@ use super::mounts::{self, Mount};
 use super::process::numbered;
 use super::source::in_turn;
 use super::tree::Tree;
+use hostprof_known::databases;
 use hostprof_recording::Device;
 use nix::sys::stat::{major, minor};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -43,16 +44,15 @@ impl Storage {
         }
         self.surveys += 1;
         if let Some(pid) = target.main()
-            && discover::is_server(root, pid)
+            && let Some(database) =
+                discover::program_name(root, pid).and_then(|name| databases::served_by(&name))
+            && database.works_in_data
             && std::fs::read_link(root.process(pid, "cwd")).is_ok_and(|directory| directory != Path::new("/"))
         {
             // Servers that work in their data directory may have no file open yet.
-            let is_there = |name| root.process(pid, "cwd").join(name).exists();
-            if is_there("pg_wal")
-                || discover::program_name(root, pid).is_some_and(|name| name.ends_with("-server"))
-            {
-                self.consider(root, pid, &root.process(pid, "cwd"), Some("data"));
-                self.consider(root, pid, &root.process(pid, "cwd/pg_wal"), Some("log"));
+            self.consider(root, pid, &root.process(pid, "cwd"), Some("data"));
+            if let Some(log) = database.log_directory {
+                self.consider(root, pid, &root.process(pid, "cwd").join(log), Some("log"));
             }
         }
         self.devices.values().filter(|device| before.get(&device.name) != Some(device)).cloned().collect()
@@ -137,18 +137,6 @@ fn insert_sorted(list: &mut Vec<String>, item: &str) {
 
 /// `log` for what a commit waits for, `data` for the rest, None for messages and the like.
 fn role_of(path: &Path) -> Option<&'static str> {
-    const LOG_PARTS: &[&str] = &[
-        "ib_logfile",
-        "#ib_redo",
-        "/pg_wal/",
-        "/pg_xlog/",
-        "binlog.",
-        "-bin.",
-        "WiredTigerLog",
-        ".aof",
-        "-wal",
-        "-journal",
-    ];
     const NOT_DATA: &[&str] =
         &["/proc/", "/sys/", "/run/", "/dev/shm/", "/memfd:", "/usr/", "/etc/", "/var/log/"];
     let path = path.to_string_lossy();
@@ -158,7 +146,8 @@ fn role_of(path: &Path) -> Option<&'static str> {
     let is_message = [".log", ".err", ".pid", ".lock"].iter().any(|ending| name.ends_with(ending));
     let is_elsewhere =
         NOT_DATA.iter().any(|start| path.starts_with(start)) && !path.starts_with("/usr/local/");
-    if is_numbered_log || LOG_PARTS.iter().any(|part| path.contains(part)) {
+    if is_numbered_log || databases::all_words(|database| database.log_files).any(|part| path.contains(part))
+    {
         Some("log")
     } else {
         (!is_message && !is_elsewhere && !name.ends_with(" (deleted)")).then_some("data")

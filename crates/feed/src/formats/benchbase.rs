@@ -3,6 +3,7 @@
 use super::Format;
 use crate::runs::{Out, Runs};
 use crate::scan::{after, before, leading_localized, log_stamp, past, plain_name};
+use hostprof_known::tools;
 use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
 
 pub struct BenchBase {
@@ -68,7 +69,7 @@ impl Format for BenchBase {
     }
 
     fn advice(&self) -> &'static str {
-        "give BenchBase --execute=true --interval-monitor 1000"
+        tools::benchbase::BENCHBASE.advice
     }
 }
 

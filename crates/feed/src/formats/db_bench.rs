@@ -3,6 +3,7 @@
 use super::Format;
 use crate::runs::{Out, Runs};
 use crate::scan::{Cursor, after, before, past, plain_name};
+use hostprof_known::tools;
 use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
 use std::collections::BTreeMap;
 
@@ -123,7 +124,7 @@ impl Format for DbBench {
     }
 
     fn advice(&self) -> &'static str {
-        "give db_bench --stats_interval_seconds=1; it reports on stderr, which a pipe or a log gets only with 2>&1"
+        tools::db_bench::DB_BENCH.advice
     }
 }
 

@@ -4,6 +4,7 @@ use super::Format;
 use super::ycsb_workload::{Workload, label_mix};
 use crate::runs::{Out, Runs};
 use crate::scan::{after, past};
+use hostprof_known::tools;
 use hostprof_recording::{FeedTotals, FeedWindow};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -87,7 +88,7 @@ impl Format for GoYcsb {
     }
 
     fn advice(&self) -> &'static str {
-        "go-ycsb ended before its first report; give it --interval 1, or more operations"
+        tools::go_ycsb::GO_YCSB.advice
     }
 }
 

@@ -4,6 +4,7 @@ use super::Format;
 use crate::Event;
 use crate::runs::{Out, Runs};
 use crate::scan::{after, before, civil_seconds, past};
+use hostprof_known::tools;
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedTotals, FeedWindow, Mark, Side};
 use jiff::civil::DateTime;
 
@@ -70,7 +71,7 @@ impl Format for HammerDb {
     }
 
     fn advice(&self) -> &'static str {
-        "start HammerDB's transaction counter with tcstart"
+        tools::hammerdb::HAMMERDB.advice
     }
 }
 

@@ -4,6 +4,7 @@
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{Cursor, after, before, past};
+use hostprof_known::tools;
 use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
 
 const CONNECTION_ERRORS: [&str; 4] =
@@ -78,7 +79,7 @@ impl Format for Memtier {
     }
 
     fn advice(&self) -> &'static str {
-        "memtier_benchmark reports on stderr, which a pipe or a log gets only with 2>&1"
+        tools::memtier::MEMTIER.advice
     }
 }
 

@@ -3,6 +3,7 @@
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{Cursor, after, before, past, plain_name};
+use hostprof_known::tools;
 use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
 
 /// What `transaction type` says for anything but one script of the user's.
@@ -87,7 +88,7 @@ impl Format for Pgbench {
     fn advice(&self) -> &'static str {
         match self.initialises {
             true => "pgbench -i only creates the tables; give the output of a run",
-            false => "give pgbench -P 1; it reports on stderr, which a pipe or a log gets only with 2>&1",
+            false => tools::pgbench::PGBENCH.advice,
         }
     }
 }

@@ -4,6 +4,7 @@
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{after, before, leading};
+use hostprof_known::tools;
 use hostprof_recording::{Failure, FeedTotals, FeedWindow};
 
 const INTERVAL_S: f64 = 0.25;
@@ -95,7 +96,7 @@ impl Format for RedisBenchmark {
     }
 
     fn advice(&self) -> &'static str {
-        "redis-benchmark reports intervals from version 6.2, and not with --csv"
+        tools::redis_benchmark::REDIS_BENCHMARK.advice
     }
 }
 

@@ -1,10 +1,10 @@
 //! MariaDB, where it differs from MySQL.
 
-use super::{Database, mysql};
+use super::database::Database;
+use super::mysql;
 use crate::Program;
 
 pub static MARIADB: Database = Database {
-    name: "MariaDB",
     server: Program {
         names: "mariadbd",
         numbers: "aria_* wsrep_* gtid_domain_id deadlock_* join_cache_level innodb_force_primary_key",
@@ -20,4 +20,23 @@ pub static MARIADB: Database = Database {
     },
     clients: &[Program { names: "mariadb mariadb-admin mariadb-dump", ..mysql::CLIENT }],
     schemes: "mariadb",
+    protocol: Some(&mysql::PROTOCOL),
+    // `renamed`: it sends a commit's reply once another thread has flushed the log, and waits for that inline.
+    rules: "
+        request_thread: handle_one_connection do_handle_one_connection
+        pool_task: tp_callback
+        lock: lock_wait
+        idle: Thread_cache::park
+        sending: net_real_write
+        network: Repl_semi_sync_master::commit_trx
+        commit: thd_async_state::* net_real_write
+        replay: handle_rpl_parallel_thread
+        spin: srw_pause
+        lock_loop: srw_mutex_impl*::wait_and_lock ssux_lock_impl*::*_wait ssux_lock_impl*::*_spin
+            group_commit_lock::acquire
+        primitive: srw_* ssux_* sux_lock::* group_commit_lock::* binary_semaphore::*
+        renamed: net_real_write=thd_async_state::wait_for_pending_ops",
+    volatile_variables: "
+        gtid_binlog gtid_current gtid_slave_pos log_basename server_uid wsrep_node wsrep_start_position",
+    ..Database::UNKNOWN
 };

@@ -1,14 +1,17 @@
 //! One file for each database. To add one, write its file and list it in [`DATABASES`].
 
+mod database;
 mod mariadb;
 mod mongodb;
-mod mysql;
-mod postgres;
-mod redis;
+pub mod mysql;
+pub(crate) mod others;
+pub mod postgres;
+pub mod redis;
 mod rocksdb;
+mod sqlite;
 mod valkey;
 
-use crate::Program;
+pub use database::{Database, Protocol, Resource, WaitClass};
 
 pub static DATABASES: &[&Database] = &[
     &mariadb::MARIADB,
@@ -18,14 +21,26 @@ pub static DATABASES: &[&Database] = &[
     &valkey::VALKEY,
     &mongodb::MONGODB,
     &rocksdb::ROCKSDB,
+    &sqlite::SQLITE,
+    &others::TIDB,
+    &others::LIKE_POSTGRES,
+    &others::DRAGONFLY,
+    &others::MEMCACHED,
+    &others::IN_DATA_DIRECTORY,
+    &others::OTHERS,
 ];
 
-#[derive(Debug)]
-pub struct Database {
-    pub name: &'static str,
-    /// The server's program and its variables. A library has variables and no program.
-    pub server: Program,
-    pub(crate) clients: &'static [Program],
-    /// The schemes of its URLs.
-    pub(crate) schemes: &'static str,
+/// The database whose server this program is.
+pub fn served_by(program: &str) -> Option<&'static Database> {
+    DATABASES.iter().copied().find(|database| database.server.is_named(program))
+}
+
+/// The words of one field, over all databases.
+pub fn all_words(field: fn(&Database) -> &'static str) -> impl Iterator<Item = &'static str> {
+    DATABASES.iter().flat_map(move |database| field(database).split_ascii_whitespace())
+}
+
+/// The name that a server goes by, given that of its executable.
+pub fn server_name(executable: &str) -> String {
+    redis::server_name(executable).unwrap_or_else(|| executable.into())
 }

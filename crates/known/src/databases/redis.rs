@@ -1,6 +1,6 @@
 //! Redis, and what Valkey and KeyDB have in common with it.
 
-use super::Database;
+use super::database::{Database, Protocol, Resource::*};
 use crate::program::{Operands, Program};
 
 pub(super) const CLIENT: Program = Program {
@@ -30,5 +30,36 @@ pub(super) const SERVER: Program = Program {
     ..Program::UNKNOWN
 };
 
-pub static REDIS: Database =
-    Database { name: "Redis", server: SERVER, clients: &[CLIENT], schemes: "redis rediss" };
+pub static PROTOCOL: Protocol = Protocol {
+    name: "redis",
+    unit: "requests",
+    work: "total_commands_processed",
+    commits: "",
+    errors: "total_error_replies",
+    uptime_s: "uptime_in_seconds",
+};
+
+pub static REDIS: Database = Database {
+    server: SERVER,
+    clients: &[CLIENT],
+    schemes: "redis rediss",
+    protocol: Some(&PROTOCOL),
+    rules: "
+        request: processCommand processInputBuffer readQueryFromClient
+        request_thread: aeMain aeProcessEvents IOThreadMain
+        background: rdbSave rdbSaveRio rewriteAppendOnlyFile
+        parking: IOThreadMain
+        thread_function: io_thd_=IOThreadMain
+        lock_loop: handleClientsWithPending*UsingThreads
+        loop_check: getMonotonicUs* getIOPendingCount",
+    log_files: ".aof",
+    works_in_data: true,
+    tuning: &[(Fsync, 10, "appendonly")],
+    identifying_options: "pidfile unixsocket logfile",
+    ..Database::UNKNOWN
+};
+
+/// Debian installs redis-server as a link to redis-check-rdb.
+pub(super) fn server_name(executable: &str) -> Option<String> {
+    executable.strip_suffix("-check-rdb").map(|family| format!("{family}-server"))
+}

@@ -1,10 +1,10 @@
 //! Valkey, where it differs from Redis.
 
-use super::{Database, redis};
+use super::database::Database;
+use super::redis;
 use crate::Program;
 
 pub static VALKEY: Database = Database {
-    name: "Valkey",
     server: Program {
         names: "valkey-server",
         numbers: "commandlog_* rdma_*",
@@ -13,4 +13,10 @@ pub static VALKEY: Database = Database {
     },
     clients: &[Program { names: "valkey-cli", ..redis::CLIENT }],
     schemes: "valkey valkeys",
+    protocol: Some(&redis::PROTOCOL),
+    rules: "
+        lock_loop: waitForClientIO drainIOThreadsQueue
+        loop_check: IOJobQueue_* spmcDequeue* spscDequeue*",
+    works_in_data: true,
+    ..Database::UNKNOWN
 };

@@ -1,6 +1,6 @@
 //! RocksDB's db_bench. Most of its options are the library's.
 
-use super::Tool;
+use super::tool::Tool;
 use crate::Program;
 
 pub static DB_BENCH: Tool = Tool {
@@ -14,4 +14,8 @@ pub static DB_BENCH: Tool = Tool {
         has_single_dash_names: true,
         ..Program::UNKNOWN
     },
+    is_embedded: true,
+    report_options: &["--stats_interval_seconds=", "--stats_interval="],
+    advice: "give db_bench --stats_interval_seconds=1; it reports on stderr, which a pipe or a log gets only with 2>&1",
+    ..Tool::UNKNOWN
 };

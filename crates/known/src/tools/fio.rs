@@ -1,6 +1,6 @@
 //! fio.
 
-use super::Tool;
+use super::tool::Tool;
 use crate::Program;
 
 pub static FIO: Tool = Tool {
@@ -12,4 +12,6 @@ pub static FIO: Tool = Tool {
         verbs: "*.fio",
         ..Program::UNKNOWN
     },
+    is_embedded: true,
+    ..Tool::UNKNOWN
 };

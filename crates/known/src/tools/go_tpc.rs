@@ -1,6 +1,6 @@
 //! go-tpc.
 
-use super::Tool;
+use super::tool::Tool;
 use crate::Program;
 
 pub static GO_TPC: Tool = Tool {
@@ -15,4 +15,5 @@ pub static GO_TPC: Tool = Tool {
         verbs: "ch tpcc tpch check cleanup prepare run",
         ..Program::UNKNOWN
     },
+    ..Tool::UNKNOWN
 };

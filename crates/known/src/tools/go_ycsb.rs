@@ -1,6 +1,6 @@
 //! go-ycsb. Its properties are YCSB's.
 
-use super::Tool;
+use super::tool::Tool;
 use crate::Program;
 
 pub static GO_YCSB: Tool = Tool {
@@ -12,4 +12,6 @@ pub static GO_YCSB: Tool = Tool {
         verbs: "load run basic badger boltdb cassandra etcd mongodb mysql pg redis rocksdb sqlite tikv",
         ..Program::UNKNOWN
     },
+    advice: "go-ycsb ended before its first report; give it --interval 1, or more operations",
+    ..Tool::UNKNOWN
 };

@@ -1,7 +1,8 @@
 //! memtier_benchmark.
 
-use super::Tool;
+use super::tool::Tool;
 use crate::Program;
+use crate::databases::{others, redis};
 
 pub static MEMTIER: Tool = Tool {
     name: "memtier_benchmark",
@@ -18,4 +19,9 @@ pub static MEMTIER: Tool = Tool {
         secrets: "-a",
         ..Program::UNKNOWN
     },
+    speaks: &[&redis::PROTOCOL, &others::MEMCACHE],
+    multiplexes: true,
+    rate_options: &["--rate-limiting=", "--rate-limiting"],
+    advice: "memtier_benchmark reports on stderr, which a pipe or a log gets only with 2>&1",
+    ..Tool::UNKNOWN
 };

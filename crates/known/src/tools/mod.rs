@@ -1,19 +1,21 @@
 //! One file for each load tool. To add one, write its file and list it in [`TOOLS`].
 
-mod benchbase;
-mod db_bench;
-mod fio;
-mod go_tpc;
-mod go_ycsb;
-mod hammerdb;
-mod memtier;
-mod mysqlslap;
-mod pgbench;
-mod redis_benchmark;
-mod sysbench;
-mod ycsb;
+pub mod benchbase;
+pub mod db_bench;
+pub mod fio;
+pub mod go_tpc;
+pub mod go_ycsb;
+pub mod hammerdb;
+pub mod memtier;
+pub mod mysqlslap;
+mod others;
+pub mod pgbench;
+pub mod redis_benchmark;
+pub mod sysbench;
+mod tool;
+pub mod ycsb;
 
-use crate::Program;
+pub use tool::Tool;
 
 pub static TOOLS: &[&Tool] = &[
     &sysbench::SYSBENCH,
@@ -28,11 +30,12 @@ pub static TOOLS: &[&Tool] = &[
     &hammerdb::HAMMERDB,
     &benchbase::BENCHBASE,
     &fio::FIO,
+    &others::TPCC_MYSQL,
+    &others::WRK,
 ];
 
-#[derive(Debug)]
-pub struct Tool {
-    /// As a feed gives it.
-    pub name: &'static str,
-    pub program: Program,
+/// The client that runs as a process of this name, which the kernel cuts to 15 bytes.
+pub fn client_named(process: &str) -> Option<&'static Tool> {
+    let goes_by = |name: &str| name.trim_start_matches('*').bytes().take(15).eq(process.bytes());
+    TOOLS.iter().copied().find(|tool| !tool.is_embedded && tool.program.names.split(' ').any(goes_by))
 }

@@ -1,6 +1,6 @@
 //! mysqlslap and mariadb-slap.
 
-use super::Tool;
+use super::tool::Tool;
 use crate::Program;
 
 pub static MYSQLSLAP: Tool = Tool {
@@ -16,4 +16,5 @@ pub static MYSQLSLAP: Tool = Tool {
         secrets: "-q",
         ..Program::UNKNOWN
     },
+    ..Tool::UNKNOWN
 };

@@ -1,6 +1,7 @@
 //! pgbench.
 
-use super::Tool;
+use super::tool::Tool;
+use crate::databases::postgres;
 use crate::program::{Operands, Program};
 
 pub static PGBENCH: Tool = Tool {
@@ -19,4 +20,10 @@ pub static PGBENCH: Tool = Tool {
         operands: Operands::Database,
         ..Program::UNKNOWN
     },
+    speaks: &[&postgres::PROTOCOL],
+    multiplexes: true,
+    rate_options: &["--rate=", "--rate", "-R"],
+    report_options: &["--progress=", "-P"],
+    advice: "give pgbench -P 1; it reports on stderr, which a pipe or a log gets only with 2>&1",
+    ..Tool::UNKNOWN
 };

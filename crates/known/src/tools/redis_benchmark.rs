@@ -1,6 +1,7 @@
 //! redis-benchmark and valkey-benchmark.
 
-use super::Tool;
+use super::tool::Tool;
+use crate::databases::redis;
 use crate::program::{Operands, Program};
 
 pub static REDIS_BENCHMARK: Tool = Tool {
@@ -17,4 +18,9 @@ pub static REDIS_BENCHMARK: Tool = Tool {
         operands: Operands::Statement,
         ..Program::UNKNOWN
     },
+    speaks: &[&redis::PROTOCOL],
+    multiplexes: true,
+    rate_options: &["--rps"],
+    advice: "redis-benchmark reports intervals from version 6.2, and not with --csv",
+    ..Tool::UNKNOWN
 };

@@ -1,12 +1,13 @@
 //! sysbench, and the scripts that it runs, such as sysbench-tpcc.
 
-use super::Tool;
+use super::tool::Tool;
 use crate::Program;
+use crate::databases::{mysql, postgres};
 
 pub static SYSBENCH: Tool = Tool {
     name: "sysbench",
     program: Program {
-        names: "sysbench *.lua",
+        names: "sysbench *tpcc.lua",
         numbers: "
             rand_* file_* *_ranges *_selects *_updates delete_inserts report_checkpoints forced_shutdown
             mutex_locks thread_locks thread_yields",
@@ -18,4 +19,7 @@ pub static SYSBENCH: Tool = Tool {
             select_random_* *.lua",
         ..Program::UNKNOWN
     },
+    speaks: &[&mysql::PROTOCOL, &postgres::PROTOCOL],
+    advice: "give sysbench --report-interval=1",
+    ..Tool::UNKNOWN
 };

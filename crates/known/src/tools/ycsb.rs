@@ -1,6 +1,6 @@
 //! YCSB.
 
-use super::Tool;
+use super::tool::Tool;
 use crate::Program;
 
 pub static YCSB: Tool = Tool {
@@ -19,4 +19,6 @@ pub static YCSB: Tool = Tool {
         verbs: "load run basic cassandra-cql jdbc memcached mongodb mongodb-async postgrenosql redis rocksdb",
         ..Program::UNKNOWN
     },
+    advice: "give YCSB -s -p status.interval=1; it reports on stderr, which a pipe or a log gets only with 2>&1",
+    ..Tool::UNKNOWN
 };

@@ -5,6 +5,7 @@ mod summary;
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{Cursor, after, leading, past};
+use hostprof_known::tools;
 use hostprof_recording::{Failure, FeedTotals, FeedWindow};
 use summary::{Summary, in_milliseconds};
 
@@ -67,7 +68,7 @@ impl Format for Sysbench {
             true => {
                 "sysbench started no test, as with prepare and cleanup; give the output of its run command"
             }
-            false => "give sysbench --report-interval=1",
+            false => tools::sysbench::SYSBENCH.advice,
         }
     }
 }

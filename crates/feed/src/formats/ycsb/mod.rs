@@ -6,6 +6,7 @@ use super::Format;
 use super::ycsb_workload::{Workload, label_mix};
 use crate::runs::{Out, Runs};
 use crate::scan::{after, before, leading_localized, log_stamp, past, plain_name};
+use hostprof_known::tools;
 use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
 use measurements::{Brackets, Summary};
 
@@ -99,7 +100,7 @@ impl Format for Ycsb {
     }
 
     fn advice(&self) -> &'static str {
-        "give YCSB -s -p status.interval=1; it reports on stderr, which a pipe or a log gets only with 2>&1"
+        tools::ycsb::YCSB.advice
     }
 }
 
