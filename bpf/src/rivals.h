@@ -80,6 +80,7 @@ __noinline int blame_rivals(u64 now, u64 waited, bool delays_client) {
     if (!cpu)
         return 0;
     u64 start = now - waited, end = now;
+#pragma unroll
     for (int back = 0; back < EXACT_TURNS; back++) {
         if (end <= start)
             return 0;
@@ -91,9 +92,15 @@ __noinline int blame_rivals(u64 now, u64 waited, bool delays_client) {
         return 0;
     u64 oldest = turn_before(cpu, TURNS - 1)->ended, logged_from = later_of(start, oldest);
     u64 instants = MIN((now - oldest) / LOGGED_NS_PER_INSTANT + 1, MOST_INSTANTS);
+    u64 share = (end - start) / instants;
     u64 spacing = (end - logged_from) / instants, first = logged_from + mix(now, 0) % (spacing + 1);
-    for (u64 instant = 0; instant < MOST_INSTANTS && instant < instants; instant++)
-        charge_instant(first + instant * spacing, delays_client, (end - start) / instants);
+#pragma unroll
+    for (u64 instant = 0; instant < MOST_INSTANTS; instant++) {
+        OPAQUE(instants);
+        if (instant >= instants)
+            break;
+        charge_instant(first + instant * spacing, delays_client, share);
+    }
     return 0;
 }
 

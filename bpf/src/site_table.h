@@ -96,15 +96,19 @@ __noinline int credit_candidate(u64 identity, u64 now, u64 nanoseconds) {
     return 0;
 }
 
-// For time that went to a coarser site than its own.
-static __always_inline void count_pooled(struct Moment moment, const u64 *refused, u64 nanoseconds) {
-    if (LIKELY(!(refused[POOL_SUBJECTS] | refused[POOL_GROUPS])))
-        return;
-    credit_candidate(refused[POOL_SUBJECTS], moment.now, nanoseconds);
-    credit_candidate(refused[POOL_GROUPS], moment.now, nanoseconds);
-    struct Row *row = row_of(moment, SITE_POOLED);
+__noinline int credit_refusals(u64 subject, u64 group, u64 now, u64 nanoseconds) {
+    credit_candidate(subject, now, nanoseconds);
+    credit_candidate(group, now, nanoseconds);
+    struct Row *row = row_of(moment_at(now, false), SITE_POOLED);
     if (row)
         row->count += nanoseconds;
+    return 0;
+}
+
+// For time that went to a coarser site than its own.
+static __always_inline void count_pooled(struct Moment moment, const u64 *refused, u64 nanoseconds) {
+    if (UNLIKELY(refused[POOL_SUBJECTS] | refused[POOL_GROUPS]))
+        credit_refusals(refused[POOL_SUBJECTS], refused[POOL_GROUPS], moment.now, nanoseconds);
 }
 
 static __always_inline u64 pool_of(const struct Key *key) {
@@ -166,7 +170,10 @@ __noinline int find_uncached_site(struct Search *search, u64 identity) {
     return (u16)admit_site(search, hash_of(key), true) ?: key->kind;
 }
 
-static __always_inline u32 find_site(struct Search *search) {
+// Not inlined, since Linux 6.1 would verify all that follows once for each way through it.
+__noinline int find_site(struct Search *search) {
+    if (!search)
+        return KIND_OTHER;
     u64 identity = hash_of(&search->key);
     u16 *cached = element(&site_cache, identity % CACHED_SITES);
     u16 number = cached ? *cached : 0;

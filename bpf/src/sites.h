@@ -77,12 +77,28 @@ static __always_inline u32 site_of_lock(struct Search *search, struct task_struc
     return site;
 }
 
+// The first return address that differs from the site's, above the number of its frame, or 0.
+// It has no branch, since Linux 6.1 takes the loop that clang makes of one for an endless loop.
+static __always_inline u64 first_other_caller(const struct Callers *callers, const u8 *stack_top) {
+    u64 found = 0;
+#pragma unroll
+    for (int slot = CALLER_SLOTS - 1; slot >= 0; slot--) {
+        u64 word = *(u64 *)&stack_top[callers->offsets[slot] & (CALLER_BYTES - 8)];
+        // The upper bits may hold an arm64 pointer signature.
+        u64 known = callers->addresses[slot] << 16 >> 16;
+        u64 differs = mask_if_less(0, known) & mask_if_less(0, word << 16 >> 16 ^ known);
+        found ^= (found ^ (word << 16 | (slot + 1))) & differs;
+    }
+    return found;
+}
+
 // Different callers can sleep at one address and depth. Where this stack first differs from the
 // site's first, the frames below are alike, so that word is a return address too and splits the site.
 __noinline int split_by_callers(struct Search *search, u32 number, u64 sp) {
     struct Cpu *cpu = element(&cpus, 0);
     if (!search || !cpu)
         return number;
+#pragma unroll
     for (int level = 0; level < CALLER_LEVELS; level++) {
         struct Site *site = element(&sites, number);
         if (!site)
@@ -91,15 +107,7 @@ __noinline int split_by_callers(struct Search *search, u32 number, u64 sp) {
         OPAQUE(bytes);
         if (!bytes || bytes > CALLER_BYTES || bpf_probe_read_user(cpu->stack_top, bytes, (void *)sp))
             break;
-        u64 found = 0, slot;
-        for (slot = 0; slot < CALLER_SLOTS && site->callers.addresses[slot]; slot++) {
-            u64 word = *(u64 *)&cpu->stack_top[site->callers.offsets[slot] & (CALLER_BYTES - 8)];
-            // The upper bits may hold an arm64 pointer signature.
-            if ((word ^ site->callers.addresses[slot]) << 16) {
-                found = word << 16 | (slot + 1);
-                break;
-            }
-        }
+        u64 found = first_other_caller(&site->callers, cpu->stack_top);
         if (!found)
             return split_site(search, number, SPLIT_SAME_CALLERS, 0);
         u32 child = split_site(search, number, SPLIT_CALLER, found);
@@ -185,7 +193,8 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
     u64 argument = FIRST_ARGUMENT(saved), sp = saved->sp;
     key->kind = traits & KIND_MASK;
     key->ip = USER_IP(saved) % SMALLEST_PAGE;
-    key->depth = stack_in_use(task, sp) ?: THREAD_POINTER(task) - sp;
+    u64 depth = stack_in_use(task, sp);
+    key->depth = depth + ((THREAD_POINTER(task) - sp) & mask_if_less(depth, 1));
     if (!seeded)
         key->wait_event = postgres_wait_event(settings, task, thread, search.program);
 

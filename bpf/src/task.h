@@ -167,7 +167,9 @@ static __always_inline bool is_stored(struct file *file) {
 // The bytes from the stack pointer to the stack's base, or 0 on a stack that the program made itself.
 // A thread's control block lies just above its stack.
 static __always_inline u64 stack_in_use(struct task_struct *task, u64 sp) {
-    enum { LARGEST_STACK = 64 << 20 };
-    u64 bytes = MIN(THREAD_POINTER(task) - sp, task->mm->start_stack + 64 - sp);
-    return bytes < LARGEST_STACK ? bytes : 0;
+    enum { LARGEST_STACK_SHIFT = 26 };
+    u64 of_thread = THREAD_POINTER(task) - sp, of_main = task->mm->start_stack + 64 - sp;
+    of_thread &= mask_if_less(of_thread >> LARGEST_STACK_SHIFT, 1);
+    of_main &= mask_if_less(of_main >> LARGEST_STACK_SHIFT, 1);
+    return of_thread + (of_main & mask_if_less(of_thread, 1));
 }
