@@ -81,9 +81,13 @@ impl Elf {
 
     /// The addresses of the function or variable of this name.
     pub fn symbol(&self, name: &str) -> Option<Range<u64>> {
+        self.symbol_where(|found| found == name.as_bytes())
+    }
+
+    pub fn symbol_where(&self, has_name: impl Fn(&[u8]) -> bool) -> Option<Range<u64>> {
         let mut symbols = self.files().flat_map(|file| file.dynamic_symbols().chain(file.symbols()));
         let symbol =
-            symbols.find(|symbol| symbol.is_definition() && symbol.name_bytes() == Ok(name.as_bytes()))?;
+            symbols.find(|symbol| symbol.is_definition() && symbol.name_bytes().is_ok_and(&has_name))?;
         Some(symbol.address()..symbol.address().saturating_add(symbol.size()))
     }
 

@@ -3,7 +3,7 @@
 use super::{Found, Function, from_argument, missing, variable};
 use crate::session::{Path, Root, SessionLayout};
 use crate::worker::elf::Elf;
-use crate::worker::evaluate::{Base, Effect, Value};
+use crate::worker::evaluate::{Effect, Value};
 use hostprof_statements::Dialect;
 
 pub fn mariadb_layout(elf: &Elf) -> Found<SessionLayout> {
@@ -78,15 +78,14 @@ fn first_allocation(elf: &Elf, thd: &Path) -> Found<Path> {
 /// The text and length in the session's row of `events_statements_current`. MySQL's MEM_ROOT is of no
 /// use: the block that it keeps is the last one, which may begin with an older statement or a literal.
 fn current_event(elf: &Elf, thd: &Path) -> Found<(Path, Path)> {
-    // psi_statement_service->get_thread_statement_locker(&thd->m_statement_state, ...);
-    let service = elf.symbol("psi_statement_service").ok_or_else(|| missing("psi_statement_service"))?;
-    let dispatch = Function::named(elf, &["_Z16dispatch_commandP3THDPK8COM_DATA19enum_server_command"])?;
-    let state = dispatch.only(|effect| match effect {
-        Effect::Call { target: Some(target), arguments: [state, ..] }
-            if matches!(target.parts(), (Base::Zero, &[table, _, 0]) if table as u64 == service.start) =>
-        {
-            from_argument(*state).map(|[state]| state).filter(|state| *state != 0)
-        }
+    // pfs_get_thread_statement_locker_vc(&m_thd->m_statement_state, ...); whose name ends in that type's version
+    const BEGIN: &str = "_Z34pfs_get_thread_statement_locker_vc";
+    let begin = elf.symbol_where(|name| name.starts_with(BEGIN.as_bytes()) && !name.contains(&b'.'));
+    let begin = Value::constant(begin.ok_or_else(|| missing(BEGIN))?.start.cast_signed());
+    const EXECUTE: &str = "_ZN11Srv_session15execute_commandE19enum_server_commandPK8COM_DATAPK12CHARSET_INFO\
+        PK22st_command_service_cbs17cs_text_or_binaryPv";
+    let [_thd, state] = Function::named(elf, &[EXECUTE])?.only(|effect| match *effect {
+        Effect::Call { target, arguments: [state, ..] } if target == Some(begin) => from_argument(state),
         _ => None,
     })?;
     // memcpy(state->m_statement->m_sqltext, text, length);
