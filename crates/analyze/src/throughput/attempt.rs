@@ -2,7 +2,7 @@
 
 use super::Window;
 use crate::results::stats::median;
-use hostprof_recording::{Failure, Feed, FeedEnd, Recording};
+use hostprof_recording::{Failure, Feed, FeedEnd, Recording, is_same_test};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// One start of one load generator.
@@ -53,8 +53,7 @@ impl<'a> Attempt<'a> {
 
     /// Whether both are of one test, as far as each says.
     pub fn is_like(&self, other: &Self) -> bool {
-        let agrees = |(key, value)| other.labels.get(key).is_none_or(|theirs| theirs == value);
-        self.feed.tool == other.feed.tool && self.labels.iter().all(agrees)
+        is_same_test((&self.feed.tool, &self.labels), (&other.feed.tool, &other.labels))
     }
 
     /// Whether this is the output of `nested` read a second time, on its way out of the command.
@@ -62,8 +61,7 @@ impl<'a> Attempt<'a> {
         let same_start = |ours: &[Window], theirs: &[Window]| {
             ours.iter().zip(theirs).take(3).all(|(a, b)| (a.ops - b.ops).abs() <= 0.02 * b.ops)
         };
-        !self.feed.nested
-            && self.feed.tool == nested.feed.tool
+        self.feed.may_echo(nested.feed)
             && self.lanes.first().zip(nested.lanes.first()).is_some_and(|(a, b)| same_start(a, b))
     }
 

@@ -3,12 +3,11 @@
 use super::attempt::Attempt;
 use super::window::Sum;
 use super::{Run, Window, outage, stagger};
+use hostprof_recording::LONGEST_RESTART;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How far two clocks may disagree about one moment.
 pub(super) const SLACK_S: f64 = 0.05;
-/// A load that is started again later than this, through a new pipe, is a new run.
-const LONGEST_RETRY_PAUSE_S: f64 = 120.0;
 
 /// Makes runs of attempts of one side and unit. `failed` are the starts that reported nothing.
 pub(super) fn runs(attempts: &[&Attempt], failed: &[&Attempt]) -> Vec<Run> {
@@ -60,7 +59,7 @@ fn outage_start(previous: &[&Attempt], next: &[&Attempt], failed: &[&Attempt]) -
     let broke_off = last.failure.is_some() || moments.len() > 1;
     moments.push(next.start_s);
     let kept_trying = last.feed.source == next.feed.source
-        || moments.windows(2).all(|pair| pair[1] - pair[0] <= LONGEST_RETRY_PAUSE_S);
+        || moments.windows(2).all(|pair| pair[1] - pair[0] <= LONGEST_RESTART.as_secs_f64());
     (broke_off && kept_trying).then_some(last.end_s)
 }
 
