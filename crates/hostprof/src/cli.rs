@@ -1,7 +1,8 @@
 //! The command line of `hostprof`.
 
-use crate::{doctor, present, record, runs, serve, symbolize};
+use crate::{doctor, present, record, rules, runs, serve, symbolize};
 use clap::{Parser, Subcommand};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 const EXAMPLE: &str = "Example:
@@ -15,6 +16,10 @@ const EXAMPLE: &str = "Example:
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
+
+    /// Rules that teach hostprof waits of your own, such as `lock: my_latch_acquire`
+    #[arg(long, global = true, value_name = "FILE", display_order = 900)]
+    rules: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -31,6 +36,7 @@ enum Command {
 
 impl Cli {
     pub fn run(self) -> anyhow::Result<ExitCode> {
+        self.rules.as_deref().map(rules::teach).transpose()?;
         match self.command {
             Command::Record(args) => args.run(),
             Command::Present(command) => command.run(),

@@ -7,6 +7,7 @@ pub mod feeds;
 pub mod overwrite;
 pub mod present;
 pub mod record;
+mod rules;
 mod runs;
 pub mod serve;
 pub mod symbolize;

@@ -7,6 +7,7 @@ use crate::run::{EndedRun, OpenRun};
 use crate::segment::Segment;
 use hostprof_recorder::feeds::PolledSettings;
 use hostprof_recorder::{Recorder, say, say_what_is_missing};
+use hostprof_recording::metrics::{TARGET_CPU_SYSTEM, TARGET_CPU_USER};
 use hostprof_recording::{EndReason, Entry, Feed, Mark, Notice, Settings, Side, Value};
 use hostprof_store::{Kind, PendingFile, Spool, file_name_part};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -283,8 +284,10 @@ impl Track {
         if let Some(run) =
             self.run.as_mut().filter(|_| entries.iter().any(|entry| matches!(entry, Entry::Tick(_))))
         {
-            for name in ["target.cpu_user", "target.cpu_system"] {
-                if let Some(Value::Number(microseconds)) = self.buffered.recorder.readings().get(name, "") {
+            for metric in [&TARGET_CPU_USER, &TARGET_CPU_SYSTEM] {
+                if let Some(Value::Number(microseconds)) =
+                    self.buffered.recorder.readings().get(&metric.name, "")
+                {
                     run.cpu_us += microseconds;
                 }
             }

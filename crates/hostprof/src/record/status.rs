@@ -2,7 +2,8 @@
 
 use hostprof_analyze::units;
 use hostprof_recorder::capture::Progress;
-use hostprof_recording::Value;
+use hostprof_recording::metrics::{TARGET_CPU_SYSTEM, TARGET_CPU_USER};
+use hostprof_recording::{Metric, Value};
 use hostprof_render::printable;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
@@ -25,11 +26,11 @@ impl StatusLine {
             return;
         }
         let window = elapsed - std::mem::replace(&mut self.last_shown, elapsed);
-        let microseconds = |name| match readings.get(name, "") {
+        let microseconds = |metric: &Metric| match readings.get(&metric.name, "") {
             Some(Value::Number(value)) => Some(*value as f64),
             _ => None,
         };
-        let cpu = microseconds("target.cpu_user").zip(microseconds("target.cpu_system"));
+        let cpu = microseconds(&TARGET_CPU_USER).zip(microseconds(&TARGET_CPU_SYSTEM));
         let parts = [
             Some(units::clock(elapsed.as_secs_f64().round())),
             Some(rate.map_or("no feed".into(), |(rate, unit)| {

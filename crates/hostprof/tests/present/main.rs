@@ -11,6 +11,7 @@ mod levels;
 mod made;
 mod recorded;
 mod report;
+mod rules;
 mod table;
 mod top;
 mod traced;
