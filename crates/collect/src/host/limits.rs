@@ -5,6 +5,8 @@ use super::files::{self, KernelFile};
 use super::network::ports::{self, Ports};
 use super::source::{Held, Outcome, Remembered, Source, Tick, in_turn};
 use hostprof_recording::metrics::*;
+use procfs::FromRead;
+use procfs::process::{Limit, LimitValue};
 use std::path::PathBuf;
 
 /// Open files are counted in this many processes in turn, and in the one that had the most.
@@ -40,11 +42,9 @@ impl Limits {
     }
 }
 
-/// A soft limit in the text of `/proc/PID/limits`, as it is written there.
-pub fn soft_limit<'a>(limits: &'a str, name: &str) -> Option<&'a str> {
-    limits
-        .lines()
-        .find_map(|line| line.strip_prefix("Max ")?.strip_prefix(name)?.split_ascii_whitespace().next())
+/// None for no limit.
+pub fn soft(limit: Limit) -> Option<u64> {
+    if let LimitValue::Value(value) = limit.soft_limit { Some(value) } else { None }
 }
 
 impl Source for Limits {
@@ -58,8 +58,7 @@ impl Source for Limits {
             Ok(())
         };
         self.maxima.read(tick, |tick| {
-            let limits = files::text(root.process(main, "limits")).unwrap_or_default();
-            let soft = |name| soft_limit(&limits, name)?.parse().ok();
+            let limits = procfs::process::Limits::from_file(root.process(main, "limits")).ok();
             let sysctl = |name| files::number(root.path("proc/sys").join(name));
             self.port_range = ports::range(root, main);
             let (most_pids, group) = Cgroups::of(root, main).limit("pids", &["pids.max"]).unzip();
@@ -69,8 +68,8 @@ impl Source for Limits {
                 files::lookup(&files::text(root.process(main, "status")).unwrap_or_default(), ["Uid"])
                     == [Some(0)];
             let maxima = [
-                ("open_files", soft("open files")),
-                ("threads", soft("processes").filter(|_| !is_root)),
+                ("open_files", limits.as_ref().and_then(|limits| soft(limits.max_open_files))),
+                ("threads", limits.and_then(|limits| soft(limits.max_processes)).filter(|_| !is_root)),
                 ("host_threads", sysctl("kernel/threads-max").min(sysctl("kernel/pid_max"))),
                 ("pids", most_pids),
                 ("mappings", sysctl("vm/max_map_count")),

@@ -1,4 +1,4 @@
-//! A process's mount table.
+//! A process's mount table. The procfs crate loses the order of the options, which a diff compares.
 
 use super::files;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,6 @@
 //! The processor's counters for the target: TLB misses, cycles, instructions and cache misses.
 
+mod counting;
 mod events;
 mod per_cpu;
 mod per_thread;
@@ -10,49 +11,17 @@ use super::files::Root;
 use super::process::first_cpuinfo;
 use super::source::{Outcome, Source, Tick};
 use super::tree::Tree;
+use counting::{Counting, NO_PMU, Total, explain};
 use events::{Cores, Event, Scope};
 use hostprof_recording::metrics::*;
 use hostprof_recording::{Collector, Entry, Metric, Settings, Status};
-use std::io;
 
 /// The collector for all but the dTLB misses, which have their own.
 const OTHERS: &str = "cpu_counters";
-const NO_PMU: &str =
-    "this machine has no hardware counters, like most virtual ones; use bare metal or a VM with a PMU";
 const NONSENSE: &str =
     "the counters open but count far too little, as a faulty virtual PMU does; use bare metal";
 const NOT_SCHEDULED: &str =
     "it got no hardware counter in this tick; other perf sessions or the NMI watchdog hold them";
-
-/// An event's count so far, with the target's time on a CPU and the part of it that was counted.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Total {
-    value: u64,
-    running_ns: u64,
-    wanted_ns: u64,
-}
-
-impl Total {
-    /// The increase, scaled up for the time that was not counted. None if none of it was.
-    fn since(self, last: Self) -> Option<u64> {
-        let running = self.running_ns.saturating_sub(last.running_ns);
-        match self.wanted_ns.saturating_sub(last.wanted_ns) {
-            0 => Some(0),
-            _ if running == 0 => None,
-            wanted => {
-                Some((self.value.saturating_sub(last.value) as f64 * wanted as f64 / running as f64).round()
-                    as u64)
-            }
-        }
-    }
-}
-
-trait Counting: Send {
-    /// Adds each event's totals.
-    fn totals(&mut self, totals: &mut [Total]);
-
-    fn follow(&mut self, _pids: &mut dyn Iterator<Item = u32>) {}
-}
 
 pub struct Counters {
     events: Vec<Event>,
@@ -146,14 +115,6 @@ impl Counters {
 fn is_implausible(metric: &Metric, total: Total) -> bool {
     let is_steady = [&PERF_INSTRUCTIONS, &PERF_CYCLES].contains(&metric);
     is_steady && total.running_ns >= 20_000_000 && total.value < total.running_ns / 10_000
-}
-
-fn explain(error: &io::Error) -> String {
-    match error.raw_os_error() {
-        Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV | libc::EINVAL | libc::ENOSYS) => NO_PMU.into(),
-        Some(libc::EACCES | libc::EPERM) => "perf events are not allowed; run it with sudo".into(),
-        _ => format!("cannot open a counter: {error}"),
-    }
 }
 
 impl Source for Counters {

@@ -1,7 +1,7 @@
 //! One set of counters on each CPU, shared out by eBPF. Its cost does not grow with the threads.
 
+use super::counting::{Counting, Total};
 use super::events::{Cores, Event, Scope};
-use super::{Counting, Total};
 use crate::host::block_latency::attach;
 use crate::mapped::{Mapped, field};
 use anyhow::{Context, bail, ensure};

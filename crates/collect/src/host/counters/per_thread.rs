@@ -1,7 +1,7 @@
 //! Counters on each thread, which its children inherit: for a small target, where eBPF is not to be had.
 
+use super::counting::{Counting, Total, explain};
 use super::events::{Cores, Event, Scope};
-use super::{Counting, Total};
 use crate::host::files::Root;
 use crate::host::process::numbered;
 use crate::host::tree::Tree;
@@ -30,7 +30,7 @@ impl PerThread {
             let opened = tids.iter().map(|tid| open(*tid));
             // A thread may have exited since it was listed.
             let living = opened.filter(|opened: &std::io::Result<_>| !matches!(opened, Err(error) if error.raw_os_error() == Some(libc::ESRCH)));
-            counters.push(living.collect::<Result<_, _>>().map_err(|error| super::explain(&error))?);
+            counters.push(living.collect::<Result<_, _>>().map_err(|error| explain(&error))?);
         }
         Ok(Self(counters))
     }

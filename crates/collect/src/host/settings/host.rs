@@ -1,6 +1,6 @@
 //! The kernel, the processors, huge pages and sysctls.
 
-use super::Values;
+use super::values::Values;
 use crate::host::files::{self, Root, field};
 use crate::host::huge_pages::{self, HUGETLB, THP, size_name};
 use crate::host::network::namespace;

@@ -3,6 +3,7 @@
 mod host;
 mod storage;
 mod target;
+mod values;
 
 use super::files::Root;
 use super::source::Pace;
@@ -10,30 +11,7 @@ use super::storage::Storage;
 use super::tree::Tree;
 use hostprof_recording::{Entry, Settings};
 use std::collections::BTreeMap;
-
-#[derive(Default)]
-pub struct Values(BTreeMap<String, String>);
-
-impl Values {
-    /// No setting is longer, whatever a target puts in its arguments.
-    const LONGEST: usize = 400;
-
-    fn set(&mut self, name: impl Into<String>, value: Option<impl AsRef<str>>) {
-        if let Some(value) = value {
-            let words: Vec<&str> = value.as_ref().split_whitespace().collect();
-            self.0.insert(name.into(), words.join(" ").chars().take(Self::LONGEST).collect());
-        }
-    }
-
-    fn set_choice(&mut self, name: impl Into<String>, text: Option<String>) {
-        self.set(name, text.as_deref().map(chosen));
-    }
-}
-
-/// Some sysfs files list their choices, and put the active one in brackets.
-fn chosen(text: &str) -> &str {
-    text.split_once('[').and_then(|(_, rest)| rest.split_once(']')).map_or(text, |(chosen, _)| chosen)
-}
+use values::Values;
 
 /// Tells the recording each setting once, and again when it changes.
 pub struct Watcher {

@@ -1,6 +1,6 @@
 //! The file systems and devices that hold the target's data and log.
 
-use super::Values;
+use super::values::Values;
 use crate::host::files::Root;
 use crate::host::storage::Storage;
 use hostprof_known::harmless;
@@ -37,7 +37,7 @@ pub fn read(root: &Root, storage: &Storage, values: &mut Values) {
             let texts = disks
                 .iter()
                 .filter_map(|disk| root.text(format!("sys/class/block/{}/{file}", disk.replace('/', "!"))));
-            texts.map(|text| super::chosen(&text).to_owned()).collect()
+            texts.map(|text| super::values::chosen(&text).to_owned()).collect()
         };
         set("model", read(&bottom, "device/model"));
         for file in QUEUE_FILES {

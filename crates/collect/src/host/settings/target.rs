@@ -1,11 +1,12 @@
 //! The target's program, options, limits and allocator.
 
-use super::Values;
+use super::values::Values;
 use crate::host::cgroup::Cgroups;
 use crate::host::files::{self, Root, field};
-use crate::host::limits::soft_limit;
+use crate::host::limits::soft;
 use crate::host::target_memory::mapped_files;
 use hostprof_known::harmless;
+use procfs::FromRead;
 use std::io::Read;
 
 const ALLOCATORS: &[&str] = &["jemalloc", "tcmalloc", "mimalloc", "snmalloc", "tbbmalloc", "hoard"];
@@ -41,11 +42,19 @@ pub fn read(root: &Root, pid: u32, values: &mut Values) {
         field(&status, "THP_enabled").map(|flag| if flag == "1" { "yes" } else { "no" }),
     );
     values.set("target.seccomp", field(&status, "Seccomp"));
-    let stat = text("stat");
-    values.set("target.nice", stat.rsplit_once(") ").and_then(|(_, fields)| fields.split(' ').nth(16)));
-    let limits = text("limits");
-    for name in ["open files", "processes", "locked memory", "address space", "stack size"] {
-        values.set(format!("target.limit.{}", name.replace(' ', "_")), soft_limit(&limits, name));
+    let stat = procfs::process::Stat::from_file(root.process(pid, "stat")).ok();
+    values.set("target.nice", stat.map(|stat| stat.nice.to_string()));
+    if let Ok(limits) = procfs::process::Limits::from_file(root.process(pid, "limits")) {
+        for (name, limit) in [
+            ("open_files", limits.max_open_files),
+            ("processes", limits.max_processes),
+            ("locked_memory", limits.max_locked_memory),
+            ("address_space", limits.max_address_space),
+            ("stack_size", limits.max_stack_size),
+        ] {
+            let value = soft(limit).map_or("unlimited".into(), |value| value.to_string());
+            values.set(format!("target.limit.{name}"), Some(value));
+        }
     }
     read_cgroups(&Cgroups::of(root, pid), values);
 }

@@ -1,15 +1,14 @@
 //! The target's memory, and how much of it is in huge pages, without walking its page tables.
 
-pub mod maps;
 mod probe;
 
 use super::files::{self, Buffer, KernelFile, Root, lookup};
 use super::huge_pages::{self, size_name};
 use super::source::{Held, Outcome, Remembered, Source, Tick};
 use super::target::NOT_OURS;
+use hostprof_maps::{self as maps, Mapping};
 use hostprof_recording::Value;
 use hostprof_recording::metrics::*;
-use maps::Mapping;
 use probe::Prober;
 use std::collections::{BTreeMap, HashSet};
 use std::os::unix::fs::MetadataExt;
@@ -141,7 +140,7 @@ impl Survey<'_> {
     fn mappings<'b>(&self, pid: u32, buffer: &'b mut Buffer) -> Result<Vec<Mapping<'b>>, &'static str> {
         let text =
             KernelFile::new(self.root.process(pid, "maps")).table().read(buffer).map_err(|_| NOT_OURS)?;
-        Ok(maps::parse(text).collect())
+        Ok(maps::parse(text.as_bytes()).collect())
     }
 
     fn huge_kib<'m>(
@@ -191,7 +190,7 @@ impl Survey<'_> {
         mappings.retain(|mapping| {
             let looks_shared = ["/dev/zero", "/dev/shm/", "/SYSV", "/memfd:"]
                 .iter()
-                .any(|name| mapping.path.starts_with(name));
+                .any(|name| mapping.path.starts_with(name.as_bytes()));
             let file = (mapping.is_shared && looks_shared).then(|| self.memory_file(most.pid, mapping));
             match file {
                 Some(Some(MemoryFile { hugetlb_page_kib: Some(_), .. })) | None => return false,
@@ -244,7 +243,7 @@ impl Survey<'_> {
     }
 
     fn memory_file(&self, pid: u32, mapping: &Mapping) -> Option<MemoryFile> {
-        let path = self.root.process(pid, &mapping.link());
+        let path = self.root.process(pid, &maps::link(&mapping.addresses));
         let metadata = std::fs::metadata(&path).ok()?;
         let is_hugetlb =
             nix::sys::statfs::statfs(&path).ok()?.filesystem_type() == nix::sys::statfs::HUGETLBFS_MAGIC;
@@ -264,5 +263,6 @@ fn scaled(part: u64, whole: u64, probed: u64) -> u64 {
 pub fn mapped_files(root: &Root, pid: u32) -> Option<HashSet<String>> {
     // The list breaks off if the process exits meanwhile, and the stack is near its end.
     let text = files::text(root.process(pid, "maps")).filter(|text| text.contains("[stack]"))?;
-    Some(maps::parse(&text).filter_map(|mapping| Some(mapping.path.rsplit_once('/')?.1.to_owned())).collect())
+    let name = |mapping: Mapping| Some(str::from_utf8(mapping.path).ok()?.rsplit_once('/')?.1.to_owned());
+    Some(maps::parse(text.as_bytes()).filter_map(name).collect())
 }
