@@ -8,12 +8,16 @@ mod shared;
 pub mod block;
 pub mod counters;
 pub mod sched;
+pub mod statements;
 
 /// Gives the text of the `NAME.layout.h` that `src/NAME.bpf.c` includes.
 type Header = fn() -> String;
 
-pub const PROGRAMS: &[(&str, Header)] =
-    &[("sched", sched::c_header), ("block", block::c_header), ("counters", counters::c_header)];
+pub const PROGRAMS: &[(&str, Header)] = &[
+    ("sched", || sched::c_header() + &statements::c_header()),
+    ("block", block::c_header),
+    ("counters", counters::c_header),
+];
 
 /// A digest of the C sources under `directory` and of the layouts, to tell when the objects are stale.
 pub fn source_digest(directory: &std::path::Path) -> std::io::Result<String> {

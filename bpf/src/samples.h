@@ -6,6 +6,12 @@
 enum { PAGE = 4096, EAGER_SAMPLES = 3, FIRST_GAP_NS = 16000000, MOST_GAP_DOUBLINGS = 9 };
 enum { MAP_DENYWRITE = 0x800, EAGER_NS = 1000000000 };
 
+// A wake may come from an interrupt, in which some kernels cannot copy a process's memory safely.
+static __always_inline bool may_copy_in_wake(void) {
+    struct Control *settings = element(&control, 0);
+    return settings && settings->copies_in_interrupts;
+}
+
 static __always_inline void describe_task(struct Event *event, struct task_struct *task) {
     struct Control *settings = element(&control, 0);
     struct pt_regs *saved = saved_registers(task);

@@ -3,6 +3,7 @@
 #include "blame.h"
 #include "rivals.h"
 #include "samples.h"
+#include "statements.h"
 
 enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
 
@@ -70,14 +71,17 @@ static __always_inline void go_to_sleep(void *context, struct Moment moment, str
     thread->behind = site->behind;
     thread->sampled = sample_if_due(context, moment, EVENT_WAIT, number, site);
     thread->sleep_signature = signature;
+    leave_statement(&thread->session, number, site, moment.now);
     move_to(moment, thread, PLACE(number, ASLEEP));
 }
 
 static __always_inline void end_wait(struct Moment moment, struct task_struct *task, struct Thread *thread,
-                                     struct Row *row) {
+                                     struct Row *row, struct Thread *waker) {
     u64 waited = moment.now - thread->since;
     if (UNLIKELY(thread->stalls))
         return;
+    if (thread->session.wait)
+        end_statement_wait(task, thread, waker, moment.now);
     count_pooled(moment, thread->refused, waited);
     if (UNLIKELY(thread->sync_site)) {
         thread->sync_woken = moment.now;
@@ -98,6 +102,7 @@ static __always_inline void switch_out(void *context, struct Moment moment, stru
     u32 state = task->__state;
     thread->provisional = false;
     if (stays_runnable(state, preempted)) {
+        leave_statement(&thread->session, 0, 0, moment.now);
         move_within_site(moment, thread, RUNNING, QUEUED);
     } else if (UNLIKELY(state & TASK_DEAD)) {
         finish_sync(moment, thread);
@@ -118,7 +123,7 @@ static __always_inline u64 switch_in(struct Moment moment, struct task_struct *t
     if (STATE_OF(place) == ASLEEP) {
         // It was woken while still on its way out.
         waited = 0;
-        end_wait(moment, task, thread, row);
+        end_wait(moment, task, thread, row, 0);
         change_state(moment, thread, row, SITE_OF(place), ASLEEP, QUEUED);
     } else if (UNLIKELY(STATE_OF(place) != QUEUED)) {
         move_to(moment, thread, PLACE(SITE_OF(place), QUEUED));
@@ -173,9 +178,7 @@ static __always_inline void follow_to_waker(void *context, struct Moment moment,
         inherit_holdups(sleeper, waker, row, began, moment.now);
     if (on_condition && is_same_condition(waker->bitset_futex, sleeper->futex))
         row->behind[BEHIND_PEER] += (moment.now - sleeper->since) >> HOLDUP_SHIFT;
-    // A wake may come from an interrupt.
-    struct Control *settings = element(&control, 0);
-    if (settings && settings->copies_in_interrupts)
+    if (may_copy_in_wake())
         sample_if_due(context, moment, EVENT_WAKER, SITE_OF(sleeper->place), site);
 }
 
@@ -185,18 +188,23 @@ int on_sched_waking(u64 *context) {
     struct Thread *sleeper = thread_of(task);
     if (if_client(sleeper) && !sleeper->since)
         sleeper->since = bpf_ktime_get_ns();
-    if (!if_target(sleeper) || STATE_OF(sleeper->place) != ASLEEP)
+    struct Thread *waker = if_target(thread_of(bpf_get_current_task_btf()));
+    if (!if_target(sleeper)) {
+        if (waker)
+            note_reply(&waker->session);
+        return 0;
+    }
+    if (STATE_OF(sleeper->place) != ASLEEP)
         return 0;
     u32 number = SITE_OF(sleeper->place);
     struct Site *site = element(&sites, number);
     if (!site)
         return 0;
-    struct Thread *waker = if_target(thread_of(bpf_get_current_task_btf()));
     struct Moment moment = no_earlier(this_moment(false), sleeper);
     struct Row *row = row_of(moment, number);
     if (!row)
         return 0;
-    end_wait(moment, task, sleeper, row);
+    end_wait(moment, task, sleeper, row, waker);
 
     if (sleeper->kind >= KIND_FUTEX && sleeper->kind <= KIND_POLL)
         follow_to_waker(context, moment, sleeper, waker, row, site);
@@ -230,7 +238,7 @@ int on_sched_process_exec(u64 *context) {
     struct Thread *thread = if_target(thread_of(task));
     if (!thread)
         return 0;
-    thread->wait_event_address = 0;
+    thread->wait_event_address = thread->session.next_second = thread->session.server = 0;
     u32 site = (u16)site_of_kind(task, thread, KIND_START);
     move_to(this_moment(true), thread, PLACE(site, RUNNING));
     return 0;
@@ -296,6 +304,8 @@ int seed(struct bpf_iter__task *context) {
         // The end of the wait gives its stack a weight.
         thread->sampled = !bpf_ringbuf_output(&events, &event, sizeof event, BPF_RB_NO_WAKEUP);
     }
+    if (asleep && site)
+        report_sleeper(task, &thread->session, number, site, moment.now);
     return 0;
 }
 
@@ -307,6 +317,9 @@ int on_cpu_sample(void *context) {
     // A stall's CPU time has a site of its own.
     if (thread && !thread->stalls && settings && cpu && ++cpu->cpu_samples >= settings->cpu_sample_stride) {
         cpu->cpu_samples = 0;
+        u64 now = bpf_ktime_get_ns();
+        if (has_statements(&thread->session, now))
+            report_statement(&thread->session, IN_TIMER, SEEN_ON_CPU, now);
         send_sample(context, false, EVENT_CPU, SITE_OF(thread->place), true, false);
     }
     return 0;

@@ -98,6 +98,7 @@ shared! {
     /// The end of a sampled wait.
     const EVENT_WAIT_END: u16 = 4;
     const EVENT_LIBRARY: u16 = 5;
+    const EVENT_STATEMENT: u16 = 6;
 
     /// A clock word counts open intervals in its low bits, and time above them.
     const OPEN_BITS: u32 = 18;
@@ -181,7 +182,9 @@ shared! {
         /// The static variable that holds the futex, or 0.
         lock: u64,
         /// How many of its stacks the agent has learned from.
-        lessons: u32,
+        lessons: u16,
+        /// Threads wait here for work. The agent sets it.
+        is_idle: u16,
         device: u32,
         thread: [u8; 16],
         process: [u8; 16],

@@ -29,6 +29,8 @@ struct Thread {
     // How deep it is in direct compaction or reclaim.
     u8 stalls;
 
+    struct SessionState session;
+
     // Recent spans in which this thread, or one that it waited for, was held up.
     u64 holdups[HOLDUPS];
 
@@ -148,6 +150,19 @@ static __always_inline struct Thread *thread_of(struct task_struct *task) {
                                                    : bpf_task_storage_get(&threads, task, 0, 0);
 }
 
+static __always_inline void release(u64 *claims) {
+    __sync_fetch_and_add(claims, -1);
+}
+
+// Of two that claim at once, the later sees both claims. arm64 has no exchange before Linux 5.18.
+static __always_inline bool claim(u64 *claims) {
+    __sync_fetch_and_add(claims, 1);
+    if (*(volatile u64 *)claims == 1)
+        return true;
+    release(claims);
+    return false;
+}
+
 static __always_inline struct Thread *new_thread(struct task_struct *task) {
     struct Thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
     u64 identity = identity_of(task);
@@ -156,15 +171,11 @@ static __always_inline struct Thread *new_thread(struct task_struct *task) {
         COUNT_LOSS(lost_threads);
         return 0;
     }
-    // Of two that claim at once, the later sees both claims. arm64 has no exchange before Linux 5.18.
-    __sync_fetch_and_add(&seat->claims, 1);
-    if (*(volatile u64 *)&seat->claims == 1) {
+    if (claim(&seat->claims)) {
         thread = &seat->thread;
         __builtin_memset(thread, 0, sizeof *thread);
         IN_ORDER();
         seat->owner = identity;
-    } else {
-        __sync_fetch_and_add(&seat->claims, -1);
     }
     thread->place = PLACE(0, UNTIMED);
     thread->behind = BEHIND_NOTHING;
@@ -182,7 +193,7 @@ static __always_inline void give_up_seat(struct task_struct *task) {
     struct Seat *seat = seat_for(identity);
     if (seat && seat->owner == identity) {
         seat->owner = 0;
-        __sync_fetch_and_add(&seat->claims, -1);
+        release(&seat->claims);
     }
 }
 

@@ -87,8 +87,15 @@ struct mm_struct {
 struct upid {
     int nr;
 } KERNEL;
+struct hlist_head {
+    struct hlist_node *first;
+} KERNEL;
+struct hlist_node {
+    struct hlist_node *next;
+} KERNEL;
 struct pid {
     unsigned int level;
+    struct hlist_head tasks[1];
     struct upid numbers[1];
 } KERNEL;
 struct task_io_accounting {
@@ -104,6 +111,7 @@ struct task_struct {
     unsigned int in_iowait : 1;
     struct task_struct *real_parent, *group_leader;
     struct pid *thread_pid;
+    struct hlist_node pid_links[1];
     char comm[16];
     struct files_struct *files;
     struct io_uring_task *io_uring;

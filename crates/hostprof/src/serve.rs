@@ -39,6 +39,10 @@ pub struct Args {
     #[arg(long)]
     no_bpf: bool,
 
+    /// Do not read the servers' statements, of which only the shape, with no literal, is ever stored
+    #[arg(long)]
+    no_statements: bool,
+
     /// A label for every recording; may be repeated
     #[arg(long, short, value_parser = parse_label, value_name = "KEY=VALUE")]
     label: Vec<(String, String)>,
@@ -55,6 +59,7 @@ impl Args {
         config.listen = self.listen.or(config.listen);
         config.interval = self.interval.unwrap_or(config.interval);
         config.bpf &= !self.no_bpf;
+        config.statements &= !self.no_statements;
         config.labels.extend(self.label);
         hostprof_sidecar::serve(config, self.target.into_target())?;
         Ok(ExitCode::SUCCESS)

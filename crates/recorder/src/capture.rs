@@ -3,7 +3,7 @@
 use crate::event_loop::{EventLoop, Handler, Step};
 use crate::feeds::{Feeds, Load, Origin, Scope};
 use crate::file::RecordingFile;
-use crate::recorder::{Plan, Recorder};
+use crate::recorder::{Plan, Probes, Recorder};
 use crate::stderr::{say, say_what_is_missing};
 use crate::target::name_servers;
 use crate::terminate::{terminate, wait_for};
@@ -24,7 +24,7 @@ pub struct Options {
     pub labels: BTreeMap<String, String>,
     pub interval: Duration,
     pub duration: Option<Duration>,
-    pub bpf: bool,
+    pub probes: Probes,
     pub socket: Option<PathBuf>,
     /// With none, the file gets a new name in the current directory.
     pub output: Option<PathBuf>,
@@ -94,7 +94,7 @@ struct Capture<'a, F> {
 
 impl<'a, F> Capture<'a, F> {
     fn start(options: &'a Options, feeds: &mut Feeds, on_progress: F) -> anyhow::Result<Self> {
-        let Options { targets, interval, bpf, .. } = options;
+        let Options { targets, interval, probes, .. } = options;
         let mut load =
             (!options.load.is_empty()).then(|| feeds.launch(&options.load, targets)).transpose()?;
         let load_pid = Vec::from_iter(load.as_ref().map(Load::pid));
@@ -102,7 +102,7 @@ impl<'a, F> Capture<'a, F> {
             false => Parties { targets: targets.clone(), clients: load_pid },
             true => Parties { targets: load_pid, clients: Vec::new() },
         };
-        let mut recorder = Recorder::attach(&Plan { parties, interval: *interval, bpf: *bpf })?;
+        let mut recorder = Recorder::attach(&Plan { parties, interval: *interval, probes: *probes })?;
         if targets.is_empty() {
             recorder.host().expect_exec();
         }

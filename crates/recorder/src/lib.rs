@@ -13,8 +13,8 @@ mod file;
 mod processes;
 mod recorder;
 mod schedule;
-#[path = "../../hostprof/src/record/stacks/mod.rs"]
 mod stacks;
+mod statements;
 mod stderr;
 mod target;
 mod terminate;
@@ -23,7 +23,7 @@ mod user;
 pub use duration::parse_duration;
 pub use event_loop::{EventLoop, Handler, Step, block_on};
 pub use hostprof_collect::sched::Parties;
-pub use recorder::{Plan, Recorder};
+pub use recorder::{Plan, Probes, Recorder};
 pub use stderr::{say, say_as, say_what_is_missing};
 pub use target::Target;
 pub use user::User;

@@ -2,7 +2,8 @@
 
 use crate::processes::check_namespace;
 use crate::schedule::Schedule;
-use crate::stacks::Stacks;
+use crate::stacks::{self, Stacks};
+use crate::statements::{self, Statements};
 use hostprof_collect::host::{Host, Options};
 use hostprof_collect::sched::{self, Parties, Scheduler};
 use hostprof_recording::{
@@ -15,7 +16,20 @@ pub struct Plan {
     /// With no targets, the host alone is recorded.
     pub parties: Parties,
     pub interval: Duration,
+    pub probes: Probes,
+}
+
+/// What is measured, of that which the user may turn off.
+#[derive(Clone, Copy, Debug)]
+pub struct Probes {
     pub bpf: bool,
+    pub statements: bool,
+}
+
+impl Default for Probes {
+    fn default() -> Self {
+        Self { bpf: true, statements: true }
+    }
 }
 
 /// Makes the entries of one recording: call `start`, then `tick` at each `due`, then `flush`.
@@ -41,7 +55,8 @@ impl Recorder {
     pub fn attach(plan: &Plan) -> anyhow::Result<Self> {
         check_namespace(&plan.parties.targets)?;
         hostprof_collect::favour_this_thread();
-        let mut host = Host::new(&plan.parties.targets, Options { bpf: plan.bpf, ..Options::default() })?;
+        let mut host =
+            Host::new(&plan.parties.targets, Options { bpf: plan.probes.bpf, ..Options::default() })?;
         let (tracing, collectors) = match Tracing::attach(plan) {
             Ok((tracing, collectors)) => (Some(tracing), collectors),
             Err(threads) => (None, Tracing::absent(threads)),
@@ -164,26 +179,35 @@ impl Recorder {
 
 impl Tracing {
     fn attach(plan: &Plan) -> Result<(Self, Vec<Collector>), Collector> {
-        if !plan.bpf {
+        if !plan.probes.bpf {
             return Err(sched::turned_off());
         }
         if plan.parties.targets.is_empty() {
             let reason = "there is no target; name one with --pid";
             return Err(Collector::with_reason(sched::THREADS, Status::Disabled, reason));
         }
-        let (scheduler, samples) = Scheduler::attach(&plan.parties, plan.interval)?;
+        let (mut scheduler, samples) =
+            Scheduler::attach(&plan.parties, plan.interval, plan.probes.statements)?;
         let mut collectors = scheduler.collectors();
-        let stacks = Stacks::start(samples, scheduler.sites(), plan.interval);
+        let statements = scheduler
+            .take_statement_probe()
+            .map(|probe| Statements::new(probe, plan.parties.clients.clone()));
+        let stacks = Stacks::start(samples, scheduler.sites(), statements, plan.interval);
         collectors.push(match &stacks {
-            Ok(_) => Collector::active(Stacks::COLLECTOR),
-            Err(error) => Stacks::failure(error),
+            Ok(_) => Collector::active(stacks::COLLECTOR),
+            Err(error) => stacks::failure(error),
+        });
+        collectors.extend(match &stacks {
+            _ if !plan.probes.statements => Some(statements::turned_off()),
+            Ok(stacks) => stacks.state_of_statements(),
+            Err(error) => Some(Collector { name: statements::COLLECTOR.into(), ..stacks::failure(error) }),
         });
         Ok((Self { scheduler, stacks: stacks.ok() }, collectors))
     }
 
     /// The states of its collectors, all for the reason in `threads`.
     fn absent(threads: Collector) -> Vec<Collector> {
-        let names = [sched::THREADS, sched::CPU_STACKS, Stacks::COLLECTOR];
+        let names = [sched::THREADS, sched::CPU_STACKS, stacks::COLLECTOR, statements::COLLECTOR];
         names.map(|name| Collector { name: name.into(), ..threads.clone() }).into()
     }
 

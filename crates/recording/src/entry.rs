@@ -1,7 +1,7 @@
 //! The header and the entries that make up a file.
 
 use crate::{Device, Feed, FeedEnd, FeedWindow, Frame, Histogram, Mark, Metric, Module, Rival, Rows};
-use crate::{Settings, Site, SiteName, ThreadTick};
+use crate::{SessionGroup, Settings, Site, SiteName, Statement, ThreadTick};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -21,10 +21,11 @@ pub struct Header {
     pub command: Vec<String>,
 }
 
-/// One line of the file. Metrics, series, modules, frames, stacks, sites, rivals and feeds are
-/// each numbered from 0 in the order of their definition, and defined before their first use.
+/// One line of the file. Metrics, series, modules, frames, stacks, sites, rivals, statements,
+/// session groups and feeds are each numbered from 0 in the order of their definition, and defined before their first use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "most entries are ticks")]
 pub enum Entry {
     Collector(Collector),
     Settings(Settings),
@@ -41,6 +42,8 @@ pub enum Entry {
     Site(Site),
     SiteName(SiteName),
     Rival(Rival),
+    Statement(Statement),
+    SessionGroup(SessionGroup),
     Tick(Tick),
     Feed(Feed),
     Window(FeedWindow),

@@ -30,6 +30,7 @@ pub mod redact;
 mod rows;
 mod series;
 pub mod splice;
+mod statements;
 mod threads;
 mod write;
 
@@ -45,6 +46,7 @@ pub use read::*;
 pub use recording::{Recording, Ticks};
 pub use rows::Rows;
 pub use series::{Series, Total};
+pub use statements::{Client, SessionGroup, Statement, StatementTick};
 pub use threads::*;
 pub use write::{Writer, lock_for_writing};
 

@@ -1,5 +1,6 @@
 //! A whole recording in memory. Every number that refers to a definition has been checked.
 
+use crate::statements::Column;
 use crate::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -25,6 +26,8 @@ pub struct Recording {
     pub sites: Vec<Site>,
     pub site_names: BTreeMap<u64, SiteName>,
     pub rivals: Vec<Rival>,
+    pub statements: Vec<Statement>,
+    pub session_groups: Vec<SessionGroup>,
     pub feeds: Vec<Feed>,
     pub windows: Vec<FeedWindow>,
     pub feed_ends: Vec<FeedEnd>,
@@ -83,6 +86,8 @@ impl Recording {
                 self.site_names.insert(name.site, name);
             }
             Entry::Rival(rival) => self.rivals.push(rival),
+            Entry::Statement(statement) => self.statements.push(statement),
+            Entry::SessionGroup(group) => self.session_groups.push(group),
             Entry::Tick(tick) => self.push_tick(tick)?,
             Entry::Feed(feed) => self.feeds.push(feed),
             Entry::Window(window) => {
@@ -131,6 +136,15 @@ impl Recording {
         all_defined("cause", tick.behind.iter().map(|row| row[1]), &Behind::ALL)?;
         all_defined("rival", tick.rivals.iter().map(|row| row[0]), &self.rivals)?;
         all_defined("rival", tick.client_rivals.iter().map(|row| row[0]), &self.rivals)?;
+        for (column, id) in tick.statements.cells() {
+            match column {
+                Column::Stack => defined("stack", id, &self.stacks),
+                Column::Site => defined("site", id, &self.sites),
+                Column::Statement => defined("statement", id, &self.statements),
+                Column::Group => defined("session group", id, &self.session_groups),
+                Column::Amount => continue,
+            }?;
+        }
         all_defined("stack", tick.cpu_stacks.iter().map(|row| row[0]), &self.stacks)
     }
 

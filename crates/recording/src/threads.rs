@@ -1,6 +1,6 @@
 //! The target's thread time, by the place where each thread last went to sleep, and its stacks.
 
-use crate::{Histogram, Rows};
+use crate::{Histogram, Rows, StatementTick};
 use serde::{Deserialize, Serialize};
 
 /// A binary or library, or one of the made-up modules [`Module::KERNEL`] and [`Module::UNKNOWN`].
@@ -200,4 +200,6 @@ pub struct ThreadTick {
     /// Each site's waits since its previous histogram. They are not written in every tick.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub latencies: Vec<(u64, Histogram)>,
+    #[serde(skip_serializing_if = "StatementTick::is_empty")]
+    pub statements: StatementTick,
 }

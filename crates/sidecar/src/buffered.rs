@@ -1,7 +1,7 @@
 //! A recorder, and its recent past.
 
 use crate::config::Config;
-use hostprof_recorder::{Parties, Plan, Recorder};
+use hostprof_recorder::{Parties, Plan, Probes, Recorder};
 use hostprof_recording::splice::Stream;
 use hostprof_recording::{Entry, FeedWindow, Side};
 use std::time::{Duration, Instant};
@@ -29,7 +29,8 @@ pub struct BufferedRecorder {
 impl BufferedRecorder {
     pub fn attach(pids: &[u32], config: &Config) -> anyhow::Result<Recorder> {
         let parties = Parties { targets: pids.to_vec(), clients: Vec::new() };
-        Recorder::attach(&Plan { parties, interval: config.interval, bpf: config.bpf })
+        let probes = Probes { bpf: config.bpf, statements: config.statements };
+        Recorder::attach(&Plan { parties, interval: config.interval, probes })
     }
 
     /// Also gives the recorder's first entries, which are in the buffer already.
@@ -71,7 +72,7 @@ impl BufferedRecorder {
     /// Lets ticks fall where the windows of a feed end.
     pub fn observe(&mut self, window: &FeedWindow, side: Side) {
         let (start_us, end_us) = (window.start_us - self.zero_us, window.end_us - self.zero_us);
-        self.recorder.follow(&FeedWindow { start_us, end_us, ..*window }, side);
+        self.recorder.follow(&FeedWindow { start_us, end_us, ..window.clone() }, side);
     }
 }
 

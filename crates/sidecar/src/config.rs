@@ -29,6 +29,7 @@ pub struct Config {
     #[serde(deserialize_with = "interval")]
     pub interval: Duration,
     pub bpf: bool,
+    pub statements: bool,
     #[serde(deserialize_with = "period")]
     pub rotate: Duration,
     #[serde(deserialize_with = "budget")]
@@ -53,6 +54,7 @@ impl Default for Config {
             listen: None,
             interval: Duration::from_secs(1),
             bpf: true,
+            statements: true,
             rotate: Duration::from_secs(15 * 60),
             max_size: 2 << 30,
             keep_free: None,

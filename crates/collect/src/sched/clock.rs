@@ -1,6 +1,23 @@
 //! Reads a clock word: closed time and open intervals, packed so that the two cannot tear.
 
 use hostprof_bpf::sched::{OPEN_BITS, TIME_UNIT_SHIFT};
+use nix::time::{ClockId, clock_gettime};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+/// The kernel's own clock, which is ours less what our time namespace adds.
+pub fn monotonic_ns() -> u64 {
+    static OFFSET_NS: LazyLock<i64> = LazyLock::new(|| time_namespace_offset().unwrap_or(0));
+    let now = clock_gettime(ClockId::CLOCK_MONOTONIC).expect("Linux has a monotonic clock");
+    (Duration::from(now).as_nanos() as i64 - *OFFSET_NS) as u64
+}
+
+fn time_namespace_offset() -> Option<i64> {
+    let offsets = std::fs::read_to_string("/proc/self/timens_offsets").ok()?;
+    let mut parts =
+        offsets.strip_prefix("monotonic")?.split_whitespace().map(|part| part.parse::<i64>().ok());
+    Some(parts.next()?? * 1_000_000_000 + parts.next()??)
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Clock {

@@ -34,11 +34,12 @@ pub struct Programs {
     pub cpu_sampling: Collector,
     /// Why no stack may be copied in an interrupt, on a kernel where that is so.
     pub usercopy_hazard: Option<String>,
+    statements: bool,
     timers: Vec<PerfEventLinkId>,
 }
 
 impl Programs {
-    pub fn load() -> anyhow::Result<Self> {
+    pub fn load(statements: bool) -> anyhow::Result<Self> {
         let btf = Btf::from_sys_fs()?;
         let cpus = cpus_to_allow_for()?;
         let site_count = if cpus as usize <= ROOMY_CPUS { 2 * ROWS } else { ROWS } as u32;
@@ -55,7 +56,9 @@ impl Programs {
         for (name, program) in ebpf.programs_mut() {
             match program {
                 Program::BtfTracePoint(program) => program.load(name.trim_start_matches("on_"), &btf),
-                Program::Iter(program) => program.load("task", &btf),
+                Program::Iter(program) => {
+                    program.load(if name == "seed" { "task" } else { "task_file" }, &btf)
+                }
                 Program::RawTracePoint(program) => program.load(),
                 Program::PerfEvent(program) => program.load(),
                 _ => Err(ProgramError::UnexpectedProgramType),
@@ -69,6 +72,7 @@ impl Programs {
             site_count: site_count as usize,
             cpu_sampling,
             usercopy_hazard: usercopy::hazard(),
+            statements,
             timers: Vec::new(),
         })
     }
@@ -85,6 +89,10 @@ impl Programs {
                     outcome => _ = outcome?,
                 }
             }
+        }
+        if self.statements {
+            self.program::<RawTracePoint>("on_connection_state")?.attach("inet_sock_set_state")?;
+            self.iterate("seed_connectors")?;
         }
         self.sample_cpus();
         Ok(())
@@ -136,18 +144,25 @@ impl Programs {
         for (pid, party) in &named {
             self.parties()?.insert(pid, party, 0)?;
         }
-        for _ in 0..2 {
-            let seed = self.program::<Iter>("seed")?;
-            let link = seed.attach()?;
-            let mut pass = seed.take_link(link)?.into_file()?;
-            // The kernel breaks off after a million tasks, to be asked again.
-            while let Err(error) = io::copy(&mut pass, &mut io::sink()) {
-                anyhow::ensure!(error.kind() == io::ErrorKind::WouldBlock, error);
-            }
+        self.iterate("seed")?;
+        self.iterate("seed")?;
+        if self.statements {
+            self.iterate("seed_sockets")?;
         }
         // A pid may be given to another process later.
         for (pid, _) in &named {
             self.parties()?.remove(pid).ok();
+        }
+        Ok(())
+    }
+
+    fn iterate(&mut self, name: &str) -> anyhow::Result<()> {
+        let iterator = self.program::<Iter>(name)?;
+        let link = iterator.attach()?;
+        let mut pass = iterator.take_link(link)?.into_file()?;
+        // The kernel breaks off after a million objects, to be asked again.
+        while let Err(error) = io::copy(&mut pass, &mut io::sink()) {
+            anyhow::ensure!(error.kind() == io::ErrorKind::WouldBlock, error);
         }
         Ok(())
     }

@@ -8,12 +8,16 @@ mod refusal;
 mod rows;
 mod samples;
 mod sites;
+mod statements;
 mod totals;
 mod usercopy;
 
 pub(crate) use refusal::explain;
 pub use samples::{Library, Purpose, Record, Samples, Stack};
 pub use sites::{Lesson, SiteFacts, SiteId, Sites, WaitEventPointer};
+pub use statements::{
+    MOST_SERVERS, Peer, Seen, StatementPath, StatementPaths, StatementProbe, StatementSample, Wait,
+};
 
 use crate::mapped::field;
 use hostprof_bpf::sched::Control;
@@ -43,6 +47,7 @@ pub struct Scheduler {
     programs: load::Programs,
     sites: Arc<Sites>,
     totals: totals::Totals,
+    probe: Option<StatementProbe>,
     losses: [u64; 2],
     online_cpus: usize,
     started: std::time::Instant,
@@ -50,12 +55,20 @@ pub struct Scheduler {
 
 impl Scheduler {
     /// Starts tracing. The error is a collector's state, with what is missing and how to get it.
-    pub fn attach(parties: &Parties, interval: Duration) -> Result<(Self, Samples), Collector> {
-        Self::try_attach(parties, interval).map_err(|error| explain(&error))
+    pub fn attach(
+        parties: &Parties,
+        interval: Duration,
+        statements: bool,
+    ) -> Result<(Self, Samples), Collector> {
+        Self::try_attach(parties, interval, statements).map_err(|error| explain(&error))
     }
 
-    fn try_attach(parties: &Parties, interval: Duration) -> anyhow::Result<(Self, Samples)> {
-        let mut programs = load::Programs::load()?;
+    fn try_attach(
+        parties: &Parties,
+        interval: Duration,
+        statements: bool,
+    ) -> anyhow::Result<(Self, Samples)> {
+        let mut programs = load::Programs::load(statements)?;
         let sites = Arc::new(Sites::new(&mut programs.ebpf, programs.site_count)?);
         sites.control.set(
             0,
@@ -64,11 +77,20 @@ impl Scheduler {
         );
         let totals = totals::Totals::new(&programs, interval)?;
         let samples = Samples::new(&mut programs.ebpf)?;
+        let probe = statements.then(|| StatementProbe::new(&programs.ebpf, programs.cpus)).transpose()?;
         programs.attach()?;
         programs.follow(parties)?;
         let online_cpus = aya::util::online_cpus().map_err(|(_, error)| error)?.len();
         Ok((
-            Self { programs, sites, totals, online_cpus, losses: [0; 2], started: std::time::Instant::now() },
+            Self {
+                programs,
+                sites,
+                totals,
+                probe,
+                online_cpus,
+                losses: [0; 2],
+                started: std::time::Instant::now(),
+            },
             samples,
         ))
     }
@@ -98,6 +120,11 @@ impl Scheduler {
 
     pub fn sites(&self) -> Arc<Sites> {
         Arc::clone(&self.sites)
+    }
+
+    /// None if statements are off, or it has been taken.
+    pub fn take_statement_probe(&mut self) -> Option<StatementProbe> {
+        self.probe.take()
     }
 
     /// Forgets the time before now.

@@ -1,6 +1,7 @@
 //! The stacks that the kernel copies out.
 
 use super::sites::{SiteId, text};
+use super::statements::StatementSample;
 use anyhow::Context;
 use aya::maps::{MapData, RingBuf};
 use hostprof_bpf::sched::{self as bpf, Event, STACK_BYTES, Sample};
@@ -58,6 +59,7 @@ pub struct Library {
 pub enum Record<'a> {
     Stack(Stack<'a>),
     Library(Library),
+    Statement(StatementSample<'a>),
     /// The wait that was last sampled in this thread has ended.
     WaitEnd {
         thread: u64,
@@ -77,6 +79,10 @@ impl Samples {
             let bpf::Library { pid, space, start, length, inode, name, .. } = *bytemuck::from_bytes(&record);
             let range = start..start.saturating_add(length);
             receive(Record::Library(Library { pid, address_space: space, range, inode, name: text(&name) }));
+            return true;
+        }
+        if record.starts_with(&bpf::EVENT_STATEMENT.to_ne_bytes()) {
+            receive(Record::Statement(StatementSample::parse(&record)));
             return true;
         }
         let event: &Event = bytemuck::from_bytes(&record[..size_of::<Event>()]);

@@ -12,7 +12,7 @@ use std::sync::atomic::{Ordering, fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// A site's first stack may be cut short, so this many are tried.
-const MOST_LESSONS: u32 = 3;
+const MOST_LESSONS: u16 = 3;
 
 /// The kernel's name for a site, which is not its number in a recording. Slots are used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,6 +41,8 @@ pub struct Lesson<'a> {
     /// The offset from the stack pointer and the value of each return address. The kernel keeps later
     /// waits with these callers apart from waits with others.
     pub return_slots: &'a [(u32, u64)],
+    /// Threads wait there for work, so they are in no statement.
+    pub is_idle: bool,
     /// The stack was whole, so no other is needed.
     pub is_final: bool,
 }
@@ -183,6 +185,7 @@ impl Sites {
         let raw = self.table.whole(slot);
         let lessons = if lesson.is_final { MOST_LESSONS } else { raw.lessons + 1 };
         self.table.set(slot, field!(bpf::Site, lessons), lessons);
+        self.table.set(slot, field!(bpf::Site, is_idle), lesson.is_idle.into());
         self.table.set(
             slot,
             field!(bpf::Site, behind),
@@ -194,6 +197,10 @@ impl Sites {
         if splits && raw.callers.bytes == 0 {
             self.set_callers(slot, lesson.return_slots);
         }
+    }
+
+    pub fn is_idle(&self, site: SiteId) -> bool {
+        self.holds(site) && self.table.get(site.slot, field!(bpf::Site, is_idle)) != 0
     }
 
     fn set_callers(&self, slot: usize, return_slots: &[(u32, u64)]) {

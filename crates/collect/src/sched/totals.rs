@@ -5,7 +5,7 @@
 //! left there, all that it holds is written and the slot is handed back. Rows are never reset, so
 //! time that still came late would go to the slot's next site, and the totals would stay exact.
 
-use super::clock::Clock;
+use super::clock::{Clock, monotonic_ns};
 use super::load::Programs;
 use super::numbers::Numbers;
 use super::reclaim::{self, EARNING_PERIOD, Usage};
@@ -13,7 +13,6 @@ use super::rows::Rows;
 use super::sites::{SiteId, Sites};
 use hostprof_bpf::sched::{BEHIND_COUNT, FIXED_SITES, SITE_CLIENT_QUEUED, SITE_POOLED};
 use hostprof_recording::{Entry, ThreadTick};
-use nix::time::{ClockId, clock_gettime};
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
@@ -39,8 +38,6 @@ pub struct Totals {
     /// The kernel's clock at the last reading, and at the last review.
     read_at: Duration,
     reviewed_at: Duration,
-    /// What our time namespace adds to the kernel's clock.
-    clock_offset_ns: i64,
 }
 
 #[derive(Default)]
@@ -87,7 +84,6 @@ impl Totals {
             ticks: 0,
             read_at: Duration::ZERO,
             reviewed_at: Duration::ZERO,
-            clock_offset_ns: time_namespace_offset().unwrap_or(0),
         })
     }
 
@@ -141,8 +137,7 @@ impl Totals {
         while sites.tenant(self.slots.len()).is_some() {
             self.slots.push(Slot::default());
         }
-        let now = clock_gettime(ClockId::CLOCK_MONOTONIC).expect("Linux has a monotonic clock");
-        let now_ns = (Duration::from(now).as_nanos() as i64 - self.clock_offset_ns) as u64;
+        let now_ns = monotonic_ns();
         let passed = Duration::from_nanos(now_ns) - self.read_at;
         self.read_at += passed;
         let fading = (-passed.div_duration_f64(EARNING_PERIOD)).exp();
@@ -275,11 +270,4 @@ fn take_whole_microseconds(total_ns: u64, written_ns: &mut u64) -> u64 {
     let microseconds = (total_ns - *written_ns) / 1000;
     *written_ns += microseconds * 1000;
     microseconds
-}
-
-fn time_namespace_offset() -> Option<i64> {
-    let offsets = std::fs::read_to_string("/proc/self/timens_offsets").ok()?;
-    let mut parts =
-        offsets.strip_prefix("monotonic")?.split_whitespace().map(|part| part.parse::<i64>().ok());
-    Some(parts.next()?? * 1_000_000_000 + parts.next()??)
 }

@@ -52,7 +52,11 @@ impl Args {
             false => self.pid,
         };
         let parties = Parties { targets: pids.clone(), ..Parties::default() };
-        let mut recorder = Recorder::attach(&Plan { parties, interval: Duration::from_secs(1), bpf: true })?;
+        let mut recorder = Recorder::attach(&Plan {
+            parties,
+            interval: Duration::from_secs(1),
+            probes: Default::default(),
+        })?;
         let collectors = probe(&mut recorder);
         let mut out = std::io::stdout().lock();
         if self.json {

@@ -66,7 +66,7 @@ impl Args {
             labels: self.label.into_iter().collect(),
             interval: self.recorder.interval,
             duration: self.duration,
-            bpf: !self.recorder.no_bpf,
+            probes: self.recorder.probes(),
             socket: self.socket.socket.clone(),
             output: self.output,
             overwrite: self.force,

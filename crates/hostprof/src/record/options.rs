@@ -1,6 +1,7 @@
 //! The options of every command that runs a recorder.
 
 use super::{Parties, Plan, say};
+use hostprof_recorder::Probes;
 use hostprof_recording::redact;
 use std::time::Duration;
 
@@ -15,12 +16,20 @@ pub struct RecorderArgs {
 
     /// Use no eBPF, and so record no waits or stacks
     #[arg(long)]
-    pub no_bpf: bool,
+    no_bpf: bool,
+
+    /// Do not read the server's statements, of which only the shape, with no literal, is ever stored
+    #[arg(long)]
+    no_statements: bool,
 }
 
 impl RecorderArgs {
     pub fn plan(&self, parties: Parties) -> Plan {
-        Plan { parties, interval: self.interval, bpf: !self.no_bpf }
+        Plan { parties, interval: self.interval, probes: self.probes() }
+    }
+
+    pub fn probes(&self) -> Probes {
+        Probes { bpf: !self.no_bpf, statements: !self.no_statements }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Gives a source's definitions their numbers in a splice, and defines each at its first use.
 
 use super::stream::Stream;
-use crate::{Entry, Frame, Module, Rows, SiteName, ThreadTick};
+use crate::statements::Column;
+use crate::{Entry, Frame, Module, Rows, SessionGroup, SiteName, Statement, StatementTick, ThreadTick};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -19,6 +20,8 @@ pub struct Defined {
     modules: HashMap<Module, u64>,
     frames: HashMap<Frame, u64>,
     stacks: HashMap<[u64; 2], u64>,
+    statements: HashMap<Statement, u64>,
+    session_groups: HashMap<SessionGroup, u64>,
     /// By their JSON.
     rivals: HashMap<String, u64>,
     /// Two sites that look equal may be different places, so they are never merged.
@@ -121,9 +124,34 @@ impl Copier<'_> {
                 .collect(),
             wait_stacks,
             waker_stacks,
+            statements: self.statements(&tick.statements),
             latencies: tick.latencies.iter().map(|(site, waits)| (self.site(*site), waits.clone())).collect(),
         };
         copy.wait_stacks.append(&mut self.new.inherited);
+        copy
+    }
+
+    fn statements(&mut self, tick: &StatementTick) -> StatementTick {
+        let (mut copy, source) = (tick.clone(), &self.stream.definitions);
+        for (column, cell) in copy.cells_mut() {
+            *cell = match column {
+                Column::Stack => self.stack(*cell),
+                Column::Site => self.site(*cell),
+                Column::Statement => {
+                    intern(&mut self.defined.statements, source.statements[*cell as usize].clone(), |new| {
+                        self.entries.push(Entry::Statement(new.clone()));
+                    })
+                }
+                Column::Group => intern(
+                    &mut self.defined.session_groups,
+                    source.session_groups[*cell as usize].clone(),
+                    |new| {
+                        self.entries.push(Entry::SessionGroup(new.clone()));
+                    },
+                ),
+                Column::Amount => *cell,
+            };
+        }
         copy
     }
 

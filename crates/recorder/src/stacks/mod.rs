@@ -2,16 +2,20 @@
 //! binary never delays a tick.
 
 mod harvest;
+mod shared;
 mod spaces;
 mod unwinding;
 
-use harvest::Harvest;
+pub use shared::{COLLECTOR, failure};
+
+use crate::statements::Statements;
 use hostprof_collect::sched::{Samples, Scheduler, Sites};
-use hostprof_recording::{Collector, Entry, Status, ThreadTick};
+use hostprof_recording::{Collector, Entry, ThreadTick};
 use hostprof_symbols::Symbolizer;
+use shared::Shared;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The longest that a recording waits for stacks. Those still unread at its end are lost.
@@ -26,21 +30,16 @@ pub struct Stacks {
     worker_pid: Option<u32>,
 }
 
-#[derive(Default)]
-struct Shared {
-    harvest: Mutex<Harvest>,
-    /// The rings of the doorbell after which the thread has emptied the ring.
-    answered: Mutex<u64>,
-    answer: Condvar,
-}
-
 impl Stacks {
-    pub const COLLECTOR: &str = "wait_stacks";
-
-    pub fn start(samples: Samples, sites: Arc<Sites>, interval: Duration) -> anyhow::Result<Self> {
+    pub fn start(
+        samples: Samples,
+        sites: Arc<Sites>,
+        statements: Option<Statements>,
+        interval: Duration,
+    ) -> anyhow::Result<Self> {
         let symbolizer = Symbolizer::start()?;
         let worker_pid = symbolizer.worker_pid();
-        let shared = Arc::new(Shared::default());
+        let shared = Arc::new(Shared::new(statements));
         let (doorbell, bell) = UnixStream::pair()?;
         let unwinding = unwinding::Unwinding::new(symbolizer, sites, Arc::clone(&shared));
         std::thread::Builder::new()
@@ -52,8 +51,8 @@ impl Stacks {
         Ok(stacks)
     }
 
-    pub fn failure(error: &anyhow::Error) -> Collector {
-        Collector::with_reason(Self::COLLECTOR, Status::Failed, format!("cannot unwind stacks: {error:#}"))
+    pub fn state_of_statements(&self) -> Option<Collector> {
+        self.shared.statements()?.take_state()
     }
 
     pub fn worker_pid(&self) -> Option<u32> {
@@ -83,12 +82,11 @@ impl Stacks {
         if last {
             self.catch_up(PATIENCE_AT_END);
         }
+        // Locked first, so that no sample comes in whose stack the harvest has yet to define.
+        let mut statements = self.shared.statements();
         self.shared.harvest().move_into(at_us, last, scheduler, tick, entries);
-    }
-}
-
-impl Shared {
-    fn harvest(&self) -> std::sync::MutexGuard<'_, Harvest> {
-        self.harvest.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        if let Some(statements) = &mut statements {
+            tick.statements = statements.take_tick(at_us, scheduler, entries);
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! The thread that unwinds samples, and teaches the kernel what it learns from them.
 
+use super::shared::{Shared, failure};
 use super::spaces::Spaces;
-use super::{Shared, Stacks};
-use hostprof_analyze::threads::holdup_at;
+use crate::statements::Sleepers;
+use hostprof_analyze::threads::{Class, class_at, holdup_at};
 use hostprof_collect::sched::{Lesson, Library, Purpose, Record, Samples, Sites, Stack, WaitEventPointer};
 use hostprof_recording::{Entry, SiteName};
 use hostprof_symbols::{Sample, Symbolizer, Unwound};
@@ -27,14 +28,15 @@ pub struct Unwinding {
     sites: Arc<Sites>,
     shared: Arc<Shared>,
     spaces: Spaces,
+    sleepers: Sleepers,
     failed: bool,
     told: HashSet<String>,
 }
 
 impl Unwinding {
     pub fn new(symbolizer: Symbolizer, sites: Arc<Sites>, shared: Arc<Shared>) -> Self {
-        let (spaces, told) = Default::default();
-        Self { symbolizer, sites, shared, spaces, failed: false, told }
+        let (spaces, sleepers, told) = Default::default();
+        Self { symbolizer, sites, shared, spaces, sleepers, failed: false, told }
     }
 
     pub fn run(mut self, mut samples: Samples, mut bell: UnixStream, interval: Duration) {
@@ -49,6 +51,7 @@ impl Unwinding {
                 return;
             }
             while samples.take(|record| self.receive(record)) {}
+            self.shared.statements().iter_mut().for_each(|statements| statements.catch_up());
             if rung {
                 *self.shared.answered.lock().expect("no panic while it is held") += 1;
                 self.shared.answer.notify_all();
@@ -64,6 +67,14 @@ impl Unwinding {
                 let library = hostprof_symbols::Library { range, inode, name };
                 self.symbolizer.note_library(pid, address_space.into(), library);
             }
+            Record::Statement(sample) => {
+                let sleeper = self.sleepers.read(&sample, &self.sites, &mut self.symbolizer);
+                match (self.shared.statements(), sleeper) {
+                    (Some(mut statements), Some(sleeper)) => statements.add_sleeper(sleeper),
+                    (Some(mut statements), None) => statements.receive(&sample),
+                    (None, _) => {}
+                }
+            }
             Record::Stack(stack) => {
                 let Stack { pid, ip, sp, lr, bytes, kernel, .. } = stack;
                 let (address_space, fp) = (stack.address_space.into(), Some(stack.fp));
@@ -77,9 +88,16 @@ impl Unwinding {
                     stack: bytes,
                     kernel,
                 }) {
-                    Ok(unwound) => self.keep(&stack, &unwound),
+                    Ok(unwound) => {
+                        self.keep(&stack, &unwound);
+                        if let (Purpose::Cpu, Some(mut statements)) =
+                            (stack.purpose, self.shared.statements())
+                        {
+                            statements.add_cpu_stack(stack.thread as u32, unwound.stack);
+                        }
+                    }
                     Err(error) if !std::mem::replace(&mut self.failed, true) => {
-                        self.shared.harvest().definitions.push(Entry::Collector(Stacks::failure(&error)));
+                        self.shared.harvest().definitions.push(Entry::Collector(failure(&error)));
                     }
                     Err(_) => {}
                 }
@@ -132,6 +150,7 @@ impl Unwinding {
         let wait_event = event.map(|event| self.symbolizer.postgres_wait_event(sample.pid, event));
         let frames = unwound.functions.iter().map(|function| (&*function.module, function.name.as_deref()));
         let lesson = Lesson {
+            is_idle: class_at(&facts.site, wait_event.as_deref(), frames.clone()) == Class::Idle,
             behind: holdup_at(&facts.site, wait_event.as_deref(), frames),
             return_slots: if sample.purpose == Purpose::Wait { &unwound.return_slots } else { &[] },
             is_final: unwound.complete,
@@ -154,6 +173,11 @@ impl Unwinding {
     }
 
     fn learn_address_space(&mut self, sample: &Stack) {
+        let is_new = self.shared.statements().is_some_and(|statements| !statements.knows(sample.program));
+        let layout = is_new.then(|| self.symbolizer.session_layout(sample.pid)).flatten();
+        if let (Some(layout), Some(mut statements)) = (layout, self.shared.statements()) {
+            statements.add_server(sample, layout);
+        }
         let pointer = self.symbolizer.postgres_wait_event_pointer(sample.pid);
         let offset = pointer.and_then(|address| address.checked_sub(sample.code_start)?.try_into().ok());
         let wait_events = offset.map(|offset| WaitEventPointer { program: sample.program, offset });
