@@ -36,6 +36,16 @@ pub struct Recording {
     pub end: Option<End>,
 }
 
+impl Frame {
+    /// Ends the name of a function that has no symbol and was recognised by its code: `innodb_lock_wait?`.
+    pub const STAND_IN_MARK: char = '?';
+
+    /// Whether a frame's name is that of a symbol, and not missing or a stand-in.
+    pub fn is_symbol(name: Option<&str>) -> bool {
+        name.is_some_and(|name| !name.ends_with(Self::STAND_IN_MARK))
+    }
+}
+
 impl Recording {
     /// No stack is deeper, so that walking one takes bounded time.
     pub const MAX_STACK_DEPTH: usize = 512;

@@ -4,7 +4,7 @@ use crate::binaries::{Binaries, BinaryId};
 use crate::debug_files::{self, open_regular};
 use crate::protocol::{Code, Request, Symbol};
 use anyhow::Result;
-use hostprof_recording::Module;
+use hostprof_recording::{Frame, Module};
 use std::collections::HashMap;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ impl Namer {
     }
 
     /// The name of the function or variable at each offset. Only files with the module's own
-    /// build ID are believed.
+    /// build ID are believed. A symbol in any of them comes before a stand-in.
     pub fn names(&mut self, module: &Module, offsets: &[u64]) -> Vec<Option<String>> {
         let mut names = vec![None; offsets.len()];
         let Some(build_id) = module.build_id.as_deref() else { return names };
@@ -40,8 +40,10 @@ impl Namer {
             let Ok(file) = open_regular(&path) else { continue };
             let binary = self.binaries.add(&path, Path::new("/"), Ok(file));
             if self.binaries.layout(binary).and_then(|layout| layout.build_id.as_deref()) == Some(build_id) {
-                for (name, offset) in names.iter_mut().zip(offsets).filter(|(name, _)| name.is_none()) {
-                    *name = self.name(binary, *offset);
+                for (name, offset) in
+                    names.iter_mut().zip(offsets).filter(|(name, _)| !Frame::is_symbol(name.as_deref()))
+                {
+                    *name = self.name(binary, *offset).or(name.take());
                 }
             }
         }

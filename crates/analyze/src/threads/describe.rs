@@ -1,5 +1,6 @@
 //! Puts names to a tally: its waits, locks, files and functions.
 
+use super::LockKind;
 use super::tally::{Details, SiteTally, Tally};
 use super::*;
 use hostprof_recording::{Behind, Histogram, Module, WaitKind};
@@ -70,6 +71,7 @@ impl Threads<'_> {
             seconds: f64,
             count: f64,
             latency: Histogram,
+            kinds: BTreeMap<LockKind, f64>,
             behind: BTreeMap<Cause, f64>,
             waiters: BTreeMap<u64, f64>,
             releasers: BTreeMap<u64, f64>,
@@ -80,6 +82,7 @@ impl Threads<'_> {
             let sums = locks.entry((name, part.class)).or_default();
             let seconds = site.asleep * part.share;
             sums.seconds += seconds;
+            *sums.kinds.entry(part.lock_kind.unwrap_or_default()).or_default() += seconds;
             sums.count += site.count as f64 * part.share;
             if let Some(stack) = part.stack {
                 *sums.waiters.entry(stack).or_default() += seconds;
@@ -104,6 +107,10 @@ impl Threads<'_> {
             Lock {
                 name: name.clone(),
                 class,
+                kind: longest_first(sums.kinds.into_iter(), |(_, seconds)| *seconds)
+                    .first()
+                    .map(|(kind, _)| *kind)
+                    .unwrap_or_default(),
                 seconds: sums.seconds,
                 count: sums.count.round() as u64,
                 latency: sums.latency,

@@ -3,6 +3,7 @@
 mod classify;
 mod commits;
 mod describe;
+mod locks;
 mod profile;
 mod rules;
 pub(crate) mod runqueue;
@@ -16,6 +17,7 @@ pub(crate) use classify::Purpose;
 pub use classify::{class_at, holdup_at};
 pub(crate) use commits::LEAST_DURABLE_SYNCS_A_SECOND;
 pub(crate) use describe::{behind_causes, file_family};
+pub use locks::LockKind;
 pub use profile::*;
 pub(crate) use samples::Activity;
 

@@ -1,5 +1,6 @@
 //! Where the target's thread time went in some ticks.
 
+use super::LockKind;
 use crate::causes::Cause;
 use hostprof_recording::Histogram;
 use serde::Serialize;
@@ -110,6 +111,8 @@ pub struct Wait {
 pub struct Lock {
     pub name: String,
     pub class: Class,
+    /// That of most of its time.
+    pub kind: LockKind,
     pub seconds: f64,
     pub count: u64,
     pub latency: Histogram,

@@ -2,12 +2,13 @@
 
 use hostprof_known::rules::{self, Meanings};
 pub use hostprof_known::rules::{Meaning, lock_name, thread_function};
-use hostprof_recording::Module;
+use hostprof_recording::{Frame, Module};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Traits {
     meanings: Meanings,
     pub in_kernel: bool,
+    /// By a symbol. The rules know stand-ins too.
     pub is_named: bool,
 }
 
@@ -17,7 +18,7 @@ impl Traits {
         Self {
             meanings: rules::meanings(in_kernel, module, function),
             in_kernel,
-            is_named: function.is_some(),
+            is_named: Frame::is_symbol(function),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Splits each wait site among its stacks, and gives each part a class, a role and a name.
 
 use super::classify::Sleep;
+use super::locks::{LockKind, StackLock};
 use super::stacks::Stacks;
 use super::{Class, Purpose, Role};
 use hostprof_recording::{Behind, Recording, Site, WaitKind};
@@ -17,6 +18,8 @@ pub struct Part {
     pub class: Class,
     pub role: Role,
     pub lock: Option<String>,
+    /// Set where the class is `lock`.
+    pub lock_kind: Option<LockKind>,
     pub purpose: Option<Purpose>,
     /// A request thread is waiting for its client.
     pub awaits_input: bool,
@@ -93,15 +96,24 @@ fn split(
             takes_turns: !is_known && lifetime.peer_us > lifetime.asleep_us / 2.0,
         }
         .class();
+        let is_static = name.is_some_and(|name| name.lock.is_some());
+        let (lock_kind, known_as) = match (class, wait_event, stack) {
+            (Class::Lock, Some(event), _) => (Some(LockKind::of_wait_event(event)), Some(event.into())),
+            (Class::Lock, None, Some(stack)) => {
+                let StackLock { kind, name } = StackLock::of(stacks, stack, is_static);
+                (Some(kind), name)
+            }
+            _ => ((class == Class::Lock).then_some(LockKind::Other), None),
+        };
         let lock = matches!(class, Class::Lock | Class::Allocator).then(|| {
-            let named = wait_event.or(variable).map(String::from);
+            let named = known_as.or_else(|| wait_event.or(variable).map(String::from));
             named.or_else(|| stacks.lock_name(stack?)).unwrap_or_else(|| "[no stack]".into())
         });
         let is_for_client =
             reads_sockets(site) && wait_event.is_none_or(|event| event.starts_with("Client:"));
         let awaits_input = role == Role::Request && class == Class::Idle && is_for_client;
         let purpose = Purpose::of(&frames, wait_event, class);
-        Part { stack, share, class, role, lock, purpose, awaits_input }
+        Part { stack, share, class, role, lock, lock_kind, purpose, awaits_input }
     };
     let total: f64 = lifetime.weights.values().sum();
     let mut parts: Vec<_> =

@@ -3,7 +3,7 @@
 use super::Activity;
 use super::classify::{any, in_allocator};
 use super::rules::{self, Meaning, Traits};
-use hostprof_recording::{Module, Recording};
+use hostprof_recording::{Frame, Module, Recording};
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
@@ -68,11 +68,16 @@ impl<'a> Stacks<'a> {
     }
 
     fn traits(&self, frame: usize) -> Traits {
-        *self.traits[frame].get_or_init(|| Traits::of(self.module(frame).file_name(), self.function(frame)))
+        *self.traits[frame]
+            .get_or_init(|| Traits::of(self.module(frame).file_name(), self.recorded_name(frame)))
     }
 
     pub fn frames(&self, stack: u64) -> Vec<Traits> {
         self.recording.stack(stack).map(|frame| self.traits(frame)).collect()
+    }
+
+    pub fn numbered_frames(&self, stack: u64) -> impl Iterator<Item = (usize, Traits)> {
+        self.recording.stack(stack).map(|frame| (frame, self.traits(frame)))
     }
 
     /// Whether the stack is of a thread that serves requests, in a server that the rules know.
@@ -103,13 +108,19 @@ impl<'a> Stacks<'a> {
         &self.recording.modules[self.recording.frames[frame].module as usize]
     }
 
+    /// Its symbol. A stand-in says less about a function's work than the symbol of a caller does.
     pub fn function(&self, frame: usize) -> Option<&'a str> {
+        self.recorded_name(frame).filter(|name| Frame::is_symbol(Some(name)))
+    }
+
+    /// Its symbol or stand-in.
+    pub fn recorded_name(&self, frame: usize) -> Option<&'a str> {
         self.recording.frames[frame].name.as_deref()
     }
 
     pub fn name(&self, frame: usize) -> String {
         let module = self.module(frame);
-        match self.function(frame) {
+        match self.recorded_name(frame) {
             Some(name) if module.path == Module::KERNEL => format!("{name}_[k]"),
             Some(name) => name.into(),
             None if [Module::KERNEL, Module::UNKNOWN].contains(&&*module.path) => module.path.clone(),

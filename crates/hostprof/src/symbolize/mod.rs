@@ -127,7 +127,7 @@ fn unnamed_frames(entries: &mut [Entry]) -> Vec<(Module, Vec<&mut Frame>)> {
         match entry {
             Entry::Module(module) => modules.push((module.clone(), Vec::new())),
             Entry::Frames(frames) => {
-                let unnamed = frames.iter_mut().filter(|frame| frame.name.is_none());
+                let unnamed = frames.iter_mut().filter(|frame| !Frame::is_symbol(frame.name.as_deref()));
                 unnamed.for_each(|frame| modules[frame.module as usize].1.push(frame));
             }
             _ => {}
@@ -137,14 +137,18 @@ fn unnamed_frames(entries: &mut [Entry]) -> Vec<(Module, Vec<&mut Frame>)> {
     modules
 }
 
-/// Keeps the frames that still have no name, and counts the others.
+/// Keeps the frames that still have no symbol, and counts the new names.
 fn add_names(namer: &mut Namer, module: &Module, frames: &mut Vec<&mut Frame>) -> usize {
     let offsets: Vec<u64> = frames.iter().map(|frame| frame.offset).collect();
+    let mut added = 0;
     for (frame, name) in frames.iter_mut().zip(namer.names(module, &offsets)) {
-        frame.name = name;
+        if name.is_some() && name != frame.name {
+            frame.name = name;
+            added += 1;
+        }
     }
-    frames.retain(|frame| frame.name.is_none());
-    offsets.len() - frames.len()
+    frames.retain(|frame| !Frame::is_symbol(frame.name.as_deref()));
+    added
 }
 
 /// The old file stays as it is until the new one is safely on disk.

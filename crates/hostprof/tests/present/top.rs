@@ -141,7 +141,9 @@ fn a_server_shows_its_throughput_and_the_lock_that_stalls_it() {
         screen.lines().find(|line| line.starts_with(name))?.split_whitespace().nth(1)?.parse::<f64>().ok()
     };
     let holds_all = |threads: Option<f64>| threads.is_some_and(|threads| (threads - 4.0).abs() < 0.2);
-    tmux.wait_until(|screen| ["lock ", "MDL_"].iter().all(|name| holds_all(threads_of(screen, name))));
+    tmux.wait_until(|screen| {
+        ["lock ", "metadata lock"].iter().all(|name| holds_all(threads_of(screen, name)))
+    });
     assert!(feed(&["mark", "\u{1b}[2J</script>"]).wait().unwrap().success());
     assert_says(&tmux.wait_for("[2J</script>"), "top: mariadbd");
     drop(server);

@@ -7,6 +7,7 @@ mod containers;
 mod faults;
 mod fixture;
 mod handoffs;
+mod lock_kinds;
 mod mysql;
 mod other_servers;
 mod planted;

@@ -25,8 +25,8 @@ fn assert_row_and_table_locks_count(desk: &Desk, server: &Server) {
         count_waiting: "select count(*) from information_schema.processlist where state rlike '^updating|metadata'",
     };
     let waits = desk.blocked(server, &sessions, false);
-    assert!(waits.iter().any(|wait| wait.passes("handler::ha_index_read_map")), "{waits:?}");
-    assert!(waits.iter().any(|wait| wait.lock.as_deref() == Some("MDL_context::acquire_lock")), "{waits:?}");
+    assert!(waits.iter().any(|wait| wait.lock.as_deref() == Some("row lock")), "{waits:?}");
+    assert!(waits.iter().any(|wait| wait.lock.as_deref() == Some("metadata lock")), "{waits:?}");
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn durable_commits_on_mariadb_show_as_fsync_for_each_transaction() {
     );
     let log = &durable.report.0["files"][0];
     assert!(log["class"] == "fsync" && log["file"] == "data/ib_logfile0", "{log}");
-    durable.report.assert_behind_fsync("thd_async_state::wait_for_pending_ops", "ib_logfile0");
+    durable.report.assert_behind_fsync("redo group commit", "ib_logfile0");
     assert!(durable.report.class("network") < 0.01, "{}", durable.report.longest_waits());
 
     let causes = desk.json("diff 0.json 1.json")["causes"].clone();
@@ -165,7 +165,7 @@ fn anonymous_kilobytes(recorder: u32) -> u64 {
 fn mysql_commits_wait_behind_fsync_with_the_binary_log_and_through_the_log_threads() {
     for (options, lock) in [
         (&[][..], "Commit_stage_manager::enroll_for"),
-        (&["--skip-log-bin", "--innodb-log-writer-threads=ON"], "log_write_up_to"),
+        (&["--skip-log-bin", "--innodb-log-writer-threads=ON"], "redo group commit"),
     ] {
         let (desk, server) = (Desk::new(), prepared(Server::mysql(options)));
         let run = desk.record_load(&server, &server.sysbench("oltp_insert", &["--threads=8", "--time=2"]));

@@ -21,11 +21,19 @@ pub static MARIADB: Database = Database {
     clients: &[Program { names: "mariadb mariadb-admin mariadb-dump", ..mysql::CLIENT }],
     schemes: "mariadb",
     protocol: Some(&mysql::PROTOCOL),
-    // `renamed`: it sends a commit's reply once another thread has flushed the log, and waits for that inline.
+    // net_real_write sends a commit's reply once another thread has flushed the log, and waits for that inline.
+    // Names that end in ? stand in for the functions of a stripped server.
     rules: "
         request_thread: handle_one_connection do_handle_one_connection
         pool_task: tp_callback
-        lock: lock_wait
+        lock: lock_wait innodb_*_wait?
+        row_lock: lock_wait innodb_lock_wait?
+        latch: srw_* ssux_* sux_lock::* innodb_latch_wait?
+        pages: btr0*.cc? buf0buf.cc?
+        bare_latch: [mariadbd]
+        log_flush: group_commit_lock::* thd_async_state::* net_real_write innodb_group_commit_wait?
+        log_space: log_checkpoint_margin buf_flush_wait buf_flush_wait_flushed innodb_checkpoint_wait?
+        making_room: innodb_checkpoint_wait?
         idle: Thread_cache::park
         sending: net_real_write
         network: Repl_semi_sync_master::commit_trx
@@ -33,9 +41,8 @@ pub static MARIADB: Database = Database {
         replay: handle_rpl_parallel_thread
         spin: srw_pause
         lock_loop: srw_mutex_impl*::wait_and_lock ssux_lock_impl*::*_wait ssux_lock_impl*::*_spin
-            group_commit_lock::acquire
-        primitive: srw_* ssux_* sux_lock::* group_commit_lock::* binary_semaphore::*
-        renamed: net_real_write=thd_async_state::wait_for_pending_ops",
+            group_commit_lock::acquire innodb_latch_wait? innodb_group_commit_wait?
+        primitive: srw_* ssux_* sux_lock::* group_commit_lock::* binary_semaphore::* innodb_latch_wait?",
     volatile_variables: "
         gtid_binlog gtid_current gtid_slave_pos log_basename server_uid wsrep_node wsrep_start_position",
     ..Database::UNKNOWN

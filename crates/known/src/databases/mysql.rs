@@ -63,6 +63,13 @@ pub static MYSQL: Database = Database {
         lock: sync_array_wait_event rw_lock_s_lock* rw_lock_x_lock* rw_lock_sx_lock*
             lock_wait_suspend_thread ut_delay MDL_wait::timed_wait srv_conc_enter_innodb* log_free_check*
             log_wait_for_* log_write_up_to
+        row_lock: lock_wait_suspend_thread
+        table_lock: thr_multi_lock TABLE_SHARE::wait_for_old_version handler::update_auto_increment
+            row_lock_table* lock_table_for_trx
+        metadata_lock: MDL_context::acquire_lock
+        latch: sync_array_wait_event rw_lock_* pfs_rw_lock_* TTAS* PolicyMutex::* mutex_enter*
+        log_flush: log_write_up_to log_wait_for_flush log_wait_for_write
+        log_space: log_free_check* log_wait_for_space* log_wait_for_checkpoint
         idle: MYSQL_BIN_LOG::wait_for_update* Per_thread_connection_handler::block_until_new_connection
         sending: vio_write vio_ssl_write net_write_packet
         network: ReplSemiSyncMaster::commitTrx

@@ -39,6 +39,23 @@ pub enum Meaning {
     MakingRoom,
     /// The thread commits on a replica what a primary sends.
     Replay,
+    /// A lock that is awaited here is a latch or mutex. Of this and the next three, the innermost frame
+    /// decides the kind of lock.
+    Latch,
+    RowLock,
+    /// It also turns a row lock further in into a table lock, since InnoDB awaits both in one function.
+    TableLock,
+    MetadataLock,
+    /// The wait is for another thread to write or flush InnoDB's redo log, whatever lock it is on.
+    LogFlush,
+    /// The wait is for room in that log.
+    LogSpace,
+    /// The latches that this code takes are those of pages and indexes.
+    Pages,
+    /// A module whose unnamed functions make the futex call themselves only for latches and commits.
+    BareLatch,
+    /// The C library's function for making any system call.
+    SystemCall,
     /// Spinning, which on a CPU is a wait for a lock, in these functions and in all that they call.
     Spin,
     /// Spinning for a lock in the function's own code. What it calls is work.

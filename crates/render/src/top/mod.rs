@@ -70,6 +70,7 @@ mod tests {
         let lock = Lock {
             name: odd.into(),
             class: Class::Lock,
+            kind: Default::default(),
             seconds: 2.0,
             count: 0,
             latency: Default::default(),

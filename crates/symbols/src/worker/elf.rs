@@ -1,6 +1,7 @@
 //! One binary, with its debug file.
 
 use super::evaluate::{Effect, Evaluator};
+use super::stand_ins::StandIns;
 use super::symbols::{Kind, Symbols};
 use super::unwind_rules::UnwindTable;
 use crate::protocol::{Code, CodeSegment, Layout, Symbol};
@@ -24,12 +25,13 @@ pub struct Elf {
     variables: OnceCell<Symbols>,
     unwind_table: OnceCell<UnwindTable>,
     evaluator: OnceCell<Option<Evaluator>>,
+    stand_ins: OnceCell<Option<StandIns>>,
     pub sessions: OnceCell<Option<Result<SessionLayout, Unrecognised>>>,
 }
 
 impl Elf {
     pub fn parse(bytes: &'static [u8]) -> Result<Self> {
-        let (functions, variables, unwind_table, evaluator, sessions) = Default::default();
+        let (functions, variables, unwind_table, evaluator, stand_ins, sessions) = Default::default();
         Ok(Self {
             file: ElfFile::parse(bytes)?,
             debug_file: None,
@@ -37,6 +39,7 @@ impl Elf {
             variables,
             unwind_table,
             evaluator,
+            stand_ins,
             sessions,
         })
     }
@@ -72,7 +75,10 @@ impl Elf {
     pub fn code(&self, address: u64) -> Code {
         let (start, rule) = self.unwind_table().look_up(address);
         let functions = self.functions.get_or_init(|| self.symbols(Kind::Function));
-        Code { function: functions.holding(address, start.unwrap_or(address)), rule }
+        let mut function = functions.holding(address, start.unwrap_or(address));
+        let stand_in = || self.stand_ins.get_or_init(|| StandIns::new(self)).as_ref()?.name(self, address);
+        function.name = function.name.or_else(stand_in);
+        Code { function, rule }
     }
 
     pub fn variable(&self, address: u64) -> Symbol {

@@ -7,6 +7,7 @@ mod elf;
 mod evaluate;
 mod postgres;
 mod sessions;
+mod stand_ins;
 mod symbols;
 mod unwind_rules;
 
