@@ -104,3 +104,14 @@ fn wait_events_have_the_kind_of_their_lock() {
         assert_eq!(LockKind::of_wait_event(event), kind, "{event}");
     }
 }
+
+#[test]
+fn only_mariadbs_own_unnamed_futex_call_is_a_bare_latch() {
+    let is_bare = |library, module, function| {
+        is_bare_latch(&[Traits::of("libc.so.6", Some(library)), Traits::of(module, function)])
+    };
+    assert!(is_bare("syscall", "mariadbd", None));
+    assert!(!is_bare("pthread_cond_timedwait", "mariadbd", None));
+    assert!(!is_bare("syscall", "mariadbd", Some("my_getevents")));
+    assert!(!is_bare("syscall", "mongod", None));
+}
