@@ -61,6 +61,7 @@ impl Args {
         config.bpf &= !self.no_bpf;
         config.statements &= !self.no_statements;
         config.labels.extend(self.label);
+        config.rules.as_deref().map(crate::rules::teach).transpose()?;
         hostprof_sidecar::serve(config, self.target.into_target())?;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,6 +1,7 @@
 //! Where a server is and how to log in, from a URL.
 
 use anyhow::{Context, bail};
+use hostprof_known::databases::{DATABASES, Protocol, mysql, postgres, redis};
 use percent_encoding::percent_decode_str;
 use std::path::PathBuf;
 use url::Url;
@@ -10,6 +11,16 @@ pub enum Kind {
     MySql,
     Postgres,
     Redis,
+}
+
+impl Kind {
+    pub fn protocol(self) -> &'static Protocol {
+        match self {
+            Self::MySql => &mysql::PROTOCOL,
+            Self::Postgres => &postgres::PROTOCOL,
+            Self::Redis => &redis::PROTOCOL,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,13 +56,13 @@ impl Address {
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         const FORMS: &str = "a URL starts with mysql://, postgres://, redis:// or rediss://";
         let (scheme, rest) = text.trim().split_once("://").context(FORMS)?;
-        let (kind, tls) = match scheme.to_ascii_lowercase().as_str() {
-            "mysql" | "mariadb" => (Kind::MySql, None),
-            "postgres" | "postgresql" => (Kind::Postgres, None),
-            "redis" | "valkey" => (Kind::Redis, None),
-            "rediss" | "valkeys" => (Kind::Redis, Some(Tls::VerifyName)),
-            _ => bail!(FORMS),
-        };
+        let lists =
+            |schemes: &str| schemes.split_whitespace().any(|known| known.eq_ignore_ascii_case(scheme));
+        let database = DATABASES.iter().find(|database| lists(database.schemes)).context(FORMS)?;
+        let kinds = [Kind::MySql, Kind::Postgres, Kind::Redis];
+        let kind =
+            kinds.into_iter().find(|kind| Some(kind.protocol()) == database.protocol).context(FORMS)?;
+        let tls = lists(database.tls_schemes).then_some(Tls::VerifyName);
         let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         let host = if authority.is_empty() || authority.ends_with('@') { NO_HOST } else { "" };
         let url = Url::parse(&format!("db://{authority}{host}{tail}"))

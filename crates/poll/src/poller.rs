@@ -6,7 +6,6 @@ use crate::postgres::Postgres;
 use crate::redis::Redis;
 use crate::{Reading, Server};
 use hostprof_feed::Event;
-use hostprof_known::databases::{Protocol, mysql, postgres, redis};
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedWindow, Side};
 use std::collections::BTreeMap;
 use std::thread::sleep;
@@ -99,7 +98,7 @@ impl<S: Sink> Poller<'_, S> {
         if has_newcomer || is_idle || self.options.settings_only || self.sink.now_us() >= self.settings_due_us
         {
             let earlier = std::mem::replace(&mut self.settings, server.settings()?);
-            self.settings.insert("protocol".into(), self.protocol().name.into());
+            self.settings.insert("protocol".into(), self.address.kind.protocol().name.into());
             let mut changes = self.settings.clone();
             changes.retain(|name, value| has_newcomer || earlier.get(name) != Some(value));
             self.sink.send(Vec::from_iter((!changes.is_empty()).then_some(Event::Settings(changes))));
@@ -164,19 +163,11 @@ impl<S: Sink> Poller<'_, S> {
         Ok(ops.min(expected))
     }
 
-    fn protocol(&self) -> &'static Protocol {
-        match self.address.kind {
-            Kind::MySql => &mysql::PROTOCOL,
-            Kind::Postgres => &postgres::PROTOCOL,
-            Kind::Redis => &redis::PROTOCOL,
-        }
-    }
-
     fn start_run(&mut self, sample: Sample) {
-        let counts_commits = self.options.transactions && !self.protocol().commits.is_empty();
-        let unit = if counts_commits { "transactions" } else { self.protocol().unit };
+        let counts_commits = self.options.transactions && !self.address.kind.protocol().commits.is_empty();
+        let unit = if counts_commits { "transactions" } else { self.address.kind.protocol().unit };
         let feed = Feed {
-            tool: format!("poll {}", self.protocol().name),
+            tool: format!("poll {}", self.address.kind.protocol().name),
             unit: unit.into(),
             side: Side::Server,
             start_us: sample.answered_us,

@@ -6,6 +6,7 @@ use crate::stacks::{self, Stacks};
 use crate::statements::{self, Statements};
 use hostprof_collect::host::{Host, Options};
 use hostprof_collect::sched::{self, Parties, Scheduler};
+use hostprof_recording::metrics::HOST_CPUS;
 use hostprof_recording::{
     Collector, Encoder, Entry, FeedWindow, Header, Readings, Side, Status, ThreadTick, Value,
 };
@@ -162,7 +163,7 @@ impl Recorder {
             tracing.add_stacks(self.last_tick_us, last, threads, &mut entries);
         }
         if let (Some(tracing), Some(Value::Number(cpus))) =
-            (&mut self.tracing, self.readings.get("host.cpus", ""))
+            (&mut self.tracing, self.readings.get(&HOST_CPUS.name, ""))
         {
             match tracing.scheduler.follow_cpus(*cpus as usize) {
                 Ok(sampling) => entries.extend(sampling.map(Entry::Collector)),

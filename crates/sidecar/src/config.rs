@@ -24,6 +24,7 @@ pub struct Config {
     pub(crate) cgroup: Option<String>,
     pub dir: Option<PathBuf>,
     pub socket: Option<PathBuf>,
+    pub rules: Option<PathBuf>,
     #[serde(deserialize_with = "address")]
     pub listen: Option<SocketAddr>,
     #[serde(deserialize_with = "interval")]
@@ -51,6 +52,7 @@ impl Default for Config {
             cgroup: None,
             dir: None,
             socket: None,
+            rules: None,
             listen: None,
             interval: Duration::from_secs(1),
             bpf: true,
@@ -74,7 +76,7 @@ impl Config {
             text => text.with_context(|| format!("cannot read {}", path.display()))?,
         };
         let mut config = Self::parse(&text).with_context(|| path.display().to_string())?;
-        for named in [&mut config.dir, &mut config.socket].into_iter().flatten() {
+        for named in [&mut config.dir, &mut config.socket, &mut config.rules].into_iter().flatten() {
             *named = path.with_file_name("").join(&named);
         }
         Ok(config)

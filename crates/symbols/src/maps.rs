@@ -6,7 +6,7 @@ use crate::loads::{Library, Load};
 use foldhash::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -46,19 +46,17 @@ struct Line {
 }
 
 impl Line {
-    fn parse_executable(line: &[u8]) -> Option<Self> {
-        let mut fields = line.splitn(6, |byte| *byte == b' ');
-        let mut text = || str::from_utf8(fields.next()?).ok();
-        let hex = |text| u64::from_str_radix(text, 16).ok();
-        let (start, end) = text()?.split_once('-')?;
-        text().filter(|permissions| permissions.contains('x'))?;
-        let (file_offset, _device, inode) = (hex(text()?)?, text()?, text()?.parse().ok()?);
-        let path = undeleted(fields.next().unwrap_or_default().trim_ascii_start()).into();
-        Some(Self { range: hex(start)?..hex(end)?, file_offset, inode, path })
+    fn executable(maps: &[u8]) -> impl Iterator<Item = Self> {
+        hostprof_maps::parse(maps).filter(|mapping| mapping.is_executable).map(|mapping| Self {
+            range: mapping.addresses,
+            file_offset: mapping.file_offset,
+            inode: mapping.file.1,
+            path: undeleted(mapping.path).into(),
+        })
     }
 
     fn link(&self, pid: u32) -> String {
-        format!("/proc/{pid}/map_files/{:x}-{:x}", self.range.start, self.range.end)
+        format!("/proc/{pid}/{}", hostprof_maps::link(&self.range))
     }
 
     fn open(&self, pid: u32, root: &Path) -> io::Result<File> {
@@ -79,8 +77,7 @@ fn undeleted(path: &[u8]) -> &Path {
 }
 
 fn executable_lines(process: &str) -> io::Result<Vec<Line>> {
-    let maps = BufReader::new(File::open(format!("/proc/{process}/maps"))?);
-    maps.split(b'\n').filter_map(|line| line.map(|line| Line::parse_executable(&line)).transpose()).collect()
+    Ok(Line::executable(&fs::read(format!("/proc/{process}/maps"))?).collect())
 }
 
 fn copy_vdso(process: &str) -> io::Result<File> {
@@ -254,16 +251,16 @@ mod tests {
     #[test]
     fn paths_keep_their_spaces_and_bytes() {
         let line =
-            Line::parse_executable(b"1000-3000 r-xp 00002000 fe:00 77     /opt/my db/\xff.so (deleted)");
+            Line::executable(b"1000-3000 r-xp 00002000 fe:00 77     /opt/my db/\xff.so (deleted)").next();
         let path = OsStr::from_bytes(b"/opt/my db/\xff.so").into();
         assert_eq!(line, Some(Line { range: 0x1000..0x3000, file_offset: 0x2000, inode: 77, path }));
-        assert_eq!(Line::parse_executable(b"1000-3000 rw-p 00000000 00:00 0 [heap]"), None);
-        assert_eq!(Line::parse_executable(b"1000-3000 rwxp 00000000 00:00 0 ").unwrap().path, Path::new(""));
+        assert_eq!(Line::executable(b"1000-3000 rw-p 00000000 00:00 0 [heap]").next(), None);
+        assert_eq!(Line::executable(b"1000-3000 rwxp 00000000 00:00 0 ").next().unwrap().path, Path::new(""));
     }
 
     #[test]
     fn a_signed_return_address_is_stripped() {
-        let line = Line::parse_executable(b"ffff8a000000-ffff8a100000 r-xp 00000000 00:00 0").unwrap();
+        let line = Line::executable(b"ffff8a000000-ffff8a100000 r-xp 00000000 00:00 0").next().unwrap();
         let mapping = Mapping { line, binary: None, contested: false, confirmed: HashMap::default() };
         let space = AddressSpace { mappings: vec![mapping], ..AddressSpace::default() };
         assert_eq!(space.without_signature(0x003d_ffff_8a00_1234), 0xffff_8a00_1234);

@@ -1,6 +1,6 @@
 //! Loads and attaches the programs.
 
-use super::{CPU_STACKS, Parties, usercopy};
+use super::usercopy;
 use anyhow::Context;
 use aya::maps::HashMap;
 use aya::programs::perf_event::{
@@ -11,6 +11,17 @@ use aya::{Btf, Ebpf, EbpfLoader, VerifierLogLevel};
 use hostprof_bpf::sched::{OBJECT, PARTY_CLIENT, PARTY_NONE, PARTY_TARGET, ROOMY_CPUS, ROWS, first_row};
 use hostprof_recording::{Collector, Status};
 use std::io;
+
+/// The name of the collector of samples on a CPU.
+pub const CPU_STACKS: &str = "cpu_stacks";
+
+/// The processes to follow, each with its descendants.
+#[derive(Clone, Debug, Default)]
+pub struct Parties {
+    pub targets: Vec<u32>,
+    /// The load generator.
+    pub clients: Vec<u32>,
+}
 
 /// Samples a second on each CPU, and on all CPUs together. Not round, so as not to beat with timers.
 const CPU_SAMPLE_RATE: f64 = 47.0;

@@ -12,6 +12,8 @@ mod statements;
 mod totals;
 mod usercopy;
 
+pub use load::{CPU_STACKS, Parties};
+pub use refusal::THREADS;
 pub(crate) use refusal::explain;
 pub use samples::{Library, Purpose, Record, Samples, Stack};
 pub use sites::{Lesson, SiteFacts, SiteId, Sites, WaitEventPointer};
@@ -26,22 +28,9 @@ use hostprof_recording::{Collector, Entry, Readings, Status, ThreadTick};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The name of the collector of thread time.
-pub const THREADS: &str = "threads";
-/// The name of the collector of samples on a CPU.
-pub const CPU_STACKS: &str = "cpu_stacks";
-
 /// A short run needs all of its CPU samples. After this long, fewer keep the file small.
 const DENSE_SAMPLING: Duration = Duration::from_secs(60);
 const SPARSE_STRIDE: u64 = 3;
-
-/// The processes to follow, each with its descendants.
-#[derive(Clone, Debug, Default)]
-pub struct Parties {
-    pub targets: Vec<u32>,
-    /// The load generator.
-    pub clients: Vec<u32>,
-}
 
 pub struct Scheduler {
     programs: load::Programs,

@@ -1,8 +1,10 @@
 //! Says why eBPF programs could not be loaded.
 
-use super::THREADS;
 use hostprof_recording::{Collector, Status};
 use std::io;
+
+/// The name of the collector of thread time.
+pub const THREADS: &str = "threads";
 
 const BTF: &str = "/sys/kernel/btf/vmlinux";
 /// Of those that the programs cannot do without, as BTF names it.

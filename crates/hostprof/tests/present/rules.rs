@@ -34,5 +34,7 @@ fn a_mistake_in_the_rules_is_named_with_its_line() {
             assert_says(&desk.error(&format!("{command} --rules mine")), message);
         }
     }
+    desk.write("config.toml", "rules = 'mine'\nname = 'no-such-server'\ndir = 'kept'\nsocket = 'socket'");
+    assert_says(&desk.error("serve --config config.toml"), "mine: line 1");
     assert_says(&desk.error("report a --rules absent"), "cannot read absent");
 }

@@ -11,6 +11,8 @@ pub struct Database {
     pub protocol: Option<&'static Protocol>,
     /// The schemes of its URLs.
     pub schemes: &'static str,
+    /// Those of them that ask for TLS.
+    pub tls_schemes: &'static str,
     /// The text of its [`crate::rules`].
     pub(crate) rules: &'static str,
     /// Parts of the paths of the files that a commit waits for.
@@ -36,6 +38,7 @@ impl Database {
         clients: &[],
         protocol: None,
         schemes: "",
+        tls_schemes: "",
         rules: "",
         log_files: "",
         works_in_data: false,

@@ -43,6 +43,7 @@ pub static REDIS: Database = Database {
     server: SERVER,
     clients: &[CLIENT],
     schemes: "redis rediss",
+    tls_schemes: "rediss",
     protocol: Some(&PROTOCOL),
     rules: "
         request: processCommand processInputBuffer readQueryFromClient

@@ -13,6 +13,7 @@ pub static VALKEY: Database = Database {
     },
     clients: &[Program { names: "valkey-cli", ..redis::CLIENT }],
     schemes: "valkey valkeys",
+    tls_schemes: "valkeys",
     protocol: Some(&redis::PROTOCOL),
     rules: "
         lock_loop: waitForClientIO drainIOThreadsQueue
