@@ -3,7 +3,7 @@
 use crate::scan::plain_name;
 use hostprof_known::tools::{TOOLS, Tool};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
@@ -13,6 +13,8 @@ pub struct Hints {
     pub fixed_rate: bool,
     /// The option that turns interval reports on is there.
     pub asks_for_reports: bool,
+    /// How the names start of the files to which pgbench logs each transaction.
+    pub transaction_log: Option<PathBuf>,
 }
 
 fn stem(path: &str) -> &str {
@@ -41,7 +43,17 @@ impl Hints {
         let clients = |default| option(words, &["--client=", "-c"]).map_or(Some(default), |n| n.parse().ok());
         match tool.name {
             "sysbench" => hints.labels.extend(sysbench_test(words).map(|test| ("test".into(), test.into()))),
-            "pgbench" => hints.clients = clients(1),
+            "pgbench" => {
+                hints.clients = clients(1);
+                // `-l` may stand among other flags, as in `-nSl`.
+                let is_flag = |word: &String| {
+                    let letters = word.strip_prefix('-').unwrap_or_default();
+                    word == "--log"
+                        || letters.chars().take_while(|c| "CNSlnrv".contains(*c)).any(|c| c == 'l')
+                };
+                let prefix = option(words, &["--log-prefix=", "--log-prefix"]).unwrap_or("pgbench_log");
+                hints.transaction_log = words.iter().any(is_flag).then(|| prefix.into());
+            }
             "redis-benchmark" => {
                 let pipeline = option(words, &["-P"]).and_then(|depth| depth.parse().ok()).unwrap_or(1);
                 hints.labels.extend(clients(50).map(|clients| ("threads".into(), clients.to_string())));

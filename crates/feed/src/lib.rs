@@ -17,9 +17,11 @@ mod import;
 mod lines;
 mod live;
 mod parser;
+mod pgbench_files;
 mod prefix;
 mod runs;
 mod scan;
+mod tails;
 
 pub use event::Event;
 pub use formats::ColumnNames;

@@ -1,11 +1,11 @@
 //! The output of a running benchmark as events on our clock.
 
-use crate::Event;
 use crate::clock::Clock;
 use crate::command::Hints;
 use crate::lines::Lines;
 use crate::parser::{ENDS_TOO_SOON, Parser};
 use crate::runs::Out;
+use crate::{Event, pgbench_files};
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedWindow, Mark};
 use std::collections::BTreeMap;
 
@@ -95,7 +95,11 @@ impl Live {
                     reached_us.insert(window.feed, window.end_us);
                     self.runs.entry(window.feed).and_modify(|run| run.waiting.push(window));
                 }
-                Event::End(end) => {
+                Event::End(mut end) => {
+                    let log = self.parser.out.hints.transaction_log.as_ref();
+                    if let Some((prefix, totals)) = log.zip(end.totals.as_mut()) {
+                        totals.tails = pgbench_files::tails(prefix, totals).unwrap_or_default();
+                    }
                     self.failure = self.failure.take().or(end.failure.clone());
                     let Some(mut run) = self.runs.remove(&end.feed) else { continue };
                     if let Some(tool_us) = reached_us.remove(&end.feed) {

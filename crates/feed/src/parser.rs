@@ -68,12 +68,11 @@ impl Parser {
     pub fn why_no_reports(&self) -> Option<String> {
         let format = &self.formats[0];
         if !self.recognised {
-            let chosen = [&self.out.columns.time, &self.out.columns.throughput];
-            let chosen = Vec::from_iter(chosen.into_iter().flatten().map(|name| format!("{name:?}")));
+            let chosen = Vec::from_iter(self.out.columns.chosen().map(|name| format!("{name:?}")));
             if !chosen.is_empty() {
                 let names = chosen.join(" and ");
                 return Some(format!(
-                    "no header has {names}, with both a time and a throughput; check the names given to --time-column and --throughput-column"
+                    "no header has {names}, with both a time and a throughput; check the names given to --time-column, --throughput-column and the like"
                 ));
             }
             let hinted = self.out.hints.tool.is_some();

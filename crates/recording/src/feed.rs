@@ -1,7 +1,10 @@
 //! Throughput as the benchmark reported it, in its own intervals.
 
+mod tail;
+
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+pub use tail::{FineHistogram, MOST_TAILS, Tail};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -38,7 +41,7 @@ pub struct Feed {
     /// The load sends at a set rate.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed_rate: bool,
-    /// Which percentile `percentile_latency_us` is, such as 95.
+    /// Which percentile `percentile_latency_us` is, such as 95, for a tool that prints just one.
     #[serde(skip_serializing_if = "is_default")]
     pub percentile: Option<f64>,
 }
@@ -65,6 +68,8 @@ pub struct FeedWindow {
     pub mean_latency_us: Option<f64>,
     #[serde(skip_serializing_if = "is_default")]
     pub percentile_latency_us: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tails: Vec<Tail>,
 }
 
 /// The tool's own figures for a whole run.
@@ -83,6 +88,8 @@ pub struct FeedTotals {
     pub mean_latency_us: Option<f64>,
     #[serde(skip_serializing_if = "is_default")]
     pub percentile_latency_us: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tails: Vec<Tail>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,24 +1,30 @@
-//! Latency histograms. Every one uses the same buckets: four to each doubling of nanoseconds.
+//! Latency histograms. Their buckets divide each doubling of nanoseconds into equal steps.
 
 use serde::{Deserialize, Serialize};
+
+/// Four buckets to each doubling, as the kernel counts waits.
+pub type Histogram = Buckets<2>;
+/// 64 buckets to each doubling, so that a benchmark's percentiles are right to within 1.6%.
+pub type FineHistogram = Buckets<6>;
 
 /// Counts by bucket. Stored as `[first bucket, count, count, ...]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "Vec<u64>", try_from = "Vec<u64>")]
-pub struct Histogram {
+pub struct Buckets<const STEP_BITS: u32> {
     first: usize,
     counts: Vec<u64>,
 }
 
-impl Histogram {
-    pub const BUCKETS_PER_DOUBLING: usize = 4;
+impl<const STEP_BITS: u32> Buckets<STEP_BITS> {
+    pub const BUCKETS_PER_DOUBLING: usize = 1 << STEP_BITS;
     const BUCKETS: usize = 63 * Self::BUCKETS_PER_DOUBLING;
 
-    /// Four times the position of the highest set bit, plus the two bits below it.
+    /// The position of the highest set bit, followed by the `STEP_BITS` bits below it.
     pub fn bucket_of(nanoseconds: u64) -> usize {
-        let nanoseconds = nanoseconds.clamp(4, u64::MAX >> 1);
+        let nanoseconds = nanoseconds.clamp(1 << STEP_BITS, u64::MAX >> 1);
         let power = nanoseconds.ilog2();
-        (power as usize * Self::BUCKETS_PER_DOUBLING) + (nanoseconds >> (power - 2) & 3) as usize
+        let step = (nanoseconds >> (power - STEP_BITS)) as usize % Self::BUCKETS_PER_DOUBLING;
+        power as usize * Self::BUCKETS_PER_DOUBLING + step
     }
 
     /// The least nanoseconds that fall in `bucket`.
@@ -80,13 +86,13 @@ impl Histogram {
     }
 }
 
-impl From<Histogram> for Vec<u64> {
-    fn from(histogram: Histogram) -> Self {
+impl<const STEP_BITS: u32> From<Buckets<STEP_BITS>> for Vec<u64> {
+    fn from(histogram: Buckets<STEP_BITS>) -> Self {
         std::iter::once(histogram.first as u64).chain(histogram.counts).collect()
     }
 }
 
-impl TryFrom<Vec<u64>> for Histogram {
+impl<const STEP_BITS: u32> TryFrom<Vec<u64>> for Buckets<STEP_BITS> {
     type Error = &'static str;
 
     fn try_from(mut counts: Vec<u64>) -> Result<Self, Self::Error> {

@@ -3,12 +3,14 @@
 use super::Format;
 use crate::runs::{Out, Runs};
 use crate::scan::{Cursor, after, before, past, plain_name};
+use crate::tails::{self, MICROSECONDS};
 use hostprof_known::tools;
 use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
 use std::collections::BTreeMap;
 
 /// With `--stats_interval_seconds`, a thread looks at the clock once in this many operations.
 const OPS_BETWEEN_LOOKS: f64 = 1000.0;
+const OPERATIONS: [&str; 7] = ["read", "write", "delete", "seek", "merge", "update", "op"];
 const MOST_THREADS: f64 = 65_536.0;
 
 pub struct DbBench {
@@ -19,8 +21,10 @@ pub struct DbBench {
     /// With `--stats_interval` alone, windows end by count and all hold the same.
     reported_ops: f64,
     settings: Settings,
-    /// The result of a benchmark at a set rate, until its histogram has had time to follow.
-    limited: Option<FeedTotals>,
+    /// The result of a benchmark, until its histograms have had time to follow.
+    result: Option<FeedTotals>,
+    /// The kind of operation whose histogram is being printed.
+    histogram_of: Option<&'static str>,
 }
 
 /// What holds for all the benchmarks of one command.
@@ -76,7 +80,8 @@ impl Default for DbBench {
             shortest_s: f64::MAX,
             reported_ops: 0.0,
             settings: Settings::default(),
-            limited: None,
+            result: None,
+            histogram_of: None,
         }
     }
 }
@@ -84,21 +89,20 @@ impl Default for DbBench {
 impl Format for DbBench {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
         if let Some((thread, ops, length_s, end_s)) = report(line) {
-            if self.limited.is_some() {
+            if self.result.is_some() {
                 self.finish(out);
             }
             self.window(out, thread, ops, length_s, end_s);
         } else if let Some(rate) = before(line, " ops/sec").filter(|_| line.contains(" micros/op ")) {
             self.result(line, rate, out);
-        } else if let Some(totals) = self.limited.as_mut().filter(|_| line.starts_with("Count: ")) {
-            totals.mean_latency_us = after(line, "Average:");
-            self.finish(out);
+        } else if self.histogram_line(line) {
+            return true;
         } else if is_fatal(line)
             && (self.runs.is_active()
                 || out.hints.tool == Some("db_bench")
                 || line.starts_with("open error: "))
         {
-            if self.limited.is_some() {
+            if self.result.is_some() {
                 self.finish(out);
             }
             // Each thread may print one.
@@ -108,7 +112,7 @@ impl Format for DbBench {
             || line.contains("... finished ")
         {
             // The path is on stdout, which may land after the reports that follow it.
-            if line.starts_with("RocksDB:") {
+            if line.starts_with("RocksDB:") || self.result.is_some() {
                 self.finish(out);
             }
             self.runs.announced = !self.runs.is_open();
@@ -119,7 +123,7 @@ impl Format for DbBench {
     }
 
     fn finish(&mut self, out: &mut Out) {
-        let totals = self.limited.take();
+        let totals = self.result.take();
         self.end(out, totals);
     }
 
@@ -157,7 +161,7 @@ fn report(line: &str) -> Option<(u32, f64, f64, f64)> {
 
 impl DbBench {
     fn result(&mut self, line: &str, rate: f64, out: &mut Out) {
-        if self.limited.is_some() {
+        if self.result.is_some() {
             self.finish(out);
         }
         let name = line.split(" : ").next().and_then(|name| plain_name(name.split_whitespace().last()?));
@@ -177,13 +181,26 @@ impl DbBench {
         let seconds = before(line, " seconds").or(self.runs.last_s()).unwrap_or(1.0);
         let ops = before(line, " operations").unwrap_or(rate * seconds);
         let totals = FeedTotals { ops, seconds: ops / rate, ..FeedTotals::default() };
-        match limit {
-            // Its micros/op holds the wait for the rate limiter, and is no latency.
-            Some(_) => self.limited = Some(totals),
-            None => {
-                self.end(out, Some(FeedTotals { mean_latency_us: before(line, " micros/op "), ..totals }))
-            }
+        // At a set rate its micros/op holds the wait for the rate limiter, and is no latency.
+        let mean_latency_us = before(line, " micros/op ").filter(|_| limit.is_none());
+        self.result = Some(FeedTotals { mean_latency_us, ..totals });
+    }
+
+    /// What `--histogram` prints after a result. The database's own statistics have such lines too.
+    fn histogram_line(&mut self, line: &str) -> bool {
+        let Some(totals) = &mut self.result else { return false };
+        if let Some(name) = line.strip_prefix("Microseconds per ") {
+            self.histogram_of = OPERATIONS.into_iter().find(|known| name.strip_suffix(':') == Some(known));
+        } else if line.starts_with("Count: ") && self.histogram_of.is_some() {
+            totals.mean_latency_us = totals.mean_latency_us.or(after(line, "Average:"));
+        } else if let Some(list) = line.strip_prefix("Percentiles:") {
+            let Some(operation) = self.histogram_of.take() else { return false };
+            let list = list.replace(" P", ",P");
+            tails::add(&mut totals.tails, operation, MICROSECONDS, tails::listed(&list, ':'));
+        } else {
+            return false;
         }
+        true
     }
 
     fn window(&mut self, out: &mut Out, lane: u32, ops: f64, length_s: f64, end_s: f64) {

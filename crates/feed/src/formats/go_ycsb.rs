@@ -1,11 +1,12 @@
 //! go-ycsb, whose rows are cumulative: one for each type of operation, in a batch every interval.
 
 use super::Format;
-use super::ycsb_workload::{Workload, label_mix};
+use super::ycsb_workload::{OPERATIONS, Workload, label_mix};
 use crate::runs::{Out, Runs};
 use crate::scan::{after, past};
+use crate::tails::{self, MICROSECONDS};
 use hostprof_known::tools;
-use hostprof_recording::{FeedTotals, FeedWindow};
+use hostprof_recording::{FeedTotals, FeedWindow, Tail};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_TYPES: usize = 64;
@@ -19,6 +20,8 @@ pub struct GoYcsb {
     reported: Sums,
     /// The next batch is the totals of the run.
     finished: bool,
+    /// Of the whole run. Those of earlier rows count from the start too, and say nothing of a window.
+    tails: Vec<Tail>,
     workload: Workload,
     /// The attempts at the last batch, if they were all that were asked for.
     completed: Option<f64>,
@@ -43,6 +46,7 @@ impl Default for GoYcsb {
             batch_s: 0.0,
             reported,
             finished: false,
+            tails: Vec::new(),
             workload: Workload::default(),
             completed: None,
         }
@@ -57,6 +61,10 @@ impl Format for GoYcsb {
             }
             if self.types.get(name).is_some_and(|(earlier, _)| count < *earlier) {
                 self.finish(out);
+            }
+            if self.finished && (name == "TOTAL" || OPERATIONS.contains(&name)) {
+                let operation = if name == "TOTAL" { "" } else { name };
+                tails::add(&mut self.tails, operation, MICROSECONDS, tails::listed(line, ':'));
             }
             let is_known = self.types.contains_key(name);
             if is_known || self.types.len() < MOST_TYPES {
@@ -146,8 +154,9 @@ impl GoYcsb {
         if self.finished {
             let Sums { seconds, ops, errors, latency_us } = now;
             let (errors, mean_latency_us) = (Some(errors), mean(latency_us, ops));
+            let tails = std::mem::take(&mut self.tails);
             let totals =
-                FeedTotals { ops, seconds, errors, mean_latency_us, clients, ..FeedTotals::default() };
+                FeedTotals { ops, seconds, errors, mean_latency_us, clients, tails, ..FeedTotals::default() };
             self.end(out, Some(totals));
         }
     }

@@ -3,6 +3,7 @@
 use super::Format;
 use crate::Event;
 use crate::runs::{Out, Runs, latency_us};
+use crate::tails::{self, MILLISECONDS};
 use hostprof_recording::{Failure, FeedWindow, Mark};
 use serde::Deserialize;
 
@@ -30,6 +31,10 @@ struct Line {
     errors: Option<f64>,
     clients: Option<u32>,
     latency_ms: Option<f64>,
+    p50_ms: Option<f64>,
+    p95_ms: Option<f64>,
+    p99_ms: Option<f64>,
+    p999_ms: Option<f64>,
     #[serde(default)]
     fixed_rate: bool,
     #[serde(default)]
@@ -125,12 +130,20 @@ impl JsonLines {
             earlier.mean_latency_us.map(|us| us * earlier.ops),
             latency_us(line.latency_ms).map(|us| us * ops),
         );
+        let percentiles =
+            [(50.0, line.p50_ms), (95.0, line.p95_ms), (99.0, line.p99_ms), (99.9, line.p999_ms)];
+        // Those of several lines do not add up.
+        let percentiles = percentiles
+            .into_iter()
+            .filter_map(|(which, ms)| Some((which, ms.filter(|_| earlier.ops == 0.0)?)));
+        let tails = tails::of(MILLISECONDS, percentiles);
         let ops = earlier.ops + ops;
         let counts = FeedWindow {
             ops,
             queries: add(earlier.queries, line.queries),
             errors: add(earlier.errors, line.errors),
             clients: line.clients,
+            tails,
             mean_latency_us: latency_sum_us.filter(|_| ops > 0.0).map(|sum| sum / ops),
             ..FeedWindow::default()
         };

@@ -4,8 +4,9 @@
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{Cursor, after, before, past};
+use crate::tails::{self, MILLISECONDS};
 use hostprof_known::tools;
-use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow};
+use hostprof_recording::{Failure, FeedEnd, FeedTotals, FeedWindow, Tail};
 
 const CONNECTION_ERRORS: [&str; 4] =
     ["connection dropped", "Connection error: ", "connect failed", "read error: "];
@@ -29,6 +30,8 @@ struct Summary {
     is_due: bool,
     /// Among the numbers of a row.
     latency_column: Option<usize>,
+    /// Those of the columns that follow it.
+    percentiles: Vec<f64>,
     /// The commands that ran at all.
     mix: Vec<&'static str>,
 }
@@ -100,11 +103,15 @@ impl Memtier {
         } else if row.skip("Type") {
             summary.latency_column =
                 line.split_once("Latency").map(|(rates, _)| rates.matches("/sec").count());
+            summary.percentiles = line.split_ascii_whitespace().filter_map(tails::named).collect();
         } else if row.skip("Totals") {
             let figures =
                 Vec::from_iter(row.0.split_ascii_whitespace().map(|figure| Cursor(figure).number()));
             let latency_ms = summary.latency_column.and_then(|column| *figures.get(column)?);
-            self.end_with_table(out, figures.first().copied().flatten(), latency_ms);
+            let latencies = figures.iter().skip(summary.latency_column.unwrap_or(figures.len()) + 1);
+            let percentiles = summary.percentiles.iter().zip(latencies);
+            let tails = tails::of(MILLISECONDS, percentiles.filter_map(|(which, ms)| Some((*which, (*ms)?))));
+            self.end_with_table(out, figures.first().copied().flatten(), latency_ms, tails);
         } else if let Some(command) = ["Sets", "Gets"].into_iter().find(|command| row.skip(command)) {
             if row.number() > Some(0.0) && !summary.mix.contains(&command) {
                 summary.mix.push(command);
@@ -115,7 +122,13 @@ impl Memtier {
         true
     }
 
-    fn end_with_table(&mut self, out: &mut Out, rate: Option<f64>, latency_ms: Option<f64>) {
+    fn end_with_table(
+        &mut self,
+        out: &mut Out,
+        rate: Option<f64>,
+        latency_ms: Option<f64>,
+        tails: Vec<Tail>,
+    ) {
         let Summary { threads, connections, seconds, mix, .. } = std::mem::take(&mut self.summary);
         // The table of several runs is their average, and its labels would set the last one apart.
         if self.previous.is_some_and(|last| last.run > 1.0) {
@@ -132,6 +145,7 @@ impl Memtier {
             seconds,
             clients: threads.zip(connections).map(|(threads, connections)| (threads * connections) as u32),
             mean_latency_us: latency_us(latency_ms),
+            tails,
             ..FeedTotals::default()
         });
         self.end(out, totals);

@@ -2,7 +2,8 @@
 
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
-use hostprof_recording::{FeedTotals, FeedWindow};
+use crate::tails::{self, MILLISECONDS};
+use hostprof_recording::{FeedTotals, FeedWindow, Tail};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -71,6 +72,12 @@ impl Format for MemtierJson {
     }
 }
 
+/// From keys such as `p99.90`.
+fn percentiles(object: &Value) -> Vec<Tail> {
+    let pairs = object.as_object().into_iter().flatten();
+    tails::of(MILLISECONDS, pairs.filter_map(|(name, ms)| Some((tails::named(name)?, ms.as_f64()?))))
+}
+
 impl MemtierJson {
     fn read(&mut self, document: &Value, out: &mut Out) -> Option<()> {
         let amount = |value: &Value| value.as_f64().filter(|amount| (0.0..1e18).contains(amount));
@@ -112,8 +119,13 @@ impl MemtierJson {
             reached_s = if is_last { seconds.min(start_s + 1.0) } else { start_s + 1.0 };
             // The rate of a sliver at the end is wild.
             if let Some(ops) = amount(&of["Count"]).filter(|_| reached_s - start_s >= 0.5) {
-                let counts =
-                    FeedWindow { ops, clients, mean_latency_us: latency(of), ..FeedWindow::default() };
+                let counts = FeedWindow {
+                    ops,
+                    clients,
+                    mean_latency_us: latency(of),
+                    tails: percentiles(of),
+                    ..FeedWindow::default()
+                };
                 self.runs.counts(out, start_s, reached_s, counts);
             }
         }
@@ -122,6 +134,7 @@ impl MemtierJson {
             seconds,
             clients,
             mean_latency_us: latency(totals),
+            tails: percentiles(&totals["Percentile Latencies"]),
             ..Default::default()
         };
         self.runs.end_with(out, Some(totals));

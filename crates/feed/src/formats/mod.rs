@@ -9,6 +9,7 @@ mod memtier;
 mod memtier_json;
 mod pgbench;
 mod pgbench_log;
+mod pgbench_transactions;
 mod redis_benchmark;
 mod sysbench;
 mod table;
@@ -70,6 +71,7 @@ formats![
     hammerdb::HammerDb,
     benchbase::BenchBase,
     json_lines::JsonLines,
+    pgbench_transactions::PgbenchTransactions,
     pgbench_log::PgbenchLog,
     table::Table,
 ];

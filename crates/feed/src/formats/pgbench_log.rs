@@ -1,4 +1,4 @@
-//! The files of `pgbench --log`, one for each thread. Their Unix times line them up.
+//! The files of `pgbench --log --aggregate-interval`, one for each thread. Their Unix times line them up.
 
 use super::Format;
 use crate::runs::{Out, Runs};
@@ -33,11 +33,6 @@ impl Format for PgbenchLog {
                 let errors = columns.get(13..).filter(|rest| !rest.is_empty()).map(|rest| rest.iter().sum());
                 let mean_latency_us = (ops > 0.0).then(|| (latency_sum_us / ops * 10.0).round() / 10.0);
                 self.row(out, start_s, FeedWindow { ops, errors, mean_latency_us, ..FeedWindow::default() });
-            }
-            [_, _, _, _, end_s, end_us, ..] if is_unix_time(end_s) && end_us < 1e6 && columns.len() <= 8 => {
-                out.refuse(
-                    "this is pgbench's log of single transactions; run it with --aggregate-interval=1".into(),
-                );
             }
             _ => return false,
         }

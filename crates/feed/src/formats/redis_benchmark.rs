@@ -4,8 +4,9 @@
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{after, before, leading};
+use crate::tails::{self, MILLISECONDS};
 use hostprof_known::tools;
-use hostprof_recording::{Failure, FeedTotals, FeedWindow};
+use hostprof_recording::{Failure, FeedTotals, FeedWindow, Tail};
 
 const INTERVAL_S: f64 = 0.25;
 /// The tool's own tests and common commands. Any other word in a title may be data.
@@ -26,6 +27,8 @@ pub struct RedisBenchmark {
     /// The command of a title whose last line is still to come.
     title: Option<String>,
     summary: Option<FeedTotals>,
+    /// The rate of a summary whose table of latencies is still to come.
+    final_rate: Option<f64>,
     /// The header of `--csv` has been seen.
     csv: bool,
     /// redis-cli prints the same refusal, so it counts only if nothing ran.
@@ -34,13 +37,24 @@ pub struct RedisBenchmark {
 
 impl Default for RedisBenchmark {
     fn default() -> Self {
-        let (is_running, title, summary, csv, was_refused) = Default::default();
-        Self { runs: Runs::new("redis-benchmark", "requests"), is_running, title, summary, csv, was_refused }
+        let (is_running, title, summary, final_rate, csv, was_refused) = Default::default();
+        Self {
+            runs: Runs::new("redis-benchmark", "requests"),
+            is_running,
+            title,
+            summary,
+            final_rate,
+            csv,
+            was_refused,
+        }
     }
 }
 
 impl Format for RedisBenchmark {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
+        if self.final_rate.is_some() && self.latency_summary(line, out) {
+            return true;
+        }
         let past_title = |end: &str| line.contains(end).then(|| line.rsplit_once(end))?.map(|(_, rest)| rest);
         if let Some(report) = past_title(": rps=") {
             // The first report comes at once, and covers no time.
@@ -68,12 +82,17 @@ impl Format for RedisBenchmark {
             before(line, " requests per second").filter(|_| self.is_running || line.contains(": "))
         {
             self.enter_test(if self.summary.is_some() { "" } else { line }, out);
-            self.end(out, rate, None);
+            match line.contains("throughput summary:") {
+                true => self.final_rate = Some(rate),
+                false => {
+                    self.end(out, rate, None, tails::of(MILLISECONDS, Some(50.0).zip(after(line, ", p50="))))
+                }
+            }
         } else if line.starts_with("\"test\",\"rps\"") {
             self.csv = true;
-        } else if let Some((rate, latency_ms)) = self.csv.then(|| csv_figures(line)).flatten() {
+        } else if let Some((rate, latencies_ms)) = self.csv.then(|| csv_figures(line)).flatten() {
             self.enter_test(line, out);
-            self.end(out, rate, latency_us(latency_ms));
+            self.end_with_latencies(out, rate, &latencies_ms);
         } else if let Some(why) = failure(line).filter(|_| self.is_running && self.title.is_none()) {
             self.fail(out, why);
         } else if line.starts_with("Could not connect to ") && line.contains(" at ") {
@@ -90,6 +109,9 @@ impl Format for RedisBenchmark {
     }
 
     fn finish(&mut self, out: &mut Out) {
+        if let Some(rate) = self.final_rate.take() {
+            self.end_with_latencies(out, rate, &[]);
+        }
         if self.was_refused && out.runs_started == 0 {
             self.runs.fail(out, Failure::NoConnection);
         }
@@ -110,12 +132,14 @@ fn command(line: &str) -> Option<&str> {
     COMMANDS.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word)).then_some(word)
 }
 
-/// The rate and the mean latency, which are the first of seven figures after the title.
-fn csv_figures(line: &str) -> Option<(f64, Option<f64>)> {
+/// The rate and the latencies, which are seven figures after the title.
+fn csv_figures(line: &str) -> Option<(f64, Vec<f64>)> {
     let cells = line.strip_suffix('"')?.rsplit("\",\"").take(7);
     let mut figures =
         Vec::from_iter(cells.map_while(|cell| Some(leading(cell).filter(|(_, rest)| rest.is_empty())?.0)));
-    Some((figures.pop()?, figures.pop()))
+    let rate = figures.pop()?;
+    figures.reverse();
+    Some((rate, figures))
 }
 
 fn failure(text: &str) -> Option<Failure> {
@@ -153,12 +177,36 @@ impl RedisBenchmark {
         self.is_running = false;
     }
 
-    fn end(&mut self, out: &mut Out, rate: f64, mean_latency_us: Option<f64>) {
+    /// Ends the test at the first line after the table's headings, and says whether the line is the table's.
+    fn latency_summary(&mut self, line: &str, out: &mut Out) -> bool {
+        if line.starts_with("latency summary") || line.starts_with("avg ") {
+            return true;
+        }
+        let figures = line.split_ascii_whitespace().map(|figure| Some(leading(figure)?.0));
+        let latencies_ms = figures.collect::<Option<Vec<_>>>().unwrap_or_default();
+        if let Some(rate) = self.final_rate.take() {
+            self.end_with_latencies(out, rate, &latencies_ms);
+        }
+        !latencies_ms.is_empty()
+    }
+
+    fn end_with_latencies(&mut self, out: &mut Out, rate: f64, milliseconds: &[f64]) {
+        let tails = match *milliseconds {
+            [_mean, _min, p50, p95, p99, _max] => {
+                tails::of(MILLISECONDS, [(50.0, p50), (95.0, p95), (99.0, p99)])
+            }
+            _ => Vec::new(),
+        };
+        self.end(out, rate, latency_us(milliseconds.first().copied()), tails);
+    }
+
+    fn end(&mut self, out: &mut Out, rate: f64, mean_latency_us: Option<f64>, tails: Vec<Tail>) {
         // With -q or --csv there is only the rate.
         let seconds = self.runs.elapsed_s().unwrap_or(1.0);
         let totals =
             self.summary.take().unwrap_or(FeedTotals { ops: rate * seconds, ..FeedTotals::default() });
-        self.runs.end_with(out, Some(FeedTotals { seconds: totals.ops / rate, mean_latency_us, ..totals }));
+        self.runs
+            .end_with(out, Some(FeedTotals { seconds: totals.ops / rate, mean_latency_us, tails, ..totals }));
         self.is_running = false;
     }
 }

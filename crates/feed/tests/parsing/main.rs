@@ -7,6 +7,7 @@ mod periods;
 mod refusals;
 mod robustness;
 mod tables;
+mod tails;
 mod tools;
 
 use hostprof_analyze::throughput::{Run, Throughput};

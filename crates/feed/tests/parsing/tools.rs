@@ -160,7 +160,6 @@ fn pgbench_aggregate_files_add_up_by_time() {
     for runs in [try_runs(&[&one, &two]).unwrap(), runs(&format!("{one}{two}"))] {
         assert_eq!(Vec::from_iter(runs.iter().map(rates)), [[40.0; 3]]);
     }
-    assert!(try_runs(&["0 199 2241 0 1700000000 995598\n"]).unwrap_err().contains("--aggregate-interval"));
 }
 
 #[test]

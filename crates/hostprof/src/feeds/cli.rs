@@ -98,6 +98,15 @@ struct ImportArgs {
     /// The CSV column that holds the throughput; a rate per second, unless its name says otherwise
     #[arg(long, value_name = "NAME")]
     throughput_column: Option<String>,
+    /// The CSV column that holds the mean latency; its name or its cells must give the unit
+    #[arg(long, value_name = "NAME")]
+    latency_column: Option<String>,
+    /// The CSV column that holds the errors; a count, unless its name has a unit such as /s
+    #[arg(long, value_name = "NAME")]
+    errors_column: Option<String>,
+    /// The CSV column that holds the number of clients
+    #[arg(long, value_name = "NAME")]
+    threads_column: Option<String>,
     /// Overwrite FILE
     #[arg(short, long)]
     force: bool,
@@ -175,7 +184,13 @@ impl ImportArgs {
         let name = self.output.display();
         crate::overwrite::ensure_not_an_input(&self.output, &self.logs)?;
         crate::overwrite::ensure_not_redirected_to(&self.output)?;
-        let columns = ColumnNames { time: self.time_column, throughput: self.throughput_column };
+        let columns = ColumnNames {
+            time: self.time_column,
+            throughput: self.throughput_column,
+            latency: self.latency_column,
+            errors: self.errors_column,
+            threads: self.threads_column,
+        };
         let mut imported = logs::import(&self.logs, self.together, columns)?;
         imported.header().labels = link.labels;
 

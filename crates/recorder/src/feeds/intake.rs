@@ -3,7 +3,7 @@
 use super::clock::now_us;
 use super::origin::Origin;
 use hostprof_feed::Event;
-use hostprof_recording::{Entry, Failure, Feed, FeedEnd, FeedWindow, Mark, Notice, Settings, redact};
+use hostprof_recording::{Entry, Failure, Feed, FeedEnd, FeedWindow, Mark, Notice, Settings, Tail, redact};
 use std::collections::{BTreeMap, VecDeque};
 
 /// Keeps a feed from overwriting what the recorder measured itself.
@@ -70,12 +70,14 @@ pub fn check(event: &Event) -> Result<(), &'static str> {
                 && is_time(w.end_us)
                 && w.start_us < w.end_us
                 && w.lane < MOST_LANES
+                && Tail::are_sound(&w.tails)
         }
         Event::End(end) => {
             let totals = end.totals.clone().unwrap_or_default();
             is_time(end.at_us)
                 && end.labels.len() <= MOST_LABELS
                 && are_amounts(&[Some(totals.ops), Some(totals.seconds)])
+                && Tail::are_sound(&totals.tails)
         }
         Event::Mark(mark) => is_time(mark.at_us),
         Event::Settings(_) => true,

@@ -100,7 +100,7 @@ impl Splice {
             Entry::Mark(mark) => Some(Entry::Mark(Mark { at_us: shift(mark.at_us).max(0), ..mark.clone() })),
             Entry::Window(window) => mapping.feeds.get(&window.feed).map(|&feed| {
                 let (start_us, end_us) = (shift(window.start_us), shift(window.end_us));
-                Entry::Window(FeedWindow { feed, start_us, end_us, ..*window })
+                Entry::Window(FeedWindow { feed, start_us, end_us, ..window.clone() })
             }),
             Entry::FeedEnd(end) => mapping
                 .feeds

@@ -5,8 +5,9 @@ mod summary;
 use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{Cursor, after, leading, past};
+use crate::tails;
 use hostprof_known::tools;
-use hostprof_recording::{Failure, FeedTotals, FeedWindow};
+use hostprof_recording::{Failure, FeedTotals, FeedWindow, FineHistogram};
 use summary::{Summary, in_milliseconds};
 
 /// sysbench itself takes no more.
@@ -18,6 +19,8 @@ pub struct Sysbench {
     /// The label and rates of the JSON object being read.
     object: Option<(f64, FeedWindow)>,
     summary: Option<Summary>,
+    /// What `--histogram` prints before the summary, once its heading has been seen.
+    histogram: Option<FineHistogram>,
     /// The summaries of `--report-checkpoints`, each of the time since the one before.
     checkpoints: Vec<Summary>,
     /// The next summary is a checkpoint's.
@@ -33,6 +36,7 @@ impl Default for Sysbench {
             threads: None,
             object: None,
             summary: None,
+            histogram: None,
             checkpoints: Vec::new(),
             at_checkpoint: false,
             has_failed: false,
@@ -47,20 +51,26 @@ impl Format for Sysbench {
             self.report(out, label_s, rates);
             return true;
         }
-        self.banner(line, out) || self.json_line(line, out) || self.summary_line(line, out)
+        self.histogram_line(line)
+            || self.banner(line, out)
+            || self.json_line(line, out)
+            || self.summary_line(line, out)
     }
 
     fn finish(&mut self, out: &mut Out) {
         self.at_checkpoint = false;
         let last = self.summary.take();
         let mut parts = std::mem::take(&mut self.checkpoints);
+        // A checkpoint empties the histogram.
+        let histogram = self.histogram.take().filter(|histogram| parts.is_empty() && is_in_range(histogram));
         if last.is_none() && parts.is_empty() {
             return;
         }
         let is_whole = last.as_ref().is_some_and(Summary::has_count);
         parts.extend(last.filter(Summary::has_count));
         let totals = summary::add_up(parts, &mut self.runs, out).filter(|_| is_whole);
-        self.runs.end_with(out, totals.map(|totals| FeedTotals { clients: self.threads, ..totals }));
+        let tails = tails::counted(Vec::from_iter(histogram));
+        self.runs.end_with(out, totals.map(|totals| FeedTotals { clients: self.threads, tails, ..totals }));
     }
 
     fn advice(&self) -> &'static str {
@@ -184,6 +194,22 @@ impl Sysbench {
         false
     }
 
+    /// A row such as `1.250 |****  31` has the middle of a bucket in milliseconds, and its count.
+    fn histogram_line(&mut self, line: &str) -> bool {
+        if line.starts_with("Latency histogram (values are in milliseconds)") {
+            self.histogram = Some(FineHistogram::default());
+            return true;
+        }
+        let Some(histogram) = &mut self.histogram else { return false };
+        let row = leading(line).and_then(|(milliseconds, rest)| {
+            Some((milliseconds, leading(rest.strip_prefix(" |")?.trim_start_matches('*'))?.0))
+        });
+        row.inspect(|(milliseconds, count)| {
+            histogram.add(FineHistogram::bucket_of((milliseconds * 1e6) as u64), *count as u64)
+        })
+        .is_some()
+    }
+
     fn banner(&mut self, line: &str, out: &mut Out) -> bool {
         let has_version = past(line, "sysbench ").is_some_and(|rest| rest.starts_with(char::is_numeric));
         if has_version && (line.contains("LuaJIT") || line.contains("evaluation benchmark")) {
@@ -247,6 +273,11 @@ impl Sysbench {
         }
         true
     }
+}
+
+/// The rows are rounded to a microsecond, which leaves nothing of events as short as the memory test's.
+fn is_in_range(histogram: &FineHistogram) -> bool {
+    histogram.quantile(0.5) > Some(5_000.0)
 }
 
 /// The percentile and its milliseconds, from `lat (ms,95%): 1.50` or `response time: 1.50ms (95%)`.

@@ -8,6 +8,16 @@ use super::name::{Figure, Name};
 pub struct ColumnNames {
     pub time: Option<String>,
     pub throughput: Option<String>,
+    /// The mean latency.
+    pub latency: Option<String>,
+    pub errors: Option<String>,
+    pub threads: Option<String>,
+}
+
+impl ColumnNames {
+    pub(crate) fn chosen(&self) -> impl Iterator<Item = &String> {
+        [&self.time, &self.throughput, &self.latency, &self.errors, &self.threads].into_iter().flatten()
+    }
 }
 
 pub struct Columns {
@@ -27,8 +37,8 @@ pub struct Columns {
     pub queries: Option<usize>,
     pub clients: Option<usize>,
     pub mean_latency: Option<Latency>,
-    /// Also which percentile it is.
-    pub percentile: Option<(Latency, f64)>,
+    /// Each with which percentile it is.
+    pub percentiles: Vec<(Latency, f64)>,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +72,8 @@ impl Columns {
         let position =
             |wanted: &dyn Fn(&Name) -> bool| names.iter().position(|name| name.0.len() <= 6 && wanted(name));
         let find = |name: &String| cells.iter().position(|cell| cell.eq_ignore_ascii_case(name.trim()));
+        chosen.chosen().all(|name| find(name).is_some()).then_some(())?;
+        let choice = |name: &Option<String>| name.as_ref().and_then(find);
         let time = match &chosen.time {
             Some(name) => find(name)?,
             None => position(&Name::is_time).or(position(&|name| name.0 == ["date"]))?,
@@ -90,13 +102,7 @@ impl Columns {
         } else if position(&|name| name.has(&["25th"])).is_some() && unit == "requests" {
             (tool, unit) = ("BenchBase", "transactions");
         }
-        let latency = |wanted: &dyn Fn(&Name) -> bool| {
-            position(wanted).map(|at| Latency { at, unit_s: names[at].time_unit_s() })
-        };
-        let percentile = |words: &[&str], percentile| {
-            latency(&|name| name.has(words) && (name.is_latency() || name.time_unit_s().is_some()))
-                .zip(Some(percentile))
-        };
+        let latency = |at: usize| Latency { at, unit_s: names[at].time_unit_s() };
         let is_plain = |name: &Name| {
             name.0.len() == 1 + usize::from(name.time_unit_s().is_some()) + usize::from(name.has(&["time"]))
         };
@@ -116,19 +122,40 @@ impl Columns {
             throughput_name: cells[throughput].clone(),
             is_chosen: chosen.throughput.is_some(),
             rival: rival.map(|rival| (cells[rival.0].clone(), is_tied(rival))),
-            errors: errors
-                .filter(|_| figure != Figure::Total)
-                .map(|at| (at, if names[at].0.len() == 1 { Figure::Count } else { Figure::Per(1.0) })),
+            errors: choice(&chosen.errors).or(errors).filter(|_| figure != Figure::Total).map(|at| {
+                (
+                    at,
+                    if names[at].has(&["per"]) {
+                        Figure::Per(names[at].time_unit_s().unwrap_or(1.0))
+                    } else {
+                        Figure::Count
+                    },
+                )
+            }),
             queries: queries.filter(|at| *at != throughput && figure != Figure::Total),
-            clients: position(&|name| name.0.len() == 1 && name.has(&["threads", "clients"])),
-            mean_latency: latency(&|name| name.is_latency() && name.has(&["average", "avg", "mean"]))
-                .or(latency(&|name| name.is_latency() && is_plain(name))),
-            percentile: percentile(&["95th", "p95", "95"], 95.0).or(percentile(&["99th", "p99", "99"], 99.0)),
+            clients: choice(&chosen.threads)
+                .or(position(&|name| name.0.len() == 1 && name.has(&["threads", "clients"]))),
+            mean_latency: choice(&chosen.latency)
+                .or(position(&|name| name.is_latency() && name.has(&["average", "avg", "mean"])))
+                .or(position(&|name| name.is_latency() && is_plain(name)))
+                .map(latency),
+            percentiles: (0..names.len())
+                .filter(|at| ![time, throughput].contains(at))
+                .filter_map(|at| Some((latency(at), names[at].percentile()?)))
+                .collect(),
         })
     }
 
+    /// The one that a window's `percentile_latency_us` holds.
+    pub fn charted_percentile(&self) -> Option<(Latency, f64)> {
+        [95.0, 99.0]
+            .into_iter()
+            .find_map(|wanted| self.percentiles.iter().copied().find(|(_, which)| *which == wanted))
+    }
+
     pub fn used(&self) -> impl Iterator<Item = usize> {
-        let latencies = self.mean_latency.into_iter().chain(self.percentile.map(|(latency, _)| latency));
+        let latencies =
+            self.mean_latency.into_iter().chain(self.percentiles.iter().map(|(latency, _)| *latency));
         [self.time, self.throughput].into_iter().chain(latencies.map(|latency| latency.at))
     }
 }

@@ -81,7 +81,7 @@ impl Table {
         let Some((splitter, columns)) = Columns::find(line, &out.columns) else { return false };
         self.finish(out);
         self.runs = Runs::new(columns.tool, columns.unit);
-        self.runs.next.percentile = columns.percentile.map(|(_, percentile)| percentile);
+        self.runs.next.percentile = columns.charted_percentile().map(|(_, percentile)| percentile);
         const REMEDY: &str = "`hostprof-feed import --throughput-column NAME` chooses one";
         let name = &columns.throughput_name;
         match &columns.rival {

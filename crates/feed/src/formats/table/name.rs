@@ -53,6 +53,20 @@ impl Name {
         self.has(&["latency", "lat", "response"])
     }
 
+    /// The percentile of a name such as `p99.9 (ms)`, `95th Percentile Latency` or `median latency`.
+    pub fn percentile(&self) -> Option<f64> {
+        let digits = |word: &String| {
+            let digits = word.trim_start_matches('p').trim_end_matches("th");
+            digits.parse::<u16>().is_ok().then(|| digits.to_owned())
+        };
+        // The point has split `99.9` in two, or was never written, as in `p999`.
+        let digits: String = self.0.iter().filter_map(digits).collect();
+        let number =
+            digits.split_at_checked(2).and_then(|(whole, part)| format!("{whole}.{part}").parse().ok());
+        let is_of_latency = self.is_latency() || self.time_unit_s().is_some() && !self.has(&["per"]);
+        number.or(self.has(&["median"]).then_some(50.0)).filter(|which| is_of_latency && *which >= 50.0)
+    }
+
     pub fn is_time(&self) -> bool {
         let is_unit_alone = self.0.len() == 1 && self.time_unit_s().is_some();
         let says_time = self.has(&["time", "timestamp", "datetime", "elapsed", "epoch", "ts", "t"]);

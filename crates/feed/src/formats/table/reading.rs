@@ -5,6 +5,7 @@ use super::drift::Drifting;
 use super::header::{Columns, Latency};
 use super::name::{Figure, Name};
 use crate::runs::{Out, Runs, times};
+use crate::tails::{self, MICROSECONDS};
 use hostprof_recording::FeedWindow;
 
 /// Rows wait for one that shows whether `1,234` is a thousand or one.
@@ -111,7 +112,17 @@ impl Reading {
             clients: lesser("threads that are no number", columns.clients.map(number))
                 .map(|clients| clients as u32),
             mean_latency_us: lesser(LATENCY, columns.mean_latency.map(latency_us)),
-            percentile_latency_us: lesser(LATENCY, columns.percentile.map(|(column, _)| latency_us(column))),
+            percentile_latency_us: lesser(
+                LATENCY,
+                columns.charted_percentile().map(|(column, _)| latency_us(column)),
+            ),
+            tails: tails::of(
+                MICROSECONDS,
+                columns
+                    .percentiles
+                    .iter()
+                    .filter_map(|&(column, which)| Some((which, lesser(LATENCY, Some(latency_us(column)))?))),
+            ),
             ..FeedWindow::default()
         });
         Ok(Row {

@@ -2,7 +2,8 @@
 
 use crate::formats::ycsb_workload::OPERATIONS;
 use crate::scan::{after, leading_localized, past};
-use hostprof_recording::FeedTotals;
+use crate::tails::{self, MICROSECONDS, MILLISECONDS};
+use hostprof_recording::{FeedTotals, Tail};
 use std::collections::BTreeMap;
 
 const MOST_TYPES: usize = 64;
@@ -29,6 +30,12 @@ fn kind(name: &str) -> Kind {
     }
 }
 
+/// Whether the percentiles of this type are kept. `Intended-` ones count from when a request was due.
+fn has_tail(name: &str) -> bool {
+    let operation = name.strip_prefix("Intended-").unwrap_or(name);
+    OPERATIONS.contains(&operation) || operation == "READ-MODIFY-WRITE"
+}
+
 #[derive(Default)]
 pub struct Latency {
     count: f64,
@@ -48,6 +55,7 @@ impl Latency {
 #[derive(Default)]
 pub struct Brackets {
     pub latency: Latency,
+    pub tails: Vec<Tail>,
     /// The shortest time that a thread took to clean up.
     pub cleanup_s: Option<f64>,
     has_work: bool,
@@ -63,6 +71,9 @@ impl Brackets {
             let name = bracket.split([':', ' ']).next().unwrap_or_default();
             let count = after(bracket, "Count=");
             let mean_us = past(bracket, "Avg=").or(past(bracket, "Latency(us)=")).and_then(leading_localized);
+            if has_tail(name) {
+                tails::add(&mut all.tails, name, MICROSECONDS, tails::listed(bracket, '='));
+            }
             match (kind(name), count) {
                 (_, Some(0.0)) => {}
                 (Kind::Work, _) => {
@@ -98,6 +109,7 @@ pub struct Summary {
     counts: BTreeMap<String, f64>,
     /// The operations that returned anything but OK. Old versions have no `-FAILED` types.
     bad_returns: f64,
+    tails: Vec<Tail>,
     latency: Latency,
 }
 
@@ -116,6 +128,10 @@ impl Summary {
         let Some(value) = value.trim().parse::<f64>().ok().filter(|value| (0.0..1e18).contains(value)) else {
             return false;
         };
+        if has_tail(name) && figure.contains("PercentileLatency") {
+            let unit_us = if figure.ends_with("(ms)") { MILLISECONDS } else { MICROSECONDS };
+            tails::add(&mut self.tails, name, unit_us, tails::named(figure).zip(Some(value)));
+        }
         match (figure, kind(name)) {
             ("Throughput(ops/sec)", _) if name == "OVERALL" => self.attempts_per_s = Some(value),
             (_, Kind::Other) | ("Return=OK" | "Return=BATCHED_OK" | "Return=0", _) => {}
@@ -144,6 +160,7 @@ impl Summary {
             seconds: self.seconds,
             errors: Some(errors),
             mean_latency_us: self.latency.mean_us(),
+            tails: self.tails.clone(),
             ..FeedTotals::default()
         })
     }

@@ -175,6 +175,7 @@ impl Ycsb {
                 errors,
                 mean_latency_us: brackets.latency.mean_us(),
                 clients: self.workload.threads,
+                tails: brackets.tails,
                 ..FeedWindow::default()
             };
             self.runs.counts(out, last.at_s, last.at_s + working_s, counts);
