@@ -1,9 +1,20 @@
-//! Summaries, time budgets, dips and diffs of hostprof recordings. Pure: it does no I/O.
+//! Turns recordings into figures. It does no I/O, and `hostprof-render` puts its results into words.
+//!
+//! Data flows one way: [`stats`] → [`throughput`], [`threads`], [`host`] → [`budget`] → [`causes`] → [`results`].
 
+pub mod budget;
+mod cause;
 pub mod causes;
 pub mod host;
+pub mod live;
 pub mod results;
+mod sides;
+mod span;
+pub mod stats;
 pub mod threads;
 pub mod throughput;
-pub mod units;
-pub mod views;
+pub mod ticks;
+
+pub use cause::Cause;
+pub use sides::{Sides, Which};
+pub use span::Span;

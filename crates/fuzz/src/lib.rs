@@ -6,9 +6,11 @@ mod statement;
 pub use garble::garbled;
 pub use statement::statement;
 
-use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
+use hostprof_analyze::results::{
+    Diff, Gate, Hosts, Layout, Report, SelectedRecording, Selection, Source, Table,
+};
 use hostprof_analyze::throughput::Throughput;
-use hostprof_analyze::views::{self, Subject};
+
 use hostprof_feed::{Import, Live};
 use hostprof_known::harmless;
 use hostprof_recording::Recording;
@@ -29,10 +31,10 @@ pub fn present(sound: &Source, damaged: Source) {
     if let Ok(report) = Report::of(&damaged[0], &all) {
         json::report(&report).unwrap();
         html::report(&report, &damaged[0], Detail::Normal, "");
-        let recording = &damaged[0].recording;
-        export::csv(recording, &views::columns(recording, (report.from_s, report.to_s))).unwrap();
+
+        export::csv(&SelectedRecording::new(&damaged[0], &all).unwrap()).unwrap();
         if let Some(profile) = &report.profile {
-            export::pprof(profile, Subject::Busy, report.started_unix_us).unwrap();
+            export::pprof(profile, export::StackFilter::Busy, report.started_unix_us).unwrap();
         }
         pages.push(text::report(&report, Detail::Normal, ""));
     }

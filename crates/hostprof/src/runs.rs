@@ -2,9 +2,9 @@
 
 use crate::present::write_output;
 use crate::record::parse_label;
-use hostprof_analyze::units;
 use hostprof_recorder::say;
 use hostprof_render::printable;
+use hostprof_render::units;
 use hostprof_sidecar::{DIRECTORY_VARIABLE, default_directory};
 use hostprof_store::{Kind, RunSummary, Store};
 use jiff::Timestamp;

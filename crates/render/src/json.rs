@@ -1,134 +1,169 @@
 //! Results as JSON. Scripts rely on these keys: add to them, and rename none.
+//!
+//! A result serializes its own figures. What must be put into words, or holds such a thing, is added here.
 
-use crate::text;
-use hostprof_analyze::causes::{CauseShare, Explanation, Measure};
-use hostprof_analyze::host::{Disk, Latency};
-use hostprof_analyze::results::{Break, Diff, Hosts, Regression, Report, Sides, Table};
-use hostprof_analyze::threads::{Blame, ClassSeconds, FileWaits, FunctionSeconds, Lock, Profile, Wait};
-use hostprof_recording::{Collector, Status};
+use crate::{text, words};
+use hostprof_analyze::causes::{CauseShare, Explanation};
+use hostprof_analyze::host::{Disk, Figure, FigureChange, Section};
+use hostprof_analyze::results::{
+    Break, Diff, Dip, DipGroup, HeldUp, Host, Hosts, Report, RunSummary, SharedDip, Side, Table, Track,
+};
+use hostprof_analyze::threads::Profile;
+use hostprof_recording::Collector;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
 pub fn report(report: &Report) -> serde_json::Result<String> {
-    #[derive(Serialize)]
-    struct View<'a> {
-        #[serde(flatten)]
-        report: &'a Report,
-        broken: Vec<BreakView<'a>>,
-        collectors: BTreeMap<&'a str, CollectorView<'a>>,
-        disks: BTreeMap<&'a str, DiskView<'a>>,
-        thread_seconds: &'a ClassSeconds,
-        request_seconds: &'a ClassSeconds,
-        waits: &'a [Wait],
-        locks: &'a [Lock],
-        files: &'a [FileWaits],
-        runqueue: &'a [Blame],
-        functions: &'a [FunctionSeconds],
-        allocator_cpu_share: Option<f64>,
-        complete_lock_stacks: Option<f64>,
-        symbol_advice: &'a [String],
-    }
     let unmeasured = Profile::default();
     let profile = report.profile.as_ref().unwrap_or(&unmeasured);
-    pretty(&View {
-        report,
-        broken: breaks(&report.broken),
-        collectors: collectors(&report.collectors),
-        disks: disks(&report.disks),
-        thread_seconds: &profile.thread_seconds,
-        request_seconds: &profile.request_seconds,
-        waits: &profile.waits,
-        locks: &profile.locks,
-        files: &profile.files,
-        runqueue: &profile.runqueue,
-        functions: &profile.functions,
-        allocator_cpu_share: profile.allocator_cpu_share,
-        complete_lock_stacks: profile.complete_lock_stacks,
-        symbol_advice: &profile.symbol_advice,
-    })
+    let budget =
+        report.budget.as_ref().map(|budget| split(budget).with("causes", each(&budget.causes, cause)));
+    let json = report
+        .with("budget", budget)
+        .with("broken", each(&report.broken, broken))
+        .with("warnings", words::warnings(&report.warnings))
+        .with("dips", each(&report.dips, dip))
+        .with("dip_groups", each(&report.dip_groups, dip_group))
+        .with("host", each(&report.host, |it| it.with("figures", each(&it.figures, figure))))
+        .with("collectors", collectors(&report.collectors))
+        .with("disks", disks(&report.disks))
+        .with("thread_seconds", &profile.thread_seconds)
+        .with("request_seconds", &profile.request_seconds)
+        .with("waits", &profile.waits)
+        .with("locks", &profile.locks)
+        .with("files", &profile.files)
+        .with("runqueue", &profile.runqueue)
+        .with("functions", &profile.functions)
+        .with("allocator_cpu_share", &profile.allocator_cpu_share)
+        .with("complete_lock_stacks", &profile.complete_lock_stacks)
+        .with("symbol_advice", words::symbol_advice(profile));
+    pretty(&json)
 }
 
 pub fn diff(diff: &Diff) -> serde_json::Result<String> {
-    #[derive(Serialize)]
-    struct View<'a> {
-        #[serde(flatten)]
-        diff: &'a Diff,
-        causes: &'a [CauseShare],
-        split: Option<Split<'a>>,
-        level_causes: &'a [CauseShare],
-        level_split: Option<Split<'a>>,
-        dip_causes: Sides<&'a [CauseShare]>,
-        broken: Vec<BreakView<'a>>,
-        reading: Vec<String>,
-        regression: Option<RegressionView>,
-        disks: Sides<BTreeMap<&'a str, DiskView<'a>>>,
-        collectors: Sides<BTreeMap<&'a str, CollectorView<'a>>>,
-    }
-    /// What the causes are shares of.
-    #[derive(Serialize)]
-    struct Split<'a> {
-        measure: Measure,
-        before: f64,
-        after: f64,
-        method: &'a [String],
-    }
-    #[derive(Serialize)]
-    struct RegressionView {
-        #[serde(flatten)]
-        regression: Regression,
-        reason: Option<String>,
-    }
-    fn causes(explanation: &Option<Explanation>) -> &[CauseShare] {
-        explanation.as_ref().map_or(&[], |explanation| &explanation.causes)
-    }
-    fn split(explanation: &Option<Explanation>) -> Option<Split<'_>> {
-        let &Explanation { measure, before, after, ref method, .. } = explanation.as_ref()?;
-        Some(Split { measure, before, after, method })
-    }
-    let reason = text::regression(&diff.outcome);
-    pretty(&View {
-        diff,
-        causes: causes(&diff.explanation),
-        split: split(&diff.explanation),
-        level_causes: causes(&diff.level_explanation),
-        level_split: split(&diff.level_explanation),
-        dip_causes: Sides { before: &diff.dip_explanations.before, after: &diff.dip_explanations.after }
-            .map(causes),
-        broken: breaks(&diff.outcome.broken),
-        reading: text::reading(diff),
-        regression: diff.outcome.regression.map(|regression| RegressionView { regression, reason }),
-        disks: Sides { before: disks(&diff.before.disks), after: disks(&diff.after.disks) },
-        collectors: Sides {
-            before: collectors(&diff.before.collectors),
-            after: collectors(&diff.after.collectors),
-        },
-    })
+    let (outcome, sides) = (&diff.outcome, diff.sides());
+    let json = diff
+        .with("causes", causes(&diff.explanation))
+        .with("split", diff.explanation.as_ref().map(split))
+        .with("level_causes", causes(&diff.level_explanation))
+        .with("level_split", diff.level_explanation.as_ref().map(split))
+        .with("dip_causes", diff.dip_explanations.as_ref().map(causes))
+        .with("broken", each(&outcome.broken, broken))
+        .with("warnings", words::diff_warnings(diff))
+        .with("reading", text::reading(diff))
+        .with("regression", outcome.regression.map(|it| it.with("reason", text::regression(outcome))))
+        .with("thread_time", diff.thread_time.as_ref().map(|it| it.with("runqueue", text::cpu_holders(it))))
+        .with("host", each(&diff.host, changed_section))
+        .with("before", side(&diff.before))
+        .with("after", side(&diff.after))
+        .with("disks", sides.map(|side| disks(&side.disks)))
+        .with("collectors", sides.map(|side| collectors(&side.collectors)));
+    pretty(&json)
 }
 
 pub fn hosts(hosts: &Hosts) -> serde_json::Result<String> {
-    pretty(&WithBreaks { result: hosts, broken: breaks(&hosts.broken) })
+    fn host(host: &Host) -> impl Serialize {
+        host.with("tracks", each(&host.tracks, |track: &Track| track.with("unit", text::track_unit(track))))
+    }
+    fn shared_dip(shared: &SharedDip) -> impl Serialize {
+        dip(&shared.dip)
+            .with("hosts", each(&shared.hosts, |it: &HeldUp| cause(&it.cause).with("file", &it.file)))
+    }
+    let json = hosts
+        .with("hosts", each(&hosts.hosts, host))
+        .with("dips", each(&hosts.dips, shared_dip))
+        .with("warnings", words::warnings(&hosts.warnings))
+        .with("broken", each(&hosts.broken, broken));
+    pretty(&json)
 }
 
 pub fn table(table: &Table) -> serde_json::Result<String> {
-    pretty(&WithBreaks { result: table, broken: breaks(&table.broken) })
+    let json = table
+        .with("cells", each(&table.cells, |it| it.with("cause", it.cause.as_ref().map(cause))))
+        .with("scaling", each(&table.scaling, |it| it.with("cause", it.cause.as_ref().map(cause))))
+        .with("warnings", words::warnings(&table.warnings))
+        .with("broken", each(&table.broken, broken));
+    pretty(&json)
 }
 
+/// An object with one more key.
 #[derive(Serialize)]
-struct WithBreaks<'a, T> {
+struct Extended<Object, Value> {
     #[serde(flatten)]
-    result: &'a T,
-    broken: Vec<BreakView<'a>>,
+    object: Object,
+    #[serde(flatten)]
+    more: BTreeMap<&'static str, Value>,
 }
 
-#[derive(Serialize)]
-struct BreakView<'a> {
-    #[serde(flatten)]
-    broken: &'a Break,
-    text: String,
+trait With: Serialize + Sized {
+    fn with<Value: Serialize>(self, key: &'static str, value: Value) -> Extended<Self, Value> {
+        Extended { object: self, more: [(key, value)].into() }
+    }
 }
 
-fn breaks(breaks: &[Break]) -> Vec<BreakView<'_>> {
-    breaks.iter().map(|broken| BreakView { broken, text: text::break_sentence(broken) }).collect()
+impl<T: Serialize> With for T {}
+
+fn each<'a, T, Json>(items: &'a [T], json: impl Fn(&'a T) -> Json) -> Vec<Json> {
+    items.iter().map(json).collect()
+}
+
+fn cause(cause: &CauseShare) -> impl Serialize {
+    cause
+        .with("evidence", each(&cause.evidence, words::evidence))
+        .with("advice", cause.advice.as_ref().map(words::advice))
+}
+
+fn causes(explanation: &Option<Explanation>) -> impl Serialize {
+    Vec::from_iter(explanation.iter().flat_map(|it| &it.causes).map(cause))
+}
+
+/// What the causes are shares of.
+fn split(explanation: &Explanation) -> impl Serialize {
+    explanation.with("method", each(&explanation.methods, words::method))
+}
+
+fn dip(dip: &Dip) -> impl Serialize {
+    dip.with("causes", each(&dip.causes, cause))
+}
+
+fn dip_group(group: &DipGroup) -> impl Serialize {
+    group.with("causes", each(&group.causes, cause))
+}
+
+fn side(side: &Side) -> impl Serialize {
+    side.with(
+        "runs",
+        each(&side.runs, |run: &RunSummary| {
+            run.with("dips", each(&run.dips, dip)).with("dip_groups", each(&run.dip_groups, dip_group))
+        }),
+    )
+}
+
+fn figure(figure: &Figure) -> impl Serialize {
+    figure.with("missing", words::absence(figure))
+}
+
+fn changed_section(section: &Section<FigureChange>) -> impl Serialize {
+    section.with(
+        "figures",
+        each(&section.figures, |it| it.with("before", figure(&it.before)).with("after", figure(&it.after))),
+    )
+}
+
+fn broken(broken: &Break) -> impl Serialize {
+    broken.with("text", text::break_sentence(broken))
+}
+
+fn collectors(collectors: &BTreeMap<String, Collector>) -> impl Serialize {
+    BTreeMap::from_iter(
+        collectors.values().map(|it| (&it.name, ().with("status", it.status).with("reason", &it.reason))),
+    )
+}
+
+fn disks(disks: &[Disk]) -> impl Serialize {
+    BTreeMap::from_iter(
+        disks.iter().map(|disk| (&disk.name, disk.with("notes", each(&disk.notes, words::disk_note)))),
+    )
 }
 
 /// JSON lets through some characters that a terminal obeys, so those are escaped too.
@@ -142,35 +177,4 @@ fn pretty(value: &impl Serialize) -> serde_json::Result<String> {
         }
     }
     Ok(safe + "\n")
-}
-
-#[derive(Serialize)]
-struct CollectorView<'a> {
-    status: Status,
-    reason: Option<&'a str>,
-}
-
-fn collectors(collectors: &BTreeMap<String, Collector>) -> BTreeMap<&str, CollectorView<'_>> {
-    let views = collectors
-        .values()
-        .map(|it| (&*it.name, CollectorView { status: it.status, reason: it.reason.as_deref() }));
-    views.collect()
-}
-
-#[derive(Serialize)]
-struct DiskView<'a> {
-    #[serde(flatten)]
-    columns: &'a BTreeMap<&'static str, f64>,
-    alias: Option<&'a str>,
-    holds: &'a [String],
-    lower: &'a [String],
-    latency: &'a BTreeMap<&'static str, Latency>,
-    notes: &'a [String],
-}
-
-fn disks(disks: &[Disk]) -> BTreeMap<&str, DiskView<'_>> {
-    let views = disks.iter().map(|Disk { name, alias, holds, lower, columns, latency, notes, .. }| {
-        (name.as_str(), DiskView { columns, alias: alias.as_deref(), holds, lower, latency, notes })
-    });
-    views.collect()
 }

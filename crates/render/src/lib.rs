@@ -7,5 +7,8 @@ pub mod json;
 mod page;
 pub mod text;
 pub mod top;
+pub mod units;
+mod views;
+pub mod words;
 
 pub use page::{Page, Terminal, printable};

@@ -133,7 +133,7 @@ fn join(
     });
     files.sort_by_key(|entry| entry.started_unix_us);
     let bytes: u64 = files.iter().filter_map(|entry| plain_size(&store.open(entry).ok()?).ok()).sum();
-    let size = hostprof_analyze::units::bytes(bytes as f64);
+    let size = hostprof_render::units::bytes(bytes as f64);
     ensure!(
         bytes <= LARGEST_INPUT,
         "{from} to {to} holds {size}, and hostprof reads up to 2 GB; give a shorter range"

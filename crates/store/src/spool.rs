@@ -3,8 +3,8 @@
 use crate::index::{IndexEntry, Kind, Warn};
 use crate::retention::Retention;
 use crate::writer::StoreWriter;
-use hostprof_analyze::units::counted;
 use hostprof_recording::{End, EndReason, Entry, Header, Writer};
+use hostprof_render::units::counted;
 use std::cmp::Reverse;
 use std::io;
 use std::path::Path;

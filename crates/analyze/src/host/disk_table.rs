@@ -1,7 +1,8 @@
 //! The columns of `iostat -x`, and latency percentiles, for each device.
 
 use super::formula::{Absence, Formula, Side, Term::Of};
-use super::{Disk, IOSTAT_COLUMNS, Latency, Span, Timeline};
+use super::{Disk, DiskNote, IOSTAT_COLUMNS, Latency, Timeline};
+use crate::Span;
 use hostprof_recording::metrics::*;
 use hostprof_recording::{Histogram, Metric, Series};
 
@@ -93,26 +94,19 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
         timed >= LEAST_UNCOUNTED && disk.columns.get(column).is_none_or(|rate| *rate == 0.0)
     };
     if [("read", "r/s"), ("write", "w/s")].into_iter().any(is_uncounted) {
-        let notes = vec![
-            "It has no figures: it served requests and counted none, as with queue/iostats at 0.".into(),
-        ];
+        let notes = vec![DiskNote::Uncounted];
         return Disk { columns: Default::default(), latency: Default::default(), notes, ..disk };
     }
     // The kernel counts busy time in scheduler ticks, so a fully busy device reads a little over.
     if side.peak(&COLUMNS[21].0, name).is_ok_and(|peak| peak > 110.0) {
-        disk.notes.push("The kernel counted it as more than 100% busy, so its %util is unreliable.".into());
+        disk.notes.push(DiskNote::OverBusy);
     }
     let gaps = side.runs.iter().flat_map(|run| {
         let series = run.select(Of(&DISK_READS), name).into_iter();
         series.flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.gaps(ticks.clone())))
     });
     if let Some((_, reason)) = gaps.filter(|(_, reason)| *reason != super::formula::NOT_THERE_YET).last() {
-        let lack = if disk.columns.is_empty() {
-            "It has no figures"
-        } else {
-            "Its figures leave out part of the run"
-        };
-        disk.notes.push(format!("{lack}: {reason}."));
+        disk.notes.push(DiskNote::Gap { reason: reason.into(), is_whole: disk.columns.is_empty() });
     }
     disk
 }

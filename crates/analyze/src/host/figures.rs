@@ -3,8 +3,9 @@
 use super::catalogue::{Definition, SECTIONS};
 use super::formula::{Absence, Side, Term};
 use super::settings::UnlikeEvent;
-use super::{Figure, FigureChange, Section, Span, Timeline, disk_table, settings};
-use hostprof_recording::Recording;
+use super::{Figure, FigureChange, Section, Timeline, disk_table, settings};
+use crate::Span;
+use crate::threads::Threads;
 use hostprof_recording::metrics::*;
 use std::collections::BTreeSet;
 
@@ -49,8 +50,8 @@ pub(super) fn change(
 }
 
 /// The figures that were measured in some tick, and the columns of the disks that did any I/O.
-pub fn timelines(recording: &Recording) -> Vec<Timeline> {
-    let whole = [Span::whole(recording)];
+pub fn timelines(threads: &Threads) -> Vec<Timeline> {
+    let (recording, whole) = (threads.recording, [Span::whole(threads)]);
     let side = Side::new(&whole);
     let sections = each_section(&[&side], |definition, instance| {
         let values = side.runs[0].timeline(&definition.formula, instance, recording.ticks());
@@ -141,12 +142,11 @@ pub(super) fn figure(side: &Side, definition: &Definition, instance: &str) -> Re
                 definition.per_op.zip(side.work_rate()).map(|((scale, _), rate)| value * scale / rate);
             Ok(Figure { value: Some(value), per_op, ..blank })
         }
-        Err(Absence::Missing(reason)) => Ok(Figure { missing: Some(reason), ..blank }),
+        Err(absence @ Absence::Missing(_)) => Ok(Figure { missing: Some(absence), ..blank }),
         // A link that carried traffic and has no rate limit.
         Err(Absence::NotRecorded) if formula.bottom == [Term::Of(&NET_RATE_LIMIT)] => {
-            Err(Figure { missing: Some("there was none".into()), ..blank }.into())
+            Err(Figure { missing: Some(Absence::Undefined), ..blank }.into())
         }
-        Err(Absence::NotRecorded) => Err(Figure { missing: Some("not recorded".into()), ..blank }.into()),
-        Err(Absence::Undefined) => Err(Figure { missing: Some("there was none".into()), ..blank }.into()),
+        Err(absence) => Err(Figure { missing: Some(absence), ..blank }.into()),
     }
 }

@@ -1,6 +1,6 @@
 //! A figure is one sum of series over another. The same formula gives a mean and a timeline.
 
-use super::Span;
+use crate::Span;
 use hostprof_recording::metrics::*;
 use hostprof_recording::{Kind, Metric, Recording, Series, ThreadTick, Ticks, Total};
 use std::cell::RefCell;
@@ -57,7 +57,7 @@ pub enum Absence {
     /// The recordings do not know the metric.
     NotRecorded,
     Missing(String),
-    /// The divisor is zero.
+    /// The divisor is zero, or does not exist.
     Undefined,
 }
 
@@ -65,11 +65,11 @@ pub type Measured = Result<f64, Absence>;
 
 /// The runs of one side, with their series indexed.
 pub struct Side<'a> {
-    pub runs: Vec<Run<'a>>,
+    pub runs: Vec<IndexedSpan<'a>>,
     rates: RefCell<HashMap<(Term, String), Measured>>,
 }
 
-pub struct Run<'a> {
+pub struct IndexedSpan<'a> {
     pub span: &'a Span<'a>,
     by_name: HashMap<&'a str, HashMap<&'a str, &'a Series>>,
     top_devices: Vec<&'a str>,
@@ -77,7 +77,7 @@ pub struct Run<'a> {
 
 impl<'a> Side<'a> {
     pub fn new(spans: &'a [Span<'a>]) -> Self {
-        Self { runs: spans.iter().map(Run::new).collect(), rates: RefCell::default() }
+        Self { runs: spans.iter().map(IndexedSpan::new).collect(), rates: RefCell::default() }
     }
 
     pub fn instances(&self, metric: &Metric) -> BTreeSet<&'a str> {
@@ -142,7 +142,7 @@ impl<'a> Side<'a> {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> IndexedSpan<'a> {
     fn new(span: &'a Span<'a>) -> Self {
         let mut by_name = HashMap::<_, HashMap<_, _>>::new();
         for series in &span.recording.series {

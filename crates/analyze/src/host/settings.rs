@@ -1,7 +1,7 @@
 //! Which settings differ, and which of those are likely to matter.
 
-use super::{SettingChange, Span};
-use crate::causes::Cause;
+use super::SettingChange;
+use crate::{Cause, Span};
 use hostprof_known::databases::{self, DATABASES, Resource};
 use hostprof_recording::Recording;
 use std::collections::{BTreeMap, BTreeSet};
@@ -181,12 +181,4 @@ pub(super) fn changed_during(span: &Span) -> Vec<SettingChange> {
         likely: rank(name).is_some(),
     };
     changed.map(change).filter(|change| !is_noise(&change.name)).collect()
-}
-
-impl SettingChange {
-    /// `thp.enabled always → never`.
-    pub(super) fn sentence(&self) -> String {
-        let [before, after] = [&self.before, &self.after].map(|value| value.as_deref().unwrap_or("unset"));
-        format!("{} {before} → {after}", self.name)
-    }
 }

@@ -1,5 +1,6 @@
 //! What the analysis of the host hands out.
 
+use super::formula::Absence;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ pub const IOSTAT_COLUMNS: [&str; 22] = [
 /// One block device. Layers count the same I/O, so rows are never added.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Disk {
+    #[serde(skip)]
     pub name: String,
     pub alias: Option<String>,
     /// What the target keeps there: `data`, `log` or both. Empty for other devices.
@@ -20,11 +22,29 @@ pub struct Disk {
     /// The devices below this one.
     pub lower: Vec<String>,
     /// Means under the names in [`IOSTAT_COLUMNS`]. A column that the kernel lacks is absent.
+    #[serde(flatten)]
     pub columns: BTreeMap<&'static str, f64>,
     /// `read`, `write` and `flush`, where there were any and eBPF timed them.
     pub latency: BTreeMap<&'static str, Latency>,
-    /// Sentences on what to distrust in this row.
-    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub notes: Vec<DiskNote>,
+}
+
+/// A reason to distrust a device's figures.
+#[derive(Clone, Debug)]
+pub enum DiskNote {
+    /// It served requests and counted none, so it has no figures.
+    Uncounted,
+    /// The kernel counted it as more than 100% busy.
+    OverBusy,
+    /// For this reason of the recording's, it lacks figures for all of the run or for part.
+    Gap { reason: String, is_whole: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Transfer {
+    Read,
+    Write,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -39,9 +59,11 @@ pub struct Latency {
 /// Figures on one subject. The keys are `target`, `cpu`, `counters`, `memory`, `huge_pages`,
 /// `storage`, `network`, `limits` and `hostprof`.
 #[derive(Clone, Debug, Serialize)]
+#[serde(bound = "")]
 pub struct Section<F = Figure> {
     pub key: &'static str,
     pub title: &'static str,
+    #[serde(skip)]
     pub figures: Vec<F>,
 }
 
@@ -58,14 +80,17 @@ pub struct Figure {
     /// Of `per_op`: `µs`, `kB`, or empty for a count.
     pub per_op_unit: &'static str,
     /// Why `value` is None.
-    pub missing: Option<String>,
+    #[serde(skip)]
+    pub missing: Option<Absence>,
     /// Belongs in a short summary. The others can be left out where they are zero.
     pub headline: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct FigureChange {
+    #[serde(skip)]
     pub before: Figure,
+    #[serde(skip)]
     pub after: Figure,
     /// after / before − 1, for each unit of work where both sides have that.
     pub change: Option<f64>,

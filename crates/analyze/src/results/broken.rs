@@ -1,8 +1,8 @@
 //! Finds the runs that did not finish soundly, whose figures prove nothing.
 
-use super::trial::{Opened, Trial};
-use super::{Sides, Which, stats};
+use super::selected::{SelectedRecording, SelectedRun};
 use crate::throughput::{Run, Window};
+use crate::{Sides, Which, stats};
 use hostprof_recording::{EndReason, Failure, Recording, Side};
 use serde::Serialize;
 use std::collections::HashSet;
@@ -71,11 +71,11 @@ impl Break {
         Self { side: Some(side), file: None, test: Some(test.into()), at_s: None, kind }
     }
 
-    fn of_trial(trial: &Trial, at_s: Option<f64>, kind: BreakKind) -> Self {
+    fn of_run(selected: &SelectedRun, at_s: Option<f64>, kind: BreakKind) -> Self {
         Self {
             side: None,
-            file: Some(trial.opened.source.name.clone()),
-            test: trial.run.map(Run::name),
+            file: Some(selected.input.source.name.clone()),
+            test: selected.run.map(Run::name),
             at_s,
             kind,
         }
@@ -97,17 +97,20 @@ pub(super) fn distinct(breaks: impl IntoIterator<Item = Break>) -> Vec<Break> {
 }
 
 /// Those of every recording of two sides.
-pub(super) fn on_sides<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>]) -> Vec<Break> {
-    let side = |which, side: &'a [Opened<'a>]| {
-        side.iter().flat_map(|opened| in_recording(opened, &opened.trials())).map(move |it| it.on(which))
+pub(super) fn on_sides<'a>(
+    before: &'a [SelectedRecording<'a>],
+    after: &'a [SelectedRecording<'a>],
+) -> Vec<Break> {
+    let side = |which, side: &'a [SelectedRecording<'a>]| {
+        side.iter().flat_map(|input| in_recording(input, &input.runs())).map(move |it| it.on(which))
     };
     side(Which::Before, before).chain(side(Which::After, after)).collect()
 }
 
-/// `trials` are all those of the recording.
-pub(super) fn in_recording(opened: &Opened, trials: &[Trial]) -> Vec<Break> {
-    let mut breaks: Vec<Break> = trials.iter().filter_map(in_trial).collect();
-    let failed_starts = failed_starts(opened);
+/// `runs` are all those of the recording.
+pub(super) fn in_recording(input: &SelectedRecording, runs: &[SelectedRun]) -> Vec<Break> {
+    let mut breaks: Vec<Break> = runs.iter().filter_map(in_run).collect();
+    let failed_starts = failed_starts(input);
     if !failed_starts.is_empty() {
         // The failed start is why the command failed.
         breaks.retain(|it| it.kind != BreakKind::LoadFailed { failure: None });
@@ -116,41 +119,41 @@ pub(super) fn in_recording(opened: &Opened, trials: &[Trial]) -> Vec<Break> {
     breaks
 }
 
-/// Those of the trials themselves, and those that only the other side reveals.
-pub(super) fn in_comparison(trials: Sides<&[Trial]>) -> Vec<Break> {
-    let sides = [(Which::Before, trials.before, trials.after), (Which::After, trials.after, trials.before)];
+/// Those of the runs themselves, and those that only the other side reveals.
+pub(super) fn in_comparison(runs: Sides<&[SelectedRun]>) -> Vec<Break> {
+    let sides = [(Which::Before, runs.before, runs.after), (Which::After, runs.after, runs.before)];
     let breaks = sides.into_iter().flat_map(|(which, side, others)| {
         let expected = Expected::of(others);
-        side.iter().filter_map(move |trial| {
-            Some(in_trial(trial).or_else(|| expected.missed_by(trial, which))?.on(which))
+        side.iter().filter_map(move |selected| {
+            Some(in_run(selected).or_else(|| expected.missed_by(selected, which))?.on(which))
         })
     });
     breaks.collect()
 }
 
-pub(super) fn in_trial(trial: &Trial) -> Option<Break> {
-    let (opened, recording) = (trial.opened, trial.recording());
+pub(super) fn in_run(selected: &SelectedRun) -> Option<Break> {
+    let (input, recording) = (selected.input, selected.recording());
     let end_s = recording.seconds(recording.ticks());
-    let found = |at_s, kind| Some(Break::of_trial(trial, Some(at_s), kind));
+    let found = |at_s, kind| Some(Break::of_run(selected, Some(at_s), kind));
     // With a command, the recording ends with that. So it was still running if the target ended it.
     let has_command = !recording.header.command.is_empty();
-    let is_last = opened.reaches_end && trial.number >= opened.throughput.runs.len();
+    let is_last = input.reaches_end && selected.number >= input.throughput.runs.len();
     let reason = recording.end.as_ref().map(|end| end.reason).filter(|_| is_last);
-    let Some(run) = trial.run else {
-        return match recording.end.as_ref().filter(|_| opened.reaches_end)?.reason {
+    let Some(run) = selected.run else {
+        return match recording.end.as_ref().filter(|_| input.reaches_end)?.reason {
             EndReason::CommandFailed => found(end_s, BreakKind::LoadFailed { failure: None }),
             EndReason::TargetExited if has_command => found(end_s, BreakKind::TargetExited),
             _ => None,
         };
     };
     // What happened after the range that was asked for does not count.
-    if trial.span().1 < run.end_s {
+    if selected.bounds().1 < run.end_s {
         return None;
     }
     let was_stopped =
         has_command && matches!(reason, Some(EndReason::DurationPassed | EndReason::Interrupted));
     let is_open = is_last && (is_still_open(recording, run) || was_stopped && run.totals.is_none());
-    let patience_s = (SILENT_WINDOWS * trial.window_s()).max(LEAST_S);
+    let patience_s = (SILENT_WINDOWS * selected.window_s()).max(LEAST_S);
     // The target may be the benchmark itself, which exits when it is done.
     let is_done = run.totals.is_some() && recording.header.target.as_ref() == Some(&run.tool);
     let was_running = is_open || (end_s - run.end_s < patience_s && !is_done);
@@ -163,9 +166,9 @@ pub(super) fn in_trial(trial: &Trial) -> Option<Break> {
     } else if run.side == Side::Server {
         // A server's counter runs on, or stops, whatever the load does.
         None
-    } else if let Some(dead_s) = dead_ending_s(trial, run) {
+    } else if let Some(dead_s) = dead_ending_s(selected, run) {
         found(run.end_s - dead_s, BreakKind::WorkStopped { dead_s })
-    } else if let Some((at_s, silent_s)) = longest_hole(trial).filter(|(_, hole_s)| *hole_s > patience_s) {
+    } else if let Some((at_s, silent_s)) = longest_hole(selected).filter(|(_, hole_s)| *hole_s > patience_s) {
         found(at_s, BreakKind::ReportsStopped { silent_s })
     } else {
         let silent_s = if is_open { end_s - run.end_s } else { idle_after_reports_s(run) };
@@ -174,11 +177,11 @@ pub(super) fn in_trial(trial: &Trial) -> Option<Break> {
 }
 
 /// The start and length of the longest time between two reports that none covers, if it matters.
-fn longest_hole(trial: &Trial) -> Option<(f64, f64)> {
-    let holes = trial.all_windows.windows(2).map(|pair| (pair[0].end_s, pair[1].start_s - pair[0].end_s));
+fn longest_hole(selected: &SelectedRun) -> Option<(f64, f64)> {
+    let holes = selected.all_windows.windows(2).map(|pair| (pair[0].end_s, pair[1].start_s - pair[0].end_s));
     holes
         .max_by(|a, b| a.1.total_cmp(&b.1))
-        .filter(|(_, hole_s)| *hole_s > LEAST_HOLE * trial.whole_seconds())
+        .filter(|(_, hole_s)| *hole_s > LEAST_HOLE * selected.whole_seconds())
 }
 
 /// Whether a feed of the run had not ended when the recording did.
@@ -204,12 +207,12 @@ fn idle_after_reports_s(run: &Run) -> f64 {
 }
 
 /// How long the run had done nothing when it ended, unless it had come back from the like before.
-fn dead_ending_s(trial: &Trial, run: &Run) -> Option<f64> {
-    let Some(usual) = stats::usual_level(&super::trial::rates(&run.windows)) else {
+fn dead_ending_s(selected: &SelectedRun, run: &Run) -> Option<f64> {
+    let Some(usual) = stats::usual_level(&super::selected::rates(&run.windows)) else {
         return Some(run.seconds());
     };
     let is_dead = |window: &&Window| window.rate() <= stats::DEAD * usual;
-    let dead: Vec<&Window> = trial.all_windows.iter().rev().take_while(is_dead).collect();
+    let dead: Vec<&Window> = selected.all_windows.iter().rev().take_while(is_dead).collect();
     let outage = run.outages.last().filter(|outage| !outage.recovered).map_or(0.0, |outage| outage.seconds());
     let dead_s = dead.iter().map(|window| window.seconds()).sum::<f64>();
     let survived_s = run
@@ -223,13 +226,13 @@ fn dead_ending_s(trial: &Trial, run: &Run) -> Option<f64> {
 }
 
 /// The starts of a load that failed before any report, and that no later start made good.
-fn failed_starts(opened: &Opened) -> Vec<Break> {
-    let is_selected = |at_s: f64| opened.is_whole || (opened.from_s..=opened.to_s).contains(&at_s);
+fn failed_starts(input: &SelectedRecording) -> Vec<Break> {
+    let is_selected = |at_s: f64| input.is_whole || (input.from_s..=input.to_s).contains(&at_s);
     let starts =
-        opened.throughput.failed_starts.iter().filter(|start| !start.retried && is_selected(start.at_s));
+        input.throughput.failed_starts.iter().filter(|start| !start.retried && is_selected(start.at_s));
     let mut breaks = Vec::from_iter(starts.map(|start| Break {
         side: None,
-        file: Some(opened.source.name.clone()),
+        file: Some(input.source.name.clone()),
         test: Some(Run { tool: start.tool.clone(), labels: start.labels.clone(), ..Run::default() }.name()),
         at_s: Some(start.at_s),
         kind: BreakKind::NeverStarted { failure: start.failure.clone() },
@@ -250,22 +253,22 @@ struct Expected {
 }
 
 impl Expected {
-    fn of(trials: &[Trial]) -> Self {
-        let least = |of: fn(&Trial) -> f64| trials.iter().map(of).reduce(f64::min).unwrap_or(0.0);
+    fn of(runs: &[SelectedRun]) -> Self {
+        let least = |of: fn(&SelectedRun) -> f64| runs.iter().map(of).reduce(f64::min).unwrap_or(0.0);
         Self {
-            seconds: least(|trial| trial.whole_seconds()),
+            seconds: least(|selected| selected.whole_seconds()),
             ops: least(ops),
-            restarts: trials.iter().filter_map(|trial| Some(trial.run?.restarts)).max().unwrap_or(0),
-            has_summary: trials.iter().all(|trial| trial.run.is_some_and(|run| run.totals.is_some())),
+            restarts: runs.iter().filter_map(|selected| Some(selected.run?.restarts)).max().unwrap_or(0),
+            has_summary: runs.iter().all(|selected| selected.run.is_some_and(|run| run.totals.is_some())),
         }
     }
 
-    fn missed_by(self, trial: &Trial, which: Which) -> Option<Break> {
-        let (run, recording) = (trial.run?, trial.recording());
-        if run.restarts > 0 && self.restarts == 0 && trial.all_windows.len() == run.windows.len() {
-            return Some(Break::of_trial(trial, None, BreakKind::Restarted { restarts: run.restarts }));
+    fn missed_by(self, selected: &SelectedRun, which: Which) -> Option<Break> {
+        let (run, recording) = (selected.run?, selected.recording());
+        if run.restarts > 0 && self.restarts == 0 && selected.all_windows.len() == run.windows.len() {
+            return Some(Break::of_run(selected, None, BreakKind::Restarted { restarts: run.restarts }));
         }
-        let patience_s = (SILENT_WINDOWS * trial.window_s()).max(LEAST_S);
+        let patience_s = (SILENT_WINDOWS * selected.window_s()).max(LEAST_S);
         let ran_to_end = (recording.seconds(recording.ticks()) - run.end_s) < patience_s;
         let was_ended = match recording.end.as_ref().map(|end| end.reason) {
             None | Some(EndReason::LogsEnded | EndReason::BenchmarkEnded | EndReason::TargetExited) => false,
@@ -279,16 +282,18 @@ impl Expected {
             Which::Before => return None,
         };
         // A job of fixed size that ends sooner has done as much.
-        let length_s = trial.whole_seconds();
+        let length_s = selected.whole_seconds();
         let is_short = length_s < (share * self.seconds).min(self.seconds - patience_s)
-            && ops(trial) < SHORT_OF_SUMMARISED * self.ops;
-        let may_be_cut =
-            run.totals.is_none() && run.side == Side::Client && trial.span().1 >= run.end_s && !was_ended;
+            && ops(selected) < SHORT_OF_SUMMARISED * self.ops;
+        let may_be_cut = run.totals.is_none()
+            && run.side == Side::Client
+            && selected.bounds().1 >= run.end_s
+            && !was_ended;
         let kind = BreakKind::CutShort { length_s, expected_s: self.seconds };
-        (may_be_cut && is_short).then(|| Break::of_trial(trial, Some(run.end_s), kind))
+        (may_be_cut && is_short).then(|| Break::of_run(selected, Some(run.end_s), kind))
     }
 }
 
-fn ops(trial: &Trial) -> f64 {
-    trial.all_windows.iter().map(|window| window.ops).sum()
+fn ops(selected: &SelectedRun) -> f64 {
+    selected.all_windows.iter().map(|window| window.ops).sum()
 }

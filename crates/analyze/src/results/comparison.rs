@@ -1,6 +1,6 @@
 //! One figure before and after, and what may be said of the difference.
 
-use super::stats::Estimate;
+use crate::stats::Estimate;
 use serde::Serialize;
 
 /// Two figures are the same if their whole interval lies within this of no change.
@@ -33,36 +33,6 @@ pub enum Basis {
     /// One run a side: the interval is that of these two runs, and knows nothing of the next.
     WithinRun,
     BetweenRuns,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Which {
-    Before,
-    After,
-}
-
-/// Something of each side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Sides<T> {
-    pub before: T,
-    pub after: T,
-}
-
-impl<T> Sides<T> {
-    pub fn map<U>(self, mut of: impl FnMut(T) -> U) -> Sides<U> {
-        Sides { before: of(self.before), after: of(self.after) }
-    }
-
-    pub fn each(&self) -> [(Which, &T); 2] {
-        [(Which::Before, &self.before), (Which::After, &self.after)]
-    }
-}
-
-impl<T> Sides<Option<T>> {
-    pub fn both(self) -> Option<Sides<T>> {
-        Some(Sides { before: self.before?, after: self.after? })
-    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -160,5 +130,24 @@ impl Comparison {
     pub fn loss(&self) -> f64 {
         let change = self.change.unwrap_or(if self.after > 0.0 { f64::INFINITY } else { 0.0 });
         if self.sense == Sense::MoreIsFaster { -change } else { change }
+    }
+}
+
+/// Fewer errors than this in all, more or less, are chance.
+const LEAST_ERRORS: f64 = 5.0;
+
+/// The share of attempts that failed.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Errors {
+    pub before: f64,
+    pub after: f64,
+    pub verdict: Judgement,
+}
+
+impl Errors {
+    pub(super) fn of(comparison: Comparison, count: f64) -> Self {
+        let is_chance = count > 0.0 && count < LEAST_ERRORS;
+        let verdict = if is_chance { Judgement::Inconclusive } else { comparison.verdict.judgement() };
+        Self { before: comparison.before, after: comparison.after, verdict }
     }
 }

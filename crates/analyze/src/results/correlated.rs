@@ -1,8 +1,8 @@
 //! The host's metrics that move with throughput.
 
-use super::stats::{self, Detrended};
-use super::trial::Trial;
+use super::selected::SelectedRun;
 use crate::host::{self, Timeline};
+use crate::stats::{self, Detrended};
 use crate::threads::Class;
 use serde::Serialize;
 
@@ -27,17 +27,17 @@ pub struct Correlated {
 }
 
 /// Strongest first.
-pub(super) fn find(trial: &Trial) -> Option<Vec<Correlated>> {
-    let (run, recording) = (trial.run?, trial.recording());
-    let ticks: Vec<usize> = trial.stretch.ticks.iter().cloned().flatten().collect();
+pub(super) fn find(selected: &SelectedRun) -> Option<Vec<Correlated>> {
+    let (run, recording) = (selected.run?, selected.recording());
+    let ticks: Vec<usize> = selected.span.ticks.iter().cloned().flatten().collect();
     let rates: Vec<f64> =
         ticks.iter().map(|tick| Some(run.in_tick(recording, *tick)?.rate())).collect::<Option<_>>()?;
     let throughput = Detrended::new(&rates)?;
     let tick_s = stats::median(ticks.iter().map(|tick| recording.seconds(*tick..tick + 1)))?;
     let slow = stats::quantile(rates.iter().copied(), 0.1)?;
-    let mut timelines = host::timelines(recording);
+    let mut timelines = host::timelines(selected.span.threads);
     timelines.retain(|timeline| timeline.section != "hostprof" && !timeline.key.contains("idle"));
-    timelines.extend(waiting_threads(trial, &ticks));
+    timelines.extend(waiting_threads(selected, &ticks));
     let candidates = timelines.len();
     let correlate = |timeline: Timeline| {
         let measured = || ticks.iter().map(|tick| timeline.values.get(*tick).copied().flatten());
@@ -76,13 +76,13 @@ fn is_activity(timeline: &Timeline) -> bool {
 }
 
 /// The mean number of threads in each class of waiting, tick by tick.
-fn waiting_threads(trial: &Trial, ticks: &[usize]) -> Vec<Timeline> {
-    let recording = trial.recording();
+fn waiting_threads(selected: &SelectedRun, ticks: &[usize]) -> Vec<Timeline> {
+    let recording = selected.recording();
     let classes =
         Class::ALL.into_iter().filter(|class| ![Class::Cpu, Class::Idle, Class::Other].contains(class));
     let mut series: Vec<_> = classes.map(|class| (class, vec![None; recording.ticks().len()])).collect();
     for &tick in ticks {
-        let Some(seconds) = trial.stretch.threads.class_seconds(tick..tick + 1, None) else { continue };
+        let Some(seconds) = selected.span.threads.class_seconds(tick..tick + 1, None) else { continue };
         for (class, values) in &mut series {
             values[tick] = seconds.get(class).map(|seconds| seconds / recording.seconds(tick..tick + 1));
         }

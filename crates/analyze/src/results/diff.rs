@@ -1,11 +1,16 @@
 //! Two sets of runs: whether they differ, and why.
 
 use super::pairing::{self, Pair};
-use super::trial::{Opened, Trial, distinct, stretches};
-use super::{Course, Error, Gate, Outcome, Scale, Selection, Shifts, Sides, Source, dips, level};
-use crate::causes::{self, Explanation, Measure};
-use crate::host::{self, Disk, FigureChange, Section, SettingChange, Span};
+use super::selected::{SelectedRecording, SelectedRun, spans};
+use super::{
+    Error, Gate, Outcome, RunSummary, Scale, Selection, Source, ThreadTimeDiff, UnlikeUnits, Warning, dips,
+    level,
+};
+use crate::budget::Measure;
+use crate::causes::{self, Explanation};
+use crate::host::{self, Disk, FigureChange, Section, SettingChange};
 use crate::threads::Profile;
+use crate::{Sides, Span};
 use hostprof_recording::{Collector, Status};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -28,21 +33,30 @@ pub struct Diff {
     pub dip_explanations: Sides<Option<Explanation>>,
     /// Why the two throughputs cannot be compared.
     #[serde(skip)]
-    pub unlike: Option<String>,
+    pub unlike: Option<UnlikeUnits>,
     pub settings: Vec<SettingChange>,
-    pub warnings: Vec<String>,
+    /// Each side has its own too.
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
     /// The tests of two suites. All else is about the one that changed most.
     pub pairs: Vec<Pair>,
-    pub thread_time: Option<Shifts>,
+    #[serde(skip)]
+    pub thread_time: Option<ThreadTimeDiff>,
+    #[serde(skip)]
     pub host: Vec<Section<FigureChange>>,
+    #[serde(skip)]
     pub before: Side,
+    #[serde(skip)]
     pub after: Side,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Side {
     pub target: Option<String>,
-    pub runs: Vec<Course>,
+    #[serde(skip)]
+    pub runs: Vec<RunSummary>,
+    #[serde(skip)]
+    pub warnings: Vec<host::Warning>,
     #[serde(skip)]
     pub disks: Vec<Disk>,
     /// The worst state of each among the side's recordings.
@@ -59,57 +73,56 @@ pub struct Side {
 impl Diff {
     /// Each side has at least one source.
     pub fn of(before: &[Source], after: &[Source], selection: &Selection, gate: Gate) -> Result<Self, Error> {
-        let opened = both(|| Opened::all(before, selection), || Opened::all(after, selection));
-        let opened = [opened.0?, opened.1?];
-        let pairing = pairing::pair(&opened[0], &opened[1], gate);
-        let trials = [&pairing.before[..], &pairing.after[..]];
-        let stretches = trials.map(stretches);
-        let spans = [0, 1].map(|side| stretches[side].iter().map(Span::from).collect::<Vec<_>>());
-        let (explanation, (host, mut warnings)) = both(
-            || causes::explain(&stretches[0], &stretches[1]),
+        let input =
+            both(|| SelectedRecording::all(before, selection), || SelectedRecording::all(after, selection));
+        let input = [input.0?, input.1?];
+        let pairing = pairing::pair(&input[0], &input[1], gate);
+        let runs = [&pairing.before[..], &pairing.after[..]];
+        let spans = runs.map(spans);
+        let (explanation, (host, unlike_hosts)) = both(
+            || causes::explain(&spans[0], &spans[1]),
             || (host::compare(&spans[0], &spans[1]), host::like_for_like(&spans[0], &spans[1])),
         );
         let is_job = explanation.as_ref().is_some_and(|explanation| explanation.measure == Measure::Elapsed);
-        let is_job = is_job && opened.iter().flatten().all(|opened| opened.throughput.runs.is_empty());
-        let mut outcome = Outcome::of(trials[0], trials[1], is_job, gate);
+        let is_job = is_job && input.iter().flatten().all(|input| input.throughput.runs.is_empty());
+        let mut outcome = Outcome::of(runs[0], runs[1], is_job, gate);
         outcome.add_breaks(pairing.broken);
         if outcome.primary.is_none() && outcome.broken.is_empty() && gate.threshold.is_some() {
-            let reason = pairing
-                .unlike
-                .as_deref()
-                .unwrap_or("Neither side has a feed, so there is no speed to judge.");
-            return Err(Error::Unlike(format!("--fail-on-regression has nothing to go by. {reason}")));
+            return Err(Error::NothingToJudge(pairing.unlike));
         }
         let level_explanation = match outcome.stalls {
             Some(_) => {
-                let [before, after] = trials.map(|side| Vec::from_iter(side.iter().map(level::stretch)));
+                let [before, after] = runs.map(|side| Vec::from_iter(side.iter().map(level::span)));
                 causes::explain(&before, &after)
             }
             None => explanation.clone(),
         };
         let scale = match () {
-            () if stretches.iter().all(|side| Scale::PerOp.divisor(side) > 0.0) => Scale::PerOp,
+            () if spans.iter().all(|side| Scale::PerOp.divisor(side) > 0.0) => Scale::PerOp,
             () if is_job => Scale::PerRun,
             () => Scale::PerSecond,
         };
-        let side = |side: usize| {
-            (Side::of(&opened[side], trials[side], &spans[side], scale), host::warnings(&spans[side]))
-        };
-        let ((first, warnings_before), (second, warnings_after)) = both(|| side(0), || side(1));
-        warnings.extend(pairing.warnings.iter().chain(&pairing.unlike).cloned());
-        warnings.extend(unlike_loads(trials[0], trials[1]));
-        warnings.extend(opened.iter().flatten().flat_map(Opened::warnings));
-        warnings.extend(by_side([warnings_before, warnings_after]));
+        let side = |side: usize| Side::of(&input[side], runs[side], &spans[side], scale);
+        let (first, second) = both(|| side(0), || side(1));
+        let mut warnings =
+            Vec::from_iter(unlike_hosts.into_iter().map(Warning::Host).chain(pairing.warnings));
+        warnings.extend(pairing.unlike.clone().map(Warning::UnlikeUnits));
+        warnings.extend(unlike_loads(runs[0], runs[1]));
+        warnings.extend(input.iter().flatten().flat_map(SelectedRecording::warnings));
+
         Ok(Self {
             outcome,
             explanation,
             level_explanation,
-            dip_explanations: Sides { before: trials[0], after: trials[1] }.map(dips::explain_together),
+            dip_explanations: Sides { before: runs[0], after: runs[1] }.map(dips::explain_together),
             unlike: pairing.unlike,
             settings: host::settings_diff(&spans[0], &spans[1]),
-            warnings: distinct(warnings),
+            warnings,
             pairs: pairing.pairs,
-            thread_time: Shifts::of([&first, &second].map(|side| (&side.profiles[..], side.divisor)), scale),
+            thread_time: ThreadTimeDiff::of(
+                [&first, &second].map(|side| (&side.profiles[..], side.divisor)),
+                scale,
+            ),
             host,
             before: first,
             after: second,
@@ -122,24 +135,28 @@ impl Diff {
 }
 
 impl Side {
-    fn of(opened: &[Opened], trials: &[Trial], spans: &[Span], scale: Scale) -> Self {
-        let place = |trial: &Trial| {
-            opened.iter().position(|it| std::ptr::eq(it.source, trial.opened.source)).unwrap_or(0)
+    fn of(input: &[SelectedRecording], runs: &[SelectedRun], spans: &[Span], scale: Scale) -> Self {
+        let place = |selected: &SelectedRun| {
+            input.iter().position(|it| std::ptr::eq(it.source, selected.input.source)).unwrap_or(0)
         };
         let mut collectors: Vec<&Collector> =
-            opened.iter().flat_map(|it| it.recording().collectors.values()).collect();
+            input.iter().flat_map(|it| it.recording().collectors.values()).collect();
         collectors.sort_by_key(|collector| collector.status != Status::Active);
-        let profiles = trials.iter().map(|trial| trial.stretch.threads.profile(&trial.stretch.ticks));
+
         Self {
-            target: opened.iter().find_map(|it| it.recording().header.target.clone()),
-            runs: trials.iter().map(|trial| Course::of(trial, place(trial), EXPLAINED_DIPS)).collect(),
+            target: input.iter().find_map(|it| it.recording().header.target.clone()),
+            runs: runs
+                .iter()
+                .map(|selected| RunSummary::of(selected, place(selected), EXPLAINED_DIPS))
+                .collect(),
             disks: host::disks(spans),
             collectors: collectors
                 .into_iter()
                 .map(|collector| (collector.name.clone(), collector.clone()))
                 .collect(),
-            profiles: profiles.collect::<Option<_>>().unwrap_or_default(),
-            divisor: scale.divisor(&stretches(trials)),
+            warnings: host::warnings(spans),
+            profiles: spans.iter().map(Span::profile).collect::<Option<_>>().unwrap_or_default(),
+            divisor: scale.divisor(spans),
         }
     }
 }
@@ -152,23 +169,12 @@ fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B
     })
 }
 
-fn unlike_loads(before: &[Trial], after: &[Trial]) -> Option<String> {
+fn unlike_loads(before: &[SelectedRun], after: &[SelectedRun]) -> Option<Warning> {
     let (first, second) = (before.first()?.run?, after.first()?.run?);
     let tests = first.labels.get("test").zip(second.labels.get("test"));
     if first.tool != second.tool || tests.is_some_and(|(a, b)| a != b) {
-        Some(format!("The loads differ: {} before, {} after.", first.name(), second.name()))
+        Some(Warning::UnlikeLoads { before: first.name(), after: second.name() })
     } else {
-        (first.fixed_rate != second.fixed_rate)
-            .then(|| "One load has a fixed rate and the other runs flat out.".into())
+        (first.fixed_rate != second.fixed_rate).then_some(Warning::OnlyOneHasFixedRate)
     }
-}
-
-/// Says of each sentence which side it is about.
-fn by_side([before, after]: [Vec<String>; 2]) -> Vec<String> {
-    let label = |sentence: &String| match (before.contains(sentence), after.contains(sentence)) {
-        (true, true) => format!("Both sides: {sentence}"),
-        (true, false) => format!("Before: {sentence}"),
-        _ => format!("After: {sentence}"),
-    };
-    before.iter().chain(&after).map(label).collect()
 }

@@ -1,9 +1,10 @@
-//! A trial's dips and outages, each explained against the windows around it.
+//! A run's dips and outages, each explained against the windows around it.
 
-use super::stats;
-use super::trial::{Trial, span};
-use crate::causes::{self, CauseShare, Explanation, Measure, Stretch};
+use super::selected::{SelectedRun, bounds};
+use crate::budget::Measure;
+use crate::causes::{self, CauseShare, Explanation};
 use crate::throughput::Window;
+use crate::{Span, stats};
 use hostprof_recording::Ticks;
 use serde::Serialize;
 
@@ -30,6 +31,7 @@ pub struct Dip {
     pub group: Option<usize>,
     /// What each cause's `change` is of. None where the dip was not explained.
     pub measure: Option<Measure>,
+    #[serde(skip)]
     pub causes: Vec<CauseShare>,
     #[serde(skip)]
     pub ticks: Vec<Ticks>,
@@ -45,6 +47,7 @@ pub struct DipGroup {
     pub median_length_s: f64,
     pub median_depth: f64,
     pub measure: Option<Measure>,
+    #[serde(skip)]
     pub causes: Vec<CauseShare>,
 }
 
@@ -64,12 +67,12 @@ impl Dip {
 }
 
 /// In order of time, and not yet explained.
-pub(super) fn find(trial: &Trial) -> Vec<Dip> {
-    let Some(run) = trial.run else { return Vec::new() };
-    let window_s = trial.window_s();
-    let dips = trial.shortfalls.iter().filter_map(|found| {
-        let windows = &trial.all_windows[found.windows.clone()];
-        let (mut start_s, mut end_s) = span(windows);
+pub(super) fn find(selected: &SelectedRun) -> Vec<Dip> {
+    let Some(run) = selected.run else { return Vec::new() };
+    let window_s = selected.window_s();
+    let dips = selected.shortfalls.iter().filter_map(|found| {
+        let windows = &selected.all_windows[found.windows.clone()];
+        let (mut start_s, mut end_s) = bounds(windows);
         let lowest = windows.iter().map(Window::rate).fold(f64::MAX, f64::min);
         let first = run.outages.partition_point(|outage| outage.end_s <= start_s);
         let outages = &run.outages[first..];
@@ -79,11 +82,11 @@ pub(super) fn find(trial: &Trial) -> Vec<Dip> {
             start_s = if (first.start_s - start_s).abs() < window_s { first.start_s } else { start_s };
             end_s = if (last.end_s - end_s).abs() < window_s { last.end_s } else { end_s };
         }
-        let whole = span(windows);
+        let whole = bounds(windows);
         let lost_s = (1.0 - run.sum([whole])?.rate() / found.usual) * (whole.1 - whole.0);
         let outage_s: f64 =
             outages.iter().map(|outage| outage.end_s.min(end_s) - outage.start_s.max(start_s)).sum();
-        let recovered_s = found.recovers.then(|| trial.all_windows[found.affected.end].start_s);
+        let recovered_s = found.recovers.then(|| selected.all_windows[found.affected.end].start_s);
         Some(Dip {
             start_s,
             end_s,
@@ -98,25 +101,25 @@ pub(super) fn find(trial: &Trial) -> Vec<Dip> {
             group: None,
             measure: None,
             causes: Vec::new(),
-            ticks: trial.part([(start_s, end_s)]).ticks,
+            ticks: selected.part([(start_s, end_s)]).ticks,
         })
     });
     dips.collect()
 }
 
 /// Gives causes to the `most` dips that lost the most work.
-pub(super) fn explain(trial: &Trial, dips: &mut [Dip], most: usize) {
-    let window_s = trial.window_s();
+pub(super) fn explain(selected: &SelectedRun, dips: &mut [Dip], most: usize) {
+    let window_s = selected.window_s();
     for index in by_loss(dips).into_iter().take(most) {
-        if let Some(explanation) = against_surroundings(trial, dips, &[index], window_s) {
+        if let Some(explanation) = against_surroundings(selected, dips, &[index], window_s) {
             (dips[index].measure, dips[index].causes) = (Some(explanation.measure), explanation.causes);
         }
     }
 }
 
 /// Adds a group for the dips that repeat: all of them, or else the outages and the others apart.
-pub(super) fn group(trial: &Trial, dips: &mut [Dip], groups: &mut Vec<DipGroup>) {
-    let window_s = trial.window_s();
+pub(super) fn group(selected: &SelectedRun, dips: &mut [Dip], groups: &mut Vec<DipGroup>) {
+    let window_s = selected.window_s();
     let kinds: [fn(&Dip) -> bool; 3] = [|_| true, |dip| dip.depth >= 0.7, |dip| dip.depth < 0.7];
     for is_of_kind in kinds {
         let members: Vec<usize> =
@@ -134,7 +137,7 @@ pub(super) fn group(trial: &Trial, dips: &mut [Dip], groups: &mut Vec<DipGroup>)
             members.into_iter().filter(|at| dips[*at].seconds() <= 4.0 * median_length_s).collect();
         let sample: Vec<usize> =
             members.iter().copied().step_by(members.len().div_ceil(POOLED_DIPS)).collect();
-        let explanation = against_surroundings(trial, dips, &sample, window_s);
+        let explanation = against_surroundings(selected, dips, &sample, window_s);
         members.iter().for_each(|at| dips[*at].group = Some(groups.len()));
         groups.push(DipGroup {
             every_s,
@@ -150,13 +153,13 @@ pub(super) fn group(trial: &Trial, dips: &mut [Dip], groups: &mut Vec<DipGroup>)
 }
 
 /// The worst dips of several runs, taken together.
-pub(super) fn explain_together(trials: &[Trial]) -> Option<Explanation> {
-    let parts = trials.iter().filter_map(|trial| {
-        let dips = find(trial);
+pub(super) fn explain_together(runs: &[SelectedRun]) -> Option<Explanation> {
+    let parts = runs.iter().filter_map(|selected| {
+        let dips = find(selected);
         let mut worst = by_loss(&dips);
         worst.truncate(POOLED_DIPS);
         worst.sort_unstable();
-        around_and_inside(trial, &dips, &worst, trial.window_s())
+        around_and_inside(selected, &dips, &worst, selected.window_s())
     });
     let (around, inside): (Vec<_>, Vec<_>) = parts.unzip();
     causes::explain(&around, &inside)
@@ -169,22 +172,27 @@ fn by_loss(dips: &[Dip]) -> Vec<usize> {
     places
 }
 
-fn against_surroundings(trial: &Trial, dips: &[Dip], chosen: &[usize], window_s: f64) -> Option<Explanation> {
-    let (around, inside) = around_and_inside(trial, dips, chosen, window_s)?;
+fn against_surroundings(
+    selected: &SelectedRun,
+    dips: &[Dip],
+    chosen: &[usize],
+    window_s: f64,
+) -> Option<Explanation> {
+    let (around, inside) = around_and_inside(selected, dips, chosen, window_s)?;
     causes::explain(&[around], &[inside])
 }
 
 fn around_and_inside<'a>(
-    trial: &Trial<'a>,
+    selected: &SelectedRun<'a>,
     dips: &[Dip],
     chosen: &[usize],
     window_s: f64,
-) -> Option<(Stretch<'a>, Stretch<'a>)> {
-    let inside = trial.part(chosen.iter().map(|at| (dips[*at].start_s, dips[*at].end_s)));
+) -> Option<(Span<'a>, Span<'a>)> {
+    let inside = selected.part(chosen.iter().map(|at| (dips[*at].start_s, dips[*at].end_s)));
     let reach_s = SURROUNDING_WINDOWS * window_s;
     // The windows that touch a dip hold some of it, so they serve only where there are no others.
     let around = [window_s, 0.0].into_iter().map(|gap_s| {
-        trial.part(chosen.iter().flat_map(|&at| {
+        selected.part(chosen.iter().flat_map(|&at| {
             let dip = &dips[at];
             let earliest_s =
                 at.checked_sub(1).map_or(f64::MIN, |earlier| dips[earlier].recovered_s() + gap_s);
@@ -199,6 +207,6 @@ fn around_and_inside<'a>(
         }))
     });
     let around =
-        around.into_iter().find(|stretch| !stretch.ticks.is_empty()).filter(|_| !inside.ticks.is_empty())?;
+        around.into_iter().find(|span| !span.ticks.is_empty()).filter(|_| !inside.ticks.is_empty())?;
     Some((around, inside))
 }

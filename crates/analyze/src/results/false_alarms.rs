@@ -1,8 +1,8 @@
 //! How often pairs of runs with no difference are called different, from windows to verdict.
 
-use super::stats::simulate::noisy;
-use super::trial::Opened;
+use super::selected::SelectedRecording;
 use super::{Gate, Outcome, Selection, Source, Verdict, warm_up};
+use crate::stats::simulate::noisy;
 use fastrand::Rng;
 use hostprof_recording::{Feed, FeedEnd, FeedWindow, Recording};
 
@@ -26,10 +26,10 @@ fn alarms(pairs: u32, mut run: impl FnMut() -> Vec<f64>) -> [f64; 2] {
     let mut counts = [0, 0];
     for _ in 0..pairs {
         let sources = [source(&run()), source(&run())];
-        let opened = Opened::all(&sources, &Selection::default()).unwrap();
-        let mut trials = Vec::from_iter(opened.iter().flat_map(Opened::trials));
-        warm_up::align(&mut trials);
-        let outcome = Outcome::of(&trials[..1], &trials[1..], false, gate);
+        let input = SelectedRecording::all(&sources, &Selection::default()).unwrap();
+        let mut runs = Vec::from_iter(input.iter().flat_map(SelectedRecording::runs));
+        warm_up::align(&mut runs);
+        let outcome = Outcome::of(&runs[..1], &runs[1..], false, gate);
         counts[0] += u32::from(outcome.verdict.differs() || outcome.verdict == Verdict::Broken);
         counts[1] += u32::from(outcome.regression.unwrap().failed);
     }

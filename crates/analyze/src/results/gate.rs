@@ -1,6 +1,7 @@
 //! Whether a difference is a regression that should fail a build.
 
-use super::{Basis, Comparison, Errors, Judgement, Sides, Stalls};
+use super::{Basis, Comparison, Errors, Judgement, Stalls};
+use crate::Sides;
 use serde::Serialize;
 
 /// What counts as a regression.

@@ -1,44 +1,49 @@
-//! What `report`, `diff` and `table` say, and the statistics behind it.
+//! What `report`, `diff` and `table` find.
 //!
-//! Each takes [`Source`]s, cuts them into trials (a run of the load, less its warm-up), and
-//! returns plain data for the renderers.
+//! A recording's feeds are joined into runs. A selection cuts each to a selected run, which leaves out its
+//! warm-up and counts as one observation. A [`RunSummary`] holds the figures of one.
 
 mod broken;
 mod comparison;
 mod correlated;
-mod course;
 mod diff;
 mod dips;
 #[cfg(test)]
 mod false_alarms;
 mod gate;
 mod hosts;
+mod labels;
 mod level;
 mod outcome;
 mod pairing;
+mod problems;
 mod report;
+mod selected;
 mod selection;
-mod shifts;
 mod stalls;
-pub mod stats;
+mod steadiness;
+mod summary;
 mod table;
-mod trial;
+mod thread_time;
 mod warm_up;
 
 pub use broken::{Break, BreakKind};
-pub use comparison::{Basis, Comparison, Judgement, MARGIN, Sides, Verdict, Which};
+pub use comparison::{Basis, Comparison, Errors, Judgement, MARGIN, Verdict};
 pub use correlated::Correlated;
-pub use course::{Course, Load, Steadiness};
 pub use diff::{Diff, Side};
 pub use dips::{Dip, DipGroup};
 pub use gate::{Gate, Ground, Regression};
 pub use hosts::{HeldUp, Host, Hosts, SharedDip, Track};
 pub use level::LevelChange;
-pub use outcome::{Errors, Figure, Latency, Outcome, Reservation};
+pub use outcome::{Figure, Latency, Outcome, Reservation};
 pub use pairing::Pair;
+pub use problems::{Error, UnlikeUnits, Warning};
 pub use report::{Moment, Report, RunLine};
-pub use selection::{Bound, Error, Selection, Source};
-pub use shifts::{Scale, Shift, Shifts};
-pub use stalls::{Stalls, SteadinessChange};
+pub use selected::SelectedRecording;
+pub use selection::{Bound, Selection, Source};
+pub use stalls::Stalls;
+pub use steadiness::{Steadiness, SteadinessChange};
+pub use summary::{RunSummary, ThroughputSummary};
 pub use table::{Cell, Layout, Scaling, Table};
+pub use thread_time::{Scale, ThreadTimeDiff, TimeChange};
 pub use warm_up::WarmUp;

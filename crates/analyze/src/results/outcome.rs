@@ -1,15 +1,15 @@
-//! The verdicts on two sets of trials.
+//! The verdicts on two sets of runs.
 
-use super::comparison::{Comparison, Judgement, Sense, Sides, Verdict};
+use super::comparison::{Comparison, Errors, Judgement, Sense, Verdict};
 use super::gate::{Findings, Gate, Ground, Regression};
-use super::stalls::{Loss, Stalls, SteadinessChange};
-use super::stats::{self, Estimate};
-use super::trial::Trial;
+use super::selected::SelectedRun;
+use super::stalls::{Loss, Stalls};
+use super::steadiness::SteadinessChange;
 use super::{Break, WarmUp, broken, level};
+use crate::Sides;
+use crate::stats::{self, Estimate};
 use serde::Serialize;
 
-/// Fewer errors than this in all, more or less, are chance.
-const LEAST_ERRORS: f64 = 5.0;
 /// A side that fails in this share more of its attempts is not simply faster, nor the same.
 const TELLING_ERRORS: f64 = 0.01;
 
@@ -83,40 +83,32 @@ pub struct Latency {
     pub comparison: Comparison,
 }
 
-/// The share of attempts that failed.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Errors {
-    pub before: f64,
-    pub after: f64,
-    pub verdict: Judgement,
-}
-
-type Estimator<'a> = &'a dyn Fn(&Trial) -> Option<Estimate>;
+type Estimator<'a> = &'a dyn Fn(&SelectedRun) -> Option<Estimate>;
 
 impl Outcome {
-    /// Every trial has a feed in one unit, or none has a feed. `is_job` makes their lengths count.
-    pub(super) fn of(before: &[Trial], after: &[Trial], is_job: bool, gate: Gate) -> Self {
-        let trials = Sides { before, after };
+    /// Every run has a feed in one unit, or none has a feed. `is_job` makes their lengths count.
+    pub(super) fn of(before: &[SelectedRun], after: &[SelectedRun], is_job: bool, gate: Gate) -> Self {
+        let runs = Sides { before, after };
         let compare = |sense, of: Estimator| {
-            let sides = trials.map(|side| side.iter().map(of).collect::<Option<Vec<_>>>()).both()?;
+            let sides = runs.map(|side| side.iter().map(of).collect::<Option<Vec<_>>>()).both()?;
             Comparison::of(&sides.before, &sides.after, sense, gate.spread)
         };
-        let runs = || before.iter().chain(after).map(|trial| trial.run);
-        let stalls = Stalls::of(trials);
+        let loads = || before.iter().chain(after).map(|selected| selected.run);
+        let stalls = Stalls::of(runs);
         let level = compare(Sense::MoreIsFaster, &level::throughput);
         let throughput = stalls.map_or(level, |stalls| {
-            compare(Sense::MoreIsFaster, &|trial| {
-                Some(Loss::of(trial).applied_to(
-                    level::throughput(trial)?,
-                    trial.throughput()?.mean,
+            compare(Sense::MoreIsFaster, &|selected| {
+                Some(Loss::of(selected).applied_to(
+                    level::throughput(selected)?,
+                    selected.throughput()?.mean,
                     stalls.chance,
                 ))
             })
         });
         let elapsed =
-            compare(Sense::MoreIsSlower, &|trial| is_job.then(|| Estimate::single(trial.seconds())));
+            compare(Sense::MoreIsSlower, &|selected| is_job.then(|| Estimate::single(selected.seconds())));
 
-        let percentile = runs().map(|run| run?.percentile).reduce(|a, b| a.filter(|_| a == b)).flatten();
+        let percentile = loads().map(|run| run?.percentile).reduce(|a, b| a.filter(|_| a == b)).flatten();
         let latency_of = |name: Option<String>, outside_dips: Estimator, with_dips: Estimator| {
             let [outside_dips, with_dips] =
                 [outside_dips, with_dips].map(|of| compare(Sense::MoreIsSlower, of));
@@ -125,22 +117,23 @@ impl Outcome {
         let latencies = [
             latency_of(
                 Some("mean".into()),
-                &|trial| {
-                    level::latency(trial, |window| window.mean_latency_s).or_else(|| trial.mean_latency())
+                &|selected| {
+                    level::latency(selected, |window| window.mean_latency_s)
+                        .or_else(|| selected.mean_latency())
                 },
-                &|trial| trial.mean_latency(),
+                &|selected| selected.mean_latency(),
             ),
             latency_of(
                 percentile.map(|percentile| format!("p{percentile}")),
-                &|trial| level::latency(trial, |window| window.percentile_latency_s),
-                &|trial| trial.estimate(|window| Some((window.percentile_latency_s?, window.ops))),
+                &|selected| level::latency(selected, |window| window.percentile_latency_s),
+                &|selected| selected.estimate(|window| Some((window.percentile_latency_s?, window.ops))),
             ),
         ];
         let latencies = Vec::from_iter(latencies.into_iter().flatten());
 
         // A load at a fixed rate shows in latency, for as long as the server keeps up with it.
         let keeps_up = level.is_some_and(|it| !it.verdict.differs());
-        let at_fixed_rate = keeps_up && runs().all(|run| run.is_some_and(|run| run.fixed_rate));
+        let at_fixed_rate = keeps_up && loads().all(|run| run.is_some_and(|run| run.fixed_rate));
         let surest = latencies.iter().find(|(it, _)| it.comparison.interval.is_some()).or(latencies.first());
         let surest = surest.filter(|_| at_fixed_rate);
         let latency_with_dips = surest
@@ -152,26 +145,26 @@ impl Outcome {
         .or(throughput.zip(level).map(|(mean, level)| (Figure::Throughput, mean, level)))
         .or(elapsed.map(|it| (Figure::Elapsed, it, it)));
 
-        let errors = compare(Sense::MoreIsSlower, &|trial| trial.error_share())
-            .map(|it| Errors::of(it, before.iter().chain(after).map(Trial::errors).sum()));
-        let own_mean = |side: &[Trial]| {
-            Some(stats::mean(&side.iter().map(Trial::benchmark_mean).collect::<Option<Vec<_>>>()?))
+        let errors = compare(Sense::MoreIsSlower, &|selected| selected.error_share())
+            .map(|it| Errors::of(it, before.iter().chain(after).map(SelectedRun::errors).sum()));
+        let own_mean = |side: &[SelectedRun]| {
+            Some(stats::mean(&side.iter().map(SelectedRun::benchmark_mean).collect::<Option<Vec<_>>>()?))
         };
-        let endings = endings(trials);
+        let endings = endings(runs);
         let mut outcome = Self {
             verdict: Verdict::Inconclusive,
             judged_by: primary.map(|(figure, ..)| figure),
-            unit: before.first().and_then(Trial::unit).map(Into::into),
+            unit: before.first().and_then(SelectedRun::unit).map(Into::into),
             throughput,
             level,
             stalls,
-            benchmark_mean: trials.map(own_mean).both(),
-            warm_up: WarmUp::of(trials),
+            benchmark_mean: runs.map(own_mean).both(),
+            warm_up: WarmUp::of(runs),
             elapsed,
             latency: latencies.into_iter().map(|(latency, _)| latency).collect(),
             latency_with_dips,
             errors,
-            steadiness: SteadinessChange::of(trials, stalls),
+            steadiness: SteadinessChange::of(runs, stalls),
             reservation: None,
             broken: Vec::new(),
             regression: primary
@@ -182,7 +175,7 @@ impl Outcome {
         };
         outcome.follow_gate();
         outcome.judge(endings, at_fixed_rate);
-        let broken = broken::in_comparison(trials);
+        let broken = broken::in_comparison(runs);
         if !broken.is_empty() {
             outcome.comparisons().for_each(|it| it.verdict = Verdict::Broken);
         }
@@ -262,16 +255,8 @@ impl Outcome {
 }
 
 /// The throughput at which each side ends, if the last change of level in every run after is a fall.
-fn endings(trials: Sides<&[Trial]>) -> Option<Sides<f64>> {
-    let falls = |trial: &Trial| level::changes(trial).last().is_some_and(|it| it.to < it.from);
-    let side = |side: &[Trial]| stats::median(side.iter().filter_map(level::ending));
-    trials.after.iter().all(falls).then(|| trials.map(side).both())?
-}
-
-impl Errors {
-    fn of(comparison: Comparison, count: f64) -> Self {
-        let is_chance = count > 0.0 && count < LEAST_ERRORS;
-        let verdict = if is_chance { Judgement::Inconclusive } else { comparison.verdict.judgement() };
-        Self { before: comparison.before, after: comparison.after, verdict }
-    }
+fn endings(runs: Sides<&[SelectedRun]>) -> Option<Sides<f64>> {
+    let falls = |selected: &SelectedRun| level::changes(selected).last().is_some_and(|it| it.to < it.from);
+    let side = |side: &[SelectedRun]| stats::median(side.iter().filter_map(level::ending));
+    runs.after.iter().all(falls).then(|| runs.map(side).both())?
 }

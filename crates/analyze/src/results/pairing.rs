@@ -1,9 +1,10 @@
-//! Decides which trials of one side of a diff stand against which of the other.
+//! Decides which runs of one side of a diff stand against which of the other.
 
-use super::table::varying;
-use super::trial::{Opened, Trial};
-use super::{Break, BreakKind, Comparison, Figure, Gate, Outcome, Verdict, Which, broken, warm_up};
-use crate::units::counted;
+use super::labels::varying;
+use super::selected::{SelectedRecording, SelectedRun};
+use super::{Break, BreakKind, Comparison, Figure, Gate, Outcome, Verdict, broken, warm_up};
+use super::{UnlikeUnits, Warning};
+use crate::Which;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -26,27 +27,31 @@ pub struct Pair {
 }
 
 pub(super) struct Pairing<'a> {
-    pub before: Vec<Trial<'a>>,
-    pub after: Vec<Trial<'a>>,
+    pub before: Vec<SelectedRun<'a>>,
+    pub after: Vec<SelectedRun<'a>>,
     /// Empty unless the sides are suites with several tests in common; the worst is the one above.
     pub pairs: Vec<Pair>,
     /// Of every test, paired or not.
     pub broken: Vec<Break>,
     /// Why the two throughputs cannot be compared.
-    pub unlike: Option<String>,
-    pub warnings: Vec<String>,
+    pub unlike: Option<UnlikeUnits>,
+    pub warnings: Vec<Warning>,
 }
 
-type Tests<'a> = Vec<(String, Vec<Trial<'a>>)>;
+type Tests<'a> = Vec<(String, Vec<SelectedRun<'a>>)>;
 
-pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: Gate) -> Pairing<'a> {
+pub(super) fn pair<'a>(
+    before: &'a [SelectedRecording<'a>],
+    after: &'a [SelectedRecording<'a>],
+    gate: Gate,
+) -> Pairing<'a> {
     let mut warnings = Vec::new();
     let axes: BTreeSet<String> =
-        before.iter().chain(after).flat_map(|opened| varying(&opened.trials())).collect();
+        before.iter().chain(after).flat_map(|input| varying(&input.runs())).collect();
     let (first, second) = (tests(before, &axes, &mut warnings), tests(after, &axes, &mut warnings));
-    let partners: HashMap<&String, &Vec<Trial>> =
-        second.iter().map(|(name, trials)| (name, trials)).collect();
-    let common = first.iter().filter_map(|(name, trials)| Some((name, trials, *partners.get(name)?)));
+    let partners: HashMap<&String, &Vec<SelectedRun>> =
+        second.iter().map(|(name, runs)| (name, runs)).collect();
+    let common = first.iter().filter_map(|(name, runs)| Some((name, runs, *partners.get(name)?)));
     let mut common: Vec<_> = common
         .filter(|(_, a, b)| unlike(a, b).is_none())
         .map(|(name, a, b)| (name, a.clone(), b.clone()))
@@ -58,10 +63,7 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
     let missing: Vec<_> = first.iter().filter(|(name, _)| is_suite && !paired.contains(name)).collect();
     let added = second.len() - common.len().max(1);
     if added > 0 {
-        let tests = counted(added, "test");
-        warnings.push(format!(
-            "Left out for lack of a partner before: {tests}. `hostprof table` shows them all."
-        ));
+        warnings.push(Warning::UnpairedTests(added));
     }
     let outcomes: Vec<Outcome> = common.iter().map(|(_, a, b)| Outcome::of(a, b, false, gate)).collect();
     let regressed = |outcome: &Outcome| outcome.regression.as_ref().is_some_and(|it| it.failed);
@@ -85,11 +87,11 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
     warm_up::align(chosen_before.iter_mut().chain(&mut chosen_after));
     let unlike = unlike(&chosen_before, &chosen_after);
     if unlike.is_some() {
-        chosen_before = before.iter().map(Opened::without_feed).collect();
-        chosen_after = after.iter().map(Opened::without_feed).collect();
+        chosen_before = before.iter().map(SelectedRecording::without_feed).collect();
+        chosen_after = after.iter().map(SelectedRecording::without_feed).collect();
     }
-    let pairs = common.iter().zip(&outcomes).map(|((name, trials, _), outcome)| Pair {
-        name: short_name(&trials[0], &axes).unwrap_or(name.to_string()),
+    let pairs = common.iter().zip(&outcomes).map(|((name, runs, _), outcome)| Pair {
+        name: short_name(&runs[0], &axes).unwrap_or(name.to_string()),
         verdict: outcome.verdict,
         unit: outcome.unit.clone(),
         throughput: outcome.throughput,
@@ -102,8 +104,8 @@ pub(super) fn pair<'a>(before: &'a [Opened<'a>], after: &'a [Opened<'a>], gate: 
     let mut pairs: Vec<Pair> = pairs.collect();
     let mut broken = broken::on_sides(before, after);
     broken.extend(outcomes.iter().flat_map(|outcome| outcome.broken.iter().cloned()));
-    for (name, trials) in missing {
-        let pair = Pair::missing(short_name(&trials[0], &axes).unwrap_or(name.clone()), gate);
+    for (name, runs) in missing {
+        let pair = Pair::missing(short_name(&runs[0], &axes).unwrap_or(name.clone()), gate);
         broken.push(Break::of_test(Which::After, &pair.name, BreakKind::TestMissing));
         pairs.push(pair);
     }
@@ -129,15 +131,19 @@ impl Pair {
     }
 }
 
-/// A side's trials by the name of their test, and by the labels that vary within a file.
-fn tests<'a>(side: &'a [Opened<'a>], axes: &BTreeSet<String>, warnings: &mut Vec<String>) -> Tests<'a> {
-    let trials: Vec<Trial> = side.iter().flat_map(Opened::trials).collect();
-    let name = |trial: &Trial| {
-        let labels = trial
+/// A side's runs by the name of their test, and by the labels that vary within a file.
+fn tests<'a>(
+    side: &'a [SelectedRecording<'a>],
+    axes: &BTreeSet<String>,
+    warnings: &mut Vec<Warning>,
+) -> Tests<'a> {
+    let runs: Vec<SelectedRun> = side.iter().flat_map(SelectedRecording::runs).collect();
+    let name = |selected: &SelectedRun| {
+        let labels = selected
             .labels()
             .into_iter()
             .filter(|(name, _)| axes.contains(name) && name != "test" && name != "threads");
-        let parts = trial
+        let parts = selected
             .run
             .map(|run| run.name())
             .into_iter()
@@ -146,55 +152,51 @@ fn tests<'a>(side: &'a [Opened<'a>], axes: &BTreeSet<String>, warnings: &mut Vec
     };
     let mut tests = Tests::new();
     let mut places = HashMap::new();
-    for trial in trials {
-        let place = *places.entry(name(&trial)).or_insert(tests.len());
-        tests.extend((place == tests.len()).then(|| (name(&trial), Vec::new())));
-        tests[place].1.push(trial);
+    for selected in runs {
+        let place = *places.entry(name(&selected)).or_insert(tests.len());
+        tests.extend((place == tests.len()).then(|| (name(&selected), Vec::new())));
+        tests[place].1.push(selected);
     }
-    for (name, trials) in &mut tests {
-        let (count, lengths) = (trials.len(), longest_by_file(trials));
-        let is_long = |trial: &Trial| trial.whole_seconds() >= lengths[&trial.opened.source.name] / 3.0;
-        trials.retain(|trial| is_long(trial) || broken::in_trial(trial).is_some());
-        if trials.len() < count {
-            let short = counted(count - trials.len(), "short run");
-            warnings.push(format!(
-                "Left out as warm-ups or false starts: {short} of {name}. --run picks one run."
-            ));
+    for (name, runs) in &mut tests {
+        let (count, lengths) = (runs.len(), longest_by_file(runs));
+        let is_long =
+            |selected: &SelectedRun| selected.whole_seconds() >= lengths[&selected.input.source.name] / 3.0;
+        runs.retain(|selected| is_long(selected) || broken::in_run(selected).is_some());
+        if runs.len() < count {
+            warnings.push(Warning::ShortRuns { test: name.clone(), count: count - runs.len() });
         }
     }
     tests
 }
 
 /// Only what tells a test from the others, such as `threads=16`.
-fn short_name(trial: &Trial, axes: &BTreeSet<String>) -> Option<String> {
-    let labels = trial.labels().into_iter().filter(|(name, _)| axes.contains(name));
+fn short_name(selected: &SelectedRun, axes: &BTreeSet<String>) -> Option<String> {
+    let labels = selected.labels().into_iter().filter(|(name, _)| axes.contains(name));
     let parts = labels.map(|(name, value)| if name == "test" { value } else { format!("{name}={value}") });
     parts.reduce(|all, part| format!("{all}, {part}"))
 }
 
-fn longest_by_file(trials: &[Trial]) -> HashMap<String, f64> {
+fn longest_by_file(runs: &[SelectedRun]) -> HashMap<String, f64> {
     let mut lengths = HashMap::new();
-    for trial in trials {
-        let longest = lengths.entry(trial.opened.source.name.clone()).or_insert(0.0);
-        *longest = trial.seconds().max(*longest);
+    for selected in runs {
+        let longest = lengths.entry(selected.input.source.name.clone()).or_insert(0.0);
+        *longest = selected.seconds().max(*longest);
     }
     lengths
 }
 
-fn longest<'a>(tests: &Tests<'a>) -> Vec<Trial<'a>> {
-    let seconds = |trials: &&Vec<Trial>| trials.iter().map(Trial::seconds).sum::<f64>();
-    let trials =
-        tests.iter().rev().map(|(_, trials)| trials).max_by(|a, b| seconds(a).total_cmp(&seconds(b)));
-    trials.cloned().unwrap_or_default()
+fn longest<'a>(tests: &Tests<'a>) -> Vec<SelectedRun<'a>> {
+    let seconds = |runs: &&Vec<SelectedRun>| runs.iter().map(SelectedRun::seconds).sum::<f64>();
+    let runs = tests.iter().rev().map(|(_, runs)| runs).max_by(|a, b| seconds(a).total_cmp(&seconds(b)));
+    runs.cloned().unwrap_or_default()
 }
 
-/// Why the throughput of these trials cannot be compared.
-pub(super) fn unlike(before: &[Trial], after: &[Trial]) -> Option<String> {
+/// Why the throughput of these runs cannot be compared.
+pub(super) fn unlike(before: &[SelectedRun], after: &[SelectedRun]) -> Option<UnlikeUnits> {
     let first = before.first()?;
-    let other = before.iter().chain(after).find(|trial| trial.unit() != first.unit())?;
-    let says = |trial: &Trial| match trial.unit() {
-        Some(unit) => format!("{} counts {unit}", trial.opened.source.name),
-        None => format!("{} has no feed", trial.opened.source.name),
-    };
-    Some(format!("Throughput cannot be compared: {} and {}.", says(first), says(other)))
+    let other = before.iter().chain(after).find(|selected| selected.unit() != first.unit())?;
+    Some(
+        [first, other]
+            .map(|selected| (selected.input.source.name.clone(), selected.unit().map(String::from))),
+    )
 }

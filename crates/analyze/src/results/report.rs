@@ -1,12 +1,12 @@
 //! One recording: what limits the run, and what happened during it.
 
-use super::course::{Course, Load};
-use super::shifts::request_class_seconds;
-use super::trial::{IMPORT, Opened, Trial, distinct};
-use super::{Break, Correlated, Dip, DipGroup, Error, Selection, Source, broken, correlated};
+use super::summary::{RunSummary, ThroughputSummary};
+
+use super::selected::{IMPORT, SelectedRecording, SelectedRun};
+use super::{Break, Correlated, Dip, DipGroup, Error, Selection, Source, Warning, broken, correlated};
 use crate::causes::{self, Explanation};
-use crate::host::{self, Disk, Section, Span};
-use crate::threads::{ClassSeconds, Profile};
+use crate::host::{self, Disk, Section};
+use crate::threads::{ClassSeconds, Profile, Role};
 use hostprof_recording::{Collector, Ticks};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -27,7 +27,7 @@ pub struct Report {
     pub to_s: f64,
     pub duration_s: f64,
     /// Of the longest run, like `budget`, `host` and `correlated`.
-    pub throughput: Option<Load>,
+    pub throughput: Option<ThroughputSummary>,
     /// The runs that did not finish soundly.
     #[serde(skip)]
     pub broken: Vec<Break>,
@@ -36,17 +36,22 @@ pub struct Report {
     /// Counts of the same work that cannot be added to it, such as the server's own.
     pub beside: Vec<RunLine>,
     /// Where the time of one unit of work goes.
+    #[serde(skip)]
     pub budget: Option<Explanation>,
     /// The thread time of request threads, in seconds for each unit of work.
     pub request_seconds_per_op: Option<ClassSeconds>,
+    #[serde(skip)]
     pub dips: Vec<Dip>,
+    #[serde(skip)]
     pub dip_groups: Vec<DipGroup>,
     pub correlated: Vec<Correlated>,
+    #[serde(skip)]
     pub host: Vec<Section>,
     pub settings: BTreeMap<String, String>,
     pub marks: Vec<Moment>,
     pub notices: Vec<Moment>,
-    pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
     /// Why the recording ended. None if it was not finished.
     pub ended: Option<String>,
     /// From `from_s` to `to_s`.
@@ -81,27 +86,19 @@ pub struct Moment {
 }
 
 impl Report {
-    /// Just the span in seconds and the `profile` that a report would have.
-    pub fn thread_time(
-        source: &Source,
-        selection: &Selection,
-    ) -> Result<((f64, f64), Option<Profile>), Error> {
-        let opened = Opened::new(source, selection)?;
-        Ok(((opened.from_s, opened.to_s), opened.threads.profile(&opened.without_feed().stretch.ticks)))
-    }
-
     pub fn of(source: &Source, selection: &Selection) -> Result<Self, Error> {
-        let opened = Opened::new(source, selection)?;
-        let (recording, from_s, to_s) = (opened.recording(), opened.from_s, opened.to_s);
-        let trials = opened.trials();
-        let courses: Vec<Course> = trials.iter().map(|trial| Course::of(trial, 0, EXPLAINED_DIPS)).collect();
-        let length = |at: &usize| trials[*at].whole_seconds();
-        let longest = (0..trials.len()).rev().max_by(|a, b| length(a).total_cmp(&length(b))).unwrap_or(0);
-        let main = &trials[longest];
-        let whole = opened.without_feed().stretch;
+        let input = SelectedRecording::new(source, selection)?;
+        let (recording, from_s, to_s) = (input.recording(), input.from_s, input.to_s);
+        let runs = input.runs();
+        let summaries: Vec<RunSummary> =
+            runs.iter().map(|selected| RunSummary::of(selected, 0, EXPLAINED_DIPS)).collect();
+        let length = |at: &usize| runs[*at].whole_seconds();
+        let longest = (0..runs.len()).rev().max_by(|a, b| length(a).total_cmp(&length(b))).unwrap_or(0);
+        let main = &runs[longest];
+        let whole = input.without_feed().span;
         // A run shorter than a tick has no ticks of its own.
-        let loaded = if main.stretch.ticks.is_empty() { &whole } else { &main.stretch };
-        let spans = [Span::from(loaded)];
+        let loaded = if main.span.ticks.is_empty() { &whole } else { &main.span };
+        let spans = std::slice::from_ref(loaded);
         let disks_during_load = length(&longest) < MOSTLY_LOADED * (to_s - from_s) && loaded.work.is_some();
         let moment =
             |at_s: f64, text: String| (from_s..=to_s + 1.0).contains(&at_s).then_some(Moment { at_s, text });
@@ -115,19 +112,21 @@ impl Report {
             from_s,
             to_s,
             duration_s: to_s - from_s,
-            throughput: courses[longest].throughput.clone(),
-            broken: broken::in_recording(&opened, &trials),
-            runs: courses.iter().filter(|_| courses.len() > 1).filter_map(RunLine::of).collect(),
+            throughput: summaries[longest].throughput.clone(),
+            broken: broken::in_recording(&input, &runs),
+            runs: summaries.iter().filter(|_| summaries.len() > 1).filter_map(RunLine::of).collect(),
             beside: beside(main),
-            budget: causes::budget(std::slice::from_ref(loaded)),
+            budget: causes::break_down(spans),
             request_seconds_per_op: loaded.work.as_ref().filter(|work| work.ops > 0.0).and_then(|work| {
-                let seconds = request_class_seconds(loaded)?;
+                // /proc cannot tell request threads from others.
+                let seconds =
+                    loaded.class_seconds(Some(Role::Request)).or_else(|| loaded.class_seconds(None))?;
                 Some(seconds.into_iter().map(|(class, seconds)| (class, seconds / work.ops)).collect())
             }),
             dips: Vec::new(),
             dip_groups: Vec::new(),
             correlated: correlated::find(main).unwrap_or_default(),
-            host: host::sections(&spans),
+            host: host::sections(spans),
             settings: host::settings(recording),
             marks: recording
                 .marks
@@ -137,27 +136,31 @@ impl Report {
             notices: notices
                 .filter_map(|it| moment(it.at_us as f64 / 1e6, format!("{}: {}", it.source, it.text)))
                 .collect(),
-            warnings: distinct(opened.warnings().into_iter().chain(host::warnings(&spans))),
+            warnings: input
+                .warnings()
+                .into_iter()
+                .chain(host::warnings(spans).into_iter().map(Warning::Host))
+                .collect(),
             ended: recording.end.as_ref().map(|end| end.reason.to_string()),
-            profile: opened.threads.profile(&whole.ticks),
-            disks: host::disks(&[Span::from(if disks_during_load { loaded } else { &whole })]),
+            profile: if loaded.ticks == whole.ticks { loaded.profile() } else { whole.profile() },
+            disks: host::disks(std::slice::from_ref(if disks_during_load { loaded } else { &whole })),
             disks_during_load,
             collectors: recording.collectors.clone(),
-            ticks: opened.ticks(),
+            ticks: input.ticks(),
         };
-        for course in courses {
+        for summary in summaries {
             let earlier_groups = report.dip_groups.len();
             let renumbered = |dip: Dip| Dip { group: dip.group.map(|group| group + earlier_groups), ..dip };
-            report.dips.extend(course.dips.into_iter().map(renumbered));
-            report.dip_groups.extend(course.dip_groups);
+            report.dips.extend(summary.dips.into_iter().map(renumbered));
+            report.dip_groups.extend(summary.dip_groups);
         }
         Ok(report)
     }
 }
 
 impl RunLine {
-    fn of(course: &Course) -> Option<Self> {
-        let load = course.throughput.as_ref()?;
+    fn of(summary: &RunSummary) -> Option<Self> {
+        let load = summary.throughput.as_ref()?;
         Some(Self {
             run: Some(load.run),
             name: load.name.clone(),
@@ -165,14 +168,14 @@ impl RunLine {
             end_s: load.end_s,
             mean: load.mean,
             unit: load.unit.clone(),
-            dips: Some(course.dips.len()),
+            dips: Some(summary.dips.len()),
         })
     }
 }
 
-fn beside(trial: &Trial) -> Vec<RunLine> {
-    let (from_s, to_s) = trial.span();
-    let lines = trial.opened.throughput.beside.iter().filter_map(|run| {
+fn beside(selected: &SelectedRun) -> Vec<RunLine> {
+    let (from_s, to_s) = selected.bounds();
+    let lines = selected.input.throughput.beside.iter().filter_map(|run| {
         Some(RunLine {
             run: None,
             name: run.name(),

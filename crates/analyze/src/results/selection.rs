@@ -1,8 +1,7 @@
 //! Which recordings, and which part of each.
 
-use crate::units::{clock, counted};
+use super::Error;
 use hostprof_recording::Recording;
-use std::collections::BTreeSet;
 
 /// A recording, and what to call it.
 #[derive(Clone, Debug, Default)]
@@ -28,30 +27,6 @@ pub struct Selection {
     pub to: Option<Bound>,
     /// One of a recording's several runs, counted from 1.
     pub run: Option<usize>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{file} has no mark named `{mark}`; {}", known_marks(.marks))]
-    NoSuchMark { file: String, mark: String, marks: BTreeSet<String> },
-    #[error("{file} has no run {run}: it holds {}", counted(*.runs, "run"))]
-    NoSuchRun { file: String, run: usize, runs: usize },
-    #[error("{file} does not say when it started; give a time from its start, such as 30s")]
-    NoClock { file: String },
-    #[error("{file} holds nothing from {} to {}; it is {} long", clock(*.from_s), clock(*.to_s), clock(*.length_s))]
-    EmptyRange { file: String, from_s: f64, to_s: f64, length_s: f64 },
-    #[error("{file} holds no finished window; record for longer than one interval")]
-    Empty { file: String },
-    #[error("{0}")]
-    Unlike(String),
-}
-
-fn known_marks(marks: &BTreeSet<String>) -> String {
-    if marks.is_empty() {
-        "give a time such as 30s, or set marks during a run with `hostprof-feed mark NAME`".into()
-    } else {
-        format!("its marks are {}", Vec::from_iter(marks.iter().cloned()).join(", "))
-    }
 }
 
 impl Selection {

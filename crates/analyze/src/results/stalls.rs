@@ -1,8 +1,9 @@
-//! The work that dips cost each side, and how steady each is.
+//! The work that dips cost each side.
 
-use super::stats::{self, Estimate};
-use super::trial::Trial;
-use super::{Judgement, Sides, Steadiness, dips};
+use super::Judgement;
+use super::selected::SelectedRun;
+use crate::Sides;
+use crate::stats::{self, Estimate};
 use serde::Serialize;
 
 /// A smaller difference in the share of work lost is none.
@@ -14,7 +15,7 @@ const CHANCE_RATIO: f64 = 4.0;
 /// A difference is beyond chance at this many standard errors.
 const SURE_ERRORS: f64 = 2.5;
 
-/// What one trial's dips cost.
+/// What one run's dips cost.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Loss {
     /// Of the work that it would have done without them.
@@ -25,27 +26,28 @@ pub(super) struct Loss {
 }
 
 impl Loss {
-    pub fn of(trial: &Trial) -> Self {
-        if trial.shortfalls.is_empty() {
+    pub fn of(selected: &SelectedRun) -> Self {
+        if selected.shortfalls.is_empty() {
             return Self::default();
         }
-        let mut by_window = vec![0.0; trial.all_windows.len()];
-        let by_dip = Vec::from_iter(trial.shortfalls.iter().map(|dip| {
+        let mut by_window = vec![0.0; selected.all_windows.len()];
+        let by_dip = Vec::from_iter(selected.shortfalls.iter().map(|dip| {
             for at in dip.affected.clone() {
-                let window = &trial.all_windows[at];
+                let window = &selected.all_windows[at];
                 by_window[at] = dip.usual * window.seconds() - window.ops;
             }
             by_window[dip.affected.clone()].iter().sum::<f64>().max(0.0)
         }));
         let lost: f64 = by_dip.iter().sum();
-        let due = (lost + trial.windows.iter().map(|window| window.ops).sum::<f64>()).max(f64::MIN_POSITIVE);
+        let due =
+            (lost + selected.windows.iter().map(|window| window.ops).sum::<f64>()).max(f64::MIN_POSITIVE);
         // Dips at a steady beat vary far less than dips that come at random.
         let at_random: f64 = by_dip.iter().map(|lost| lost * lost).sum();
         let as_seen = stats::long_run_variance(&by_window) * by_window.len() as f64;
         Self {
             share: lost / due,
             variance: at_random.min(as_seen) / due / due,
-            is_blip: matches!(&trial.shortfalls[..], [only] if lost < BLIP_S * only.usual),
+            is_blip: matches!(&selected.shortfalls[..], [only] if lost < BLIP_S * only.usual),
         }
     }
 
@@ -72,9 +74,9 @@ pub struct Stalls {
 
 impl Stalls {
     /// None if no run has a dip.
-    pub(super) fn of(trials: Sides<&[Trial]>) -> Option<Self> {
-        trials.before.iter().chain(trials.after).find(|trial| !trial.shortfalls.is_empty())?;
-        let Sides { before, after } = trials.map(|side| Vec::from_iter(side.iter().map(Loss::of)));
+    pub(super) fn of(runs: Sides<&[SelectedRun]>) -> Option<Self> {
+        runs.before.iter().chain(runs.after).find(|selected| !selected.shortfalls.is_empty())?;
+        let Sides { before, after } = runs.map(|side| Vec::from_iter(side.iter().map(Loss::of)));
         let mean = |side: &[Loss], of: fn(&Loss) -> f64| side.iter().map(of).sum::<f64>() / side.len() as f64;
         // Dips that both sides have come and go by chance. Those of one side alone are a fact about it.
         let [one, other] = [&before, &after].map(|side| mean(side, |loss| loss.variance));
@@ -90,34 +92,5 @@ impl Stalls {
             _ => Judgement::Better,
         };
         Some(Self { before, after, verdict, only_blips, chance, is_sure })
-    }
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct SteadinessChange {
-    pub before: Steadiness,
-    pub after: Steadiness,
-    pub verdict: Judgement,
-}
-
-impl SteadinessChange {
-    pub(super) fn of(trials: Sides<&[Trial]>, stalls: Option<Stalls>) -> Option<Self> {
-        let side = |trials: &[Trial]| {
-            let runs = trials.iter().map(|trial| Steadiness::of(trial, &dips::find(trial)));
-            Steadiness::mean(&runs.collect::<Option<Vec<_>>>()?)
-        };
-        let Sides { before, after } = trials.map(side).both()?;
-        let varies_more =
-            |one: Steadiness, other: Steadiness, times: f64| one.variation > times * (other.variation + 0.02);
-        let verdict = match stalls.map(|stalls| stalls.verdict) {
-            Some(verdict @ (Judgement::Worse | Judgement::Better)) => verdict,
-            _ if varies_more(after, before, 2.0) => Judgement::Worse,
-            _ if varies_more(before, after, 2.0) => Judgement::Better,
-            _ if varies_more(after, before, 1.25) || varies_more(before, after, 1.25) => {
-                Judgement::Inconclusive
-            }
-            _ => Judgement::Same,
-        };
-        Some(Self { before, after, verdict })
     }
 }

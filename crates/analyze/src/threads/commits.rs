@@ -1,24 +1,21 @@
 //! Whether commits wait for the disk, going by what the target's own threads did.
 
-use super::tally::Tally;
+use super::totals::ThreadTotals;
 use super::{Activity, Class, Purpose, Role, Threads};
-use hostprof_recording::{Behind, Ticks, WaitKind};
+use hostprof_recording::{Behind, WaitKind};
 
 /// Well above what a log that is flushed each second, and its checkpoints, make by themselves.
 pub const LEAST_DURABLE_SYNCS_A_SECOND: f64 = 20.0;
 
 impl Threads<'_> {
-    /// The syncs that made commits durable. None if the scheduler was not traced.
-    pub(crate) fn commit_syncs(&self, ticks: &[Ticks]) -> Option<f64> {
-        Some(self.commit_syncs_in(&Tally::of(self.recording, ticks)?))
-    }
-
+    /// Counts the syncs that made commits durable.
+    ///
     /// A request's own sync counts, and so does a replica's. A background thread's counts if a
     /// commit waited for it. What is synced to make room in a log or a cache does not.
-    pub(crate) fn commit_syncs_in(&self, tally: &Tally) -> f64 {
+    pub(crate) fn commit_syncs(&self, totals: &ThreadTotals) -> f64 {
         let (mut own, mut by_flushers, mut by_others, mut awaited) = (0.0, 0.0, 0.0, 0.0);
-        for (number, totals, part) in self.parts(tally) {
-            let count = totals.count as f64 * part.share;
+        for (number, site, part) in self.parts(totals) {
+            let count = site.count as f64 * part.share;
             let is_sync = self.recording.sites[number].kind == WaitKind::Sync;
             // In a server that the rules know, a wait elsewhere is for a page that is being flushed.
             let commits = part.purpose == Some(Purpose::Commit) || !self.sites.knows_roles;
@@ -27,14 +24,14 @@ impl Threads<'_> {
                 (Some(Purpose::Replay), _) | (_, Role::Request) if is_sync => own += count,
                 (Some(Purpose::Commit), Role::Background) if is_sync => by_flushers += count,
                 (_, Role::Background) if is_sync => by_others += count,
-                (_, Role::Request) if commits && part.class == Class::Lock && totals.asleep > 0.0 => {
-                    awaited += count * totals.behind[Behind::Sync as usize] / totals.asleep
+                (_, Role::Request) if commits && part.class == Class::Lock && site.asleep > 0.0 => {
+                    awaited += count * site.behind[Behind::Sync as usize] / site.asleep
                 }
                 _ => {}
             }
         }
         // Commits that spin for the log's flusher need never sleep.
-        let mut samples = self.cpu_samples(tally, Some(Role::Request));
+        let mut samples = self.cpu_samples(totals, Some(Role::Request));
         let spins = samples.any(|(stack, _)| self.stacks().on_cpu(stack).activity == Activity::AwaitingFlush);
         let slept_for = f64::min(by_flushers + by_others, (awaited - own).max(0.0));
         own + slept_for.max(if spins { by_flushers } else { 0.0 })

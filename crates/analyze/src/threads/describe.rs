@@ -1,9 +1,11 @@
-//! Puts names to a tally: its waits, locks, files and functions.
+//! Turns the totals by site and stack into a [`Profile`] of named waits, locks, files and functions.
 
 use super::LockKind;
-use super::tally::{Details, SiteTally, Tally};
-use super::*;
-use hostprof_recording::{Behind, Histogram, Module, WaitKind};
+use super::profile::*;
+use super::totals::{SiteTotals, ThreadTotals};
+use super::{Threads, runqueue};
+use crate::Cause;
+use hostprof_recording::{Behind, Histogram, Module, Ticks, WaitKind};
 use std::collections::BTreeMap;
 
 /// A binary is worth its debug symbols if unnamed frames top this share of the time that matters.
@@ -13,45 +15,62 @@ const SERIES: [&str; 8] =
     ["#ib_redo", "#sql", "xlogtemp.", "pgsql_tmp", "appendonly.aof.", "temp-", "MANIFEST-", "OPTIONS-"];
 
 impl Threads<'_> {
-    pub(super) fn describe(&self, ticks: &[Ticks], tally: &Tally) -> Profile {
+    /// None if thread time was not measured in these ticks.
+    pub fn profile(&self, ticks: &[Ticks]) -> Option<Profile> {
+        self.profile_from(ticks, ThreadTotals::of(self.recording, ticks).as_ref())
+    }
+
+    /// `totals` are those of `ticks`.
+    pub(crate) fn profile_from(&self, ticks: &[Ticks], totals: Option<&ThreadTotals>) -> Option<Profile> {
+        match totals {
+            Some(totals) => Some(self.describe(ticks, totals)),
+            None => Some(Profile {
+                seconds: ticks.iter().map(|ticks| self.recording.seconds(ticks.clone())).sum(),
+                thread_seconds: self.classes_from_proc(ticks)?,
+                ..Profile::default()
+            }),
+        }
+    }
+
+    fn describe(&self, ticks: &[Ticks], totals: &ThreadTotals) -> Profile {
         let stacks = self.stacks();
-        let details = Details::of(self.recording, ticks);
-        let thread_seconds = self.classes(tally, None);
-        let mut runqueue = runqueue::shares(self.recording, ticks, tally);
+
+        let thread_seconds = self.classes(totals, None);
+        let mut runqueue = runqueue::shares(self.recording, ticks, totals);
         runqueue.iter_mut().for_each(|blame| blame.seconds *= thread_seconds[&Class::Runqueue]);
 
         let mut functions = BTreeMap::<String, f64>::new();
-        for (stack, seconds) in &tally.cpu_stacks {
+        for (stack, seconds) in &totals.cpu_stacks {
             *functions.entry(stacks.leaf_function(*stack)).or_default() += seconds;
         }
         let functions =
             functions.into_iter().map(|(function, seconds)| FunctionSeconds { function, seconds });
-        let lock_waits = self.parts(tally).filter(|(.., part)| part.class == Class::Lock);
+        let lock_waits = self.parts(totals).filter(|(.., part)| part.class == Class::Lock);
         let lock_waits = lock_waits.map(|(_, site, part)| (part.stack, site.asleep * part.share));
         Profile {
             traced: true,
-            seconds: tally.seconds,
+            seconds: totals.seconds,
             thread_seconds,
-            request_seconds: self.classes(tally, Some(Role::Request)),
-            waits: self.waits(tally),
-            locks: self.locks(tally, &details),
-            files: self.files(tally, &details),
+            request_seconds: self.classes(totals, Some(Role::Request)),
+            waits: self.waits(totals),
+            locks: self.locks(totals),
+            files: self.files(totals),
             runqueue,
-            cpu_stacks: self.named(&tally.cpu_stacks),
+            cpu_stacks: self.named(&totals.cpu_stacks),
             functions: longest_first(functions, |function| function.seconds),
-            allocator_cpu_share: share(self.cpu_samples(tally, None), |stack| {
+            allocator_cpu_share: share(self.cpu_samples(totals, None), |stack| {
                 stacks.on_cpu(stack).in_allocator
             }),
             complete_lock_stacks: share(lock_waits, |stack| {
                 stack.is_some_and(|stack| stacks.is_complete(stack))
             }),
-            symbol_advice: self.symbol_advice(tally),
+            unnamed_code: self.unnamed_code(totals),
         }
     }
 
-    fn waits(&self, tally: &Tally) -> Vec<Wait> {
+    fn waits(&self, totals: &ThreadTotals) -> Vec<Wait> {
         let mut waits = BTreeMap::<_, (f64, f64)>::new();
-        for (number, site, part) in self.parts(tally).filter(|(_, site, _)| site.asleep > 0.0) {
+        for (number, site, part) in self.parts(totals).filter(|(_, site, _)| site.asleep > 0.0) {
             let file = self.recording.sites[number].file.as_deref().map(file_family);
             let (seconds, count) =
                 waits.entry((part.class, &part.lock, file, part.role, part.stack)).or_default();
@@ -65,7 +84,7 @@ impl Threads<'_> {
         longest_first(waits, |wait| wait.seconds)
     }
 
-    fn locks(&self, tally: &Tally, details: &Details) -> Vec<Lock> {
+    fn locks(&self, totals: &ThreadTotals) -> Vec<Lock> {
         #[derive(Default)]
         struct Sums {
             seconds: f64,
@@ -77,7 +96,7 @@ impl Threads<'_> {
             releasers: BTreeMap<u64, f64>,
         }
         let mut locks = BTreeMap::<_, Sums>::new();
-        for (number, site, part) in self.parts(tally).filter(|(_, site, _)| site.asleep > 0.0) {
+        for (number, site, part) in self.parts(totals).filter(|(_, site, _)| site.asleep > 0.0) {
             let Some(name) = &part.lock else { continue };
             let sums = locks.entry((name, part.class)).or_default();
             let seconds = site.asleep * part.share;
@@ -91,12 +110,12 @@ impl Threads<'_> {
                 *sums.behind.entry(cause).or_default() += behind * part.share;
             }
             // A histogram cannot be split, so it goes whole to the site's main part.
-            if let Some(latency) = details.latencies.get(&number)
+            if let Some(latency) = totals.latencies.get(&number)
                 && std::ptr::eq(part, &self.sites.parts[number][0])
             {
                 sums.latency.merge(latency);
             }
-            let Some(wakers) = details.wakers.get(&number) else { continue };
+            let Some(wakers) = totals.wakers.get(&number) else { continue };
             let samples: f64 = wakers.values().sum();
             for (stack, count) in wakers {
                 *sums.releasers.entry(*stack).or_default() += seconds * count / samples.max(1.0);
@@ -122,9 +141,9 @@ impl Threads<'_> {
         longest_first(locks, |lock| lock.seconds)
     }
 
-    fn files(&self, tally: &Tally, details: &Details) -> Vec<FileWaits> {
+    fn files(&self, totals: &ThreadTotals) -> Vec<FileWaits> {
         let mut files = BTreeMap::new();
-        for (number, totals) in &tally.sites {
+        for (number, of_site) in &totals.sites {
             let site = &self.recording.sites[*number];
             let Some(file) = site.file.as_deref().map(file_family) else { continue };
             let class = if site.kind == WaitKind::Sync { Class::Fsync } else { Class::Disk };
@@ -132,9 +151,9 @@ impl Threads<'_> {
                 let (device, latency) = (site.device.clone(), Histogram::default());
                 FileWaits { file, device, class, seconds: 0.0, count: 0, latency }
             });
-            waits.seconds += totals.asleep;
-            waits.count = waits.count.saturating_add(totals.count);
-            details.latencies.get(number).inspect(|latency| waits.latency.merge(latency));
+            waits.seconds += of_site.asleep;
+            waits.count = waits.count.saturating_add(of_site.count);
+            totals.latencies.get(number).inspect(|latency| waits.latency.merge(latency));
         }
         longest_first(files.into_values().filter(|waits| waits.seconds > 0.0), |waits| waits.seconds)
     }
@@ -149,12 +168,12 @@ impl Threads<'_> {
         longest_first(named, |stack| stack.seconds)
     }
 
-    fn symbol_advice(&self, tally: &Tally) -> Vec<String> {
+    fn unnamed_code(&self, totals: &ThreadTotals) -> Vec<UnnamedCode> {
         let stacks = self.stacks();
-        let waits = self.parts(tally).filter(|(.., part)| part.class != Class::Idle);
+        let waits = self.parts(totals).filter(|(.., part)| part.class != Class::Idle);
         let waits = waits.filter_map(|(_, site, part)| Some((part.stack?, site.asleep * part.share)));
         let (mut total, mut unnamed) = (0.0, BTreeMap::<&str, f64>::new());
-        for (stack, seconds) in waits.chain(self.cpu_samples(tally, None)) {
+        for (stack, seconds) in waits.chain(self.cpu_samples(totals, None)) {
             total += seconds;
             let is_system =
                 |module: &Module| module.path.starts_with('[') || module.file_name().starts_with("libc.");
@@ -164,19 +183,15 @@ impl Threads<'_> {
             }
         }
         unnamed.retain(|_, seconds| *seconds > total * UNNAMED_SHARE_TO_ADVISE);
-        let advice = |(module, seconds): (&str, f64)| {
-            let share = crate::units::percent(seconds / total);
-            format!(
-                "{share} of busy time is in functions of {module} that have no names. `hostprof symbolize FILE` \
-                 says which debug package has them, and adds them once it is installed."
-            )
-        };
-        unnamed.into_iter().map(advice).collect()
+        unnamed
+            .into_iter()
+            .map(|(module, seconds)| UnnamedCode { module: module.into(), share: seconds / total })
+            .collect()
     }
 }
 
 /// The seconds of a site's waits in which the waker was itself held up. `Cpu` is the run queue.
-pub(crate) fn behind_causes(site: &SiteTally) -> impl Iterator<Item = (Cause, f64)> {
+pub(crate) fn behind_causes(site: &SiteTotals) -> impl Iterator<Item = (Cause, f64)> {
     let cause = |behind| match behind {
         Behind::Sync => Cause::Fsync,
         Behind::Disk => Cause::Disk,
@@ -204,6 +219,11 @@ pub(crate) fn file_family(path: &str) -> String {
         .map(|word| if is_serial(word) && !file.starts_with('.') { "*" } else { word })
         .collect();
     format!("{directory}/{}", words.join("."))
+}
+
+/// Drops the directory where the name can stand alone, since two runs' data directories often differ.
+pub(crate) fn short_file_name(path: &str) -> &str {
+    path.rsplit('/').next().filter(|name| name.contains(char::is_alphabetic)).unwrap_or(path)
 }
 
 fn longest_first<T>(items: impl Iterator<Item = T>, seconds: impl Fn(&T) -> f64) -> Vec<T> {

@@ -10,22 +10,24 @@ pub(crate) mod runqueue;
 mod samples;
 mod sites;
 mod stacks;
-pub(crate) mod tally;
+mod totals;
 mod wait_events;
 
 pub(crate) use classify::Purpose;
 pub use classify::{class_at, holdup_at};
 pub(crate) use commits::LEAST_DURABLE_SYNCS_A_SECOND;
-pub(crate) use describe::{behind_causes, file_family};
+pub(crate) use describe::{behind_causes, file_family, short_file_name};
 pub use locks::LockKind;
 pub use profile::*;
 pub(crate) use samples::Activity;
+pub(crate) use totals::ThreadTotals;
 
-use crate::causes::Cause;
-use hostprof_recording::{Recording, Ticks};
+use crate::Cause;
+use hostprof_recording::metrics::*;
+use hostprof_recording::{Metric, Recording, Ticks};
 use sites::{Part, Sites};
 use stacks::Stacks;
-use tally::{SiteTally, Tally};
+use totals::SiteTotals;
 
 /// A recording whose wait sites have been classified. Make it once and ask it many times.
 pub struct Threads<'a> {
@@ -38,37 +40,35 @@ impl<'a> Threads<'a> {
         Self { recording, sites: Sites::new(recording) }
     }
 
-    /// None if thread time was not measured in these ticks.
-    pub fn profile(&self, ticks: &[Ticks]) -> Option<Profile> {
-        match Tally::of(self.recording, ticks) {
-            Some(tally) => Some(self.describe(ticks, &tally)),
-            None => Some(Profile {
-                seconds: ticks.iter().map(|ticks| self.recording.seconds(ticks.clone())).sum(),
-                thread_seconds: self.classes_from_proc(ticks)?,
-                ..Profile::default()
-            }),
-        }
-    }
-
     /// Thread time alone, cheap enough to ask for each tick. All threads if `role` is None.
     pub fn class_seconds(&self, ticks: Ticks, role: Option<Role>) -> Option<ClassSeconds> {
         let ticks = [ticks];
-        match Tally::of(self.recording, &ticks) {
-            Some(tally) => Some(self.classes(&tally, role)),
-            None => self.classes_from_proc(&ticks).filter(|_| role.is_none()),
+        self.class_seconds_from(&ticks, ThreadTotals::times_only(self.recording, &ticks).as_ref(), role)
+    }
+
+    /// `totals` are those of `ticks`. Without them, /proc gives a few classes and no roles.
+    pub(crate) fn class_seconds_from(
+        &self,
+        ticks: &[Ticks],
+        totals: Option<&ThreadTotals>,
+        role: Option<Role>,
+    ) -> Option<ClassSeconds> {
+        match totals {
+            Some(totals) => Some(self.classes(totals, role)),
+            None => self.classes_from_proc(ticks).filter(|_| role.is_none()),
         }
     }
 
-    fn classes(&self, tally: &Tally, role: Option<Role>) -> ClassSeconds {
+    fn classes(&self, totals: &ThreadTotals, role: Option<Role>) -> ClassSeconds {
         let mut seconds = [0.0; Class::ALL.len()];
         for (_, site, part) in
-            self.parts(tally).filter(|(.., part)| role.is_none_or(|role| part.role == role))
+            self.parts(totals).filter(|(.., part)| role.is_none_or(|role| part.role == role))
         {
             seconds[part.class as usize] += site.asleep * part.share;
             seconds[Class::Cpu as usize] += site.cpu * part.share;
             seconds[Class::Runqueue as usize] += site.queued * part.share;
         }
-        for (stack, sampled) in self.cpu_samples(tally, role) {
+        for (stack, sampled) in self.cpu_samples(totals, role) {
             let class = match self.stacks().on_cpu(stack).activity {
                 Activity::Working(Cause::Allocator) => Class::Allocator,
                 Activity::Working(Cause::Memory) => Class::Memory,
@@ -82,10 +82,10 @@ impl<'a> Threads<'a> {
     }
 
     fn classes_from_proc(&self, ticks: &[Ticks]) -> Option<ClassSeconds> {
-        let seconds = |name| metric_seconds(self.recording, name, ticks);
-        let cpu = seconds("target.cpu_user")? + seconds("target.cpu_system")?;
-        let waits = [(Class::Runqueue, "target.runqueue_wait"), (Class::Disk, "target.io_wait")];
-        let waits = waits.into_iter().filter_map(|(class, name)| Some((class, seconds(name)?)));
+        let seconds = |metric| metric_seconds(self.recording, metric, ticks);
+        let cpu = seconds(&TARGET_CPU_USER)? + seconds(&TARGET_CPU_SYSTEM)?;
+        let waits = [(Class::Runqueue, &TARGET_RUNQUEUE_WAIT), (Class::Disk, &TARGET_IO_WAIT)];
+        let waits = waits.into_iter().filter_map(|(class, metric)| Some((class, seconds(metric)?)));
         Some(waits.chain([(Class::Cpu, cpu)]).collect())
     }
 
@@ -93,17 +93,17 @@ impl<'a> Threads<'a> {
         self.sites.parts.iter().flatten().any(|part| part.awaits_input)
     }
 
-    /// Of the request threads' time. None if it was not traced, or the target reads no requests.
-    pub(crate) fn share_awaiting_input(&self, ticks: &[Ticks]) -> Option<f64> {
-        let tally = Tally::of(self.recording, ticks).filter(|_| self.reads_requests())?;
+    /// The share of the request threads' time spent waiting for a request. None if the target reads none.
+    pub(crate) fn share_awaiting_input(&self, totals: &ThreadTotals) -> Option<f64> {
+        self.reads_requests().then_some(())?;
         let (mut awaiting, mut all) = (0.0, 0.0);
-        for (_, site, part) in self.parts(&tally).filter(|(.., part)| part.role == Role::Request) {
+        for (_, site, part) in self.parts(totals).filter(|(.., part)| part.role == Role::Request) {
             let is_parked = part.class == Class::Idle && (!part.awaits_input || site.count == 0);
             let asleep = if is_parked { 0.0 } else { site.asleep * part.share };
             all += asleep + (site.cpu + site.queued) * part.share;
             awaiting += if part.awaits_input { asleep } else { 0.0 };
         }
-        let samples = self.cpu_samples(&tally, Some(Role::Request));
+        let samples = self.cpu_samples(totals, Some(Role::Request));
         let spinning =
             samples.filter(|(stack, _)| self.stacks().on_cpu(*stack).activity == Activity::AwaitingWork);
         (all > 0.0).then(|| (awaiting + spinning.map(|(_, seconds)| seconds).sum::<f64>()) / all)
@@ -113,28 +113,32 @@ impl<'a> Threads<'a> {
         &self.sites.stacks
     }
 
-    /// Each part of each site in the tally, after the site's number and totals.
+    /// Each part of each site in the totals, after the site's number and totals.
     pub(crate) fn parts<'b>(
         &'b self,
-        tally: &'b Tally,
-    ) -> impl Iterator<Item = (usize, &'b SiteTally, &'b Part)> {
-        let sites = tally.sites.iter();
+        totals: &'b ThreadTotals,
+    ) -> impl Iterator<Item = (usize, &'b SiteTotals, &'b Part)> {
+        let sites = totals.sites.iter();
         sites.flat_map(|(number, site)| {
             self.sites.parts[*number].iter().map(move |part| (*number, site, part))
         })
     }
 
     /// Stacks and their CPU seconds. Where roles are unknown, every sample is a request thread's.
-    pub(crate) fn cpu_samples(&self, tally: &Tally, role: Option<Role>) -> impl Iterator<Item = (u64, f64)> {
+    pub(crate) fn cpu_samples(
+        &self,
+        totals: &ThreadTotals,
+        role: Option<Role>,
+    ) -> impl Iterator<Item = (u64, f64)> {
         let serves = |stack| !self.sites.knows_roles || self.stacks().on_cpu(stack).serves_requests;
-        let samples = tally.cpu_stacks.iter().map(|(stack, seconds)| (*stack, *seconds));
+        let samples = totals.cpu_stacks.iter().map(|(stack, seconds)| (*stack, *seconds));
         samples.filter(move |(stack, _)| role.is_none_or(|role| (role == Role::Request) == serves(*stack)))
     }
 }
 
 /// The sum of a counter of microseconds. None if no tick measured it.
-pub(crate) fn metric_seconds(recording: &Recording, name: &str, ticks: &[Ticks]) -> Option<f64> {
-    let series = recording.series(name, "")?;
+pub(crate) fn metric_seconds(recording: &Recording, metric: &Metric, ticks: &[Ticks]) -> Option<f64> {
+    let series = recording.series(&metric.name, "")?;
     let totals = ticks.iter().filter_map(|ticks| recording.total(series, ticks.clone()));
     totals.map(|total| total.sum / 1e6).reduce(|sum, seconds| sum + seconds)
 }

@@ -1,7 +1,7 @@
 //! Where the target's thread time went in some ticks.
 
 use super::LockKind;
-use crate::causes::Cause;
+use crate::Cause;
 use hostprof_recording::Histogram;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -91,8 +91,15 @@ pub struct Profile {
     pub allocator_cpu_share: Option<f64>,
     /// The share of lock wait time whose stack was unwound to its root.
     pub complete_lock_stacks: Option<f64>,
-    /// Sentences on binaries whose functions lack names, and on how to get them.
-    pub symbol_advice: Vec<String>,
+    /// The binaries that are worth their debug symbols.
+    pub unnamed_code: Vec<UnnamedCode>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct UnnamedCode {
+    pub module: String,
+    /// The share of the target's busy time that is in its functions that have no names.
+    pub share: f64,
 }
 
 #[derive(Clone, Debug, Serialize)]

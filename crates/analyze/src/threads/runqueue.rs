@@ -1,9 +1,10 @@
 //! Who had the CPUs while the target's threads waited for one.
 
 use super::Blame;
-use super::tally::Tally;
-use crate::causes::Cause;
+use super::totals::ThreadTotals;
+use crate::Cause;
 use hostprof_known::tools;
+use hostprof_recording::metrics::*;
 use hostprof_recording::{Recording, Rival, Ticks};
 use std::collections::BTreeMap;
 
@@ -14,23 +15,23 @@ pub fn multiplexes(client: &str) -> bool {
 }
 
 /// Splits one second of the target's run-queue time, largest part first.
-pub fn shares(recording: &Recording, ticks: &[Ticks], tally: &Tally) -> Vec<Blame> {
+pub fn shares(recording: &Recording, ticks: &[Ticks], totals: &ThreadTotals) -> Vec<Blame> {
     split(
         recording,
-        &tally.rivals,
-        super::metric_seconds(recording, "target.throttled", ticks).unwrap_or(0.0),
+        &totals.rivals,
+        super::metric_seconds(recording, &TARGET_THROTTLED, ticks).unwrap_or(0.0),
     )
 }
 
 /// The same for the load generator. None where its rivals were not recorded.
-pub fn client_shares(recording: &Recording, tally: &Tally) -> Option<Vec<Blame>> {
-    (!tally.client_rivals.is_empty()).then(|| split(recording, &tally.client_rivals, 0.0))
+pub fn client_shares(recording: &Recording, totals: &ThreadTotals) -> Option<Vec<Blame>> {
+    (!totals.client_rivals.is_empty()).then(|| split(recording, &totals.client_rivals, 0.0))
 }
 
 fn split(recording: &Recording, rivals: &BTreeMap<usize, f64>, mut throttled: f64) -> Vec<Blame> {
     let mut rivals: Vec<_> =
         rivals.iter().map(|(rival, seconds)| (&recording.rivals[*rival], *seconds)).collect();
-    // A quota leaves the CPU idle, or to others.
+    // A throttled target leaves its CPU idle or to others, so take the throttled time from idle first.
     rivals.sort_by_key(|(rival, _)| **rival != Rival::Idle);
     let mut blames = Vec::<Blame>::new();
     let mut add = |cause, name: Option<&String>, seconds| {

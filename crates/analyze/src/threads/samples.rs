@@ -2,7 +2,7 @@
 
 use super::classify::{any, in_allocator, innermost};
 use super::rules::{Meaning, Traits};
-use crate::causes::Cause;
+use crate::Cause;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {

@@ -56,7 +56,7 @@ impl<'a> Sites<'a> {
                 *lifetimes[*site as usize].weights.entry(*stack).or_default() += (*weight as f64).max(1.0);
                 sampled.insert(*stack);
             }
-            // A pool that is ever busy shows it early.
+            // CPU stacks serve only to find the loops that run requests, which the first ones reveal.
             if sampled.len() < 2000 {
                 sampled.extend(tick.cpu_stacks.iter().map(|row| row[0]));
             }
@@ -92,7 +92,7 @@ fn split(
             wait_event,
             frames: &frames,
             serves_requests: is_known && role == Role::Request,
-            // The pools of known servers wake one another too, and there the rules are surer.
+            // Idle workers also wake one another, so this hint is used only where no rule applies.
             takes_turns: !is_known && lifetime.peer_us > lifetime.asleep_us / 2.0,
         }
         .class();
@@ -135,7 +135,7 @@ type Family<'a> = (&'a str, String, Option<usize>);
 struct Roles<'a> {
     recording: &'a Recording,
     known_programs: HashSet<&'a str>,
-    /// In other programs.
+    /// The background threads of programs that the rules do not know.
     background: HashSet<Family<'a>>,
 }
 

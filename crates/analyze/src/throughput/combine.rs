@@ -1,6 +1,6 @@
 //! Adds up load generators that ran at once, and joins a load that failed to its restart.
 
-use super::attempt::Attempt;
+use super::reports::FeedReports;
 use super::window::Sum;
 use super::{Run, Window, outage, stagger};
 use hostprof_recording::LONGEST_RESTART;
@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 /// How far two clocks may disagree about one moment.
 pub(super) const SLACK_S: f64 = 0.05;
 
-/// Makes runs of attempts of one side and unit. `failed` are the starts that reported nothing.
-pub(super) fn runs(attempts: &[&Attempt], failed: &[&Attempt]) -> Vec<Run> {
+/// Makes runs of feeds of one side and unit. `failed` are the starts that reported nothing.
+pub(super) fn runs(feeds: &[&FeedReports], failed: &[&FeedReports]) -> Vec<Run> {
     let mut runs = Vec::<Run>::new();
-    let mut previous: &[&Attempt] = &[];
-    for group in concurrent_groups(attempts) {
+    let mut previous: &[&FeedReports] = &[];
+    for group in concurrent_groups(feeds) {
         let next = add_up(group);
         match (runs.last_mut(), outage_start(previous, group, failed)) {
             (Some(run), Some(down_s)) => join(run, down_s, next),
@@ -28,37 +28,38 @@ pub(super) fn runs(attempts: &[&Attempt], failed: &[&Attempt]) -> Vec<Run> {
     runs
 }
 
-fn concurrent_groups<'a>(mut attempts: &'a [&'a Attempt<'a>]) -> impl Iterator<Item = &'a [&'a Attempt<'a>]> {
+fn concurrent_groups<'a>(
+    mut feeds: &'a [&'a FeedReports<'a>],
+) -> impl Iterator<Item = &'a [&'a FeedReports<'a>]> {
     std::iter::from_fn(move || {
-        let mut end_s = attempts.first()?.end_s;
-        let overlapping = attempts[1..].iter().take_while(|next| {
+        let mut end_s = feeds.first()?.end_s;
+        let overlapping = feeds[1..].iter().take_while(|next| {
             // Runs in one stream follow each other, whatever their rounded times say.
-            let follows = next.feed.source == attempts[0].feed.source && end_s == attempts[0].end_s;
+            let follows = next.header.source == feeds[0].header.source && end_s == feeds[0].end_s;
             let overlaps = next.start_s < end_s - if follows { 1.0 } else { SLACK_S };
             end_s = end_s.max(next.end_s);
             overlaps
         });
         let group;
-        (group, attempts) = attempts.split_at(1 + overlapping.count());
+        (group, feeds) = feeds.split_at(1 + overlapping.count());
         Some(group)
     })
 }
 
 /// When the load stopped working, if `next` is its restart after a failure.
-fn outage_start(previous: &[&Attempt], next: &[&Attempt], failed: &[&Attempt]) -> Option<f64> {
+fn outage_start(previous: &[&FeedReports], next: &[&FeedReports], failed: &[&FeedReports]) -> Option<f64> {
     let last = previous.iter().max_by(|a, b| a.end_s.total_cmp(&b.end_s))?;
     let next = next[0];
-    if !last.is_like(next) || next.feed.start_unknown || next.summary_only {
+    if !last.is_like(next) || next.header.start_unknown || next.summary_only {
         return None;
     }
-    let between = &failed[failed.partition_point(|attempt| attempt.start_s < last.end_s - SLACK_S)..];
-    let between = between.iter().take_while(|attempt| attempt.start_s <= next.start_s);
+    let between = &failed[failed.partition_point(|feed| feed.start_s < last.end_s - SLACK_S)..];
+    let between = between.iter().take_while(|feed| feed.start_s <= next.start_s);
     let mut moments = vec![last.end_s];
-    moments
-        .extend(between.filter(|attempt| attempt.feed.tool == last.feed.tool).map(|failed| failed.start_s));
+    moments.extend(between.filter(|feed| feed.header.tool == last.header.tool).map(|failed| failed.start_s));
     let broke_off = last.failure.is_some() || moments.len() > 1;
     moments.push(next.start_s);
-    let kept_trying = last.feed.source == next.feed.source
+    let kept_trying = last.header.source == next.header.source
         || moments.windows(2).all(|pair| pair[1] - pair[0] <= LONGEST_RESTART.as_secs_f64());
     (broke_off && kept_trying).then_some(last.end_s)
 }
@@ -89,33 +90,33 @@ fn join(run: &mut Run, down_s: f64, next: Run) {
     run.totals = None;
 }
 
-fn add_up(group: &[&Attempt]) -> Run {
+fn add_up(group: &[&FeedReports]) -> Run {
     let first = group[0];
     let mut tracks: Vec<_> =
-        group.iter().flat_map(|attempt| attempt.lanes.iter().map(|lane| Track::new(lane, attempt))).collect();
+        group.iter().flat_map(|feed| feed.lanes.iter().map(|lane| Track::new(lane, feed))).collect();
     tracks.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
     let mut windows = if let [only] = &tracks[..] { only.windows.to_vec() } else { add_tracks(&tracks) };
     let staggered_s = stagger::trim(&mut windows, group);
     let start_s = windows.first().map_or(first.start_s, |window| window.start_s);
     let end_s = windows.last().map_or(first.end_s, |window| window.end_s);
-    let tools: BTreeSet<_> = group.iter().map(|attempt| attempt.feed.tool.as_str()).collect();
-    let same_percentile = group.iter().all(|attempt| attempt.feed.percentile == first.feed.percentile);
+    let tools: BTreeSet<_> = group.iter().map(|feed| feed.header.tool.as_str()).collect();
+    let same_percentile = group.iter().all(|feed| feed.header.percentile == first.header.percentile);
     let mut run = Run {
         tool: Vec::from_iter(tools).join(" + "),
         unit: first.unit.into(),
-        side: first.feed.side,
+        side: first.header.side,
         labels: merged_labels(group),
         generators: group.len(),
         restarts: 0,
         staggered_s,
-        fixed_rate: group.iter().all(|attempt| attempt.fixed_rate),
-        percentile: first.feed.percentile.filter(|_| same_percentile),
-        summary_only: group.iter().all(|attempt| attempt.summary_only),
+        fixed_rate: group.iter().all(|feed| feed.fixed_rate),
+        percentile: first.header.percentile.filter(|_| same_percentile),
+        summary_only: group.iter().all(|feed| feed.summary_only),
         start_s,
         end_s,
         windows,
         totals: added_totals(group, (staggered_s > 0.0).then_some((start_s, end_s))),
-        failure: group.iter().find_map(|attempt| attempt.failure).cloned(),
+        failure: group.iter().find_map(|feed| feed.failure).cloned(),
         outages: Vec::new(),
     };
     if !same_percentile {
@@ -125,11 +126,11 @@ fn add_up(group: &[&Attempt]) -> Run {
 }
 
 /// Over `span`, or else from the first start to the last end.
-fn added_totals(group: &[&Attempt], span: Option<(f64, f64)>) -> Option<Window> {
+fn added_totals(group: &[&FeedReports], span: Option<(f64, f64)>) -> Option<Window> {
     let mut sum = Sum::default();
     let (mut start_s, mut end_s) = (f64::MAX, f64::MIN);
-    for attempt in group {
-        let totals = attempt.totals?;
+    for feed in group {
+        let totals = feed.totals?;
         let (from_s, to_s) = span.unwrap_or((totals.start_s, totals.end_s));
         sum.add(&[totals], from_s, to_s);
         (start_s, end_s) = (start_s.min(from_s), end_s.max(to_s));
@@ -138,9 +139,9 @@ fn added_totals(group: &[&Attempt], span: Option<(f64, f64)>) -> Option<Window> 
 }
 
 /// Threads add up; other labels that differ are listed.
-fn merged_labels(group: &[&Attempt]) -> BTreeMap<String, String> {
+fn merged_labels(group: &[&FeedReports]) -> BTreeMap<String, String> {
     let mut values = BTreeMap::<&str, Vec<&str>>::new();
-    for (key, value) in group.iter().flat_map(|attempt| &attempt.labels) {
+    for (key, value) in group.iter().flat_map(|feed| &feed.labels) {
         values.entry(key).or_default().push(value);
     }
     let merge = |(key, values): (&str, Vec<&str>)| {
@@ -163,10 +164,10 @@ struct Track<'a> {
 }
 
 impl<'a> Track<'a> {
-    fn new(windows: &'a [Window], attempt: &Attempt) -> Self {
+    fn new(windows: &'a [Window], feed: &FeedReports) -> Self {
         let last = windows[windows.len() - 1];
         // Had it lived for a whole window more, it would have reported again.
-        Self { windows, start_s: windows[0].start_s, end_s: attempt.end_s.min(last.end_s + last.seconds()) }
+        Self { windows, start_s: windows[0].start_s, end_s: feed.end_s.min(last.end_s + last.seconds()) }
     }
 }
 

@@ -10,9 +10,9 @@
 //! assert_eq!(Throughput::of(&recording).runs[0].mean(), 250.0);
 //! ```
 
-mod attempt;
 mod combine;
 mod outage;
+mod reports;
 mod run;
 mod stagger;
 #[cfg(test)]
@@ -20,11 +20,11 @@ mod tests;
 mod window;
 
 pub use outage::Outage;
-pub use run::Run;
+pub use run::{Run, Work};
 pub use window::Window;
 
-use attempt::Attempt;
 use hostprof_recording::{Failure, Recording, Side};
+use reports::FeedReports;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -35,8 +35,16 @@ pub struct Throughput {
     /// Counts taken during those runs that cannot be added to them: the server's, or in another unit.
     pub beside: Vec<Run>,
     pub failed_starts: Vec<FailedStart>,
-    /// Sentences on what was left out.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Something that the runs leave out.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Warning {
+    /// A tool counted in one unit while another, which is kept, counted in another.
+    UnlikeUnits { tool: String, unit: String, kept_tool: String, kept_unit: String },
+    /// This many starts of the load failed before their first report, and were tried again.
+    RetriedStarts(usize),
 }
 
 /// A start of a load that broke off before its first report.
@@ -52,37 +60,36 @@ pub struct FailedStart {
 
 impl FailedStart {
     /// `reporting` are in order of their starts.
-    fn of(attempt: &Attempt, reporting: &[&Attempt]) -> Option<Self> {
-        let later = reporting.partition_point(|other| other.start_s < attempt.start_s - combine::SLACK_S);
+    fn of(feed: &FeedReports, reporting: &[&FeedReports]) -> Option<Self> {
+        let later = reporting.partition_point(|other| other.start_s < feed.start_s - combine::SLACK_S);
         Some(Self {
-            tool: attempt.feed.tool.clone(),
-            labels: attempt.labels.clone(),
-            at_s: attempt.start_s,
-            failure: attempt.failure?.clone(),
-            retried: reporting.get(later).is_some_and(|next| attempt.is_like(next)),
+            tool: feed.header.tool.clone(),
+            labels: feed.labels.clone(),
+            at_s: feed.start_s,
+            failure: feed.failure?.clone(),
+            retried: reporting.get(later).is_some_and(|next| feed.is_like(next)),
         })
     }
 }
 
 impl Throughput {
     pub fn of(recording: &Recording) -> Self {
-        let attempts = Attempt::all(recording);
-        let mut alike = BTreeMap::<(Side, &str, Option<u64>), Vec<&Attempt>>::new();
+        let feeds = FeedReports::all(recording);
+        let mut alike = BTreeMap::<(Side, &str, Option<u64>), Vec<&FeedReports>>::new();
         let failed: Vec<_> =
-            attempts.iter().filter(|attempt| attempt.lanes.is_empty() && attempt.failure.is_some()).collect();
-        for attempt in attempts.iter().filter(|attempt| !attempt.lanes.is_empty()) {
+            feeds.iter().filter(|feed| feed.lanes.is_empty() && feed.failure.is_some()).collect();
+        for feed in feeds.iter().filter(|feed| !feed.lanes.is_empty()) {
             // A server's counter already holds the work of all clients, so two of them never add up.
-            let server = (attempt.feed.side == Side::Server).then_some(attempt.feed.source);
-            alike.entry((attempt.feed.side, attempt.unit, server)).or_default().push(attempt);
+            let server = (feed.header.side == Side::Server).then_some(feed.header.source);
+            alike.entry((feed.header.side, feed.unit, server)).or_default().push(feed);
         }
         let mut candidates: Vec<Run> =
             alike.values().flat_map(|alike| combine::runs(alike, &failed)).collect();
         candidates.sort_by(|a, b| a.side.cmp(&b.side).then(b.seconds().total_cmp(&a.seconds())));
 
-        let is_client = |attempt: &&Attempt| attempt.feed.side == Side::Client;
-        let reporting = Vec::from_iter(attempts.iter().filter(|it| !it.lanes.is_empty()).filter(is_client));
-        let failed_starts =
-            failed.iter().filter_map(|attempt| FailedStart::of(attempt, &reporting)).collect();
+        let is_client = |feed: &&FeedReports| feed.header.side == Side::Client;
+        let reporting = Vec::from_iter(feeds.iter().filter(|it| !it.lanes.is_empty()).filter(is_client));
+        let failed_starts = failed.iter().filter_map(|feed| FailedStart::of(feed, &reporting)).collect();
         let mut throughput = Self { failed_starts, ..Self::default() };
         let mut by_start = BTreeMap::<i64, Run>::new();
         let microseconds = |seconds: f64| (seconds * 1e6) as i64;
@@ -91,10 +98,12 @@ impl Throughput {
             match earlier.filter(|(_, kept)| kept.end_s - combine::SLACK_S > run.start_s) {
                 Some((_, kept)) => {
                     if kept.side == run.side {
-                        throughput.warnings.push(format!(
-                            "{} counted {} while {} counted {}; they cannot be added, so {} is left out.",
-                            run.tool, run.unit, kept.tool, kept.unit, run.tool
-                        ));
+                        throughput.warnings.push(Warning::UnlikeUnits {
+                            tool: run.tool.clone(),
+                            unit: run.unit.clone(),
+                            kept_tool: kept.tool.clone(),
+                            kept_unit: kept.unit.clone(),
+                        });
                     }
                     throughput.beside.push(run);
                 }
@@ -105,13 +114,8 @@ impl Throughput {
             }
         }
         throughput.runs = by_start.into_values().collect();
-        match throughput.failed_starts.iter().filter(|start| start.retried).count() {
-            0 => {}
-            1 => throughput.warnings.push("One start of the load failed before its first report.".into()),
-            n => {
-                throughput.warnings.push(format!("{n} starts of the load failed before their first report."))
-            }
-        }
+        let retried = throughput.failed_starts.iter().filter(|start| start.retried).count();
+        throughput.warnings.extend((retried > 0).then_some(Warning::RetriedStarts(retried)));
         throughput.warnings.dedup();
         throughput
     }
@@ -119,17 +123,5 @@ impl Throughput {
     /// The run to speak of when there is room for one: the longest.
     pub fn main(&self) -> Option<&Run> {
         self.runs.iter().rev().max_by(|a, b| a.seconds().total_cmp(&b.seconds()))
-    }
-
-    /// Work per second in each tick, over all runs in the unit of the main one.
-    pub fn per_tick(&self, recording: &Recording) -> Vec<Option<f64>> {
-        let mut rates = vec![None; recording.ticks().len()];
-        let unit = self.main().map(|run| &run.unit);
-        for run in self.runs.iter().filter(|run| Some(&run.unit) == unit) {
-            for tick in run.nearby_ticks(recording) {
-                rates[tick] = rates[tick].or(run.in_tick(recording, tick).map(|window| window.rate()));
-            }
-        }
-        rates
     }
 }

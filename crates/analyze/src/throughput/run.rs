@@ -2,7 +2,7 @@
 
 use super::window::Sum;
 use super::{Outage, Window};
-use crate::causes::Work;
+use crate::ticks;
 use hostprof_recording::{Failure, Recording, Side, Ticks};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -10,6 +10,20 @@ use std::collections::BTreeMap;
 /// A tick's work is known if windows cover this much of it.
 const LEAST_TICK_COVERAGE: f64 = 0.9;
 
+/// What the load did in some ticks.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    pub ops: f64,
+    /// In the plural, such as `transactions`.
+    pub unit: String,
+    /// Requests that the load keeps in flight, if the feed says.
+    pub clients: Option<f64>,
+    pub mean_latency_s: Option<f64>,
+    /// The load sends at a set rate, so latency moves and throughput does not.
+    pub fixed_rate: bool,
+}
+
+/// One execution of a benchmark: its generators added up, and joined to their restarts.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Run {
     pub tool: String,
@@ -81,14 +95,12 @@ impl Run {
     /// The ticks whose middle is within a span and whose work is known. Give these to `work`.
     pub fn covered_ticks(&self, recording: &Recording, from_s: f64, to_s: f64) -> Vec<Ticks> {
         let mut ranges = Vec::<Ticks>::new();
-        for tick in self.nearby_ticks(recording) {
-            let (start_s, end_s) = recording.tick_span(tick);
-            if (from_s..=to_s).contains(&((start_s + end_s) / 2.0)) && self.in_tick(recording, tick).is_some()
-            {
-                match ranges.last_mut() {
-                    Some(range) if range.end == tick => range.end += 1,
-                    _ => ranges.push(tick..tick + 1),
-                }
+        for tick in
+            ticks::within(recording, from_s, to_s).filter(|tick| self.in_tick(recording, *tick).is_some())
+        {
+            match ranges.last_mut() {
+                Some(range) if range.end == tick => range.end += 1,
+                _ => ranges.push(tick..tick + 1),
             }
         }
         ranges
@@ -108,22 +120,11 @@ impl Run {
         })
     }
 
-    /// Work per second in each tick of the recording.
-    pub fn per_tick(&self, recording: &Recording) -> Vec<Option<f64>> {
-        recording.ticks().map(|tick| self.in_tick(recording, tick).map(|window| window.rate())).collect()
-    }
-
     /// The figures of one tick, over the part of it that is covered. None if that is too little.
     pub fn in_tick(&self, recording: &Recording, tick: usize) -> Option<Window> {
         let (start_s, end_s) = recording.tick_span(tick);
         let mut sum = Sum::default();
         let covered = sum.add(&self.windows, start_s, end_s);
         (covered >= LEAST_TICK_COVERAGE * (end_s - start_s)).then(|| sum.over(start_s, start_s + covered))
-    }
-
-    pub(super) fn nearby_ticks(&self, recording: &Recording) -> Ticks {
-        let tick_at =
-            |seconds: f64| recording.tick_ends_us.partition_point(|end| *end as f64 / 1e6 <= seconds);
-        tick_at(self.start_s)..(tick_at(self.end_s) + 1).min(recording.ticks().end)
     }
 }

@@ -2,7 +2,7 @@
 //! which says nothing about the server.
 
 use super::Window;
-use super::attempt::Attempt;
+use super::reports::FeedReports;
 
 /// Generators this far apart, or two of their windows if that is more, were started or stopped together.
 const LONGEST_STEP_S: f64 = 2.0;
@@ -10,7 +10,7 @@ const LONGEST_STEP_S: f64 = 2.0;
 const LEAST_SHARE_KEPT: f64 = 0.25;
 
 /// Drops the windows of the sum in which the generators were coming or going. Returns their seconds.
-pub(super) fn trim(sum: &mut Vec<Window>, generators: &[&Attempt]) -> f64 {
+pub(super) fn trim(sum: &mut Vec<Window>, generators: &[&FeedReports]) -> f64 {
     let (Some(&first), Some(&last), [_, _, ..]) = (sum.first(), sum.last(), generators) else { return 0.0 };
     let reports = || generators.iter().filter(|generator| !generator.summary_only);
     let first_windows = reports().flat_map(|generator| &generator.lanes).map(|lane| lane[0].seconds());

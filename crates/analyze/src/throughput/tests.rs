@@ -191,5 +191,6 @@ fn work_is_that_of_the_covered_ticks() {
     let ticks = run.covered_ticks(&recording, 0.0, f64::MAX);
     assert_eq!(Vec::from_iter(ticks.iter().cloned().flatten()), [1, 2, 3]);
     assert_near(run.work(&recording, &ticks).unwrap().ops, 750.0);
-    assert_eq!(run.per_tick(&recording), [None, Some(150.0), Some(250.0), Some(350.0), None, None]);
+    let rates = recording.ticks().map(|tick| Some(run.in_tick(&recording, tick)?.rate()));
+    assert_eq!(Vec::from_iter(rates), [None, Some(150.0), Some(250.0), Some(350.0), None, None]);
 }

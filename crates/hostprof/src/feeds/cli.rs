@@ -7,9 +7,9 @@ use crate::user::User;
 use anyhow::{Context, bail, ensure};
 use clap::{Parser, Subcommand};
 use hostprof_analyze::throughput::Throughput;
-use hostprof_analyze::units;
 use hostprof_feed::{ColumnNames, Event};
 use hostprof_recording::{Mark, Writer};
+use hostprof_render::units;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, Signal, kill, raise};
 use nix::sys::signalfd::SignalFd;
@@ -210,8 +210,9 @@ impl ImportArgs {
 
         let recording = imported.recording();
         let throughput = Throughput::of(&recording);
-        let assumed = recording.notices.iter().map(|notice| &notice.text);
-        assumed.chain(&throughput.warnings).for_each(|warning| say("hostprof-feed", warning));
+        let assumed = recording.notices.iter().map(|notice| notice.text.clone());
+        let left_out = throughput.warnings.iter().map(hostprof_render::words::feed_warning);
+        assumed.chain(left_out).for_each(|warning| say("hostprof-feed", &warning));
         let mut stdout = std::io::stdout().lock();
         for run in &throughput.runs {
             let extent = match run.summary_only {

@@ -1,10 +1,10 @@
 //! `hostprof export`.
 
-use super::{Range, load, write_output};
+use super::load::{load, refusal};
+use super::{Range, write_output};
 use anyhow::{Context, bail, ensure};
-use hostprof_analyze::results::Report;
-use hostprof_analyze::views::{self, Subject};
-use hostprof_render::export;
+use hostprof_analyze::results::SelectedRecording;
+use hostprof_render::export::{self, StackFilter};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -19,7 +19,7 @@ pub struct Args {
     format: Option<Format>,
     /// Which stacks to write, for folded and pprof [default: busy]
     #[arg(long)]
-    stacks: Option<Subject>,
+    stacks: Option<StackFilter>,
     /// Write to this file instead of the standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -50,9 +50,9 @@ impl Args {
         }
         let source = load(&self.file)?;
         let recording = &source.recording;
-        let (span, profile) = Report::thread_time(&source, &self.range.selection())?;
+        let input = SelectedRecording::new(&source, &self.range.selection()).map_err(refusal)?;
         let profile = || {
-            let profile = profile.as_ref().filter(|it| it.traced);
+            let profile = input.profile().filter(|it| it.traced);
             let reason =
                 recording.collectors.get("threads").and_then(|collector| collector.reason.as_deref());
             let reason = reason.unwrap_or("`hostprof record --pid PID` takes them when run as root");
@@ -60,14 +60,14 @@ impl Args {
                 format!("{} holds no stacks: {}", source.name, hostprof_render::printable(reason))
             })
         };
-        let subject = self.stacks.unwrap_or(Subject::Busy);
+        let filter = self.stacks.unwrap_or(StackFilter::Busy);
         let content = match format {
-            Format::Csv => export::csv(recording, &views::columns(recording, span))?,
-            Format::Folded => export::folded(profile()?, subject).into_bytes(),
+            Format::Csv => export::csv(&input)?,
+            Format::Folded => export::folded(&profile()?, filter).into_bytes(),
             Format::Pprof => {
                 let started =
-                    recording.header.started_unix_us.map(|us| us.saturating_add((span.0 * 1e6) as i64));
-                export::pprof(profile()?, subject, started)?
+                    recording.header.started_unix_us.map(|us| us.saturating_add((input.from_s * 1e6) as i64));
+                export::pprof(&profile()?, filter, started)?
             }
         };
         write_output(self.output.as_deref(), &content, &[self.file])?;

@@ -1,7 +1,7 @@
 //! Reads recordings, what `serve` has kept, and benchmark logs as if they were recordings.
 
 use anyhow::{Context, bail};
-use hostprof_analyze::results::Source;
+use hostprof_analyze::results::{Error, Source};
 use hostprof_feed::Import;
 use hostprof_recording::input::{self, Input};
 use hostprof_recording::{ReadError, Recording};
@@ -11,6 +11,11 @@ use std::path::{Path, PathBuf};
 
 pub fn load(path: &Path) -> anyhow::Result<Source> {
     Ok(load_family(&[path])?.remove(0))
+}
+
+/// Says why what was loaded cannot be analysed.
+pub fn refusal(error: Error) -> anyhow::Error {
+    anyhow::Error::msg(hostprof_render::words::error(&error))
 }
 
 /// Loads each side's files, several at a time. They are never freed: that takes a tenth as long as

@@ -14,6 +14,7 @@ use anyhow::bail;
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
 use hostprof_render::text::{self, Detail};
 use hostprof_render::{html, json, printable};
+use load::refusal;
 use options::parse_percent;
 use output::{Format, Output};
 use std::path::{Path, PathBuf};
@@ -116,7 +117,7 @@ impl ReportArgs {
         }
         let sources = &load_all(&[&self.files])?[0];
         let [source] = &sources[..] else { return self.run_on_hosts(sources) };
-        let report = Report::of(source, &self.range.selection())?;
+        let report = Report::of(source, &self.range.selection()).map_err(refusal)?;
         let content = match self.output.format() {
             Format::Json => json::report(&report)?,
             Format::Html => html::report(&report, source, self.output.detail(), HOW_TO_FEED),
@@ -129,7 +130,7 @@ impl ReportArgs {
     }
 
     fn run_on_hosts(&self, sources: &[Source]) -> anyhow::Result<ExitCode> {
-        let hosts = |most_steps| Hosts::of(sources, &self.range.selection(), most_steps);
+        let hosts = |most_steps| Hosts::of(sources, &self.range.selection(), most_steps).map_err(refusal);
         let content = match self.output.format() {
             Format::Json => json::hosts(&hosts(JSON_TRACK_STEPS)?)?,
             Format::Text | Format::Markdown | Format::Html => {
@@ -154,7 +155,7 @@ impl DiffArgs {
         let paths = [before, after].concat();
         let sources = load_all(&[before, after])?;
         let gate = Gate { threshold: self.fail_on_regression, spread: self.spread };
-        let diff = Diff::of(&sources[0], &sources[1], &self.range.selection(), gate)?;
+        let diff = Diff::of(&sources[0], &sources[1], &self.range.selection(), gate).map_err(refusal)?;
         let content = match self.output.format() {
             Format::Json => json::diff(&diff)?,
             Format::Html => html::diff(&diff, [&sources[0], &sources[1]], self.output.detail()),
@@ -175,7 +176,7 @@ impl TableArgs {
         let (before, after) = (&self.sides.before[..], &[self.files, self.sides.after].concat()[..]);
         let sources = load_all(&[before, after])?;
         let layout = Layout { by: self.by, base: self.base };
-        let table = Table::of(&sources[0], &sources[1], &self.range.selection(), &layout)?;
+        let table = Table::of(&sources[0], &sources[1], &self.range.selection(), &layout).map_err(refusal)?;
         let content = match self.output.format() {
             Format::Json => json::table(&table)?,
             Format::Html => html::table(&table, self.output.detail()),
@@ -188,6 +189,6 @@ impl TableArgs {
 
 /// One screen about a finished recording. `how_to_feed` is a command, shown if it has no feed.
 pub fn summary(path: &Path, how_to_feed: &str) -> anyhow::Result<hostprof_render::Page> {
-    let report = Report::of(&load(path)?, &Selection::default())?;
+    let report = Report::of(&load(path)?, &Selection::default()).map_err(refusal)?;
     Ok(text::report(&report, Detail::Summary, how_to_feed))
 }

@@ -1,10 +1,10 @@
 //! The status line of `record`.
 
-use hostprof_analyze::units;
 use hostprof_recorder::capture::Progress;
 use hostprof_recording::metrics::{TARGET_CPU_SYSTEM, TARGET_CPU_USER};
 use hostprof_recording::{Metric, Value};
 use hostprof_render::printable;
+use hostprof_render::units;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 

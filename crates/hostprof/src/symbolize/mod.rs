@@ -3,10 +3,10 @@
 mod sources;
 
 use anyhow::{Context, Result, ensure};
-use hostprof_analyze::units::counted;
 use hostprof_recorder::User;
 use hostprof_recording::input::{self, Input};
 use hostprof_recording::{Entry, Frame, Header, Module, Recording, Writer, lock_for_writing, read_entries};
+use hostprof_render::units::counted;
 use hostprof_symbols::{Namer, worker};
 use std::fs::{self, File};
 use std::io;

@@ -1,12 +1,13 @@
 //! One row a window.
 
+use super::columns::columns;
 use crate::printable;
-use hostprof_analyze::views::Column;
-use hostprof_recording::Recording;
+use hostprof_analyze::results::SelectedRecording;
 use std::io;
 
-/// What was not measured is an empty field. `columns` start with `start_s` and `end_s`.
-pub fn csv(recording: &Recording, columns: &[Column]) -> io::Result<Vec<u8>> {
+/// What was not measured is an empty field.
+pub fn csv(input: &SelectedRecording) -> io::Result<Vec<u8>> {
+    let (recording, columns) = (input.recording(), columns(input));
     let labels = &recording.header.labels;
     let mut writer = csv::Writer::from_writer(Vec::new());
     let names = columns.iter().map(|column| column.name.clone());
@@ -23,7 +24,7 @@ pub fn csv(recording: &Recording, columns: &[Column]) -> io::Result<Vec<u8>> {
             recording.header.started_unix_us.map(|us| us.saturating_add((start_s * 1e6).round() as i64));
         let time = started.and_then(|us| jiff::Timestamp::from_microsecond(us).ok());
         writer.write_field(time.map(|time| format!("{time:.6}")).unwrap_or_default())?;
-        for column in columns {
+        for column in &columns {
             let value = column.values[row].filter(|value| value.is_finite());
             writer.write_field(
                 value.map(|value| ((value * 1e6).round() / 1e6).to_string()).unwrap_or_default(),

@@ -1,21 +1,23 @@
 //! A recording in the forms that other tools read.
 
+mod columns;
 mod csv;
 mod pprof;
 
+pub use crate::views::StackFilter;
 pub use csv::csv;
 pub use pprof::pprof;
 
 use crate::printable;
+use crate::views::stacks;
 use hostprof_analyze::threads::Profile;
-use hostprof_analyze::views::{Subject, stacks};
 use std::collections::BTreeMap;
 
 /// One line a stack, from its root, and then its microseconds.
-pub fn folded(profile: &Profile, subject: Subject) -> String {
+pub fn folded(profile: &Profile, filter: StackFilter) -> String {
     let mut lines = BTreeMap::<String, f64>::new();
-    for sampled in stacks(profile, subject) {
-        let frames = sampled.path(subject).map(|frame| printable(frame).replace(';', ":"));
+    for sampled in stacks(profile, filter) {
+        let frames = sampled.path(filter).map(|frame| printable(frame).replace(';', ":"));
         let mut stack = frames.collect::<Vec<_>>().join(";");
         // Readers take a number at the end of a name for a second count.
         if let Some((start, end)) = stack.rsplit_once(' ').filter(|(_, end)| end.parse::<f64>().is_ok()) {
@@ -47,13 +49,13 @@ mod tests {
             [("malloc", 1.0), ("<[u8; 4]>::fill 7\n9 9", 3.0), ("# </script>", 2.0), ("step 12", 4.0)];
         let profile = Profile { cpu_stacks: stacks.map(sampled).into(), ..Profile::default() };
         let mut svg = Vec::new();
-        let lines = folded(&profile, Subject::Cpu);
+        let lines = folded(&profile, StackFilter::Cpu);
         inferno::flamegraph::from_lines(&mut Default::default(), lines.lines(), &mut svg).unwrap();
         let svg = String::from_utf8(svg).unwrap();
         for title in ["main (10,000,000 ", "::fill 7\\n9", "# &lt;/script&gt; (2,000,000 ", "12 (4,000,000 "]
         {
             assert!(svg.contains(title), "{title} is not in {svg}");
         }
-        assert_eq!(folded(&profile, Subject::Allocator), "cpu;main;malloc 1000000\n");
+        assert_eq!(folded(&profile, StackFilter::Allocator), "cpu;main;malloc 1000000\n");
     }
 }

@@ -1,9 +1,9 @@
 //! The gzipped protocol buffer that `go tool pprof`, Pyroscope and Parca read.
 
 use crate::printable;
+use crate::views::{StackFilter, stacks};
 use flate2::{Compression, write::GzEncoder};
 use hostprof_analyze::threads::{Profile, Role};
-use hostprof_analyze::views::{Subject, stacks};
 use prost::Message;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
@@ -56,7 +56,7 @@ struct Location {
 }
 
 /// Every sample has its class, and a wait its role and its lock or file, as labels.
-pub fn pprof(profile: &Profile, subject: Subject, started_unix_us: Option<i64>) -> io::Result<Vec<u8>> {
+pub fn pprof(profile: &Profile, filter: StackFilter, started_unix_us: Option<i64>) -> io::Result<Vec<u8>> {
     let mut strings = vec![String::new()];
     let mut places = HashMap::from([("", 0)]);
     let mut string = |text| {
@@ -65,7 +65,7 @@ pub fn pprof(profile: &Profile, subject: Subject, started_unix_us: Option<i64>) 
             strings.len() as u64 - 1
         })
     };
-    let time = Pair(string(if subject == Subject::Cpu { "cpu" } else { "wall" }), string("nanoseconds"));
+    let time = Pair(string(if filter == StackFilter::Cpu { "cpu" } else { "wall" }), string("nanoseconds"));
     let mut pprof = Pprof {
         sample_types: vec![Pair(string("waits"), string("count")), time],
         default_sample_type: time.0,
@@ -77,7 +77,7 @@ pub fn pprof(profile: &Profile, subject: Subject, started_unix_us: Option<i64>) 
     };
     // From a function's name to its id, which is also that of its one location.
     let mut ids = BTreeMap::new();
-    for sampled in stacks(profile, subject) {
+    for sampled in stacks(profile, filter) {
         let role = sampled.wait.map(|wait| if wait.role == Role::Request { "request" } else { "background" });
         let labels = [
             ("class", Some(sampled.class.name())),

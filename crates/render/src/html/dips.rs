@@ -2,9 +2,9 @@
 
 use super::waterfall;
 use crate::page::html::escaped;
-use hostprof_analyze::causes::Measure;
-use hostprof_analyze::units::{clock, counted, number, percent, rate_unit, singular};
-use hostprof_analyze::views::{DipView, Flame};
+use crate::units::{clock, counted, number, percent, rate_unit, singular};
+use crate::views::{DipView, Flame};
+use hostprof_analyze::budget::Measure;
 use serde::Serialize;
 
 const MOST_UNFOLDED: usize = 10;

@@ -2,9 +2,9 @@
 
 use crate::page::html::escaped;
 use crate::text::{holdup, quantiles};
+use crate::units::{duration, grouped, number, percent, scale_suffix, signed};
 use hostprof_analyze::results::{Diff, Side};
 use hostprof_analyze::threads::{Class, Lock, Profile, StackSeconds};
-use hostprof_analyze::units::{duration, grouped, number, percent, signed};
 use hostprof_recording::Histogram;
 
 const MOST_LOCKS: usize = 15;
@@ -28,29 +28,29 @@ pub fn of_report(profile: &Profile) -> String {
 }
 
 pub fn of_diff(diff: &Diff) -> String {
-    let Some(shifts) = &diff.thread_time else { return String::new() };
-    let per = shifts.scale.suffix(diff.outcome.unit.as_deref().unwrap_or_default());
+    let Some(changes) = &diff.thread_time else { return String::new() };
+    let per = scale_suffix(changes.scale, diff.outcome.unit.as_deref().unwrap_or_default());
     let both = |values: [Option<f64>; 2], format: fn(f64) -> String| {
         values.map(|it| it.map_or("none".into(), format)).join(" → ")
     };
-    let rows = shifts.locks.iter().take(MOST_LOCKS).map(|shift| {
-        let class = shift.class.unwrap_or(Class::Lock);
-        let [before, after] = [&diff.before, &diff.after].map(|side| locks_named(side, &shift.name, class));
+    let rows = changes.locks.iter().take(MOST_LOCKS).map(|entry| {
+        let class = entry.class.unwrap_or(Class::Lock);
+        let [before, after] = [&diff.before, &diff.after].map(|side| locks_named(side, &entry.name, class));
         let latency = [&before, &after].map(|locks| {
             let mut sum = Histogram::default();
             locks.iter().for_each(|lock| sum.merge(&lock.latency));
             sum
         });
         let cells = [
-            shift.change().map(|seconds| signed(seconds, duration)).unwrap_or_default(),
-            both([shift.before, shift.after], duration),
-            shift.count.map(|counts| both(counts.map(Some), number)).unwrap_or_default(),
-            both(shift.p99_s, duration),
+            entry.change().map(|seconds| signed(seconds, duration)).unwrap_or_default(),
+            both([entry.before, entry.after], duration),
+            entry.count.map(|counts| both(counts.map(Some), number)).unwrap_or_default(),
+            both(entry.p99_s, duration),
         ];
-        let worse = if shift.change().is_some_and(|change| change < 0.0) { &before } else { &after };
+        let worse = if entry.change().is_some_and(|change| change < 0.0) { &before } else { &after };
         let details = worse.first().map(|lock| stacks(lock)).unwrap_or_default();
         row(
-            &shift.name,
+            &entry.name,
             class,
             &cells,
             &histogram(&[("before", &latency[0]), ("after", &latency[1])]),

@@ -12,10 +12,10 @@ use crate::Page;
 use crate::page::Topic;
 use crate::page::html::escaped;
 use crate::text::{self, Detail};
+use crate::units::rate_unit;
+use crate::views::Views;
 use document::Document;
 use hostprof_analyze::results::{Diff, Report, Source, Table};
-use hostprof_analyze::units::rate_unit;
-use hostprof_analyze::views::Views;
 use serde_json::json;
 
 const STACKS_HELP: &str = "<p class=\"faint\">The time of all the target's threads, background ones too, with callers above \
@@ -79,9 +79,9 @@ struct Parts<'a> {
 #[derive(serde::Serialize)]
 struct Charts<'a> {
     sides: &'a [&'a str],
-    timeline: &'a hostprof_analyze::views::Timeline,
+    timeline: &'a crate::views::Timeline,
     dips: Vec<dips::Drawn<'a>>,
-    flames: &'a [hostprof_analyze::views::Flame],
+    flames: &'a [crate::views::Flame],
 }
 
 impl Parts<'_> {

@@ -2,8 +2,10 @@
 
 use crate::page::html::escaped;
 use crate::text::amount;
-use hostprof_analyze::causes::{CauseShare, Explanation, Measure};
-use hostprof_analyze::units::{percent, signed};
+use crate::units::{percent, signed};
+use crate::words;
+use hostprof_analyze::budget::Measure;
+use hostprof_analyze::causes::{CauseShare, Explanation};
 
 /// Causes with less than this share of the largest are drawn as one.
 const LEAST_SHARE: f64 = 0.01;
@@ -75,8 +77,9 @@ fn draw(steps: &[Step]) -> String {
             bars += &format!("<div class=\"step\">{row}</div>");
             continue;
         };
-        let sentences = cause.evidence.iter().map(|sentence| format!("<li>{}</li>", escaped(sentence)));
-        let advice = cause.advice.as_deref().map(|advice| format!("<p><b>Next:</b> {}</p>", escaped(advice)));
+        let sentences = cause.evidence.iter().map(|it| format!("<li>{}</li>", escaped(&words::evidence(it))));
+        let advice =
+            cause.advice.as_ref().map(|it| format!("<p><b>Next:</b> {}</p>", escaped(&words::advice(it))));
         let is_first = evidence.is_empty();
         bars += &format!("<button class=\"step\" aria-expanded=\"{is_first}\">{row}</button>");
         evidence += &format!(

@@ -2,8 +2,8 @@
 
 use super::{Detail, more, side_name};
 use crate::page::{Section, Tone};
+use crate::units::{clock, counted};
 use hostprof_analyze::results::{Break, BreakKind};
-use hostprof_analyze::units::{clock, counted};
 
 pub fn add(section: &mut Section, breaks: &[Break], detail: Detail) {
     let shown = breaks.len().min(detail.rows(8));

@@ -2,8 +2,10 @@
 
 use super::Detail;
 use crate::page::{Cell, Grid, Tone, cells};
-use hostprof_analyze::causes::{CauseShare, Explanation, Measure};
-use hostprof_analyze::units::{duration, number, percent, signed, singular};
+use crate::units::{duration, number, percent, signed, singular};
+use crate::words;
+use hostprof_analyze::budget::Measure;
+use hostprof_analyze::causes::{CauseShare, Explanation};
 
 const BAR_WIDTH: usize = 24;
 /// A smaller share gets no row.
@@ -76,13 +78,13 @@ pub fn grid(measure: Measure, causes: &[CauseShare], style: Style) -> Grid {
             Cell::bar(cause.share / largest, BAR_WIDTH)
         ]);
         if is_full || (rank < style.with_evidence && (rank == 0 || cause.share >= TELLING_SHARE)) {
-            for sentence in cause.evidence.iter().take(style.detail.rows(if rank == 0 { 4 } else { 2 })) {
-                row.detail(sentence);
+            for evidence in cause.evidence.iter().take(style.detail.rows(if rank == 0 { 4 } else { 2 })) {
+                row.detail(words::evidence(evidence));
             }
             if let Some(advice) =
                 cause.advice.as_ref().filter(|_| style.with_advice && (is_full || rank == 0))
             {
-                row.detail(Tone::Strong.of(format!("Next: {advice}")));
+                row.detail(Tone::Strong.of(format!("Next: {}", words::advice(advice))));
             }
         }
     }

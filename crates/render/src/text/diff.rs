@@ -1,11 +1,13 @@
 //! Two sets of runs.
 
 use super::report::SPARKLINE_WIDTH;
-use super::{Detail, breaks, causes, dips, disks, figures, findings, listed, more, shifts, shortened};
+use super::{Detail, breaks, causes, dips, disks, figures, findings, listed, more, shortened, thread_time};
 use super::{side_name, tone, verdicts};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
-use hostprof_analyze::results::{Course, Diff, Dip, Ground, Judgement, Side, Verdict, Which};
-use hostprof_analyze::units::{counted, number, percent, rate_unit};
+use crate::units::{counted, number, percent, rate_unit};
+use crate::words;
+use hostprof_analyze::Which;
+use hostprof_analyze::results::{Diff, Dip, Ground, Judgement, RunSummary, Side, Verdict};
 
 /// A cause that moved by this share of all the time gets its evidence, whatever the verdict.
 const STANDS_OUT: f64 = 0.1;
@@ -21,11 +23,11 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     page.untitled()
         .table(verdicts::figures(outcome))
         .table(sparklines(diff))
-        .bullets(Tone::Warning, findings::courses(diff));
+        .bullets(Tone::Warning, findings::level_changes(diff));
     add_level_causes(&mut page, diff, detail);
     add_dip_causes(&mut page, diff, detail);
     add_settings(&mut page, diff, detail);
-    page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, &diff.warnings);
+    page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, words::diff_warnings(diff));
     let regression =
         outcome.regression.zip(findings::regression(outcome)).map(|(it, reason)| match it.ground {
             // The reason heads the page.
@@ -37,8 +39,8 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     page.untitled().texts(regression).text(reading);
 
     for (name, side) in [("before", &diff.before), ("after", &diff.after)] {
-        let lost = |run: &Course| run.dips.iter().map(Dip::lost).sum::<f64>();
-        let mut runs: Vec<&Course> = side.runs.iter().collect();
+        let lost = |run: &RunSummary| run.dips.iter().map(Dip::lost).sum::<f64>();
+        let mut runs: Vec<&RunSummary> = side.runs.iter().collect();
         runs.sort_by(|a, b| lost(b).total_cmp(&lost(a)));
         for run in runs.into_iter().take(detail.rows(1)) {
             let number = run.throughput.as_ref().map(|load| load.run).filter(|number| *number > 1);
@@ -55,8 +57,8 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
             );
         }
     }
-    let tables = diff.thread_time.as_ref().map(|shifts| shifts::Tables {
-        shifts,
+    let tables = diff.thread_time.as_ref().map(|changes| thread_time::Tables {
+        changes,
         unit: unit.unwrap_or_default(),
         detail,
     });
@@ -148,7 +150,11 @@ fn sparklines(diff: &Diff) -> Grid {
         for (place, (run, load)) in loads.take(MOST_RUNS).enumerate() {
             let mean = (side.runs.len() > 1)
                 .then(|| format!("{} {}", number(load.steady_mean), rate_unit(&load.unit)));
-            lines.push((if place == 0 { name } else { "" }, mean, load.sketch(&run.dips, SPARKLINE_WIDTH)));
+            lines.push((
+                if place == 0 { name } else { "" },
+                mean,
+                crate::views::sketch(load, &run.dips, SPARKLINE_WIDTH),
+            ));
         }
     }
     let top = lines.iter().flat_map(|(.., sketch)| sketch).flatten().copied().fold(0.0, f64::max);
@@ -209,11 +215,13 @@ fn add_limits(page: &mut Page, diff: &Diff, detail: Detail) {
         .map(|(name, _)| *name)
         .collect();
     let logs = (!logs.is_empty()).then(|| format!("the host, {}: a benchmark's log holds throughput only. For causes, run it under `hostprof record`", listed(&logs)));
-    let symbols = diff.after.profiles.iter().take(1).flat_map(|profile| &profile.symbol_advice);
+    let symbols = diff.after.profiles.iter().take(1).flat_map(words::symbol_advice);
     page.folded("Not measured")
         .bullets(Tone::Plain, logs)
         .bullets(Tone::Plain, missing)
         .bullets(Tone::Plain, symbols);
-    page.folded("Method")
-        .bullets(Tone::Faint, diff.explanation.iter().flat_map(|explanation| &explanation.method));
+    page.folded("Method").bullets(
+        Tone::Faint,
+        diff.explanation.iter().flat_map(|explanation| &explanation.methods).map(words::method),
+    );
 }

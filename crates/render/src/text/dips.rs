@@ -2,9 +2,10 @@
 
 use super::{Detail, more};
 use crate::page::{Grid, Row, Section, Tone, cells};
+use crate::units::{clock, counted, percent};
+use crate::words;
 use hostprof_analyze::causes::CauseShare;
 use hostprof_analyze::results::{Dip, DipGroup};
-use hostprof_analyze::units::{clock, counted, percent};
 
 /// This many of the worst dips get their evidence.
 const WITH_EVIDENCE: usize = 3;
@@ -58,7 +59,7 @@ fn leading(causes: &[CauseShare]) -> String {
 }
 
 fn add_evidence(row: &mut Row, causes: &[CauseShare], detail: Detail) {
-    for sentence in causes.iter().take(1).flat_map(|cause| &cause.evidence).take(detail.rows(2)) {
-        row.detail(sentence);
+    for evidence in causes.iter().take(1).flat_map(|cause| &cause.evidence).take(detail.rows(2)) {
+        row.detail(words::evidence(evidence));
     }
 }

@@ -2,8 +2,9 @@
 
 use super::{Detail, MISSING, listed, more};
 use crate::page::{Cell, Grid, Section, Tone};
+use crate::units::{duration, number};
+use crate::words;
 use hostprof_analyze::host::{Disk, IOSTAT_COLUMNS};
-use hostprof_analyze::units::{duration, number};
 use std::collections::HashSet;
 
 pub const LEADING_COLUMNS: [&str; 8] =
@@ -39,7 +40,7 @@ pub fn add(section: &mut Section, sides: &[(&str, &[Disk])], detail: Detail) {
             let name = format!("{}{} {side}", disk.name, if disk.holds.is_empty() { "" } else { "*" });
             let values = columns.iter().map(|column| value(disk, column));
             grid.row([name.trim_end().to_owned()].into_iter().chain(values).map(Cell::from).collect());
-            notes.extend(disk.notes.iter().map(|note| format!("{}: {note}", disk.name)));
+            notes.extend(disk.notes.iter().map(|note| format!("{}: {}", disk.name, words::disk_note(note))));
         }
         for kind in ["read", "write", "flush"].into_iter().filter(|_| detail > Detail::Summary) {
             for (side, disks) in sides {
@@ -50,7 +51,7 @@ pub fn add(section: &mut Section, sides: &[(&str, &[Disk])], detail: Detail) {
                 };
                 let times = [latency.p50_ms, latency.p99_ms, latency.max_ms].map(|ms| duration(ms / 1e3));
                 let name = format!("{} {kind} {side}", first.name).trim_end().to_owned();
-                let count = hostprof_analyze::units::grouped(latency.count);
+                let count = crate::units::grouped(latency.count);
                 latencies.row([name].into_iter().chain(times).chain([count]).map(Cell::from).collect());
             }
         }

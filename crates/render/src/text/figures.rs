@@ -2,8 +2,9 @@
 
 use super::{Detail, MISSING, listed, or_missing};
 use crate::page::{Grid, Page, Tone, cells};
+use crate::units::{change, grouped, number, short_unit};
+use crate::words;
 use hostprof_analyze::host::{Figure, FigureChange, Section};
-use hostprof_analyze::units::{change, grouped, number, short_unit};
 use hostprof_recording::{Collector, Status};
 
 /// The section that holds the cost of a unit of work.
@@ -74,7 +75,7 @@ pub fn missing<'a>(
     let off: Vec<_> =
         off.map(|it| (it.name.as_str(), it.reason.as_deref().unwrap_or("turned off"))).collect();
     let figures =
-        figures.into_iter().filter_map(|figure| Some((figure.label.as_str(), figure.missing.as_deref()?)));
+        figures.into_iter().filter_map(|figure| Some((figure.label.as_str(), words::absence(figure)?)));
     let mut reasons = Vec::<(Vec<&str>, &str)>::new();
     for (name, reason) in
         off.iter().copied().chain(figures.filter(|(_, reason)| off.iter().all(|it| it.1 != *reason)))

@@ -1,10 +1,12 @@
 //! What a diff found, in sentences: how the runs went, how far to trust the verdict, and the gate.
 
 use super::{breaks, side_name};
+use crate::units::{clock, counted, number, percent, rate_unit};
+use crate::words;
+use hostprof_analyze::Which;
 use hostprof_analyze::results::{
-    Basis, Diff, Figure, Ground, LevelChange, MARGIN, Outcome, Regression, Reservation, Verdict, Which,
+    Basis, Diff, Figure, Ground, LevelChange, MARGIN, Outcome, Regression, Reservation, Verdict,
 };
-use hostprof_analyze::units::{clock, counted, number, percent, rate_unit};
 
 /// A side gets this many sentences on its changes of level.
 const MOST_LEVEL_CHANGES: usize = 2;
@@ -21,7 +23,7 @@ pub fn level_change(change: &LevelChange, unit: &str) -> String {
 }
 
 /// Cliffs, decays and a slow warm-up, which a mean does not show.
-pub fn courses(diff: &Diff) -> Vec<String> {
+pub fn level_changes(diff: &Diff) -> Vec<String> {
     let mut sentences = Vec::new();
     for (which, side) in diff.sides().each() {
         let changes = side.runs.iter().filter_map(|run| Some((run, run.throughput.as_ref()?))).flat_map(
@@ -63,9 +65,7 @@ pub fn reading(diff: &Diff) -> Vec<String> {
         ];
     }
     let Some((mean, level)) = outcome.primary.zip(outcome.primary_level) else {
-        let reason =
-            diff.unlike.as_deref().unwrap_or("Neither side has a feed, so there is no speed to judge.");
-        return vec![format!("{reason} The figures are rates.")];
+        return vec![format!("{} The figures are rates.", words::no_speed(diff.unlike.as_ref()))];
     };
     let margin = percent(MARGIN).replace(".0", "");
     let figure = match outcome.judged_by {

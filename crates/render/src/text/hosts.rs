@@ -2,9 +2,10 @@
 
 use super::{Detail, breaks, figures, more};
 use crate::page::{Cell, Grid, Page, Tone, cells};
-use hostprof_analyze::results::{Hosts, SharedDip};
+use crate::units::{clock, counted, duration, number, percent, rate_unit, short_unit};
+use crate::words;
+use hostprof_analyze::results::{Hosts, SharedDip, Track};
 use hostprof_analyze::threads::Class;
-use hostprof_analyze::units::{clock, counted, duration, number, percent, rate_unit, short_unit};
 
 /// As many values as a track's line has room for.
 pub const TRACK_STEPS: usize = 36;
@@ -37,7 +38,7 @@ pub fn hosts(report: &Hosts, detail: Detail) -> Page {
     }
     page.untitled().table(grid);
     add_dips(&mut page, &report.dips, detail);
-    page.section("Warnings").bullets(Tone::Warning, &report.warnings);
+    page.section("Warnings").bullets(Tone::Warning, words::warnings(&report.warnings));
 
     let mut grid = Grid::new(&["", ">mean", ""]);
     for host in &report.hosts {
@@ -46,7 +47,7 @@ pub fn hosts(report: &Hosts, detail: Detail) -> Page {
             let top = track.values.iter().flatten().copied().fold(0.0, f64::max);
             grid.row(cells![
                 &track.label,
-                figures::with_unit(track.mean, &track.unit),
+                figures::with_unit(track.mean, &track_unit(track)),
                 Cell::sparkline(&track.values, top)
             ]);
         }
@@ -69,10 +70,18 @@ fn add_dips(page: &mut Page, dips: &[SharedDip], detail: Detail) {
         let row = grid.row(cells![clock(dip.start_s), clock(dip.seconds()), percent(dip.depth)]);
         for host in hosts {
             let (threads, cause) = (number(host.cause.change), host.cause.cause.name());
-            let evidence =
-                host.cause.evidence.first().map(|sentence| format!(": {sentence}")).unwrap_or_default();
+            let evidence = host
+                .cause
+                .evidence
+                .first()
+                .map(|it| format!(": {}", words::evidence(it)))
+                .unwrap_or_default();
             row.detail(format!("{}: {threads} more threads held up by {cause}{evidence}", host.file));
         }
     }
     page.section(counted(dips.len(), "dip")).table(grid).texts(more(dips.len(), shown.len(), "dip"));
+}
+
+pub(crate) fn track_unit(track: &Track) -> String {
+    if track.key == Track::THROUGHPUT { rate_unit(&track.unit) } else { track.unit.clone() }
 }

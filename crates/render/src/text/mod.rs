@@ -9,8 +9,8 @@ mod figures;
 mod findings;
 mod hosts;
 mod report;
-mod shifts;
 mod table;
+mod thread_time;
 mod threads;
 mod verdicts;
 
@@ -21,14 +21,17 @@ pub(crate) use disks::{LEADING_COLUMNS, value as disk_value};
 pub(crate) use figures::with_unit;
 pub(crate) use findings::reading;
 pub use findings::regression;
+pub(crate) use hosts::track_unit;
 pub use hosts::{TRACK_STEPS, hosts};
 pub use report::report;
 pub use table::table;
+pub(crate) use thread_time::cpu_holders;
 pub(crate) use threads::{holdup, quantiles};
 
 use crate::page::Tone;
-use hostprof_analyze::results::{Judgement, Which};
-use hostprof_analyze::units::counted;
+use crate::units::counted;
+use hostprof_analyze::Which;
+use hostprof_analyze::results::Judgement;
 
 /// How much to say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,8 +2,9 @@
 
 use super::{Detail, breaks, causes, dips, disks, figures, findings, more, shortened, threads};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
-use hostprof_analyze::results::{Correlated, Load, Moment, Report, RunLine, Steadiness};
-use hostprof_analyze::units::{clock, counted, duration, number, percent, rate_unit};
+use crate::units::{clock, counted, duration, number, percent, rate_unit};
+use crate::words;
+use hostprof_analyze::results::{Correlated, Moment, Report, RunLine, Steadiness, ThroughputSummary};
 
 pub(super) const SPARKLINE_WIDTH: usize = 60;
 
@@ -36,7 +37,7 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
         &report.dip_groups,
         detail,
     );
-    page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, &report.warnings);
+    page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, words::warnings(&report.warnings));
     add_moments(&mut page, "Events", &report.notices, detail);
     if detail > Detail::Summary {
         add_moments(&mut page, "Marks", &report.marks, detail);
@@ -105,7 +106,7 @@ fn add_runs(page: &mut Page, report: &Report, detail: Detail) {
         .text(Tone::Faint.of(which));
 }
 
-fn load_grid(report: &Report, load: &Load) -> Grid {
+fn load_grid(report: &Report, load: &ThroughputSummary) -> Grid {
     let mut grid = Grid::new(&["", ""]);
     let line = |grid: &mut Grid, name: &str, parts: Vec<Option<String>>| {
         let parts = Vec::from_iter(parts.into_iter().flatten());
@@ -139,7 +140,7 @@ fn load_grid(report: &Report, load: &Load) -> Grid {
         ],
     );
     let dips: Vec<_> = report.dips.iter().filter(|dip| dip.end_s > load.start_s).cloned().collect();
-    let sketch = load.sketch(&dips, SPARKLINE_WIDTH);
+    let sketch = crate::views::sketch(load, &dips, SPARKLINE_WIDTH);
     let top = sketch.iter().flatten().copied().fold(0.0, f64::max);
     if load.windows > 1 {
         grid.row(cells!["", Cell::sparkline(&sketch, top)]);
@@ -238,11 +239,12 @@ fn add_limits(page: &mut Page, report: &Report, detail: Detail) {
         .filter(|it| it.headline || detail == Detail::Full);
     let from_log =
         report.ticks.is_empty().then_some("the host: this is a benchmark's log, which holds throughput only");
-    let symbols = report.profile.iter().flat_map(|profile| &profile.symbol_advice);
+    let symbols = report.profile.iter().flat_map(words::symbol_advice);
     let missing = page.folded("Not measured");
     missing
         .bullets(Tone::Plain, from_log)
         .bullets(Tone::Plain, figures::missing(report.collectors.values(), shown));
     missing.bullets(Tone::Plain, symbols);
-    page.folded("Method").bullets(Tone::Faint, report.budget.iter().flat_map(|budget| &budget.method));
+    page.folded("Method")
+        .bullets(Tone::Faint, report.budget.iter().flat_map(|budget| &budget.methods).map(words::method));
 }

@@ -2,9 +2,10 @@
 
 use super::{Detail, breaks, tone};
 use crate::page::{Cell as PageCell, Grid, Page, Tone};
+use crate::units::{change, clock, duration, number, percent, rate_unit, singular};
+use crate::words;
 use hostprof_analyze::causes::CauseShare;
 use hostprof_analyze::results::{Cell, Scaling, Table, Verdict};
-use hostprof_analyze::units::{change, clock, duration, number, percent, rate_unit, singular};
 use std::collections::HashMap;
 
 pub fn table(table: &Table, detail: Detail) -> Page {
@@ -61,12 +62,12 @@ pub fn table(table: &Table, detail: Detail) -> Page {
     for column in &table.scaling {
         let row = grid
             .row(vec![Tone::Strong.of(&column.column), scaling_sentence(column, &table.row_label).into()]);
-        for sentence in column.cause.iter().flat_map(|cause| &cause.evidence).take(detail.rows(2)) {
-            row.detail(sentence);
+        for evidence in column.cause.iter().flat_map(|cause| &cause.evidence).take(detail.rows(2)) {
+            row.detail(words::evidence(evidence));
         }
     }
     scaling.table(grid);
-    page.section("Warnings").bullets(Tone::Warning, &table.warnings);
+    page.section("Warnings").bullets(Tone::Warning, words::warnings(&table.warnings));
 
     let one = singular(table.unit.as_deref().unwrap_or_default());
     let many = table.unit.as_deref().unwrap_or_default();

@@ -3,10 +3,11 @@
 use super::{Detail, listed, more};
 use crate::glyphs::sparkline;
 use crate::page::{Cell, Grid, Page, Row, Tone, Topic, cells};
-use hostprof_analyze::causes::Cause;
+use crate::units::{duration, grouped, percent, short_unit};
+use crate::words;
+use hostprof_analyze::Cause;
 use hostprof_analyze::results::Report;
 use hostprof_analyze::threads::{Class, Lock, Profile, Role, StackSeconds};
-use hostprof_analyze::units::{duration, grouped, percent, short_unit};
 use hostprof_recording::Histogram;
 use std::collections::BTreeMap;
 
@@ -56,7 +57,11 @@ pub fn add_details(page: &mut Page, profile: &Profile, detail: Detail) {
     let mut grid = Grid::plain(&["who", ">time", ">share"]);
     let queued: f64 = profile.runqueue.iter().map(|blame| blame.seconds).sum();
     for blame in profile.runqueue.iter().filter(|blame| blame.seconds > least_s).take(detail.rows(6)) {
-        grid.row(cells![blame.who(), duration(blame.seconds), percent(blame.seconds / queued)]);
+        grid.row(cells![
+            words::cpu_holder(blame.cause, blame.name.as_deref()),
+            duration(blame.seconds),
+            percent(blame.seconds / queued)
+        ]);
     }
     page.folded("Who had the CPUs while threads waited for one").table(grid);
 

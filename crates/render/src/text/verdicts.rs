@@ -3,10 +3,9 @@
 use super::report::seconds;
 use super::tone;
 use crate::page::{Cell, Grid, Tone, cells};
-use hostprof_analyze::results::{
-    Comparison, Figure, Judgement, Outcome, Pair, Sides, SteadinessChange, Verdict,
-};
-use hostprof_analyze::units::{change, duration, number, percent, rate_unit};
+use crate::units::{change, duration, number, percent, rate_unit};
+use hostprof_analyze::Sides;
+use hostprof_analyze::results::{Comparison, Figure, Judgement, Outcome, Pair, SteadinessChange, Verdict};
 
 const COLUMNS: [&str; 5] = ["", "before → after", ">change", "95% interval", "verdict"];
 /// The benchmark's own mean gets no row where it is this close to ours.

@@ -5,8 +5,8 @@ mod panes;
 pub use ratatui;
 
 use crate::printable;
-use hostprof_analyze::units::clock;
-use hostprof_analyze::views::Snapshot;
+use crate::units::clock;
+use hostprof_analyze::live::Snapshot;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::style::{Color, Stylize};
@@ -60,8 +60,8 @@ impl Screen<'_> {
 mod tests {
     use super::*;
     use hostprof_analyze::host::Disk;
+    use hostprof_analyze::live::Moment;
     use hostprof_analyze::threads::{Class, Lock, Profile};
-    use hostprof_analyze::views::Moment;
     use ratatui::{Terminal, backend::TestBackend};
 
     #[test]

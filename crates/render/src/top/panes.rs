@@ -3,10 +3,10 @@
 use crate::glyphs::sparkline;
 use crate::printable;
 use crate::text::{LEADING_COLUMNS, MISSING, disk_value, holdup, shortened, with_unit};
+use crate::units::{duration, number, percent, rate_unit, short_unit};
 use hostprof_analyze::host::IOSTAT_COLUMNS;
+use hostprof_analyze::live::{Moment, Snapshot};
 use hostprof_analyze::threads::Class;
-use hostprof_analyze::units::{duration, number, percent, rate_unit, short_unit};
-use hostprof_analyze::views::{Moment, Snapshot};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::style::{Color, Stylize};

@@ -1,0 +1,80 @@
+//! A budget in the making: one run's lines so far, and what the later steps need to know.
+
+use super::facts::add_to;
+use super::{Facts, Key, Mechanism, Method};
+use crate::Cause;
+use crate::threads::{Blame, Purpose};
+use std::collections::BTreeMap;
+
+/// Times are in seconds.
+#[derive(Default)]
+pub struct Ledger {
+    pub is_traced: bool,
+    pub seconds: f64,
+    pub ops: f64,
+    pub lines: BTreeMap<Key, f64>,
+    pub methods: Vec<Method>,
+    /// Request threads waiting for input. Connections that got none are left out.
+    pub awaiting_input: f64,
+    /// How many such waits ended.
+    pub waits_for_input: f64,
+    /// At some time in the recording, request threads waited for input: the target is a server.
+    pub reads_requests: bool,
+    /// The share of all threads' time in which they were stopped.
+    pub stopped_share: f64,
+    /// Request threads on a CPU.
+    pub running: f64,
+    /// The load generator in the run queue.
+    pub client_queued: f64,
+
+    /// Statements that asked to sleep. They are in `lines` only once they are known to be the load's.
+    pub sleeps: Vec<Waits>,
+    /// The request threads' other waits, as they are in `lines`.
+    pub waits: Vec<Waits>,
+    /// Without eBPF: the share of the time in which the target's disks were busy with syncs.
+    pub syncing_share: f64,
+    /// Who had the CPUs, as shares of run-queue time.
+    pub rivals: Vec<Blame>,
+    /// The same for the load generator, where that was measured.
+    pub client_rivals: Option<Vec<Blame>>,
+    pub facts: Facts,
+}
+
+/// The waits at one place that have one cause.
+pub struct Waits {
+    pub key: Key,
+    pub seconds: f64,
+    /// The mean length of a whole wait there. Infinite if none ended.
+    pub each: f64,
+}
+
+impl Ledger {
+    pub fn add(&mut self, key: Key, seconds: f64) {
+        add_to(&mut self.lines, Some(key), seconds);
+    }
+
+    pub fn total(&self) -> f64 {
+        self.lines.values().sum()
+    }
+
+    pub fn rival_share(&self, cause: Cause) -> f64 {
+        self.rivals.iter().filter(|rival| rival.cause == cause).map(|rival| rival.seconds).sum()
+    }
+
+    /// The load generator's use of CPU as a share of the target's, going by who held the CPUs.
+    pub fn client_to_target(&self) -> f64 {
+        (self.rival_share(Cause::Client) / self.rival_share(Cause::Cpu).max(0.01)).min(1.0)
+    }
+
+    pub fn charge(&mut self, waits: Waits, purpose: Option<Purpose>) {
+        // A thread that waits behind another's wait for the network cannot tell what that wait is for.
+        let is_second_hand = waits.key.cause == Cause::Network && waits.key.mechanism == Mechanism::Behind;
+        add_to(
+            &mut self.facts.purposes,
+            (!is_second_hand).then_some((waits.key.cause, purpose)),
+            waits.seconds,
+        );
+        self.add(waits.key.clone(), waits.seconds);
+        self.waits.push(waits);
+    }
+}

@@ -1,0 +1,42 @@
+//! The answers that hostprof can give to "where did the time go?".
+
+use serde::{Deserialize, Serialize};
+
+/// Why time was lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Cpu,
+    Neighbour,
+    Throttled,
+    Steal,
+    Disk,
+    Fsync,
+    Lock,
+    Allocator,
+    Memory,
+    Network,
+    Stopped,
+    Client,
+    Unexplained,
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Neighbour => "neighbour",
+            Self::Throttled => "throttled",
+            Self::Steal => "steal",
+            Self::Disk => "disk",
+            Self::Fsync => "fsync",
+            Self::Lock => "lock",
+            Self::Allocator => "allocator",
+            Self::Memory => "memory",
+            Self::Network => "network",
+            Self::Stopped => "stopped",
+            Self::Client => "client",
+            Self::Unexplained => "unexplained",
+        }
+    }
+}

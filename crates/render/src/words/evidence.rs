@@ -1,0 +1,159 @@
+//! The phrases that back a cause.
+
+use super::host::observation;
+use crate::units::{duration, number, short_unit, signed, then_and_now};
+use hostprof_analyze::Cause;
+use hostprof_analyze::budget::{Key, Measure, Mechanism, Method, Subject};
+use hostprof_analyze::causes::{Amount, Evidence, Per, Ranking, WaitCount};
+
+pub fn evidence(evidence: &Evidence) -> String {
+    match evidence {
+        Evidence::Line { key, amount, place, waits } => line(key, *amount, place.as_deref(), waits.as_ref()),
+        Evidence::ReleasedBy(place) => format!("released by {place}"),
+        Evidence::Largest(ranking, entries) => {
+            let heading = match ranking {
+                Ranking::Programs => "CPU by program",
+                Ranking::Functions => "Functions",
+                Ranking::Binaries => "By binary",
+                Ranking::BackgroundJobs => "Background work meanwhile",
+            };
+            let entries = entries.iter().map(|(name, amount)| format!("{name} {}", time(*amount)));
+            format!("{heading}: {}", Vec::from_iter(entries).join(", "))
+        }
+        Evidence::Host(seen) => observation(seen),
+    }
+}
+
+pub fn method(method: &Method) -> String {
+    let sentence = match method {
+        Method::Traced => "Causes come from the request threads' time, traced with eBPF.",
+        Method::FromProc => {
+            "Without eBPF, causes come from /proc: the CPU and run-queue time of all the target's \
+                             threads, and as an estimate the time of its disks. Waits for locks are not seen."
+        }
+        Method::ElapsedAsBusyTime => "With no feed, elapsed time is split as the threads' busy time is.",
+        Method::WorkersAsClients(count) => &format!(
+            "The feed names no client count; the {} active request threads stand in.",
+            number(*count)
+        ),
+        Method::NoMeanLatency => {
+            "The feed gives no mean latency, so this is the time that requests spent in the target."
+        }
+        Method::ScaledDown => {
+            "Threads were busy for longer than clients waited, so their time is scaled down to fit."
+        }
+        Method::Overdue => {
+            "Requests that came due during a stall are put to what caused the stall: an estimate."
+        }
+        Method::Backlog => {
+            "Requests that queued for a worker are put to what the workers were busy with: an estimate."
+        }
+    };
+    sentence.into()
+}
+
+/// Who had the CPU, such as `neighbour (gzip)`.
+pub fn cpu_holder(cause: Cause, name: Option<&str>) -> String {
+    match name {
+        Some(name) => format!("{} ({name})", cause.name()),
+        None if cause == Cause::Cpu => "the target's own threads".into(),
+        None => cause.name().into(),
+    }
+}
+
+fn time(Amount { value, measure, is_change }: Amount) -> String {
+    let format = |value| {
+        if measure == Measure::BusyThreads { format!("{} s/s", number(value)) } else { duration(value) }
+    };
+    if is_change { signed(value, format) } else { format(value) }
+}
+
+fn line(key: &Key, amount: Amount, place: Option<&str>, waits: Option<&WaitCount>) -> String {
+    const UNKNOWN: &str = "an unknown place";
+    let (cause, time, name) = (key.cause, time(amount), key.subject_name().unwrap_or(UNKNOWN));
+    let place = match (&key.subject, place.unwrap_or(UNKNOWN)) {
+        (Some(Subject::Lock(lock)), place) if place.starts_with(lock) => format!("in {place}"),
+        (Some(Subject::Lock(lock)), place) => format!("on {lock}, in {place}"),
+        _ => format!("in {name}"),
+    };
+    match key.mechanism {
+        Mechanism::Running => format!("{time} {}", activity(cause)),
+        Mechanism::Spinning if cause == Cause::Lock => format!("{time} {}, in {name}", activity(cause)),
+        Mechanism::Spinning => format!("{time} on a CPU spinning for {}, in {name}", holdup(cause)),
+        Mechanism::Queued => format!("{time} in the run queue, {}", rival(key)),
+        Mechanism::ClientQueued => format!("{time} while the client waited for a CPU, {}", rival(key)),
+        Mechanism::Io => match waits.map(|waits| wait_count(cause, waits)) {
+            None => format!("{time} of I/O time on {name}"),
+            Some(waits) if amount.value == 0.0 => format!("by background threads on {name}: {waits}"),
+            Some(waits) => format!("{time} on {name}: {waits}"),
+        },
+        Mechanism::Waiting => format!("{time} waiting {place}"),
+        Mechanism::Behind => format!("{time} waiting for {}, {place}", holdup(cause)),
+        Mechanism::Backlog
+            if matches!(cause, Cause::Client | Cause::Neighbour | Cause::Throttled | Cause::Steal) =>
+        {
+            format!("{time} queued for a worker that it kept off the CPU (an estimate)")
+        }
+        Mechanism::Backlog => format!("{time} queued for a worker that was busy with it (an estimate)"),
+        Mechanism::Overdue => format!("{time} queued in the load generator during these waits (an estimate)"),
+        Mechanism::Meanwhile => {
+            format!("{time} off the CPU while the disk was busy with syncs (an estimate)")
+        }
+        Mechanism::Outside => format!("{time} {}", outside(cause)),
+    }
+}
+
+/// Such as `0.00 → 0.41 fsyncs/tx`.
+fn wait_count(cause: Cause, WaitCount { sides, per }: &WaitCount) -> String {
+    let per = match per {
+        Per::Unit(unit) => &format!("/{}", short_unit(unit)),
+        Per::Run => "",
+        Per::Second => "/s",
+    };
+    format!("{} {}{per}", then_and_now(sides), if cause == Cause::Fsync { "fsyncs" } else { "waits" })
+}
+
+fn rival(key: &Key) -> String {
+    match (key.subject_name(), key.cause) {
+        (Some(name), _) => format!("behind {name}"),
+        (None, Cause::Throttled) => "held back by the cgroup's CPU quota".into(),
+        (None, Cause::Neighbour) => "behind other processes, the load generator among them".into(),
+        (None, Cause::Cpu) => "behind the target's own threads or a CPU's wake-up".into(),
+        (None, Cause::Fsync) => "behind threads that were inside fsync or spinning for it".into(),
+        (None, cause) => format!("behind threads that were {}", activity(cause)),
+    }
+}
+
+fn activity(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Fsync => "on a CPU inside fsync",
+        Cause::Disk => "on a CPU submitting I/O",
+        Cause::Lock => "on a CPU spinning or in futex calls",
+        Cause::Allocator => "on a CPU in the allocator's locks and mappings",
+        Cause::Memory => "on a CPU in huge page faults, compaction or reclaim",
+        Cause::Steal => "on or awaiting a CPU that the hypervisor had taken",
+        _ => "on a CPU",
+    }
+}
+
+fn holdup(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Fsync => "another thread's fsync",
+        Cause::Disk => "another thread's disk I/O",
+        Cause::Memory => "a thread stalled on memory",
+        Cause::Allocator => "a thread stuck in the allocator",
+        Cause::Network => "a thread blocked on the network",
+        Cause::Stopped => "a stopped thread",
+        Cause::Throttled => "a throttled thread",
+        _ => "a thread that a neighbour kept off the CPU",
+    }
+}
+
+fn outside(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Stopped => "with the target stopped by a signal, a debugger or a freezer",
+        Cause::Network => "with workers waiting for input and the link full",
+        Cause::Client => "between requests, with workers waiting for input and the link not full",
+        _ => "that no measured thread time accounts for",
+    }
+}

@@ -1,0 +1,12 @@
+//! The sentence for each kind of evidence, advice, warning and error. Every format uses these.
+
+mod advice;
+mod evidence;
+mod host;
+mod problems;
+
+pub(crate) use advice::advice;
+pub(crate) use evidence::{cpu_holder, evidence, method};
+pub(crate) use host::{absence, disk_note};
+pub(crate) use problems::{diff_warnings, no_speed, symbol_advice, warnings};
+pub use problems::{error, feed_warning};
