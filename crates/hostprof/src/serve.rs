@@ -1,7 +1,6 @@
 //! `hostprof serve`.
 
-use crate::arguments::{SocketArg, TargetArgs};
-use crate::record::parse_label;
+use crate::arguments::{SocketArg, TargetArgs, parse_label};
 use hostprof_sidecar::{Config, DIRECTORY_VARIABLE, parse_address, parse_interval};
 use std::net::SocketAddr;
 use std::path::PathBuf;

@@ -161,7 +161,7 @@ impl Track {
             let polls = self.feeds.values().filter(|feed| feed.side == Side::Server);
             self.side_pollers.extend(polls.map(|poll| poll.source));
             if self.side_pollers.len() > MOST_SIDE_POLLERS {
-                self.side_pollers.retain(|buffered| self.feeds.values().any(|feed| feed.source == *buffered));
+                self.side_pollers.retain(|source| self.feeds.values().any(|feed| feed.source == *source));
             }
         }
     }

@@ -63,6 +63,7 @@ pub struct Host {
     own_cost: OwnCost,
     settings: settings::Watcher,
     scheduler_traced: bool,
+    expects_exec: bool,
     buffer: Buffer,
     totals: Totals,
     /// Entries that wait for the next call.
@@ -101,6 +102,7 @@ impl Host {
             own_cost: OwnCost::new(),
             settings,
             scheduler_traced: false,
+            expects_exec: false,
             buffer: Buffer::default(),
             totals: Totals::default(),
             pending,
@@ -162,7 +164,7 @@ impl Host {
     /// Call before `start` for a target that is still the shell which will execute it.
     pub fn expect_exec(&mut self) {
         self.tree.adopt_orphans();
-        self.settings.forget_target(&mut self.pending);
+        self.expects_exec = true;
     }
 
     /// Call before `start`. Where the scheduler is traced, threads are not read one by one.
@@ -180,6 +182,10 @@ impl Host {
     pub fn start(&mut self) -> Vec<Entry> {
         if !self.scheduler_traced && !self.tree.members.is_empty() {
             self.add("thread_waits", thread_waits::ThreadWaits::new(&self.root));
+        }
+        self.settings.reads_target = true;
+        if !self.expects_exec {
+            self.pending.extend(self.settings.changes(&self.root, &self.tree, 0, false));
         }
         self.read_sources(0, &mut Readings::default());
         std::mem::take(&mut self.pending)

@@ -1,8 +1,7 @@
 //! `hostprof record`.
 
-use super::options::{RecorderArgs, parse_label};
 use super::status::StatusLine;
-use crate::arguments::{SocketArg, TargetArgs};
+use crate::arguments::{RecorderArgs, SocketArg, TargetArgs, parse_label};
 use crate::overwrite::ensure_not_redirected_to;
 use crate::present;
 use hostprof_recorder::capture::{self, Outcome};

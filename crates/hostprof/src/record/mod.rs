@@ -1,9 +1,7 @@
 //! `hostprof record`.
 
 mod command;
-mod options;
 mod status;
 
+pub use crate::arguments::{RecorderArgs, parse_label};
 pub use command::Args;
-pub use hostprof_recorder::{Parties, Plan, say};
-pub use options::{RecorderArgs, parse_label};

@@ -17,6 +17,8 @@ use values::Values;
 pub struct Watcher {
     told: BTreeMap<String, String>,
     pub storage: Storage,
+    /// False until the recording starts, since the target may still be the shell that will execute it.
+    pub reads_target: bool,
     host_pace: Pace,
     target_pace: Pace,
     storage_pace: Pace,
@@ -27,22 +29,11 @@ impl Watcher {
         Self {
             told: BTreeMap::new(),
             storage: Storage::default(),
+            reads_target: false,
             host_pace: Pace::steady(300),
             target_pace: Pace::seconds(60),
             storage_pace: Pace::seconds(60),
         }
-    }
-
-    /// Takes back what `unwritten` says of the target, to read it anew next time.
-    pub fn forget_target(&mut self, unwritten: &mut [Entry]) {
-        let is_of_others = |name: &String, _: &mut String| !name.starts_with("target.");
-        self.told.retain(is_of_others);
-        for entry in unwritten {
-            if let Entry::Settings(settings) = entry {
-                settings.values.retain(is_of_others);
-            }
-        }
-        self.target_pace = Pace::seconds(60);
     }
 
     /// What has changed, of the settings that are due to be read, or of all if `is_last`.
@@ -59,7 +50,7 @@ impl Watcher {
             entries.extend(self.storage.survey(root, tree).into_iter().map(Entry::Device));
             storage::read(root, &self.storage, &mut values);
         });
-        if let Some(pid) = tree.main() {
+        if let Some(pid) = tree.main().filter(|_| self.reads_target) {
             run(&mut self.target_pace, &mut || target::read(root, pid, &mut values));
         }
         let mut values = values.0;
