@@ -10,6 +10,7 @@ mod html;
 mod levels;
 mod made;
 mod recorded;
+mod released;
 mod report;
 mod rules;
 mod table;
