@@ -25,7 +25,6 @@ pub struct Header {
 /// session groups and feeds are each numbered from 0 in the order of their definition, and defined before their first use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::large_enum_variant, reason = "most entries are ticks")]
 pub enum Entry {
     Collector(Collector),
     Settings(Settings),
