@@ -47,7 +47,7 @@ impl<'a> Span<'a> {
 
     /// None if the scheduler was not traced.
     pub(crate) fn totals(&self) -> Option<&ThreadTotals> {
-        self.totals.get_or_init(|| ThreadTotals::of(self.recording, &self.ticks)).as_ref()
+        self.totals.get_or_init(|| self.threads.totals(&self.ticks)).as_ref()
     }
 
     pub(crate) fn metric_seconds(&self, metric: &Metric) -> Option<f64> {

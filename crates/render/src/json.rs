@@ -3,7 +3,7 @@
 //! A result serializes its own figures. What must be put into words, or holds such a thing, is added here.
 
 use crate::{text, words};
-use hostprof_analyze::causes::{CauseShare, Explanation};
+use hostprof_analyze::causes::{CauseShare, Explanation, StatementChange};
 use hostprof_analyze::host::{Disk, Figure, FigureChange, Section};
 use hostprof_analyze::results::{
     Break, Diff, Dip, DipGroup, HeldUp, Host, Hosts, Report, RunSummary, SharedDip, Side, Table, Track,
@@ -16,8 +16,9 @@ use std::collections::BTreeMap;
 pub fn report(report: &Report) -> serde_json::Result<String> {
     let unmeasured = Profile::default();
     let profile = report.profile.as_ref().unwrap_or(&unmeasured);
-    let budget =
-        report.budget.as_ref().map(|budget| split(budget).with("causes", each(&budget.causes, cause)));
+    let budget = report.budget.as_ref().map(|budget| {
+        split(budget).with("causes", each(&budget.causes, cause)).with("statements", statements(Some(budget)))
+    });
     let json = report
         .with("budget", budget)
         .with("broken", each(&report.broken, broken))
@@ -32,6 +33,8 @@ pub fn report(report: &Report) -> serde_json::Result<String> {
         .with("waits", &profile.waits)
         .with("locks", &profile.locks)
         .with("files", &profile.files)
+        .with("statements", &profile.statements)
+        .with("blocked", &profile.blocked)
         .with("runqueue", &profile.runqueue)
         .with("functions", &profile.functions)
         .with("allocator_cpu_share", &profile.allocator_cpu_share)
@@ -45,6 +48,7 @@ pub fn diff(diff: &Diff) -> serde_json::Result<String> {
     let json = diff
         .with("causes", causes(&diff.explanation))
         .with("split", diff.explanation.as_ref().map(split))
+        .with("statements", statements(diff.explanation.as_ref()))
         .with("level_causes", causes(&diff.level_explanation))
         .with("level_split", diff.level_explanation.as_ref().map(split))
         .with("dip_causes", diff.dip_explanations.as_ref().map(causes))
@@ -117,9 +121,17 @@ fn causes(explanation: &Option<Explanation>) -> impl Serialize {
     Vec::from_iter(explanation.iter().flat_map(|it| &it.causes).map(cause))
 }
 
+fn statements(explanation: Option<&Explanation>) -> &[StatementChange] {
+    explanation.and_then(|it| it.statements.as_ref()).map_or(&[], |it| &it.changes)
+}
+
 /// What the causes are shares of.
 fn split(explanation: &Explanation) -> impl Serialize {
-    explanation.with("method", each(&explanation.methods, words::method))
+    let statements = explanation.statements.as_ref();
+    explanation
+        .with("method", each(&explanation.methods, words::method))
+        .with("between_statements", statements.map(|it| it.between))
+        .with("statements_changed_alike", statements.map(|it| it.changed_alike))
 }
 
 fn dip(dip: &Dip) -> impl Serialize {
@@ -131,12 +143,16 @@ fn dip_group(group: &DipGroup) -> impl Serialize {
 }
 
 fn side(side: &Side) -> impl Serialize {
-    side.with(
-        "runs",
-        each(&side.runs, |run: &RunSummary| {
-            run.with("dips", each(&run.dips, dip)).with("dip_groups", each(&run.dip_groups, dip_group))
-        }),
-    )
+    let profiles = || side.profiles.iter();
+    let others = profiles().flat_map(|profile| &profile.statements).filter(|it| !it.load);
+    side.with("other_sessions", Vec::from_iter(others))
+        .with("blocked", Vec::from_iter(profiles().flat_map(|profile| &profile.blocked)))
+        .with(
+            "runs",
+            each(&side.runs, |run: &RunSummary| {
+                run.with("dips", each(&run.dips, dip)).with("dip_groups", each(&run.dip_groups, dip_group))
+            }),
+        )
 }
 
 fn figure(figure: &Figure) -> impl Serialize {

@@ -132,6 +132,14 @@ fn significant(size: f64) -> String {
     }
 }
 
+/// Cuts text from outside that could be of any length.
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,4 +19,4 @@ mod vocabulary;
 
 pub use normalize::{Dialect, MAX_SHAPE_BYTES, shape};
 pub use numbering::{Numbered, Shapes};
-pub use read::{Kind, kind, rename, tables};
+pub use read::{Kind, is_same_table, kind, rename, tables};

@@ -1,7 +1,9 @@
 //! Draws up the budgets of runs that are to be compared.
 
 use super::ledger::Ledger;
-use super::{Budget, Facts, Line, Measure, Method, Provenance, outside, running, untraced, waits};
+use super::{
+    Budget, Facts, Line, Measure, Method, Provenance, outside, running, statements, untraced, waits,
+};
 use crate::Span;
 use crate::threads::runqueue;
 use hostprof_recording::EndReason;
@@ -27,16 +29,22 @@ pub fn accounts(runs: &[&Span]) -> Option<Vec<(Budget, Facts)>> {
         false => Measure::BusyThreads,
     };
     outside::close(&mut ledgers, runs, measure);
-    let account = |Ledger { is_traced, seconds, ops, lines, methods, facts, .. }| {
+    let account = |(ledger, run): (Ledger, &&Span)| {
+        let totals = run.totals().filter(|_| ledger.is_traced && run.threads.has_statements());
+        let statements = totals.map(|totals| statements::split(&ledger, run.threads, totals));
+        let Ledger { is_traced, seconds, ops, lines, methods, facts, .. } = ledger;
         let surest =
             if methods.contains(&Method::ScaledDown) { Provenance::Estimated } else { Provenance::Measured };
         let lines = lines.into_iter().map(|(key, seconds)| {
             let provenance = key.provenance(is_traced).max(surest);
             (key, Line { seconds, provenance, error: None })
         });
-        (Budget { measure, is_traced, runs: 1, seconds, ops, lines: lines.collect(), methods }, facts)
+        (
+            Budget { measure, is_traced, runs: 1, seconds, ops, lines: lines.collect(), statements, methods },
+            facts,
+        )
     };
-    Some(ledgers.into_iter().map(account).collect())
+    Some(ledgers.into_iter().zip(runs).map(account).collect())
 }
 
 /// None if the scheduler was not traced.
@@ -55,6 +63,12 @@ fn traced(run: &Span) -> Option<Ledger> {
     };
     waits::add(&mut ledger, run.threads, totals);
     running::add(&mut ledger, run, totals);
+    // An idle pool waits for input at the same place as the load does.
+    if let Some(sessions) = totals.statements.load_sessions {
+        let sleeping: f64 = ledger.sleeps.iter().map(|sleeps| sleeps.seconds).sum();
+        let spare = sessions * ledger.seconds - ledger.total() - sleeping;
+        ledger.awaiting_input = ledger.awaiting_input.min(spare.max(0.0));
+    }
     Some(ledger)
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Cause;
 use crate::host::Transfer;
-use crate::threads::{Activity, LEAST_DURABLE_SYNCS_A_SECOND, Purpose, ThreadTotals, Threads};
+use crate::threads::{Activity, Blocked, LEAST_DURABLE_SYNCS_A_SECOND, Purpose, ThreadTotals, Threads};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Seconds by a lock's name and a place in the code. The place is None where there was no stack.
@@ -19,6 +19,10 @@ pub struct Facts {
     /// By cause and file: fsync calls, or sleeps on the disk.
     pub file_waits: BTreeMap<(Cause, String), f64>,
     pub devices: BTreeMap<String, String>,
+    /// By file, where its name is only a number.
+    pub tables: BTreeMap<String, String>,
+    /// The load's waits for locks, with who held them.
+    pub blocked: Vec<Blocked>,
     /// By lock: the seconds of each place that waits for it, and of each that releases it.
     pub waiters: Places,
     pub releasers: Places,
@@ -33,7 +37,11 @@ pub struct Facts {
 
 impl Facts {
     pub(super) fn of_cpu_and_commits(threads: &Threads, totals: &ThreadTotals) -> Self {
-        let mut facts = Self { commit_syncs: threads.commit_syncs(totals), ..Self::default() };
+        let mut facts = Self {
+            commit_syncs: threads.commit_syncs(totals),
+            blocked: threads.blocked(totals),
+            ..Self::default()
+        };
         let stacks = threads.stacks();
         for (number, site) in &totals.sites {
             add_to(&mut facts.programs, Some(threads.recording.sites[*number].process.clone()), site.cpu);
@@ -71,6 +79,8 @@ impl Facts {
         merge(&mut self.disk_time, more.disk_time);
         self.released_by_background.extend(more.released_by_background);
         self.devices.extend(more.devices);
+        self.tables.extend(more.tables);
+        self.blocked.extend(more.blocked);
         self.commit_syncs += more.commit_syncs;
     }
 }

@@ -43,6 +43,7 @@ pub struct Ledger {
 /// The waits at one place that have one cause.
 pub struct Waits {
     pub key: Key,
+    pub site: usize,
     pub seconds: f64,
     /// The mean length of a whole wait there. Infinite if none ended.
     pub each: f64,

@@ -49,6 +49,11 @@ pub enum Subject {
     Process(String),
     /// A function and its nearest callers.
     Code(String),
+    /// A session that is not the load's.
+    Session {
+        client: String,
+        statement: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,9 +87,14 @@ impl Key {
 
     pub fn subject_name(&self) -> Option<&str> {
         use Subject::*;
-        self.subject
-            .as_ref()
-            .map(|(Lock(name) | File(name) | Device(name) | Process(name) | Code(name))| name.as_str())
+        self.subject.as_ref().map(
+            |(Lock(name)
+             | File(name)
+             | Device(name)
+             | Process(name)
+             | Code(name)
+             | Session { client: name, .. })| name.as_str(),
+        )
     }
 
     pub(super) fn provenance(&self, is_traced: bool) -> Provenance {

@@ -9,6 +9,7 @@ mod ledger;
 mod line;
 mod outside;
 mod running;
+mod statements;
 mod untraced;
 mod waits;
 
@@ -16,6 +17,7 @@ pub(crate) use accounts::accounts;
 pub use difference::Difference;
 pub(crate) use facts::Facts;
 pub use line::{Key, Line, Mechanism, Provenance, Subject};
+pub use statements::StatementLines;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;
@@ -37,6 +39,8 @@ pub struct Budget {
     /// Summed over all requests. Stored as a list of pairs, since JSON has only strings for keys.
     #[serde(serialize_with = "to_pairs", deserialize_with = "from_pairs")]
     pub lines: BTreeMap<Key, Line>,
+    /// The same time by the statement's text, as far as it is a statement's. None if a run has no statements.
+    pub statements: Option<BTreeMap<String, StatementLines>>,
     pub methods: Vec<Method>,
 }
 
@@ -83,6 +87,11 @@ impl Budget {
 impl AddAssign<&Self> for Budget {
     fn add_assign(&mut self, more: &Self) {
         (self.measure, self.is_traced) = (more.measure, more.is_traced);
+        let own = if self.runs == 0 { Some(BTreeMap::new()) } else { self.statements.take() };
+        self.statements = own.zip(more.statements.as_ref()).map(|(mut sums, more)| {
+            more.iter().for_each(|(text, lines)| *sums.entry(text.clone()).or_default() += lines);
+            sums
+        });
         self.runs += more.runs;
         self.seconds += more.seconds;
         self.ops += more.ops;

@@ -46,7 +46,7 @@ pub fn close(ledgers: &mut [Ledger], runs: &[&Span], measure: Measure) {
 }
 
 /// A session beside the load that sleeps costs it nothing: what it holds meanwhile shows as locks.
-/// The sleeps are the load's own if most requests have one, or if its clients' threads would
+/// Where sessions cannot be told apart for sure, the sleeps are the load's own if most requests have one, or if its clients' threads would
 /// otherwise be missing.
 fn charge_sleeps_of_the_load(ledger: &mut Ledger, run: &Span, measure: Measure) {
     let sleeps = std::mem::take(&mut ledger.sleeps);
@@ -59,6 +59,7 @@ fn charge_sleeps_of_the_load(ledger: &mut Ledger, run: &Span, measure: Measure) 
         awake + asleep >= connected * THREAD_PER_CLIENT && connected - awake >= asleep / 2.0
     });
     let are_the_loads = match measure {
+        _ if run.threads.sessions.knows_load_by_name() => true,
         Measure::BusyThreads => false,
         Measure::Elapsed => ended > 0.0,
         Measure::TimePerUnit | Measure::Latency => fills_a_gap || ended >= ledger.ops / 2.0,

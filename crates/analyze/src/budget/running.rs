@@ -15,6 +15,14 @@ pub fn add(ledger: &mut Ledger, run: &Span, totals: &ThreadTotals) {
     let (running, queued) = requests.fold((0.0, 0.0), |(running, queued), (_, site, part)| {
         (running + site.cpu * part.share, queued + site.queued * part.share)
     });
+    let others = other_sessions(run.threads, totals);
+    let sampled = |role| {
+        run.threads.cpu_samples(totals, role).map(|(_, seconds)| seconds).sum::<f64>().max(f64::MIN_POSITIVE)
+    };
+    let of_others =
+        |role| others.iter().filter(|(_, of, _)| *of == role).map(|(.., seconds)| seconds).sum::<f64>();
+    let load_share = (1.0 - of_others(Role::Request) / sampled(Some(Role::Request))).max(0.0);
+    let (running, queued) = (running * load_share, queued * load_share);
     // A thread's CPU time includes the time in which the hypervisor had taken its CPU.
     let kept = 1.0 - HostCpu::of(run).map_or(0.0, |host| host.steal_share());
     ledger.add(Key::new(Cause::Steal, Mechanism::Running), (running + queued) * (1.0 - kept));
@@ -33,8 +41,14 @@ pub fn add(ledger: &mut Ledger, run: &Span, totals: &ThreadTotals) {
     let own_causes = as_shares(own_causes, Cause::Cpu);
     for rival in ledger.rivals.clone() {
         if rival.cause == Cause::Cpu {
+            let (all, mut rest) = (sampled(None), 1.0);
+            for (session, _, seconds) in &others {
+                let key = Key::new(Cause::Neighbour, Mechanism::Queued).about(session.clone());
+                ledger.add(key, queued * kept * rival.seconds * seconds / all);
+                rest -= seconds / all;
+            }
             for (cause, share) in &own_causes {
-                ledger.add(Key::new(*cause, Mechanism::Queued), queued * kept * rival.seconds * share);
+                ledger.add(Key::new(*cause, Mechanism::Queued), queued * kept * rival.seconds * rest * share);
             }
         } else {
             ledger.add(
@@ -47,7 +61,19 @@ pub fn add(ledger: &mut Ledger, run: &Span, totals: &ThreadTotals) {
     ledger.client_queued = totals.client_queued.unwrap_or(queued * ledger.client_to_target());
 }
 
-/// What the samples on a CPU were for. None is spinning for want of work.
+/// The CPU time of the sessions that are not the load's. The load pays for it only by queueing behind it.
+fn other_sessions(threads: &Threads, totals: &ThreadTotals) -> Vec<(Subject, Role, f64)> {
+    let of_others = threads.cpu_parts(totals).filter(|part| !part.query.delays_load());
+    let mut sums = BTreeMap::new();
+    for part in of_others {
+        let client = threads.sessions.client(&part.query).unwrap_or_default();
+        let session = Subject::Session { client, statement: threads.sessions.text(&part.query).into() };
+        add_to(&mut sums, Some((session, part.role)), part.seconds);
+    }
+    sums.into_iter().map(|((session, role), seconds)| (session, role, seconds)).collect()
+}
+
+/// What the samples on a CPU were for, less those of other sessions. None is spinning for want of work.
 fn cpu_shares(
     ledger: &Ledger,
     threads: &Threads,
@@ -56,6 +82,7 @@ fn cpu_shares(
 ) -> BTreeMap<Option<Key>, f64> {
     let mut lines = BTreeMap::new();
     for (stack, seconds) in threads.cpu_samples(totals, role) {
+        let seconds = seconds * threads.load_share_under(totals, stack);
         let lock = || threads.stacks().lock_name(stack).unwrap_or_default();
         let spinning = |cause, lock| Some(Key::new(cause, Mechanism::Spinning).about(Subject::Lock(lock)));
         match threads.stacks().on_cpu(stack).activity {

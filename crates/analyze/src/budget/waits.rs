@@ -29,6 +29,7 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
         if let Some(file) = &file {
             *ledger.facts.file_waits.entry((cause, file.clone())).or_default() +=
                 times.count as f64 * part.share;
+            ledger.facts.tables.extend(threads.table_in(number).map(|table| (file.clone(), table)));
             ledger.facts.devices.extend(site.device.clone().map(|device| (file.clone(), device)));
         }
         if part.role == Role::Background {
@@ -39,6 +40,12 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
             );
             continue;
         }
+        // Another session's waits cost the load nothing. What it holds meanwhile shows as the load's locks.
+        let load_share = threads.load_share_at(totals, number);
+        seconds *= load_share;
+        if seconds == 0.0 {
+            continue;
+        }
         let place = || part.stack.map(|stack| stacks.summary(stack));
         let Some(lock) = &part.lock else {
             let key = match file {
@@ -46,7 +53,7 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
                 Some(file) => Key::new(cause, Mechanism::Io).about(Subject::File(file)),
                 None => Key::new(cause, Mechanism::Waiting).about(place().map(Subject::Code)),
             };
-            let waits = Waits { key, seconds, each };
+            let waits = Waits { key, site: number, seconds, each };
             match part.purpose {
                 Some(Purpose::Sleep) => ledger.sleeps.push(waits),
                 purpose => ledger.charge(waits, purpose),
@@ -71,12 +78,16 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
                 [Cause::Neighbour, Cause::Throttled].map(|cause| (cause, ledger.rival_share(cause)));
             let itself = [(holdup, 1.0)];
             for (holdup, share) in if holdup == Cause::Cpu { &from_outside[..] } else { &itself } {
-                let (key, behind) = (on_lock(*holdup, Mechanism::Behind), behind * part.share * share);
-                ledger.charge(Waits { key, seconds: behind, each }, part.purpose);
+                let (key, behind) =
+                    (on_lock(*holdup, Mechanism::Behind), behind * part.share * load_share * share);
+                ledger.charge(Waits { key, site: number, seconds: behind, each }, part.purpose);
                 seconds -= behind;
             }
         }
-        ledger.charge(Waits { key: on_lock(cause, Mechanism::Waiting), seconds, each }, part.purpose);
+        ledger.charge(
+            Waits { key: on_lock(cause, Mechanism::Waiting), site: number, seconds, each },
+            part.purpose,
+        );
     }
     ledger.stopped_share = if all > 0.0 { stopped / all } else { 0.0 };
 }

@@ -1,13 +1,17 @@
 //! What backs a cause: its largest lines, then what the host saw, then the settings.
 
 use super::compared::{Compared, Side, notable};
+use super::statements::Statements;
 use crate::Cause;
 use crate::budget::{Facts, Key, Measure, Mechanism, Subject};
 use crate::host::{Observation, evidence};
+use crate::threads::Blocked;
 use std::collections::BTreeMap;
 
 /// Below this share of the CPU time, a program is a shell or a wrapper.
 const LEAST_PROGRAM: f64 = 0.02;
+/// A statement or a blocker with less than this share of a cause is not named as its evidence.
+const LEAST_NAMED: f64 = 0.3;
 const MOST_RANKED: usize = 4;
 
 #[derive(Clone, Debug)]
@@ -20,7 +24,13 @@ pub enum Evidence {
         place: Option<String>,
         /// For a file, how often any thread waited for it.
         waits: Option<WaitCount>,
+        /// For a file whose name is only a number.
+        table: Option<String>,
     },
+    /// The statement that holds most of the cause.
+    Statement(String, Amount),
+    /// The wait of the load that holds most of a lock's time, and who it was for.
+    Blocked(Blocked, Amount),
     /// Where the lock of the line before was mostly released.
     ReleasedBy(String),
     Largest(Ranking, Vec<(String, Amount)>),
@@ -58,7 +68,58 @@ pub enum Ranking {
     BackgroundJobs,
 }
 
-pub(super) fn for_cause(compared: &Compared, cause: Cause, direction: f64) -> Vec<Evidence> {
+pub(super) fn for_cause(
+    compared: &Compared,
+    statements: Option<&Statements>,
+    cause: Cause,
+    change: f64,
+) -> Vec<Evidence> {
+    let named = blocked(compared, cause, change).or_else(|| statement(compared, statements?, cause, change));
+    named.into_iter().chain(in_threads_and_host(compared, cause, change.signum())).collect()
+}
+
+fn statement(compared: &Compared, statements: &Statements, cause: Cause, change: f64) -> Option<Evidence> {
+    let parts = statements.changes.iter().filter(|it| it.is_beyond_noise() && !statements.changed_alike);
+    let parts = parts.filter_map(|it| Some((it, *it.causes.get(&cause)?)));
+    let (statement, part) = parts.max_by(|one, other| (one.1 / change).total_cmp(&(other.1 / change)))?;
+    (part / change >= LEAST_NAMED)
+        .then(|| Evidence::Statement(statement.text.clone(), amount(compared, part)))
+}
+
+/// Waits are added up by their blocker, since one blocker can hold up many statements.
+fn blocked(compared: &Compared, cause: Cause, change: f64) -> Option<Evidence> {
+    let locks =
+        Vec::from_iter(compared.notable_lines(cause, change.signum()).filter_map(
+            |(key, _)| match &key.subject {
+                Some(Subject::Lock(lock)) if cause == Cause::Lock => Some(lock),
+                _ => None,
+            },
+        ));
+    let mut by_blocker = BTreeMap::<_, (f64, Option<&Blocked>)>::new();
+    for (side, sign) in [(&compared.before, -1.0), (&compared.after, 1.0)] {
+        for blocked in side.facts.blocked.iter().filter(|blocked| locks.contains(&&blocked.lock)) {
+            let (sum, longest) =
+                by_blocker.entry((&blocked.blocker.client, &blocked.blocker.statement)).or_default();
+            *sum += sign * blocked.seconds * side.scale;
+            if sign * change > 0.0 && longest.is_none_or(|longest| longest.seconds < blocked.seconds) {
+                *longest = Some(blocked);
+            }
+        }
+    }
+    let (part, longest) =
+        by_blocker.into_values().max_by(|one, other| (one.0 / change).total_cmp(&(other.0 / change)))?;
+    let waiting =
+        compared.notable_lines(cause, change.signum()).filter(|(key, _)| key.mechanism == Mechanism::Waiting);
+    let waiting: f64 = waiting.map(|(_, change)| change).sum();
+    (part / waiting >= LEAST_NAMED).then_some(())?;
+    // Some of these waits may be counted under what the holder was held up by.
+    Some(Evidence::Blocked(
+        longest?.clone(),
+        amount(compared, part.abs().min(waiting.abs()).copysign(change)),
+    ))
+}
+
+fn in_threads_and_host(compared: &Compared, cause: Cause, direction: f64) -> Vec<Evidence> {
     let mut lines = compared.lines(cause, direction);
     // The file leads, even if only a background thread waited for it.
     let file = busiest_file(compared, cause, direction);
@@ -114,6 +175,7 @@ fn of_line(compared: &Compared, (key, change): (&Key, f64)) -> Vec<Evidence> {
         amount: amount(compared, change),
         place: most_of(&facts.waiters),
         waits,
+        table: key.subject_name().and_then(|file| facts.tables.get(file)).cloned(),
     };
     let releaser = most_of(&facts.releasers).filter(|_| key.mechanism == Mechanism::Waiting);
     [line].into_iter().chain(releaser.map(Evidence::ReleasedBy)).collect()

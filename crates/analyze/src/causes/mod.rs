@@ -3,11 +3,13 @@
 mod advice;
 mod compared;
 mod evidence;
+mod statements;
 #[cfg(test)]
 mod tests;
 
 pub use advice::Advice;
 pub use evidence::{Amount, Evidence, Per, Ranking, WaitCount};
+pub use statements::{Presence, StatementChange, Statements};
 
 use crate::budget::{Difference, Measure, Method};
 use crate::{Cause, Span};
@@ -26,6 +28,9 @@ pub struct Explanation {
     /// Largest first, in the direction of the change. They add up to `after - before`.
     #[serde(skip)]
     pub causes: Vec<CauseShare>,
+    /// The same by statement. None if a side has no statements.
+    #[serde(skip)]
+    pub statements: Option<Statements>,
     #[serde(skip)]
     pub methods: Vec<Method>,
 }
@@ -61,13 +66,14 @@ fn rank(compared: Compared) -> Explanation {
     let largest = changes.iter().map(|(_, change)| change.abs()).fold(0.0, f64::max);
     changes.retain(|(_, change)| change.abs() > largest * LEAST_SHARE);
     changes.sort_by(|one, other| (other.1 * whole.signum()).total_cmp(&(one.1 * whole.signum())));
+    let statements = statements::rank(&compared);
     let share = |(cause, change): (Cause, f64)| CauseShare {
         cause,
         change,
         share: if whole == 0.0 { 0.0 } else { change / whole },
-        evidence: evidence::for_cause(&compared, cause, change.signum()),
+        evidence: evidence::for_cause(&compared, statements.as_ref(), cause, change),
         advice: (change > 0.0).then(|| Advice::for_cause(cause, &compared)),
     };
     let causes = changes.into_iter().map(share).collect();
-    Explanation { measure, before, after, causes, methods: compared.difference.methods }
+    Explanation { measure, before, after, causes, statements, methods: compared.difference.methods }
 }

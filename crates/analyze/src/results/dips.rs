@@ -2,7 +2,7 @@
 
 use super::selected::{SelectedRun, bounds};
 use crate::budget::Measure;
-use crate::causes::{self, CauseShare, Explanation};
+use crate::causes::{self, CauseShare, Explanation, StatementChange};
 use crate::throughput::Window;
 use crate::{Span, stats};
 use hostprof_recording::Ticks;
@@ -10,6 +10,7 @@ use serde::Serialize;
 
 /// A dip is compared with this many windows on each side.
 const SURROUNDING_WINDOWS: f64 = 20.0;
+const MOST_STATEMENTS: usize = 5;
 /// A group's causes come from this many of its dips, taken together.
 const POOLED_DIPS: usize = 50;
 
@@ -33,6 +34,8 @@ pub struct Dip {
     pub measure: Option<Measure>,
     #[serde(skip)]
     pub causes: Vec<CauseShare>,
+    /// Those whose time changed most, in the unit of `measure`.
+    pub statements: Vec<StatementChange>,
     #[serde(skip)]
     pub ticks: Vec<Ticks>,
 }
@@ -101,6 +104,7 @@ pub(super) fn find(selected: &SelectedRun) -> Vec<Dip> {
             group: None,
             measure: None,
             causes: Vec::new(),
+            statements: Vec::new(),
             ticks: selected.part([(start_s, end_s)]).ticks,
         })
     });
@@ -113,6 +117,8 @@ pub(super) fn explain(selected: &SelectedRun, dips: &mut [Dip], most: usize) {
     for index in by_loss(dips).into_iter().take(most) {
         if let Some(explanation) = against_surroundings(selected, dips, &[index], window_s) {
             (dips[index].measure, dips[index].causes) = (Some(explanation.measure), explanation.causes);
+            let statements = explanation.statements.into_iter().flat_map(|it| it.changes);
+            dips[index].statements = statements.take(MOST_STATEMENTS).collect();
         }
     }
 }

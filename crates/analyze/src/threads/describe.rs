@@ -17,7 +17,7 @@ const SERIES: [&str; 8] =
 impl Threads<'_> {
     /// None if thread time was not measured in these ticks.
     pub fn profile(&self, ticks: &[Ticks]) -> Option<Profile> {
-        self.profile_from(ticks, ThreadTotals::of(self.recording, ticks).as_ref())
+        self.profile_from(ticks, self.totals(ticks).as_ref())
     }
 
     /// `totals` are those of `ticks`.
@@ -55,6 +55,8 @@ impl Threads<'_> {
             waits: self.waits(totals),
             locks: self.locks(totals),
             files: self.files(totals),
+            statements: self.statements_with_stacks(totals),
+            blocked: self.blocked(totals),
             runqueue,
             cpu_stacks: self.named(&totals.cpu_stacks),
             functions: longest_first(functions, |function| function.seconds),
@@ -149,8 +151,9 @@ impl Threads<'_> {
             let class = if site.kind == WaitKind::Sync { Class::Fsync } else { Class::Disk };
             let waits = files.entry((file.clone(), &site.device, class)).or_insert_with(|| {
                 let (device, latency) = (site.device.clone(), Histogram::default());
-                FileWaits { file, device, class, seconds: 0.0, count: 0, latency }
+                FileWaits { file, table: None, device, class, seconds: 0.0, count: 0, latency }
             });
+            waits.table = waits.table.take().or_else(|| self.table_in(*number));
             waits.seconds += of_site.asleep;
             waits.count = waits.count.saturating_add(of_site.count);
             totals.latencies.get(number).inspect(|latency| waits.latency.merge(latency));
@@ -158,7 +161,7 @@ impl Threads<'_> {
         longest_first(files.into_values().filter(|waits| waits.seconds > 0.0), |waits| waits.seconds)
     }
 
-    fn named(&self, seconds_by_stack: &BTreeMap<u64, f64>) -> Vec<StackSeconds> {
+    pub(super) fn named(&self, seconds_by_stack: &BTreeMap<u64, f64>) -> Vec<StackSeconds> {
         let named = seconds_by_stack.iter().map(|(stack, seconds)| StackSeconds {
             stack: self.stacks().names(*stack),
             summary: self.stacks().summary(*stack),
@@ -226,7 +229,7 @@ pub(crate) fn short_file_name(path: &str) -> &str {
     path.rsplit('/').next().filter(|name| name.contains(char::is_alphabetic)).unwrap_or(path)
 }
 
-fn longest_first<T>(items: impl Iterator<Item = T>, seconds: impl Fn(&T) -> f64) -> Vec<T> {
+pub(super) fn longest_first<T>(items: impl Iterator<Item = T>, seconds: impl Fn(&T) -> f64) -> Vec<T> {
     let mut items: Vec<_> = items.collect();
     items.sort_by(|one, other| seconds(other).total_cmp(&seconds(one)));
     items

@@ -1,5 +1,6 @@
 //! The target's thread time by class, lock, file and stack.
 
+mod blockers;
 mod classify;
 mod commits;
 mod describe;
@@ -8,8 +9,11 @@ mod profile;
 mod rules;
 pub(crate) mod runqueue;
 mod samples;
+mod sessions;
 mod sites;
 mod stacks;
+mod statement_totals;
+mod statements;
 mod totals;
 mod wait_events;
 
@@ -20,24 +24,56 @@ pub(crate) use describe::{behind_causes, file_family, short_file_name};
 pub use locks::LockKind;
 pub use profile::*;
 pub(crate) use samples::Activity;
+pub(crate) use sessions::Query;
+pub use sessions::{NO_STATEMENT, OTHER_STATEMENTS};
+pub(crate) use statements::CpuPart;
 pub(crate) use totals::ThreadTotals;
 
 use crate::Cause;
 use hostprof_recording::metrics::*;
 use hostprof_recording::{Metric, Recording, Ticks};
+use sessions::Sessions;
 use sites::{Part, Sites};
 use stacks::Stacks;
+use statement_totals::StatementTotals;
+use std::sync::OnceLock;
 use totals::SiteTotals;
 
 /// A recording whose wait sites have been classified. Make it once and ask it many times.
 pub struct Threads<'a> {
     pub recording: &'a Recording,
     sites: Sites<'a>,
+    pub(crate) sessions: Sessions<'a>,
+    all_statements: OnceLock<StatementTotals>,
 }
 
 impl<'a> Threads<'a> {
     pub fn new(recording: &'a Recording) -> Self {
-        Self { recording, sites: Sites::new(recording) }
+        Self {
+            recording,
+            sites: Sites::new(recording),
+            sessions: Sessions::new(recording),
+            all_statements: OnceLock::new(),
+        }
+    }
+
+    /// None if the scheduler was traced in none of the ticks.
+    pub(crate) fn totals(&self, ticks: &[Ticks]) -> Option<ThreadTotals> {
+        Some(self.with_statements(ThreadTotals::of(self.recording, ticks)?, ticks))
+    }
+
+    fn with_statements(&self, totals: ThreadTotals, ticks: &[Ticks]) -> ThreadTotals {
+        ThreadTotals { statements: StatementTotals::of(self.recording, &self.sessions, ticks), ..totals }
+    }
+
+    fn all_statements(&self) -> &StatementTotals {
+        self.all_statements
+            .get_or_init(|| StatementTotals::of(self.recording, &self.sessions, &[self.recording.ticks()]))
+    }
+
+    /// Where roles are unknown, every sample on a CPU is a request thread's.
+    fn serves_requests(&self, stack: u64) -> bool {
+        !self.sites.knows_roles || self.stacks().on_cpu(stack).serves_requests
     }
 
     /// Thread time alone, cheap enough to ask for each tick. All threads if `role` is None.
@@ -124,15 +160,16 @@ impl<'a> Threads<'a> {
         })
     }
 
-    /// Stacks and their CPU seconds. Where roles are unknown, every sample is a request thread's.
+    /// Stacks and their CPU seconds.
     pub(crate) fn cpu_samples(
         &self,
         totals: &ThreadTotals,
         role: Option<Role>,
     ) -> impl Iterator<Item = (u64, f64)> {
-        let serves = |stack| !self.sites.knows_roles || self.stacks().on_cpu(stack).serves_requests;
         let samples = totals.cpu_stacks.iter().map(|(stack, seconds)| (*stack, *seconds));
-        samples.filter(move |(stack, _)| role.is_none_or(|role| (role == Role::Request) == serves(*stack)))
+        samples.filter(move |(stack, _)| {
+            role.is_none_or(|role| (role == Role::Request) == self.serves_requests(*stack))
+        })
     }
 }
 

@@ -81,6 +81,9 @@ pub struct Profile {
     pub locks: Vec<Lock>,
     /// The waits of classes `fsync` and `disk`, by file.
     pub files: Vec<FileWaits>,
+    /// Empty where statements were not recorded. Time in no statement is left out.
+    pub statements: Vec<StatementTime>,
+    pub blocked: Vec<Blocked>,
     /// Who had the CPUs while threads of the target waited for one.
     pub runqueue: Vec<Blame>,
     /// Samples scaled to the measured CPU time.
@@ -132,6 +135,8 @@ pub struct Lock {
 #[derive(Clone, Debug, Serialize)]
 pub struct FileWaits {
     pub file: String,
+    /// The table that it holds, or holds an index of, where the file's name does not say.
+    pub table: Option<String>,
     pub device: Option<String>,
     pub class: Class,
     pub seconds: f64,
@@ -163,4 +168,79 @@ pub struct StackSeconds {
 pub struct FunctionSeconds {
     pub function: String,
     pub seconds: f64,
+}
+
+/// The thread time of one statement's shape, as the load or one other client ran it.
+#[derive(Clone, Debug, Serialize)]
+pub struct StatementTime {
+    pub text: String,
+    pub seconds: f64,
+    pub classes: ClassSeconds,
+    /// The benchmark sent it.
+    pub load: bool,
+    /// The program or the address that sent it, if it is not the load's and has a client.
+    pub client: Option<String>,
+    pub locks: Vec<NamedSeconds>,
+    pub ends: Vec<TransactionEnd>,
+    /// Only the longest statements have their stacks.
+    #[serde(skip)]
+    pub cpu_stacks: Vec<StackSeconds>,
+    #[serde(skip)]
+    pub wait_stacks: Vec<StackSeconds>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct NamedSeconds {
+    pub name: String,
+    pub seconds: f64,
+}
+
+/// A part of a COMMIT's time: that of the transactions whose last statement was `after`.
+#[derive(Clone, Debug, Serialize)]
+pub struct TransactionEnd {
+    pub after: String,
+    pub share: f64,
+}
+
+impl TransactionEnd {
+    /// Largest first. The commits whose transactions were seen stand for the rest.
+    pub(crate) fn shares(seconds: &BTreeMap<String, f64>) -> Vec<Self> {
+        let all: f64 = seconds.values().sum();
+        let mut ends = Vec::from_iter(
+            seconds.iter().map(|(after, part)| Self { after: after.clone(), share: part / all }),
+        );
+        ends.sort_by(|one, other| other.share.total_cmp(&one.share));
+        ends
+    }
+}
+
+/// The time for which one statement of the load waited for a lock that one other statement had taken.
+#[derive(Clone, Debug, Serialize)]
+pub struct Blocked {
+    /// Where several locks are of one kind, the one with most of the time.
+    pub lock: String,
+    pub kind: LockKind,
+    pub statement: String,
+    pub table: Option<String>,
+    pub blocker: Blocker,
+    pub seconds: f64,
+}
+
+/// The session that held a lock, or that held up the session that did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Blocker {
+    /// The one that took the lock. None if it was not seen.
+    pub statement: Option<String>,
+    pub load: bool,
+    pub client: Option<String>,
+    /// What the session did for most of the wait, unless that was to run `statement`.
+    pub meanwhile: Option<Meanwhile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Meanwhile {
+    /// It sat in its transaction, waiting for its client.
+    Idle,
+    Running(String),
 }

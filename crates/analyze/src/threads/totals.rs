@@ -1,5 +1,6 @@
 //! The thread time of some ticks, added up by site, stack and rival.
 
+use super::statement_totals::StatementTotals;
 use foldhash::HashMap;
 use hostprof_recording::{Behind, Histogram, Recording, Ticks, WaitKind};
 use std::collections::BTreeMap;
@@ -31,6 +32,8 @@ pub struct ThreadTotals {
     pub latencies: BTreeMap<usize, Histogram>,
     /// Samples of the threads that ended each site's waits, by site and stack.
     pub wakers: BTreeMap<usize, BTreeMap<u64, f64>>,
+    /// Empty until `Threads` adds them.
+    pub statements: StatementTotals,
 }
 
 impl ThreadTotals {

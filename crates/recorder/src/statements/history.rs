@@ -1,7 +1,7 @@
 //! What one session has run of late: enough to name the statement that took a lock, and the
 //! transaction that a COMMIT ends.
 
-use hostprof_statements::{Kind, kind, tables};
+use hostprof_statements::{Kind, is_same_table, kind, tables};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -41,11 +41,7 @@ impl Shape {
     }
 
     fn shares_a_table_with(&self, other: &Self) -> bool {
-        let unqualified = |table: &String| table.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
-        self.tables
-            .iter()
-            .map(unqualified)
-            .any(|table| other.tables.iter().any(|it| unqualified(it) == table))
+        self.tables.iter().any(|table| other.tables.iter().any(|it| is_same_table(table, it)))
     }
 }
 

@@ -95,7 +95,7 @@ impl Parts<'_> {
         for section in self.page.html_sections(true) {
             let heading = section.heading.as_deref().unwrap_or_default();
             match section.topic {
-                Topic::Lead => document.section(&section),
+                Topic::Lead | Topic::Statements => document.section(&section),
                 Topic::Causes => document.titled("causes", "Causes", heading, &self.causes),
                 Topic::ChangedSettings => {
                     let all = whole(section.topic).map(|it| it.body).unwrap_or_default();

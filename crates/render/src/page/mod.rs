@@ -29,6 +29,7 @@ pub(crate) enum Topic {
     /// Belongs above the charts.
     Lead,
     Causes,
+    Statements,
     ChangedSettings,
     Settings,
     Dips,

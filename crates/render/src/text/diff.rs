@@ -1,10 +1,10 @@
 //! Two sets of runs.
 
 use super::report::SPARKLINE_WIDTH;
-use super::{Detail, breaks, causes, dips, disks, figures, findings, listed, more, shortened, thread_time};
-use super::{side_name, tone, verdicts};
+use super::{Detail, breaks, causes, dips, disks, figures, findings, listed, more, thread_time};
+use super::{side_name, statements, tone, verdicts};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
-use crate::units::{counted, number, percent, rate_unit};
+use crate::units::{counted, number, percent, rate_unit, shortened};
 use crate::words;
 use hostprof_analyze::Which;
 use hostprof_analyze::results::{Diff, Dip, Ground, Judgement, RunSummary, Side, Verdict};
@@ -56,6 +56,13 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
                 if detail == Detail::Full { detail } else { Detail::Summary },
             );
         }
+    }
+    for (name, side) in [("before", &diff.before), ("after", &diff.after)] {
+        let heading = format!("Sessions that are not the load's, {name}");
+        side.profiles
+            .iter()
+            .take(1)
+            .for_each(|it| statements::add_other_sessions(&mut page, &heading, it, detail));
     }
     let tables = diff.thread_time.as_ref().map(|changes| thread_time::Tables {
         changes,
@@ -117,6 +124,7 @@ fn add_level_causes(page: &mut Page, diff: &Diff, detail: Detail) {
         };
     let section = if differs { page.section(heading) } else { page.folded(heading) };
     section.about(Topic::Causes).table(causes::grid(explanation.measure, &explanation.causes, style));
+    statements::add_changes(page, explanation, differs, detail);
 }
 
 /// For the side that loses more in its dips.

@@ -9,6 +9,7 @@ mod figures;
 mod findings;
 mod hosts;
 mod report;
+mod statements;
 mod table;
 mod thread_time;
 mod threads;
@@ -90,13 +91,5 @@ fn listed(items: &[impl AsRef<str>]) -> String {
     match items.split_last() {
         Some((last, earlier)) if !earlier.is_empty() => format!("{} and {last}", earlier.join(", ")),
         _ => items.concat(),
-    }
-}
-
-/// Cuts text from outside that could be of any length.
-pub(crate) fn shortened(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
     }
 }

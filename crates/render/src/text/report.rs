@@ -1,8 +1,8 @@
 //! One recording.
 
-use super::{Detail, breaks, causes, dips, disks, figures, findings, more, shortened, threads};
+use super::{Detail, breaks, causes, dips, disks, figures, findings, more, statements, threads};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
-use crate::units::{clock, counted, duration, number, percent, rate_unit};
+use crate::units::{clock, counted, duration, number, percent, rate_unit, shortened};
 use crate::words;
 use hostprof_analyze::results::{Correlated, Moment, Report, RunLine, Steadiness, ThroughputSummary};
 
@@ -30,6 +30,11 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
             &budget.causes,
             style,
         ));
+        statements::add_breakdown(&mut page, budget, detail);
+    }
+    if let Some(profile) = report.profile.as_ref().filter(|_| detail > Detail::Summary) {
+        statements::add_blockers(&mut page, profile, detail);
+        statements::add_other_sessions(&mut page, "Sessions that are not the load's", profile, detail);
     }
     dips::add(
         page.section(counted(report.dips.len(), "dip")).about(Topic::Dips),

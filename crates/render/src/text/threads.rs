@@ -171,7 +171,11 @@ fn add_files(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
         let [p50, p99] = quantiles(&file.latency);
         let device = file.device.as_ref().map(|device| format!(" ({device})")).unwrap_or_default();
         grid.row(cells![
-            format!("{}{device}", file.file),
+            format!(
+                "{}{}{device}",
+                file.table.as_ref().map(|table| format!("{table}: ")).unwrap_or_default(),
+                file.file
+            ),
             file.class.name(),
             duration(file.seconds),
             grouped(file.count),

@@ -2,8 +2,8 @@
 
 use crate::glyphs::sparkline;
 use crate::printable;
-use crate::text::{LEADING_COLUMNS, MISSING, disk_value, holdup, shortened, with_unit};
-use crate::units::{duration, number, percent, rate_unit, short_unit};
+use crate::text::{LEADING_COLUMNS, MISSING, disk_value, holdup, with_unit};
+use crate::units::{duration, number, percent, rate_unit, short_unit, shortened};
 use hostprof_analyze::host::IOSTAT_COLUMNS;
 use hostprof_analyze::live::{Moment, Snapshot};
 use hostprof_analyze::threads::Class;

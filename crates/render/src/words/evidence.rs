@@ -1,14 +1,22 @@
 //! The phrases that back a cause.
 
+use super::blockers::{blocker, session_of, statement, waiter};
 use super::host::observation;
 use crate::units::{duration, number, short_unit, signed, then_and_now};
 use hostprof_analyze::Cause;
 use hostprof_analyze::budget::{Key, Measure, Mechanism, Method, Subject};
 use hostprof_analyze::causes::{Amount, Evidence, Per, Ranking, WaitCount};
+use hostprof_analyze::threads::NO_STATEMENT;
 
 pub fn evidence(evidence: &Evidence) -> String {
     match evidence {
-        Evidence::Line { key, amount, place, waits } => line(key, *amount, place.as_deref(), waits.as_ref()),
+        Evidence::Line { key, amount, place, waits, table } => {
+            line(key, *amount, place.as_deref(), waits.as_ref(), table.as_deref())
+        }
+        Evidence::Statement(text, amount) => format!("{} in {}", time(*amount), statement(text)),
+        Evidence::Blocked(blocked, amount) => {
+            format!("{}: {}, {}", time(*amount), waiter(blocked), blocker(&blocked.blocker))
+        }
         Evidence::ReleasedBy(place) => format!("released by {place}"),
         Evidence::Largest(ranking, entries) => {
             let heading = match ranking {
@@ -68,9 +76,16 @@ fn time(Amount { value, measure, is_change }: Amount) -> String {
     if is_change { signed(value, format) } else { format(value) }
 }
 
-fn line(key: &Key, amount: Amount, place: Option<&str>, waits: Option<&WaitCount>) -> String {
+fn line(
+    key: &Key,
+    amount: Amount,
+    place: Option<&str>,
+    waits: Option<&WaitCount>,
+    table: Option<&str>,
+) -> String {
     const UNKNOWN: &str = "an unknown place";
     let (cause, time, name) = (key.cause, time(amount), key.subject_name().unwrap_or(UNKNOWN));
+    let name = &table.map_or(name.into(), |table| format!("{table} ({name})"));
     let place = match (&key.subject, place.unwrap_or(UNKNOWN)) {
         (Some(Subject::Lock(lock)), place) if place.starts_with(lock) => format!("in {place}"),
         (Some(Subject::Lock(lock)), place) => format!("on {lock}, in {place}"),
@@ -114,6 +129,11 @@ fn wait_count(cause: Cause, WaitCount { sides, per }: &WaitCount) -> String {
 }
 
 fn rival(key: &Key) -> String {
+    if let Some(Subject::Session { client, statement: text }) = &key.subject {
+        let running =
+            if text == NO_STATEMENT { String::new() } else { format!(" that ran {}", statement(text)) };
+        return format!("behind {}{running}", session_of(client));
+    }
     match (key.subject_name(), key.cause) {
         (Some(name), _) => format!("behind {name}"),
         (None, Cause::Throttled) => "held back by the cgroup's CPU quota".into(),

@@ -1,11 +1,13 @@
 //! The sentence for each kind of evidence, advice, warning and error. Every format uses these.
 
 mod advice;
+mod blockers;
 mod evidence;
 mod host;
 mod problems;
 
 pub(crate) use advice::advice;
+pub(crate) use blockers::{blocker, waiter};
 pub(crate) use evidence::{cpu_holder, evidence, method};
 pub(crate) use host::{absence, disk_note};
 pub(crate) use problems::{diff_warnings, no_speed, symbol_advice, warnings};

@@ -7,4 +7,4 @@ mod tables;
 
 pub use kind::{Kind, kind};
 pub use rename::rename;
-pub use tables::tables;
+pub use tables::{is_same_table, tables};

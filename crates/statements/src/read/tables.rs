@@ -11,6 +11,11 @@ pub fn tables(shape: &str) -> Vec<String> {
     tables
 }
 
+/// Whether two names can be of one table, given that a statement may leave out the schema.
+pub fn is_same_table(one: &str, other: &str) -> bool {
+    one.rsplit('.').zip(other.rsplit('.')).all(|(one, other)| one.eq_ignore_ascii_case(other))
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Clause {
     #[default]

@@ -1,0 +1,190 @@
+//! Thread time by statement, and which table a file holds.
+
+use super::Threads;
+use super::describe::longest_first;
+use super::profile::{Class, NamedSeconds, Role, StatementTime, TransactionEnd};
+use super::samples::Activity;
+use super::sessions::{NO_STATEMENT, Query};
+use super::totals::ThreadTotals;
+use crate::Cause;
+use hostprof_recording::{Ticks, WaitKind};
+use hostprof_statements::tables;
+use std::collections::BTreeMap;
+
+/// Only this many statements, the longest, carry their stacks.
+const MOST_WITH_STACKS: usize = 25;
+/// A file is a table's if statements that name no other table did this much of the waiting to read it.
+const SOLE_READER_SHARE: f64 = 0.9;
+
+/// One statement's part of the CPU time under one stack.
+pub struct CpuPart {
+    pub stack: u64,
+    pub query: Query,
+    pub role: Role,
+    pub seconds: f64,
+    pub samples: f64,
+}
+
+/// A statement's text, whether the load sent it, and otherwise its client.
+type Sender<'a> = (&'a str, bool, Option<String>);
+
+#[derive(Default)]
+struct Sums {
+    classes: BTreeMap<Class, f64>,
+    locks: BTreeMap<String, f64>,
+    ends: BTreeMap<String, f64>,
+    cpu_stacks: BTreeMap<u64, f64>,
+    wait_stacks: BTreeMap<u64, f64>,
+}
+
+impl<'a> Threads<'a> {
+    pub fn has_statements(&self) -> bool {
+        !self.recording.statements.is_empty()
+    }
+
+    /// The statements of some ticks, longest first and without their stacks: cheap enough to ask for each tick.
+    pub fn statement_seconds(&self, ticks: Ticks) -> Vec<StatementTime> {
+        let ticks = [ticks];
+        let totals = ThreadTotals::times_only(self.recording, &ticks).filter(|_| self.has_statements());
+        totals.map_or(Vec::new(), |totals| self.statement_times(&self.with_statements(totals, &ticks), 0))
+    }
+
+    pub(crate) fn statements_with_stacks(&self, totals: &ThreadTotals) -> Vec<StatementTime> {
+        self.statement_times(totals, MOST_WITH_STACKS)
+    }
+
+    /// Who waited at a site. One with no samples in these ticks goes by those of the whole recording.
+    pub(crate) fn waiters_at<'b>(&'b self, totals: &'b ThreadTotals, site: usize) -> &'b [(Query, f64)] {
+        let site = site as u64;
+        totals
+            .statements
+            .waits
+            .get(&site)
+            .or_else(|| self.all_statements().waits.get(&site))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// The part of a site's waits that is not of other sessions.
+    pub(crate) fn load_share_at(&self, totals: &ThreadTotals, site: usize) -> f64 {
+        load_share(self.waiters_at(totals, site))
+    }
+
+    /// The part of the CPU time under a stack that is not of other sessions.
+    pub(crate) fn load_share_under(&self, totals: &ThreadTotals, stack: u64) -> f64 {
+        totals.statements.cpu.get(&stack).map_or(1.0, |(shares, _)| load_share(shares))
+    }
+
+    pub(crate) fn cpu_parts<'b>(
+        &'b self,
+        totals: &'b ThreadTotals,
+    ) -> impl Iterator<Item = CpuPart> + use<'a, 'b> {
+        totals.statements.cpu.iter().flat_map(move |(&stack, (shares, samples))| {
+            let seconds = totals.cpu_stacks.get(&stack).copied().unwrap_or(0.0);
+            let role = if self.serves_requests(stack) { Role::Request } else { Role::Background };
+            let part = move |&(query, share): &(Query, f64)| CpuPart {
+                stack,
+                query,
+                role,
+                seconds: seconds * share,
+                samples: samples * share,
+            };
+            shares.iter().map(part)
+        })
+    }
+
+    fn statement_times(&self, totals: &ThreadTotals, with_stacks: usize) -> Vec<StatementTime> {
+        let sums = longest_first(self.sums(totals).into_iter(), |(_, sums)| sums.classes.values().sum());
+        let time = |(rank, ((text, load, client), sums)): (usize, (Sender, Sums))| {
+            let named = |stacks| if rank < with_stacks { self.named(stacks) } else { Vec::new() };
+            let locks = sums.locks.into_iter().map(|(name, seconds)| NamedSeconds { name, seconds });
+            StatementTime {
+                text: text.into(),
+                seconds: sums.classes.values().sum(),
+                classes: sums.classes,
+                load,
+                client,
+                locks: longest_first(locks, |lock| lock.seconds),
+                ends: TransactionEnd::shares(&sums.ends),
+                cpu_stacks: named(&sums.cpu_stacks),
+                wait_stacks: named(&sums.wait_stacks),
+            }
+        };
+        sums.into_iter().enumerate().map(time).collect()
+    }
+
+    /// Time in no statement is left out. A statement's time in the run queue goes by its CPU time.
+    fn sums(&self, totals: &ThreadTotals) -> BTreeMap<Sender<'a>, Sums> {
+        let mut sums = BTreeMap::<Sender, Sums>::new();
+        let mut add = |query: &Query, role, class, seconds: f64, more: &dyn Fn(&mut Sums)| {
+            let key = (
+                self.sessions.text(query),
+                query.is_load(role == Role::Request),
+                self.sessions.client(query),
+            );
+            if key.0 != NO_STATEMENT && seconds > 0.0 {
+                let sums = sums.entry(key).or_default();
+                *sums.classes.entry(class).or_default() += seconds;
+                if let Some(after) = self.sessions.ended(query) {
+                    *sums.ends.entry(after.into()).or_default() += seconds;
+                }
+                more(sums);
+            }
+        };
+        let mut running_and_queued = BTreeMap::<Role, [f64; 2]>::new();
+        for (number, site, part) in self.parts(totals).filter(|_| self.has_statements()) {
+            let [running, queued] = running_and_queued.entry(part.role).or_default();
+            (*running, *queued) = (*running + site.cpu * part.share, *queued + site.queued * part.share);
+            for (query, share) in self.waiters_at(totals, number).iter().filter(|_| part.class != Class::Idle)
+            {
+                let seconds = site.asleep * part.share * share;
+                add(query, part.role, part.class, seconds, &|sums| {
+                    part.lock.iter().for_each(|lock| *sums.locks.entry(lock.clone()).or_default() += seconds);
+                    part.stack
+                        .iter()
+                        .for_each(|stack| *sums.wait_stacks.entry(*stack).or_default() += seconds);
+                });
+            }
+        }
+        for CpuPart { stack, query, role, seconds, .. } in self.cpu_parts(totals) {
+            let class = match self.stacks().on_cpu(stack).activity {
+                Activity::Working(Cause::Allocator) => Class::Allocator,
+                Activity::Working(Cause::Memory) => Class::Memory,
+                _ => Class::Cpu,
+            };
+            add(&query, role, class, seconds, &|sums| *sums.cpu_stacks.entry(stack).or_default() += seconds);
+            if let Some([running, queued]) =
+                running_and_queued.get(&role).filter(|[running, _]| *running > 0.0)
+            {
+                add(&query, role, Class::Runqueue, seconds * queued / running, &|_| {});
+            }
+        }
+        sums
+    }
+
+    /// The table that a site's file holds, or holds an index of, where the file's name is only a number.
+    pub(crate) fn table_in(&self, number: usize) -> Option<String> {
+        let site = &self.recording.sites[number];
+        site.file
+            .as_deref()?
+            .rsplit('/')
+            .next()?
+            .starts_with(|letter: char| letter.is_ascii_digit())
+            .then_some(())?;
+        // Any statement may write out any table's pages, to make room for its own.
+        matches!(site.kind, WaitKind::FileRead | WaitKind::Aio).then_some(())?;
+        let mut shares = BTreeMap::<String, f64>::new();
+        for (query, share) in self.all_statements().waits.get(&(number as u64))? {
+            if let Ok([table]) = <[String; 1]>::try_from(tables(self.sessions.text(query))) {
+                *shares.entry(table).or_default() += share;
+            }
+        }
+        shares.into_iter().find(|(_, share)| *share >= SOLE_READER_SHARE).map(|(table, _)| table)
+    }
+}
+
+fn load_share(shares: &[(Query, f64)]) -> f64 {
+    match shares.iter().any(|(query, _)| !query.delays_load()) {
+        true => shares.iter().filter(|(query, _)| query.delays_load()).map(|(_, share)| share).sum(),
+        false => 1.0,
+    }
+}
