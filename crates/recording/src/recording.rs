@@ -5,9 +5,6 @@ use crate::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-/// A range of tick numbers.
-pub type Ticks = std::ops::Range<usize>;
-
 #[derive(Clone, Debug, Default)]
 pub struct Recording {
     pub header: Header,

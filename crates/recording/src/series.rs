@@ -1,7 +1,10 @@
 //! One metric of one instance over a whole recording.
 
-use crate::{Histogram, Kind, Metric, Ticks};
+use crate::{Histogram, Kind, Metric};
 use std::sync::Arc;
+
+/// A range of tick numbers.
+pub type Ticks = std::ops::Range<usize>;
 
 #[derive(Clone, Debug)]
 pub struct Series {

@@ -1,8 +1,8 @@
 //! Names for the frames of a finished recording, found by build ID.
 
-use crate::binaries::{Binaries, BinaryId};
+use crate::binaries::Binaries;
 use crate::debug_files::{self, open_regular};
-use crate::protocol::{Code, Request, Symbol};
+use crate::protocol::{BinaryId, Code, Request, Symbol};
 use anyhow::Result;
 use hostprof_recording::{Frame, Module};
 use std::collections::HashMap;

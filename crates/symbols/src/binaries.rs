@@ -2,8 +2,7 @@
 
 use crate::channel::Channel;
 use crate::debug_files::{self, open_regular, open_regular_under};
-use crate::protocol::{Layout, Request};
-use crate::worker;
+use crate::protocol::{BinaryId, Layout, Request, SUBCOMMAND};
 use anyhow::{Context, Result};
 use foldhash::HashMap;
 use hostprof_recording::Module;
@@ -24,8 +23,6 @@ const ATTEMPTS: usize = 2;
 /// Well under the usual limit of 1,024 descriptors.
 const MAX_OPEN_FILES: usize = 512;
 
-pub type BinaryId = u32;
-
 struct Worker {
     process: Child,
     channel: Channel,
@@ -40,7 +37,7 @@ impl Worker {
         sockopt::set_socket_timeout(&ours, sockopt::Timeout::Recv, Some(PATIENCE))?;
         let process = Command::new(program)
             .arg0("hostprof")
-            .arg(worker::SUBCOMMAND)
+            .arg(SUBCOMMAND)
             .env_clear()
             .stdin(theirs)
             .stdout(Stdio::null())

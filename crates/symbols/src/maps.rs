@@ -1,8 +1,9 @@
 //! The executable mappings of the processes that share a layout: one that called exec, and its forks.
 
-use crate::binaries::{Binaries, BinaryId};
+use crate::binaries::Binaries;
 use crate::debug_files::{open_regular, open_regular_under};
 use crate::loads::{Library, Load};
+use crate::protocol::BinaryId;
 use foldhash::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};

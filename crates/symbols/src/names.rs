@@ -49,9 +49,8 @@ fn cpp_name(symbol: &str) -> Option<String> {
     let printing = cpp_demangle::DemangleOptions::new().no_params().no_return_type().recursion_limit(512);
     let parsed = cpp_demangle::Symbol::new_with_options(symbol, &parsing).ok()?;
     let name = parsed.demangle_with_options(&printing).ok()?.replace("(anonymous namespace)::", "");
-    // Thunks print as `{virtual override thunk({offset(-16)}, name)}`.
-    let thunk = name.strip_prefix("{virtual override thunk(").and_then(|rest| rest.split_once("}, "));
-    Some(without_arguments(thunk.and_then(|(_, name)| name.strip_suffix(")}")).unwrap_or(&name)))
+    // A thunk, as in `non-virtual thunk to Foo::run`, goes by the name of the method that it leads to.
+    Some(without_arguments(name.split_once(" thunk to ").map_or(&name, |(_, method)| method)))
 }
 
 /// Drops each bracketed list that follows a name. Rust's `<Type as Trait>::method` follows none.
@@ -103,6 +102,8 @@ mod tests {
             ("_ZN3FooptEv", "Foo::operator->"),
             ("_Znam", "operator new[]"),
             ("_ZThn16_N3Foo3runEv", "Foo::run"),
+            ("_ZTv0_n24_N3Foo3runEv", "Foo::run"),
+            ("_ZTch0_h8_N3Foo5cloneEv", "Foo::clone"),
             ("_ZN3std2rt10lang_start17h0123456789abcdefE.llvm.123", "std::rt::lang_start"),
             ("_RINvNtCs1234_4core3ptr13drop_in_placemECs1234_3foo", "core::ptr::drop_in_place"),
             (

@@ -4,6 +4,11 @@ use crate::step::Rule;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
+/// The argument with which the worker is started.
+pub const SUBCOMMAND: &str = "symbol-worker";
+
+pub type BinaryId = u32;
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Comes with the binary's descriptor. Answered with a [`Layout`].

@@ -1,12 +1,13 @@
 //! From a sample to a numbered stack.
 
-use crate::binaries::{Binaries, BinaryId};
+use crate::binaries::Binaries;
 use crate::definitions::{Definitions, Function, UNKNOWN};
 use crate::kernel::{KernelSymbols, is_tracing};
 use crate::loads::{Library, Loads};
 use crate::maps::{AddressSpace, live_thread};
 use crate::postgres;
-use crate::protocol::{Code, Postgres, Request, Symbol};
+use crate::protocol::{BinaryId, Code, Postgres, Request, Symbol};
+use crate::session::{self, Root, SessionLayout, Unrecognised};
 use crate::step::{Registers, Rule, StackCopy, Step};
 use anyhow::Result;
 use foldhash::HashMap;
@@ -262,8 +263,25 @@ impl Symbolizer {
         Some((binary, bias))
     }
 
+    /// None if the process is no MariaDB, MySQL, PostgreSQL, Redis or Valkey server.
+    pub fn session_layout(&mut self, pid: u32) -> Option<Result<SessionLayout, Unrecognised>> {
+        let (binary, bias) = self.program(pid)?;
+        let mut answer: Result<SessionLayout, _> =
+            self.binaries.ask::<Option<_>>(binary, Request::Sessions)??;
+        for path in answer.iter_mut().flat_map(SessionLayout::paths) {
+            // The worker has parsed a binary that we do not trust.
+            if !(1..=session::Path::MAX_OFFSETS).contains(&path.offsets.len()) {
+                return None;
+            }
+            if path.root == Root::Absolute {
+                path.offsets[0] = path.offsets[0].wrapping_add_unsigned(bias);
+            }
+        }
+        Some(answer)
+    }
+
     /// The program that a process runs, and what was added to its addresses when it was loaded.
-    pub(crate) fn program(&mut self, pid: u32) -> Option<(BinaryId, u64)> {
+    fn program(&mut self, pid: u32) -> Option<(BinaryId, u64)> {
         let program = std::fs::read_link(format!("/proc/{}/exe", live_thread(pid))).ok()?;
         let space = self.current_space(pid);
         let mapping = space.mappings.iter().find(|mapping| mapping.is_of(&program))?;

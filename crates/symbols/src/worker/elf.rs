@@ -1,22 +1,18 @@
 //! One binary, with its debug file.
 
 use super::evaluate::{Effect, Evaluator};
+use super::image::{ElfFile, loaded};
 use super::stand_ins::StandIns;
 use super::symbols::{Kind, Symbols};
 use super::unwind_rules::UnwindTable;
 use crate::protocol::{Code, CodeSegment, Layout, Symbol};
 use crate::session::{SessionLayout, Unrecognised};
 use anyhow::Result;
-use object::elf::{PF_W, PF_X, PT_LOAD, ProgramHeader64};
-use object::read::elf::{ElfFile64, ProgramHeader};
+use object::elf::{PF_W, PF_X};
+use object::read::elf::ProgramHeader;
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 use std::cell::OnceCell;
 use std::ops::Range;
-
-pub type ElfFile = ElfFile64<'static, LE>;
-
-/// Keeps a layout within one message.
-const MAX_SEGMENTS: usize = 64;
 
 pub struct Elf {
     pub file: ElfFile,
@@ -76,9 +72,14 @@ impl Elf {
         let (start, rule) = self.unwind_table().look_up(address);
         let functions = self.functions.get_or_init(|| self.symbols(Kind::Function));
         let mut function = functions.holding(address, start.unwrap_or(address));
-        let stand_in = || self.stand_ins.get_or_init(|| StandIns::new(self)).as_ref()?.name(self, address);
-        function.name = function.name.or_else(stand_in);
+        function.name = function.name.or_else(|| self.stand_in(address));
         Code { function, rule }
+    }
+
+    fn stand_in(&self, address: u64) -> Option<String> {
+        let new = || StandIns::new(&self.file, |name| Some(self.symbol(name)?.start));
+        let stand_ins = self.stand_ins.get_or_init(new).as_ref()?;
+        stand_ins.name(self.extent(address)?, |function| self.effects(function))
     }
 
     pub fn variable(&self, address: u64) -> Symbol {
@@ -104,7 +105,8 @@ impl Elf {
 
     /// What a function does. None if the code is for neither x86-64 nor arm64.
     pub fn effects(&self, function: Range<u64>) -> Option<Vec<Effect>> {
-        Some(self.evaluator.get_or_init(|| Evaluator::new(self)).as_ref()?.effects(self, function))
+        let evaluator = self.evaluator.get_or_init(|| Evaluator::new(&self.file)).as_ref()?;
+        Some(evaluator.effects(self.unwind_table(), function))
     }
 
     fn unwind_table(&self) -> &UnwindTable {
@@ -133,26 +135,4 @@ impl Elf {
 
 fn build_id(file: &ElfFile) -> Option<&'static [u8]> {
     file.build_id().ok().flatten().filter(|id| (2..=64).contains(&id.len()))
-}
-
-fn loaded(file: &ElfFile) -> impl Iterator<Item = &'static ProgramHeader64<LE>> + use<> {
-    file.elf_program_headers().iter().filter(|segment| segment.p_type(LE) == PT_LOAD).take(MAX_SEGMENTS)
-}
-
-/// The contents of a file as they are loaded.
-pub struct Image(Vec<(u64, &'static [u8])>);
-
-impl Image {
-    pub fn of(file: &ElfFile) -> Self {
-        let contents =
-            |segment: &ProgramHeader64<LE>| Some((segment.p_vaddr(LE), segment.data(LE, file.data()).ok()?));
-        Self(loaded(file).filter_map(contents).collect())
-    }
-
-    /// From an address to the end of its segment.
-    pub fn bytes_at(&self, address: u64) -> Option<&'static [u8]> {
-        self.0.iter().find_map(|(start, bytes)| {
-            bytes.get(usize::try_from(address.checked_sub(*start)?).ok()?..).filter(|rest| !rest.is_empty())
-        })
-    }
 }

@@ -5,15 +5,17 @@
 mod arm64_tests;
 mod elf;
 mod evaluate;
+mod image;
 mod postgres;
 mod sessions;
 mod stand_ins;
 mod symbols;
 mod unwind_rules;
 
-use crate::binaries::BinaryId;
+pub use crate::protocol::SUBCOMMAND;
+
 use crate::channel::Channel;
-use crate::protocol::Request;
+use crate::protocol::{BinaryId, Request};
 use anyhow::{Context, Result};
 use elf::Elf;
 use rustix::io::Errno;
@@ -24,9 +26,6 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
-
-/// The argument with which the worker is started.
-pub const SUBCOMMAND: &str = "symbol-worker";
 
 /// Mapped files do not count. This is room for the index of several million symbols.
 const MAX_DATA_BYTES: u64 = 256 << 20;

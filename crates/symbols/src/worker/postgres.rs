@@ -1,6 +1,7 @@
 //! What a PostgreSQL server's binary says about its wait events.
 
-use super::elf::{Elf, Image};
+use super::elf::Elf;
+use super::image::Image;
 use crate::protocol::Postgres;
 use object::{Object, ObjectSection, ObjectSymbol};
 use std::collections::HashMap;

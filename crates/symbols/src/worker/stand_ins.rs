@@ -1,11 +1,12 @@
 //! Recognises the InnoDB functions of a stripped MariaDB, which exports none, by what they call.
 
-use super::elf::{Elf, Image};
 use super::evaluate::{Effect, Value};
+use super::image::{ElfFile, Image};
 use hostprof_recording::Frame;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::CStr;
+use std::ops::Range;
 
 // The reasons that `thd_wait_begin` takes, which are fixed by the interface for plugins.
 const THD_WAIT_DISKIO: i64 = 2;
@@ -33,24 +34,26 @@ struct Call {
 }
 
 impl StandIns {
-    /// None for any program but MariaDB.
-    pub fn new(elf: &Elf) -> Option<Self> {
-        let address = |name| elf.symbol(name).map(|symbol| symbol.start);
+    /// None for any program but MariaDB. `address` looks up a symbol.
+    pub fn new(file: &ElfFile, address: impl Fn(&str) -> Option<u64>) -> Option<Self> {
         address("_current_thd")?;
         Some(Self {
             thd_wait_begin: address("thd_wait_begin")?,
             thd_storage_lock_wait: address("thd_storage_lock_wait"),
             tpool_wait_begin: address("tpool_wait_begin"),
-            image: Image::of(&elf.file),
+            image: Image::of(file),
             by_start: RefCell::default(),
         })
     }
 
-    /// What the function at this address waits for, or else its source file.
-    pub fn name(&self, elf: &Elf, address: u64) -> Option<String> {
-        let function = elf.extent(address)?;
+    /// What a function waits for, or else its source file.
+    pub fn name(
+        &self,
+        function: Range<u64>,
+        effects: impl FnOnce(Range<u64>) -> Option<Vec<Effect>>,
+    ) -> Option<String> {
         let recognise = || {
-            let calls: Vec<_> = elf.effects(function.clone())?.iter().filter_map(Call::of).collect();
+            let calls: Vec<_> = effects(function.clone())?.iter().filter_map(Call::of).collect();
             let name =
                 self.wait(&calls, function.end - function.start).or_else(|| self.source_file(&calls))?;
             Some(format!("{name}{}", Frame::STAND_IN_MARK))

@@ -1,6 +1,6 @@
 //! Symbols by address. Their names stay in the mapped files until one is asked for.
 
-use super::elf::ElfFile;
+use super::image::ElfFile;
 use crate::names;
 use crate::protocol::Symbol;
 use object::elf::{STT_FUNC, STT_GNU_IFUNC, STT_OBJECT};

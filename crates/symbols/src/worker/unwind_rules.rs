@@ -1,6 +1,6 @@
 //! Reduces the call frame information in `.eh_frame` to one [`Rule`] for an address.
 
-use super::elf::{ElfFile, Image};
+use super::image::{ElfFile, Image};
 use crate::step::{Base, Cfa, Place, Rule, Saved};
 use gimli::{AArch64, BaseAddresses, CfaRule, CieOrFde, EhFrame, EhFrameHdr, EhFrameOffset, EndianSlice};
 use gimli::{EvaluationResult, Location, ParsedEhFrameHdr, Register, RegisterRule, UnwindContext};

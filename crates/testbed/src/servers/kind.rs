@@ -1,12 +1,15 @@
 //! Where each server's programs are, and how it is set up and started.
 
-use super::{PARENT_DIRECTORY, output_of};
+use super::commands::output_of;
 use nix::unistd::{Uid, User};
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+/// Unlike /tmp, it is on a disk on every distribution.
+pub(super) const PARENT_DIRECTORY: &str = "/var/tmp";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

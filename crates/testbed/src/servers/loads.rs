@@ -1,14 +1,8 @@
 //! Command lines of the load generators, aimed at a server's socket.
 
-use super::{Server, output_of, owned};
+use super::Server;
+use super::commands::{command, output_of, owned};
 use std::process::Command;
-
-/// A command from its program and arguments.
-pub fn command(words: &[String]) -> Command {
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]);
-    command
-}
 
 impl Server {
     /// Creates the tables of sysbench's OLTP tests, whose size `sysbench` then passes on.
@@ -25,7 +19,7 @@ impl Server {
 
     fn sysbench_words(&self, test: &str) -> Vec<String> {
         let address = if self.kind.is_postgres() {
-            let (host, port) = (self.directory().display(), self.port);
+            let (host, port) = (self.directory().display(), self.port());
             format!(
                 "--db-driver=pgsql --pgsql-host={host} --pgsql-port={port} --pgsql-user=postgres --pgsql-db=postgres"
             )

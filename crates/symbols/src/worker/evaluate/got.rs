@@ -1,6 +1,6 @@
 //! The global offset table, through which code reaches variables and other functions.
 
-use crate::worker::elf::ElfFile;
+use crate::worker::image::ElfFile;
 use object::elf::{PT_TLS, R_AARCH64_TLS_TPREL, R_X86_64_TPOFF64};
 use object::read::elf::ProgramHeader;
 use object::{Architecture, LittleEndian as LE, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable};

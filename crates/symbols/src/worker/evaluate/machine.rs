@@ -1,7 +1,31 @@
 //! The state along one way through a function, which the instructions of either architecture change.
 
+use super::got::Got;
 use super::value::{Base, Value};
-use super::{Effect, Got};
+
+/// Something that a function does on some way through it. None stands for an unknown value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Load {
+        address: Value,
+        bytes: u8,
+    },
+    Store {
+        address: Value,
+        value: Option<Value>,
+        bytes: u8,
+    },
+    Compare {
+        value: Value,
+        with: i64,
+    },
+    /// Tail calls too.
+    Call {
+        target: Option<Value>,
+        arguments: [Option<Value>; 4],
+    },
+    Return([Option<Value>; 2]),
+}
 
 /// What follows an instruction.
 pub enum Flow {

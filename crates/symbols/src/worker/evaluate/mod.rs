@@ -9,9 +9,11 @@ mod machine;
 mod value;
 mod x86;
 
+pub use machine::Effect;
 pub use value::{Base, Value};
 
-use super::elf::{Elf, Image};
+use super::image::{ElfFile, Image};
+use super::unwind_rules::UnwindTable;
 use got::Got;
 use machine::{Architecture, Flow, Machine, State};
 use object::Object;
@@ -22,30 +24,6 @@ use std::ops::Range;
 const MAX_VISITS: u8 = 6;
 const MAX_STEPS: usize = 100_000;
 
-/// Something that a function does on some way through it. None stands for an unknown value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Load {
-        address: Value,
-        bytes: u8,
-    },
-    Store {
-        address: Value,
-        value: Option<Value>,
-        bytes: u8,
-    },
-    Compare {
-        value: Value,
-        with: i64,
-    },
-    /// Tail calls too.
-    Call {
-        target: Option<Value>,
-        arguments: [Option<Value>; 4],
-    },
-    Return([Option<Value>; 2]),
-}
-
 pub struct Evaluator {
     architecture: &'static Architecture,
     image: Image,
@@ -54,21 +32,22 @@ pub struct Evaluator {
 
 impl Evaluator {
     /// None for an architecture that it does not know.
-    pub fn new(elf: &Elf) -> Option<Self> {
-        let architecture = match elf.file.architecture() {
+    pub fn new(file: &ElfFile) -> Option<Self> {
+        let architecture = match file.architecture() {
             object::Architecture::X86_64 => &x86::X86_64,
             object::Architecture::Aarch64 => &arm64::ARM64,
             _ => return None,
         };
-        Some(Self { architecture, image: Image::of(&elf.file), got: Got::of(&elf.file) })
+        Some(Self { architecture, image: Image::of(file), got: Got::of(file) })
     }
 
-    pub fn effects(&self, elf: &Elf, function: Range<u64>) -> Vec<Effect> {
+    pub fn effects(&self, unwind_table: &UnwindTable, function: Range<u64>) -> Vec<Effect> {
         let architecture = self.architecture;
         let (mut effects, mut visits, mut steps) = (Vec::new(), HashMap::new(), 0);
         // A compiler may move the rare parts of a function elsewhere.
-        let part_at =
-            |address| if function.contains(&address) { Some(function.clone()) } else { elf.extent(address) };
+        let part_at = |address| {
+            if function.contains(&address) { Some(function.clone()) } else { unwind_table.extent(address) }
+        };
         let mut pending = vec![(function.start, State::on_entry(architecture))];
         while let Some((mut address, state)) = pending.pop() {
             let Some(part) = part_at(address) else { continue };

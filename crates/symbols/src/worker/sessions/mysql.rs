@@ -1,6 +1,6 @@
 //! MariaDB and MySQL. A thread-local variable points to the THD of the session that a thread serves.
 
-use super::{Found, Function, from_argument, missing, variable};
+use super::function::{Found, Function, from_argument, missing, variable};
 use crate::session::{Path, Root, SessionLayout};
 use crate::worker::elf::Elf;
 use crate::worker::evaluate::{Effect, Value};

@@ -1,6 +1,6 @@
 //! PostgreSQL. `MyBEEntry` points to the backend's row of `pg_stat_activity`.
 
-use super::{Found, Function, missing, variable};
+use super::function::{Found, Function, missing, variable};
 use crate::session::{Path, Root, SessionLayout};
 use crate::worker::elf::Elf;
 use crate::worker::evaluate::{Base, Effect, Value};

@@ -1,6 +1,6 @@
 //! Redis and Valkey. `server.current_client` is set while a client's command runs.
 
-use super::{Found, Function, variable};
+use super::function::{Found, Function, variable};
 use crate::session::SessionLayout;
 use crate::worker::elf::Elf;
 use crate::worker::evaluate::{Base, Effect, Value};

@@ -1,6 +1,7 @@
 //! Made-up servers, built in many ways, against the offsets that they print themselves.
 
 use super::*;
+use crate::session::{Path, Root, Unrecognised};
 use std::process::Command;
 
 struct Built {
