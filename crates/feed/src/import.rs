@@ -18,12 +18,12 @@ pub struct Import {
     /// The logs are of load generators that started at the same moment, and add up.
     pub together: bool,
     pub columns: ColumnNames,
-    runs: Vec<Run>,
+    runs: Vec<LoggedFeed>,
     logs: u64,
     warnings: Vec<String>,
 }
 
-struct Run {
+struct LoggedFeed {
     feed: Feed,
     windows: Vec<FeedWindow>,
     marks: Vec<Mark>,
@@ -112,9 +112,9 @@ impl Import {
     }
 
     fn take(&mut self, event: Event, first: usize, latest: &mut Option<usize>) {
-        let reached_us = |run: &Run| run.windows.last().map_or(0, |window| window.end_us);
+        let reached_us = |run: &LoggedFeed| run.windows.last().map_or(0, |window| window.end_us);
         match event {
-            Event::Start { feed, .. } => self.runs.push(Run {
+            Event::Start { feed, .. } => self.runs.push(LoggedFeed {
                 feed: Feed { source: self.logs, ..feed },
                 windows: Vec::new(),
                 marks: Vec::new(),
@@ -175,7 +175,7 @@ impl Import {
     }
 
     fn place_runs(&mut self, started_unix_us: i64) {
-        let known_start = |run: &Run| run.unix_start_us.map(|start_us| start_us - started_unix_us);
+        let known_start = |run: &LoggedFeed| run.unix_start_us.map(|start_us| start_us - started_unix_us);
         let known_ends =
             self.runs.iter().filter_map(|run| Some(known_start(run)? + run.end.at_us + PAUSE_US));
         let mut free_from_us = known_ends.max().filter(|_| !self.together).unwrap_or(0);

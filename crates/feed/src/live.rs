@@ -17,14 +17,14 @@ pub struct Live {
     parser: Parser,
     /// Standard output and standard error.
     streams: [Lines; 2],
-    runs: BTreeMap<u64, Run>,
+    runs: BTreeMap<u64, OpenFeed>,
     started_us: i64,
     /// A window has been seen, or the user has been told that none has.
     needs_no_advice: bool,
     failure: Option<Failure>,
 }
 
-struct Run {
+struct OpenFeed {
     /// Until the clock is settled.
     unsent: Option<Feed>,
     waiting: Vec<FeedWindow>,
@@ -87,8 +87,10 @@ impl Live {
         for event in parsed {
             match event {
                 Event::Start { id, feed } => {
-                    self.runs
-                        .insert(id, Run { unsent: Some(feed), waiting: Vec::new(), clock: Clock::default() });
+                    self.runs.insert(
+                        id,
+                        OpenFeed { unsent: Some(feed), waiting: Vec::new(), clock: Clock::default() },
+                    );
                 }
                 Event::Window(window) => {
                     self.needs_no_advice = true;
@@ -132,7 +134,7 @@ impl Live {
     }
 }
 
-impl Run {
+impl OpenFeed {
     fn send(&mut self, id: u64, offset_us: i64, events: &mut Vec<Event>) {
         events.extend(
             self.unsent.take().map(|feed| Event::Start { id, feed: Feed { start_us: offset_us, ..feed } }),

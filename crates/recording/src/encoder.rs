@@ -24,7 +24,7 @@ struct Declared {
 struct State {
     metric: &'static Metric,
     instance: String,
-    /// What a reader assumes when the next tick is silent. None while missing.
+    /// The value that a reader assumes if the next tick leaves the series out. None during a gap.
     implied: Option<u64>,
     gap_reason: Option<String>,
     seen_in_tick: u64,

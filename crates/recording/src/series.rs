@@ -32,8 +32,11 @@ impl Total {
 const OPEN: usize = usize::MAX;
 
 impl Series {
+    /// The reason for the gap before a series has its first value.
+    pub const NOT_THERE_YET: &str = "not there yet";
+
     pub(crate) fn new(metric: Arc<Metric>, instance: String) -> Self {
-        let gaps = vec![(0..OPEN, "not there yet".into())];
+        let gaps = vec![(0..OPEN, Self::NOT_THERE_YET.into())];
         Self { metric, instance, points: Vec::new(), histograms: Vec::new(), gaps }
     }
 

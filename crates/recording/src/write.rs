@@ -66,7 +66,7 @@ impl Writer {
         Ok(())
     }
 
-    /// Should this fail too, the reader takes what is there for a cut tail.
+    /// If this fails too, the file ends in a partial entry, which the reader passes over.
     fn restore_closing(&self) {
         let shortened = self.file.set_len(self.bytes());
         let _ = shortened.and_then(|()| self.file.write_all_at(CLOSING, self.body_bytes));

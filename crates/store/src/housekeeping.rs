@@ -109,7 +109,7 @@ impl Housekeeping {
         }
     }
 
-    /// The copy may borrow from the space that is to be kept free, since it gives back more.
+    /// The compressed copy may use the reserved free space, because deleting the original frees more.
     fn has_room_for(&self, kept: &Kept) -> bool {
         self.retention
             .space(&self.store.directory)

@@ -113,7 +113,7 @@ fn join(
         .filter(reaches)
         .collect();
 
-    // The host alone is recorded while there is no server, and mixes with any.
+    // While no server runs, the host alone is recorded. Those files may be joined with any server's.
     let inside = nearby.iter().filter(|entry| entry.started_unix_us < unix_us.end);
     let servers: BTreeSet<_> =
         inside.map(|entry| entry.server.as_str()).filter(|server| *server != HOST_ALONE).collect();
@@ -125,7 +125,7 @@ fn join(
         .into_iter()
         .filter(|entry| entry.server == HOST_ALONE || servers.contains(entry.server.as_str()))
         .collect();
-    // Runs outlive the history, and stand in for it.
+    // Runs are kept for longer than the history, so they are read too, to fill what it has lost.
     let history_start_us =
         indexed.first().filter(|entry| entry.kind == Kind::History).map(|entry| entry.started_unix_us);
     files.retain(|entry| {

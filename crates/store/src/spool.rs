@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use std::io;
 use std::path::Path;
 
-/// Waiting entries are weighed, a tick as 40 others. This is tens of megabytes, or half an hour of ticks.
+/// The most entries that may wait in memory, where a tick counts as 40. It is half an hour of ticks.
 const MOST_WAITING: usize = 100_000;
 const TICK_WEIGHT: usize = 40;
 

@@ -76,7 +76,7 @@ impl Drop for Worker {
 
 struct Binary {
     path: PathBuf,
-    /// Kept open, since the process may be gone by the time that we need it.
+    /// Kept open, because the process that mapped it may have ended before it is parsed.
     file: Option<File>,
     /// The root directory of the process that last had it mapped.
     root: PathBuf,
@@ -162,7 +162,7 @@ impl Binaries {
         open.sort_unstable_by_key(|binary| binary.last_seen);
         open.iter_mut().take(MAX_OPEN_FILES / 4).for_each(|binary| binary.file = None);
         self.open_files -= MAX_OPEN_FILES / 4;
-        // A worker never unmaps anything.
+        // A worker never unmaps a binary, so only a new worker lets go of the closed ones.
         self.worker = None;
     }
 

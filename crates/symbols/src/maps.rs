@@ -20,7 +20,7 @@ const MIN_REST: Duration = Duration::from_millis(20);
 const REST_PER_WORK: u32 = 100;
 /// For this long we trust that a process still has a mapping that it was seen to have.
 const TRUST: Duration = Duration::from_secs(2);
-/// Mappings that others have replaced are kept for samples from before, and for their return.
+/// A mapping that was replaced is kept, because earlier samples need it and it may be loaded again.
 const MOST_FORMER: usize = 64;
 
 /// The id under which `/proc` shows a process's memory: its pid or, once its main thread has exited,
@@ -164,7 +164,7 @@ impl AddressSpace {
         let index = self.mappings.partition_point(|mapping| mapping.line.range.end <= address);
         let current = self.mappings.get_mut(index).filter(|mapping| mapping.line.range.start <= address);
         let load = loads.iter_mut().rfind(|load| load.library.range.contains(&address));
-        // No sample waits so long, so the library was unloaded and no other has been loaded there.
+        // Samples are unwound sooner than this, so the library was already unloaded when this one was taken.
         let Some(load) = load.filter(|load| load.gone_since.is_none_or(|since| now < since + TRUST)) else {
             return current.and_then(|mapping| mapping.belongs_to(pid, now).then_some(&*mapping));
         };
@@ -234,7 +234,7 @@ impl AddressSpace {
                 file => Some(binaries.add(&line.path, &root, file)),
             }
         };
-        // The page of old system calls lies far above the rest, and has no stack to speak of.
+        // The vsyscall page is left out: it lies far above all other code, and no stack passes through it.
         if line.path != Path::new("[vsyscall]") {
             let mapping = Mapping { line, binary, contested, confirmed: HashMap::from_iter([(pid, now)]) };
             self.former.retain(|former| former.line != mapping.line);

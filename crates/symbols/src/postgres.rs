@@ -29,7 +29,7 @@ pub fn wait_event_name(server: &Postgres, event: u32) -> String {
     let mut listed = listed_names(server.major_version, class);
     let name = match class {
         "Lock" if !server.lock_tags.is_empty() => server.lock_tags.get(number).map(String::as_str),
-        // Tranches are numbered on from the individual locks, to which forks of PostgreSQL add.
+        // LWLock tranches are numbered after the individual locks, and forks of PostgreSQL have more of those.
         "LWLock" if !server.individual_lwlocks.is_empty() => {
             let tranches = listed.skip_while(|name| *name != FIRST_TRANCHE);
             server

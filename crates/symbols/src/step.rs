@@ -36,7 +36,7 @@ pub enum Rule {
     Call { cfa: Cfa, return_address: Saved, fp: Saved },
     /// The kernel saved the interrupted registers at these distances from the stack pointer.
     Signal { ip: u16, sp: u16, fp: u16, lr: Option<u16> },
-    /// No unwind information covers the address, so the frame pointer is the only hope.
+    /// No unwind information covers the address, so the caller is found by the frame pointer, if at all.
     FramePointer,
     /// The way to the caller needs a register that is not sampled.
     Unsupported,
@@ -89,7 +89,7 @@ impl Registers {
             Rule::Root => Some(Step::Root),
             Rule::Unsupported => None,
             Rule::Call { cfa, return_address, fp } => match self.leave(cfa, return_address, fp, stack)? {
-                // Coroutine libraries end their stacks so.
+                // Coroutine libraries mark the root of a stack in this way.
                 Step::Caller(Registers { ip: 0, .. }, Some(_)) => Some(Step::Root),
                 step => Some(step),
             },

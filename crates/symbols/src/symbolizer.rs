@@ -172,7 +172,7 @@ impl Symbolizer {
         None
     }
 
-    /// [`UNKNOWN`] if it has no name, and None if it is ours.
+    /// [`UNKNOWN`] if it has no name, and None if it is a function of the tracing itself.
     fn kernel_frame(&mut self, address: u64) -> Option<u32> {
         if let Some(frame) = self.kernel_frames.get(&address) {
             return *frame;

@@ -277,6 +277,11 @@ macro_rules! figure {
 }
 pub(crate) use figure;
 
+/// Gives `key` back if it names a figure. In a constant, one that names none does not compile.
+pub const fn figure_key(key: &str) -> &'static str {
+    definition(key).key
+}
+
 pub const fn definition(key: &str) -> &'static Definition {
     let mut sections = SECTIONS;
     while let [(_, _, figures), later @ ..] = sections {

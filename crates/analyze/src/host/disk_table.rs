@@ -105,7 +105,7 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
         let series = run.select(Of(&DISK_READS), name).into_iter();
         series.flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.gaps(ticks.clone())))
     });
-    if let Some((_, reason)) = gaps.filter(|(_, reason)| *reason != super::formula::NOT_THERE_YET).last() {
+    if let Some((_, reason)) = gaps.filter(|(_, reason)| *reason != Series::NOT_THERE_YET).last() {
         disk.notes.push(DiskNote::Gap { reason: reason.into(), is_whole: disk.columns.is_empty() });
     }
     disk

@@ -6,9 +6,6 @@ use hostprof_recording::{Kind, Metric, Recording, Series, ThreadTick, Ticks, Tot
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
-/// The reason that a recording gives for the ticks before a series was defined.
-pub const NOT_THERE_YET: &str = "not there yet";
-
 /// A counter enters as its rate, and a gauge as its level.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Term {
@@ -204,7 +201,7 @@ fn rates(recording: &Recording, series: &Series, ticks: Ticks) -> Vec<Option<f64
     let first_gap = series
         .gaps(recording.ticks())
         .next()
-        .filter(|(gap, reason)| gap.start == 0 && *reason == NOT_THERE_YET);
+        .filter(|(gap, reason)| gap.start == 0 && *reason == Series::NOT_THERE_YET);
     let is_lazy = series.metric.name.starts_with("disk.") || is_traffic(&series.metric);
     let idle_until = first_gap.filter(|_| is_lazy).map_or(0, |(gap, _)| gap.end);
     let rate = |(tick, value): (usize, Option<u64>)| match value {

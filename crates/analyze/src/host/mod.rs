@@ -11,6 +11,7 @@ mod settings;
 mod types;
 mod warnings;
 
+pub use catalogue::figure_key;
 pub use disk_table::disks;
 pub use evidence::{LinkLimit, Observation};
 pub use figures::{compare, sections, timelines};

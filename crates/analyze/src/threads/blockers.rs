@@ -2,8 +2,7 @@
 
 use super::Threads;
 use super::describe::longest_first;
-use super::locks::LockKind;
-use super::profile::{Blocked, Blocker, Meanwhile};
+use super::profile::{Blocked, Blocker, LockKind, Meanwhile};
 use super::sessions::{NO_STATEMENT, OTHER_STATEMENTS, Party};
 use super::statement_totals::Holder;
 use super::totals::ThreadTotals;

@@ -1,6 +1,5 @@
 //! Turns the totals by site and stack into a [`Profile`] of named waits, locks, files and functions.
 
-use super::LockKind;
 use super::profile::*;
 use super::totals::{SiteTotals, ThreadTotals};
 use super::{Threads, runqueue};

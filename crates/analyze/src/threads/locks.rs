@@ -1,24 +1,9 @@
 //! What kind of lock a sleep was for, and what to call it.
 
 use super::classify::{any, innermost};
+use super::profile::LockKind;
 use super::rules::{Meaning, Traits};
 use super::stacks::Stacks;
-use serde::Serialize;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LockKind {
-    /// This and the next two are held until a transaction or statement ends, so a session is the blocker.
-    Row,
-    Table,
-    Metadata,
-    /// A latch or mutex, held for a moment.
-    Latch,
-    /// A turn at writing the log, or room in it.
-    Log,
-    #[default]
-    Other,
-}
 
 impl LockKind {
     /// Of one of PostgreSQL's wait events.

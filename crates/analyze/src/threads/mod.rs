@@ -21,7 +21,6 @@ pub(crate) use classify::Purpose;
 pub use classify::{class_at, holdup_at};
 pub(crate) use commits::LEAST_DURABLE_SYNCS_A_SECOND;
 pub(crate) use describe::{behind_causes, file_family, short_file_name};
-pub use locks::LockKind;
 pub use profile::*;
 pub(crate) use samples::Activity;
 pub(crate) use sessions::Query;

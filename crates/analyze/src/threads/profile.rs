@@ -1,6 +1,5 @@
 //! Where the target's thread time went in some ticks.
 
-use super::LockKind;
 use crate::Cause;
 use hostprof_recording::Histogram;
 use serde::Serialize;
@@ -61,6 +60,21 @@ pub enum Role {
     /// Serves clients.
     Request,
     Background,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LockKind {
+    /// This and the next two are held until a transaction or statement ends, so a session is the blocker.
+    Row,
+    Table,
+    Metadata,
+    /// A latch or mutex, held for a moment.
+    Latch,
+    /// A turn at writing the log, or room in it.
+    Log,
+    #[default]
+    Other,
 }
 
 /// Seconds by class, summed over threads. A class that could not be measured has no entry.

@@ -1,9 +1,9 @@
 //! Splits each wait site among its stacks, and gives each part a class, a role and a name.
 
 use super::classify::Sleep;
-use super::locks::{LockKind, StackLock};
+use super::locks::StackLock;
 use super::stacks::Stacks;
-use super::{Class, Purpose, Role};
+use super::{Class, LockKind, Purpose, Role};
 use hostprof_recording::{Behind, Recording, Site, WaitKind};
 use std::collections::{BTreeMap, HashMap, HashSet};
 

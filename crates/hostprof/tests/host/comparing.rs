@@ -7,13 +7,13 @@ use serde_json::Value;
 
 /// Twenty seconds at 1,000 transactions a second, in which each tick reads the same.
 #[derive(Clone)]
-struct Run {
+struct Made {
     values: Vec<(&'static str, u64)>,
     settings: Vec<(&'static str, &'static str)>,
     clients: u32,
 }
 
-impl Run {
+impl Made {
     fn usual() -> Self {
         let values = vec![
             ("host.cpu_user", 1_000_000),
@@ -92,7 +92,7 @@ impl Run {
 
 #[test]
 fn runs_that_are_not_like_for_like_are_warned_of() {
-    let usual = Run::usual;
+    let usual = Made::usual;
     let quiet = usual().against_usual()["warnings"].to_string();
     for (run, warning) in [
         (
@@ -100,7 +100,7 @@ fn runs_that_are_not_like_for_like_are_warned_of() {
             "the run after syncs to disk",
         ),
         (usual().reading("target.read_bytes", 20 << 20), "the run after reads from disk"),
-        (Run { clients: 64, ..usual() }, "8 clients before and 64 after"),
+        (Made { clients: 64, ..usual() }, "8 clients before and 64 after"),
         (usual().reading("load.cpu", 990_000), "The load generator was the bottleneck"),
         (usual().reading("host.cpu_steal", 150_000), "(steal)"),
         (usual().set("thp.enabled", "always"), "the share of the target's memory in huge pages does not"),
@@ -119,7 +119,7 @@ fn runs_that_are_not_like_for_like_are_warned_of() {
 
 #[test]
 fn likely_settings_come_first_and_noise_is_left_out() {
-    let run = Run::usual().set("target.option.comment_width", "9").set("target.option.port", "3307");
+    let run = Made::usual().set("target.option.comment_width", "9").set("target.option.port", "3307");
     let diff = run.set("kernel.release", "6.12").set("target.option.sync_binlog", "1").against_usual();
     let names: Vec<_> = list(&diff["settings"]).map(|change| &change["name"]).collect();
     assert_eq!(names, ["target.option.sync_binlog", "kernel.release", "target.option.comment_width"]);
@@ -131,7 +131,7 @@ fn counts_of_unlike_events_are_not_compared() {
         let mut figures = list(&diff["host"]).flat_map(|section| list(&section["figures"]));
         figures.find(|it| it["after"]["key"] == "target.dtlb_load_misses").unwrap()["change"].as_f64()
     };
-    let doubled = Run::usual().reading("perf.dtlb_load_misses", 2_000_000);
+    let doubled = Made::usual().reading("perf.dtlb_load_misses", 2_000_000);
     assert_eq!(change(&doubled.against_usual()), Some(1.0));
     let diff = doubled.set("perf.event.dtlb_load_misses", "Arm dtlb_walk").against_usual();
     assert_eq!(change(&diff), None);

@@ -2,7 +2,7 @@
 
 use crate::rig::*;
 use hostprof_recording::Recording;
-use hostprof_testbed::guest::{Guest, Run, cache};
+use hostprof_testbed::guest::{Finished, Guest, cache};
 use serde_json::{Value, json};
 
 const FUNCTIONS: &str = include_str!("guest/functions.sh");
@@ -11,7 +11,7 @@ fn native(rig: &Rig, guest: Guest) -> Guest {
     guest.program(HOSTPROF).program(rig.planted())
 }
 
-fn boot(guest: Guest, script: &str) -> Run {
+fn boot(guest: Guest, script: &str) -> Finished {
     let run = guest.run(&[FUNCTIONS, script].concat()).unwrap();
     println!("{}", run.output);
     run
@@ -23,7 +23,7 @@ fn fetched(rig: &Rig, kernel: &str) -> Guest {
 }
 
 /// `guest` has hostprof and `planted` already.
-fn planted_waits_are_measured(rig: &Rig, guest: Guest, architecture: &str) -> Run {
+fn planted_waits_are_measured(rig: &Rig, guest: Guest, architecture: &str) -> Finished {
     let guest = ["null_blk", "crc32c_generic", "ext4"].into_iter().fold(guest, Guest::module);
     let counters = format!("{ROOT}/bpf/objects/counters.{architecture}.o");
     let guest = guest.program("mkfs.ext4").program("bpftool").file(counters);

@@ -4,14 +4,14 @@ use crate::fixture::*;
 use hostprof_recording::{Rival, Rows, Site, ThreadTick, WaitKind};
 use hostprof_testbed::servers::Server;
 
-fn attribution(arguments: &str) -> Run {
+fn attribution(arguments: &str) -> Recorded {
     let desk = Desk::new();
     desk.compile("attribution", "");
     desk.record("", &Vec::from_iter(["./attribution"].into_iter().chain(arguments.split(' '))))
 }
 
 /// The seconds asleep and the waits ended at the sites that pass the test.
-fn waits_at(run: &Run, test: impl Fn(&Site) -> bool) -> (f64, f64) {
+fn waits_at(run: &Recorded, test: impl Fn(&Site) -> bool) -> (f64, f64) {
     let rows = run.recording.threads.iter().flatten().flat_map(|tick| tick.waits.iter());
     let rows = rows.filter(|row| test(&run.recording.sites[row[0] as usize]));
     rows.fold((0.0, 0.0), |(seconds, count), row| (seconds + row[1] as f64 / 1e6, count + row[2] as f64))
@@ -21,7 +21,7 @@ fn is_on(site: &Site, file: &str) -> bool {
     site.file.as_ref().is_some_and(|path| path.ends_with(file))
 }
 
-fn seconds_behind(run: &Run, rows: fn(&ThreadTick) -> &Rows<2>, test: impl Fn(&Rival) -> bool) -> f64 {
+fn seconds_behind(run: &Recorded, rows: fn(&ThreadTick) -> &Rows<2>, test: impl Fn(&Rival) -> bool) -> f64 {
     let rows = run.recording.threads.iter().flatten().flat_map(|tick| rows(tick).iter());
     rows.filter(|row| test(&run.recording.rivals[row[0] as usize])).map(|row| row[1] as f64 / 1e6).sum()
 }

@@ -184,7 +184,7 @@ fn without_root_or_ebpf_all_else_is_recorded_and_the_gap_is_named_once() {
         let script = format!("./hostprof record -f -o run.json {options} -- ./work compute 1 1.5");
         let ended = desk.spawn(desk.command("sh").args(["-c", &script]).uid(user).gid(user)).succeeds();
         assert_eq!(ended.stderr.matches("eBPF needs root; run it with sudo").count(), mentions, "{ended:?}");
-        let run = Run {
+        let run = Recorded {
             report: desk.report("run.json"),
             recording: desk.recording("run.json"),
             output: ended.stdout,

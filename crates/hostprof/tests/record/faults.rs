@@ -38,7 +38,7 @@ fn a_target_that_calls_exec_is_followed_into_its_new_program() {
     let recorder = desk.start(&format!("--interval 250ms --pid {}", target.pid()), NO_COMMAND);
     desk.wait_for_ticks("run.json", 1);
     std::fs::write(desk.path("go"), "").unwrap();
-    let run = Run { output: target.succeeds().stdout, ..desk.finish(recorder) };
+    let run = Recorded { output: target.succeeds().stdout, ..desk.finish(recorder) };
     for name in ["short_lock", "long_lock"] {
         let seconds = run.report.lock(name)["seconds"].as_f64().unwrap();
         assert_within(15.0, seconds, run.printed(&format!("{name} seconds")), name);

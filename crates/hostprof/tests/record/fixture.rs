@@ -73,15 +73,15 @@ impl Desk {
     }
 
     /// Records with eBPF, to the end.
-    pub fn record(&self, options: &str, command: &[impl AsRef<OsStr>]) -> Run {
+    pub fn record(&self, options: &str, command: &[impl AsRef<OsStr>]) -> Recorded {
         self.finish(self.start(options, command))
     }
 
-    pub fn finish(&self, recorder: Process) -> Run {
+    pub fn finish(&self, recorder: Process) -> Recorded {
         let ended = recorder.succeeds();
         let report = self.report("run.json");
         assert_eq!(report.0["collectors"]["wait_stacks"]["status"], "active", "{}", ended.stderr);
-        Run { report, recording: self.recording("run.json"), output: ended.stdout + &ended.stderr }
+        Recorded { report, recording: self.recording("run.json"), output: ended.stdout + &ended.stderr }
     }
 
     pub fn json(&self, arguments: &str) -> Value {
@@ -177,14 +177,14 @@ fn text_of(path: &Path) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()
 }
 
-pub struct Run {
+pub struct Recorded {
     pub report: Report,
     pub recording: Recording,
     /// What the command and hostprof printed.
     pub output: String,
 }
 
-impl Run {
+impl Recorded {
     /// A counter's sum over the recording.
     pub fn total(&self, metric: &str) -> f64 {
         let series = self.recording.series(metric, "").unwrap_or_else(|| panic!("no {metric}"));

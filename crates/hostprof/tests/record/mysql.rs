@@ -39,7 +39,7 @@ fn durable_commits_on_mariadb_show_as_fsync_for_each_transaction() {
         std::fs::rename(desk.path("run.json"), desk.path(&format!("{flush}.json"))).unwrap();
         run
     });
-    let per_transaction = |run: &Run| run.report.number("/request_seconds_per_op/fsync");
+    let per_transaction = |run: &Recorded| run.report.number("/request_seconds_per_op/fsync");
     assert!(
         per_transaction(&durable) > 10e-6 && per_transaction(&durable) > 10.0 * per_transaction(&relaxed)
     );

@@ -138,7 +138,7 @@ fn cpu_time_comes_with_user_and_kernel_functions() {
     let run = desk.record("", &["./work", "compute", "2", "3"]);
     assert_within(10.0, run.report.class("cpu"), run.printed("cpu"), "CPU seconds");
     assert_within(2.0, run.report.all_classes(), run.printed("lifetimes"), "thread seconds");
-    let share = |run: &Run, test: &dyn Fn(&str) -> bool| {
+    let share = |run: &Recorded, test: &dyn Fn(&str) -> bool| {
         sum_of(&run.report.0["functions"], |row| test(row["function"].as_str().unwrap()))
             / run.report.class("cpu")
     };

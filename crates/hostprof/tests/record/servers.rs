@@ -4,7 +4,7 @@ use crate::fixture::*;
 use hostprof_testbed::servers::Server;
 
 impl Desk {
-    pub fn record_load(&self, server: &Server, load: &[String]) -> Run {
+    pub fn record_load(&self, server: &Server, load: &[String]) -> Recorded {
         self.record(&format!("--pid {}", server.pid()), load)
     }
 
@@ -73,7 +73,7 @@ impl Report {
     }
 }
 
-impl Run {
+impl Recorded {
     /// Against the rates that the benchmark printed after this text. Its closing figure covers a
     /// slightly different time, which matters in a run this short.
     #[track_caller]

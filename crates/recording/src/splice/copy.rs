@@ -152,7 +152,7 @@ impl Splice {
         }
         copier.finish();
         if levels.is_some() {
-            // The tick closes this gap at once for all that the new source measures.
+            // All earlier series are marked missing. The values of this tick then unmark those that go on.
             self.open_gap((0..earlier_series).collect(), NOT_REPORTED);
         }
         gaps.into_iter().for_each(|(reason, series)| self.open_gap(series, reason));

@@ -13,7 +13,7 @@ const FADING: u64 = 16;
 /// The entries that it is given must be valid, as those of a recorder or of a parsed file are.
 #[derive(Default)]
 pub struct Stream {
-    /// It has no ticks.
+    /// A recording of the definitions alone, with no ticks.
     pub(super) definitions: Recording,
     /// By site and stack.
     pub(super) stack_weights: HashMap<u64, BTreeMap<u64, u64>>,
@@ -165,7 +165,7 @@ impl Levels {
         }
     }
 
-    /// Those on which the tick is silent.
+    /// Keeps the levels of the series for which the tick has no value.
     pub fn without(mut self, tick: &Tick) -> Self {
         measured(tick).for_each(|(series, _)| drop(self.0.remove(&series)));
         self

@@ -4,7 +4,7 @@ use crate::glyphs::sparkline;
 use crate::printable;
 use crate::text::{LEADING_COLUMNS, MISSING, disk_value, holdup, with_unit};
 use crate::units::{duration, number, percent, rate_unit, short_unit, shortened};
-use hostprof_analyze::host::IOSTAT_COLUMNS;
+use hostprof_analyze::host::{IOSTAT_COLUMNS, figure_key};
 use hostprof_analyze::live::{Moment, Snapshot};
 use hostprof_analyze::threads::Class;
 use ratatui::Frame;
@@ -15,6 +15,27 @@ use ratatui::widgets::{Block, Padding, Paragraph, Row, Table, Wrap};
 
 const NUMBER_WIDTH: u16 = 8;
 const BEHIND_WIDTH: u16 = 15;
+
+/// A figure's key, and its label on this screen.
+type Labelled = (&'static str, &'static str);
+
+const CPU: [Labelled; 4] = [
+    (figure_key("target.cpu"), "target"),
+    (figure_key("cpu.busy"), "host busy"),
+    (figure_key("cpu.steal"), "steal"),
+    (figure_key("target.context_switches"), "switches"),
+];
+const TARGET_THP: Labelled = (figure_key("huge.coverage"), "target");
+const HOST_THP: Labelled = (figure_key("huge.host"), "host");
+const THP_EVENTS: [Labelled; 3] = [
+    (figure_key("huge.faults"), "faults"),
+    (figure_key("huge.fallbacks"), "fallbacks"),
+    (figure_key("huge.splits"), "splits"),
+];
+const THP_WORK: [Labelled; 2] = [
+    (figure_key("huge.collapses"), "khugepaged collapses"),
+    (figure_key("huge.compaction_stalls"), "compaction stalls"),
+];
 
 pub fn load(now: &Snapshot, how_to_feed: &str, width: u16) -> Paragraph<'static> {
     let first = match &now.unit {
@@ -27,9 +48,7 @@ pub fn load(now: &Snapshot, how_to_feed: &str, width: u16) -> Paragraph<'static>
             Line::from(vec![figure.bold(), sparkline(rates, top).cyan()])
         }
     };
-    let figures = [("target.cpu", "target"), ("cpu.busy", "host busy"), ("cpu.steal", "steal")];
-    let switches = [("target.context_switches", "switches")];
-    let shown = figures.into_iter().chain(switches).filter(|(key, _)| now.figures.contains_key(*key));
+    let shown = CPU.into_iter().filter(|(key, _)| now.figures.contains_key(*key));
     let load = Paragraph::new(vec![first, figure_line(now, "CPU", &Vec::from_iter(shown))]);
     if now.unit.is_some() { load } else { load.wrap(Wrap { trim: true }) }
 }
@@ -100,18 +119,12 @@ pub fn disks(now: &Snapshot, width: u16) -> Table<'static> {
 }
 
 pub fn huge_pages(now: &Snapshot) -> Paragraph<'static> {
-    let held = if now.figures.contains_key("huge.coverage") {
-        ("huge.coverage", "target")
-    } else {
-        ("huge.host", "host")
-    };
-    let pages = [held, ("huge.faults", "faults"), ("huge.fallbacks", "fallbacks"), ("huge.splits", "splits")];
-    let work = [("huge.collapses", "khugepaged collapses"), ("huge.compaction_stalls", "compaction stalls")];
-    Paragraph::new(vec![figure_line(now, "THP", &pages), figure_line(now, "", &work)])
+    let held = if now.figures.contains_key(TARGET_THP.0) { TARGET_THP } else { HOST_THP };
+    let pages = [&[held], &THP_EVENTS[..]].concat();
+    Paragraph::new(vec![figure_line(now, "THP", &pages), figure_line(now, "", &THP_WORK)])
 }
 
-/// `figures` are keys and labels.
-fn figure_line(now: &Snapshot, title: &str, figures: &[(&str, &str)]) -> Line<'static> {
+fn figure_line(now: &Snapshot, title: &str, figures: &[Labelled]) -> Line<'static> {
     let parts = figures.iter().flat_map(|(key, label)| {
         let value = now.figures.get(*key).and_then(|figure| Some(with_unit(figure.value?, figure.unit)));
         [format!("  {label} ").dim(), value.unwrap_or(MISSING.into()).into()]

@@ -38,13 +38,13 @@ pub struct Guest {
 }
 
 /// What a script that succeeded left behind.
-pub struct Run {
+pub struct Finished {
     /// Its standard output and error.
     pub output: String,
     directory: TempDir,
 }
 
-impl Run {
+impl Finished {
     /// A file that the script wrote to `/out`, which is also where it starts.
     pub fn path(&self, name: &str) -> PathBuf {
         self.directory.path().join("out").join(name)
@@ -116,7 +116,7 @@ impl Guest {
     }
 
     /// Boots, runs the script under `sh -e` and powers off. Fails if the script does.
-    pub fn run(self, script: &str) -> anyhow::Result<Run> {
+    pub fn run(self, script: &str) -> anyhow::Result<Finished> {
         ensure!(
             self.kernel.join("vmlinuz").exists(),
             "{} is missing; run scripts/install-test-tools",
@@ -168,7 +168,7 @@ impl Guest {
             .with_context(|| format!("the guest stopped early:\n{console}"))?;
         let output = String::from_utf8_lossy(&fs::read(work.join("out/.output"))?).into_owned();
         ensure!(status.trim() == "0", "the script ended with status {}:\n{console}", status.trim());
-        Ok(Run { output, directory })
+        Ok(Finished { output, directory })
     }
 
     fn is_arm64(&self) -> bool {
