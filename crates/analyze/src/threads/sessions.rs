@@ -57,6 +57,8 @@ pub struct Sessions<'a> {
     recording: &'a Recording,
     first_statements: Vec<usize>,
     first_groups: Vec<usize>,
+    /// By statement: the group that ran it most, of those that have a client.
+    senders: Vec<Option<u64>>,
     /// By group.
     has_loads_client: Vec<bool>,
     /// By tick.
@@ -76,9 +78,11 @@ impl<'a> Sessions<'a> {
             pace = pace.max(pace_of_most(paces.collect()));
             if pace < LEAST_TELLING_PACE { 0 } else { pace - SLOWER_BY }
         });
+        let first_statements = firsts(recording.statements.iter().map(text_of));
         Self {
             least_paces: least_paces.collect(),
-            first_statements: firsts(recording.statements.iter().map(text_of)),
+            senders: senders(recording, &first_statements),
+            first_statements,
             first_groups: firsts(recording.session_groups.iter().map(|group| &group.client)),
             has_loads_client,
             recording,
@@ -105,7 +109,11 @@ impl<'a> Sessions<'a> {
     }
 
     pub fn query(&self, tick: usize, statement: u64, group: u64) -> Query {
-        let (party, number) = (self.party(tick, group), statement as usize);
+        let number = statement as usize;
+        // The workers of a parallel query have no client of their own, and run their leader's statement.
+        let has_client = self.recording.session_groups[group as usize].client != Client::Unknown;
+        let group = self.senders[self.first_statements[number]].filter(|_| !has_client).unwrap_or(group);
+        let party = self.party(tick, group);
         Query {
             statement: self.first_statements[number],
             ending: matches!(self.recording.statements[number], Statement::End { .. }).then_some(number),
@@ -149,6 +157,26 @@ fn text_of(statement: &Statement) -> &str {
 fn firsts<T: Ord>(items: impl Iterator<Item = T>) -> Vec<usize> {
     let mut places = BTreeMap::new();
     items.enumerate().map(|(place, item)| *places.entry(item).or_insert(place)).collect()
+}
+
+fn senders(recording: &Recording, first_statements: &[usize]) -> Vec<Option<u64>> {
+    let mut rows = foldhash::HashMap::<(usize, u64), u64>::default();
+    for StatementTick { cpu, waits, .. } in recording.threads.iter().flatten().map(|tick| &tick.statements) {
+        for [_, statement, group, _] in cpu.iter().chain(waits.iter()) {
+            *rows.entry((first_statements[*statement as usize], *group)).or_default() += 1;
+        }
+    }
+    let mut rows =
+        Vec::from_iter(rows.into_iter().map(|((statement, group), count)| (count, group, statement)));
+    rows.sort_unstable();
+    let mut senders = vec![None; first_statements.len()];
+    for (_, group, statement) in rows {
+        let is_named = matches!(recording.statements[statement], Statement::Shape(_) | Statement::End { .. });
+        if is_named && recording.session_groups[group as usize].client != Client::Unknown {
+            senders[statement] = Some(group);
+        }
+    }
+    senders
 }
 
 /// The pace that the sessions behind most of the requests have at least.

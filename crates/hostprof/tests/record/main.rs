@@ -13,3 +13,5 @@ mod other_servers;
 mod planted;
 mod postgres;
 mod servers;
+mod sessions;
+mod statements;
