@@ -1,10 +1,11 @@
 //! Turns recordings into figures. It does no I/O, and `hostprof-render` puts its results into words.
 //!
-//! Data flows one way: [`stats`] → [`throughput`], [`threads`], [`host`] → [`budget`] → [`causes`] → [`results`].
+//! Data flows one way: [`stats`] → [`throughput`], [`threads`], [`host`] → [`cpu`], [`budget`] → [`causes`] → [`results`].
 
 pub mod budget;
 mod cause;
 pub mod causes;
+pub mod cpu;
 pub mod host;
 pub mod live;
 pub mod results;
@@ -16,5 +17,6 @@ pub mod throughput;
 pub mod ticks;
 
 pub use cause::Cause;
+pub use hostprof_known::activities::Activity;
 pub use sides::{Sides, Which};
 pub use span::Span;

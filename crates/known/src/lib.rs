@@ -8,6 +8,7 @@
 //! assert_eq!(harmless::command(&words), ["pgbench", "-c", "8", "postgres://me:***@db1/shop"]);
 //! ```
 
+pub mod activities;
 pub mod databases;
 pub mod harmless;
 mod program;

@@ -3,6 +3,7 @@
 //! A `direction` is 1 to ask for what grew, and −1 for what shrank.
 
 use crate::budget::{Budget, Difference, Facts, Key, accounts};
+use crate::cpu::{CpuSplit, Samples};
 use crate::{Cause, Span};
 use std::collections::BTreeMap;
 
@@ -25,6 +26,7 @@ pub struct Compared<'a> {
     pub before: Side<'a>,
     pub after: Side<'a>,
     pub difference: Difference,
+    pub cpu: CpuSplit,
 }
 
 impl<'a> Compared<'a> {
@@ -40,7 +42,9 @@ impl<'a> Compared<'a> {
         });
         let difference = &after.budget - &before.budget;
         [before.scale, after.scale] = difference.scales;
-        Some(Self { before, after, difference })
+        let [first, second] = [&before, &after].map(|side| Samples::of(side.spans, side.scale));
+        let cpu = CpuSplit::of(&first, &second, (second.total - first.total).signum());
+        Some(Self { before, after, difference, cpu })
     }
 
     /// The few largest of `notable_lines`.

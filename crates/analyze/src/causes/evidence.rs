@@ -2,10 +2,11 @@
 
 use super::compared::{Compared, Side, notable};
 use super::statements::Statements;
-use crate::Cause;
 use crate::budget::{Facts, Key, Measure, Mechanism, Subject};
+use crate::cpu::CpuPart;
 use crate::host::{Observation, evidence};
 use crate::threads::Blocked;
+use crate::{Activity, Cause};
 use std::collections::BTreeMap;
 
 /// Below this share of the CPU time, a program is a shell or a wrapper.
@@ -34,6 +35,13 @@ pub enum Evidence {
     /// Where the lock of the line before was mostly released.
     ReleasedBy(String),
     Largest(Ranking, Vec<(String, Amount)>),
+    Activities(Vec<(Activity, Sampled)>),
+    /// The deepest functions that hold most of a change in CPU time.
+    Callers(Vec<(String, Sampled)>),
+    /// CPU time changed, and no function's share of it did by more than sampling error.
+    SpreadEvenly {
+        samples: u64,
+    },
     Host(Observation),
 }
 
@@ -43,6 +51,13 @@ pub struct Amount {
     pub measure: Measure,
     /// False in the breakdown of one run.
     pub is_change: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sampled {
+    pub amount: Amount,
+    /// Half the width of its 95% interval.
+    pub error: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -137,11 +152,8 @@ fn in_threads_and_host(compared: &Compared, cause: Cause, direction: f64) -> Vec
             found.extend(of_line(compared, lines.remove(0)));
         }
         let has_programs = [&compared.before, &compared.after].into_iter().any(has_several_programs);
-        let rankings = has_programs
-            .then_some(Ranking::Programs)
-            .into_iter()
-            .chain([Ranking::Functions, Ranking::Binaries]);
-        found.extend(rankings.filter_map(|ranking| largest(compared, ranking, direction)));
+        found.extend(largest(compared, Ranking::Programs, direction).filter(|_| has_programs));
+        found.extend(of_samples(compared, direction));
     }
     found.extend(lines.into_iter().flat_map(|line| of_line(compared, line)));
     if has_waits {
@@ -157,6 +169,30 @@ fn in_threads_and_host(compared: &Compared, cause: Cause, direction: f64) -> Vec
     // A setting that differs says more than any but the first two of these.
     let place = found.len().min(2);
     found.splice(place..place, evidence::settings(cause, before, after).into_iter().map(Evidence::Host));
+    found
+}
+
+fn of_samples(compared: &Compared, direction: f64) -> Vec<Evidence> {
+    fn sampled<Name: Clone>(compared: &Compared, part: &CpuPart<Name>) -> (Name, Sampled) {
+        (part.name.clone(), Sampled { amount: amount(compared, part.change), error: part.error })
+    }
+    let cpu = &compared.cpu;
+    let moved = cpu.moved(direction).into_iter().take(MOST_RANKED);
+    let activities = Vec::from_iter(moved.map(|part| sampled(compared, part)));
+    let callers = cpu.callers.iter().filter(|part| part.change * direction > 0.0);
+    let callers = Vec::from_iter(callers.map(|part| sampled(compared, part)));
+    let mut found = Vec::from_iter((!activities.is_empty()).then_some(Evidence::Activities(activities)));
+    if compared.before.budget.runs == 0 {
+        found.extend(
+            [Ranking::Functions, Ranking::Binaries]
+                .into_iter()
+                .filter_map(|it| largest(compared, it, direction)),
+        );
+    } else if !callers.is_empty() {
+        found.push(Evidence::Callers(callers));
+    } else if cpu.samples > 0 && !cpu.activities.iter().any(|part| part.stands_out) {
+        found.push(Evidence::SpreadEvenly { samples: cpu.samples });
+    }
     found
 }
 

@@ -8,10 +8,11 @@ mod statements;
 mod tests;
 
 pub use advice::Advice;
-pub use evidence::{Amount, Evidence, Per, Ranking, WaitCount};
+pub use evidence::{Amount, Evidence, Per, Ranking, Sampled, WaitCount};
 pub use statements::{Presence, StatementChange, Statements};
 
 use crate::budget::{Difference, Measure, Method};
+use crate::cpu::CpuSplit;
 use crate::{Cause, Span};
 use compared::Compared;
 use serde::Serialize;
@@ -33,6 +34,7 @@ pub struct Explanation {
     pub statements: Option<Statements>,
     #[serde(skip)]
     pub methods: Vec<Method>,
+    pub cpu: CpuSplit,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -75,5 +77,13 @@ fn rank(compared: Compared) -> Explanation {
         advice: (change > 0.0).then(|| Advice::for_cause(cause, &compared)),
     };
     let causes = changes.into_iter().map(share).collect();
-    Explanation { measure, before, after, causes, statements, methods: compared.difference.methods }
+    Explanation {
+        measure,
+        before,
+        after,
+        causes,
+        statements,
+        methods: compared.difference.methods,
+        cpu: compared.cpu,
+    }
 }

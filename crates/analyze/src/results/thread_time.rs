@@ -1,5 +1,6 @@
 //! Thread time before and after, by class, lock, file and function.
 
+use crate::cpu::sampling_error;
 use crate::threads::{Class, ClassSeconds, Profile, short_file_name};
 use crate::{Cause, Span};
 use hostprof_recording::Histogram;
@@ -32,6 +33,8 @@ pub struct TimeChange {
     /// Seconds on the scale. None where that side did not measure it.
     pub before: Option<f64>,
     pub after: Option<f64>,
+    /// Of a function: half the width of the 95% interval that sampling leaves around its change.
+    pub error: Option<f64>,
     /// Waits on the scale, before and after.
     pub count: Option<[f64; 2]>,
     /// The 99th percentile of one wait, before and after.
@@ -122,9 +125,12 @@ impl ThreadTimeDiff {
             classes: Class::ALL.into_iter().filter_map(class).collect(),
             locks: rows(locks),
             files: rows(files),
-            functions: rows(|profile| {
-                profile.functions.iter().map(|it| timed(it.function.clone(), None, it.seconds)).collect()
-            }),
+            functions: with_errors(
+                sides,
+                rows(|profile| {
+                    profile.functions.iter().map(|it| timed(it.function.clone(), None, it.seconds)).collect()
+                }),
+            ),
             runqueue: rows(|profile| {
                 profile
                     .runqueue
@@ -134,6 +140,16 @@ impl ThreadTimeDiff {
             }),
         })
     }
+}
+
+fn with_errors(sides: [(&[Profile], f64); 2], mut functions: Vec<TimeChange>) -> Vec<TimeChange> {
+    let [before, after] = sides.map(|(profiles, divisor)| {
+        let seconds: f64 = profiles.iter().flat_map(|it| &it.functions).map(|it| it.seconds).sum();
+        let count: f64 = profiles.iter().map(|it| it.cpu_samples).sum();
+        move |part: Option<f64>| (part.unwrap_or(0.0), seconds / divisor, count)
+    });
+    functions.iter_mut().for_each(|it| it.error = Some(sampling_error([before(it.before), after(it.after)])));
+    functions
 }
 
 fn timed(name: String, cause: Option<Cause>, seconds: f64) -> (RowKey, RowTotals) {
@@ -187,6 +203,7 @@ fn rows(sides: [(&[Profile], f64); 2], of: fn(&Profile) -> Rows) -> Vec<TimeChan
             cause,
             before: Some(before),
             after: Some(after),
+            error: None,
             count: parts[0].count.or(parts[1].count).map(|_| counts),
             p99_s: [0, 1].map(|side| parts[side].latency.quantile(0.99).map(|ns| ns / 1e9)),
             stack: parts[usize::from(after > before)].stack.clone(),

@@ -58,6 +58,7 @@ impl Threads<'_> {
             blocked: self.blocked(totals),
             runqueue,
             cpu_stacks: self.named(&totals.cpu_stacks),
+            cpu_samples: totals.cpu_samples,
             functions: longest_first(functions, |function| function.seconds),
             allocator_cpu_share: share(self.cpu_samples(totals, None), |stack| {
                 stacks.on_cpu(stack).in_allocator

@@ -1,6 +1,7 @@
 //! The target's thread time by class, lock, file and stack.
 
 mod blockers;
+mod callers;
 mod classify;
 mod commits;
 mod describe;
@@ -142,6 +143,11 @@ impl<'a> Threads<'a> {
         let spinning =
             samples.filter(|(stack, _)| self.stacks().on_cpu(*stack).activity == Activity::AwaitingWork);
         (all > 0.0).then(|| (awaiting + spinning.map(|(_, seconds)| seconds).sum::<f64>()) / all)
+    }
+
+    /// Whether some stack showed which threads serve requests.
+    pub(crate) fn knows_roles(&self) -> bool {
+        self.sites.knows_roles
     }
 
     pub(crate) fn stacks(&self) -> &Stacks<'a> {

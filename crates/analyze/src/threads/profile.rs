@@ -102,6 +102,8 @@ pub struct Profile {
     pub runqueue: Vec<Blame>,
     /// Samples scaled to the measured CPU time.
     pub cpu_stacks: Vec<StackSeconds>,
+    /// How many samples `cpu_stacks` and `functions` rest on.
+    pub cpu_samples: f64,
     /// CPU time by innermost function. One with no name is `under` its nearest named caller.
     pub functions: Vec<FunctionSeconds>,
     /// The share of CPU samples inside the allocator, contended or not.

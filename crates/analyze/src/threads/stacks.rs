@@ -3,6 +3,7 @@
 use super::Activity;
 use super::classify::{any, in_allocator};
 use super::rules::{self, Meaning, Traits};
+use hostprof_known::activities;
 use hostprof_recording::{Frame, Module, Recording};
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -13,6 +14,7 @@ const SUMMARY_CALLERS: usize = 2;
 pub struct Stacks<'a> {
     recording: &'a Recording,
     traits: Vec<OnceLock<Traits>>,
+    activities: Vec<OnceLock<Option<activities::Activity>>>,
     on_cpu: Vec<OnceLock<OnCpu>>,
     /// Frames that were seen above a request, and that the rules cannot know: the loop that calls a
     /// thread pool's task, and the first function of a thread that calls an embedded database.
@@ -36,6 +38,7 @@ impl<'a> Stacks<'a> {
         let mut stacks = Self {
             recording,
             traits: vec![OnceLock::new(); recording.frames.len()],
+            activities: vec![OnceLock::new(); recording.frames.len()],
             on_cpu: vec![OnceLock::new(); recording.stack_count()],
             request_loops: HashSet::new(),
         };
@@ -98,6 +101,17 @@ impl<'a> Stacks<'a> {
             let serves_requests = self.serves_requests(stack);
             OnCpu { activity: Activity::of(&frames), in_allocator: in_allocator(&frames), serves_requests }
         })
+    }
+
+    /// The kind of work that the stack is part of, on a CPU or asleep.
+    pub fn activity(&self, stack: u64) -> Option<activities::Activity> {
+        let of_frame = |frame: usize| {
+            *self.activities[frame].get_or_init(|| {
+                let module = self.module(frame).file_name();
+                hostprof_known::rules::activity(module == Module::KERNEL, module, self.recorded_name(frame))
+            })
+        };
+        self.recording.stack(stack).filter_map(of_frame).min_by_key(|it| std::cmp::Reverse(it.precedence()))
     }
 
     pub fn is_complete(&self, stack: u64) -> bool {
@@ -180,8 +194,12 @@ impl<'a> Stacks<'a> {
         names.join(" ← ")
     }
 
-    /// The innermost function. Those with no name count together, under their nearest named caller.
+    /// The innermost function. Those with no name count together, under their nearest named caller, and
+    /// the kernel's under the way into it.
     pub fn leaf_function(&self, stack: u64) -> String {
+        if let Some(entry) = self.kernel_entry(stack) {
+            return entry;
+        }
         let mut frames = self.recording.stack(stack).peekable();
         let leaf = frames.peek().copied();
         let in_own_module =

@@ -25,6 +25,8 @@ pub struct ThreadTotals {
     pub sites: BTreeMap<usize, SiteTotals>,
     /// Samples, scaled to the measured CPU time.
     pub cpu_stacks: BTreeMap<u64, f64>,
+    /// How many samples those are.
+    pub cpu_samples: f64,
     pub rivals: BTreeMap<usize, f64>,
     pub client_queued: Option<f64>,
     pub client_rivals: BTreeMap<usize, f64>,
@@ -88,6 +90,7 @@ impl ThreadTotals {
                 *totals.client_queued.get_or_insert(0.0) += seconds(us);
             }
             tick.cpu_stacks.iter().for_each(|[stack, count]| open.add(*stack, *count as f64));
+            totals.cpu_samples += tick.cpu_stacks.iter().map(|[_, count]| *count as f64).sum::<f64>();
             if open.samples >= BATCH_SAMPLES {
                 std::mem::replace(&mut full, std::mem::take(&mut open)).scale_into(&mut cpu_stacks);
             }

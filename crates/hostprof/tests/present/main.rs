@@ -1,5 +1,6 @@
 //! The commands that show recordings, run on real ones and on ones with planted figures.
 
+mod activities;
 mod broken;
 mod browser;
 mod damaged;

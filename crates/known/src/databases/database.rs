@@ -1,6 +1,7 @@
 //! The description of a database.
 
 use crate::Program;
+use crate::activities::Activity;
 
 /// A field of type `&str` is a list of words, unless it says otherwise.
 #[derive(Debug)]
@@ -13,7 +14,11 @@ pub struct Database {
     pub schemes: &'static str,
     /// Those of them that ask for TLS.
     pub tls_schemes: &'static str,
-    /// The text of its [`crate::rules`].
+    /// The rules whose headings are activities. A stripped package has only the names that it exports.
+    pub(crate) activities: &'static str,
+    /// Parts of the names of settings that bear on an activity, in lower case, the likeliest first.
+    pub activity_settings: &'static [(Activity, &'static str)],
+    /// The text of its other [`crate::rules`].
     pub(crate) rules: &'static str,
     /// Parts of the paths of the files that a commit waits for.
     pub log_files: &'static str,
@@ -39,6 +44,8 @@ impl Database {
         protocol: None,
         schemes: "",
         tls_schemes: "",
+        activities: "",
+        activity_settings: &[],
         rules: "",
         log_files: "",
         works_in_data: false,

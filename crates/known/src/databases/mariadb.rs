@@ -3,6 +3,7 @@
 use super::database::Database;
 use super::mysql;
 use crate::Program;
+use crate::activities::Activity::{self, *};
 
 pub static MARIADB: Database = Database {
     server: Program {
@@ -21,6 +22,8 @@ pub static MARIADB: Database = Database {
     clients: &[Program { names: "mariadb mariadb-admin mariadb-dump", ..mysql::CLIENT }],
     schemes: "mariadb",
     protocol: Some(&mysql::PROTOCOL),
+    activities: ACTIVITIES,
+    activity_settings: SETTINGS,
     // net_real_write sends a commit's reply once another thread has flushed the log, and waits for that inline.
     // Names that end in ? stand in for the functions of a stripped server.
     rules: "
@@ -47,3 +50,37 @@ pub static MARIADB: Database = Database {
         gtid_binlog gtid_current gtid_slave_pos log_basename server_uid wsrep_node wsrep_start_position",
     ..Database::UNKNOWN
 };
+
+const ACTIVITIES: &str = "
+    connecting: handle_connections_sockets CONNECT::create_thd unlink_thd THD::free_connection
+        THD::reset_for_reuse
+    purge: purge_coordinator_callback purge_worker_callback trx0purge.cc? row0purge.cc?
+    checkpoint: innodb_checkpoint_wait? buf0flu.cc? buf0dblwr.cc?
+    replication: Repl_semi_sync_master::commit_trx Repl_semi_sync_slave::*
+    statistics: collect_statistics_for_table dict0stats.cc?
+    query_log: LOGGER::slow_log_print LOGGER::general_log_write MYSQL_QUERY_LOG::write [server_audit.so]
+    triggers: Table_triggers_list::process_triggers
+    query_cache: Query_cache::send_result_to_client Query_cache::store_query Query_cache::insert
+        Query_cache::invalidate* Query_cache::end_of_result
+    rollback: row0undo.cc? row0umod.cc? row0uins.cc?
+    planning: JOIN::prepare SQL_SELECT::test_quick_select
+    table_scan: rr_sequential
+    index_lookup: handler::index_read_idx_map
+    sorting: create_sort_index
+    joining: JOIN_CACHE*::join_* JOIN_CACHE*::put_record
+    grouping: end_send_group end_write_group
+    temporary_tables: create_internal_tmp_table* Create_tmp_table::* handler::ha_write_tmp_row
+        handler::ha_update_tmp_row ha_maria::* AGGR_OP::put_record
+    old_versions: row0vers.cc?
+    reading_pages: buf0rea.cc?
+    writing_log: innodb_group_commit_wait? log0log.cc?
+    pattern_matching: Regexp_processor_pcre::*
+    checksums: my_crc32c crc32c_*
+    sending_rows: select_send::send_* Protocol::send_result_set_*
+    expressions: sub_select";
+
+#[rustfmt::skip]
+const SETTINGS: &[(Activity, &str)] = &[
+    (Checkpoint, "innodb_log_file_size"),
+    (QueryCache, "query_cache_type query_cache_size"),
+];

@@ -2,6 +2,7 @@
 
 use super::database::{Database, Protocol, Resource::*};
 use crate::Program;
+use crate::activities::Activity::{self, *};
 
 pub(super) const CLIENT: Program = Program {
     names: "mysql mysqladmin mysqldump",
@@ -54,6 +55,8 @@ pub static MYSQL: Database = Database {
     clients: &[CLIENT],
     schemes: "mysql",
     protocol: Some(&PROTOCOL),
+    activities: ACTIVITIES,
+    activity_settings: SETTINGS,
     rules: "
         server: mysqld_main
         request: dispatch_command mysql_execute_command mysql_parse
@@ -105,3 +108,94 @@ pub static MYSQL: Database = Database {
     volatile_variables: "gtid_executed gtid_purged server_uuid timestamp",
     ..Database::UNKNOWN
 };
+
+const ACTIVITIES: &str = "
+    connecting: Connection_handler_manager::* Mysqld_socket_listener::listen_for_connection_event
+        thd_prepare_connection login_connection check_connection acl_authenticate prepare_new_connection_state
+        close_connection end_connection THD::THD THD::~THD THD::release_resources THD::cleanup
+    purge: srv_purge_coordinator_thread srv_worker_thread trx_purge row_purge_step
+    checkpoint: buf_flush_page_coordinator_thread buf_flush_page_cleaner* buf_flush_do_batch log_checkpoint*
+        log_free_check_wait log_wait_for_space* log_files_governor buf_flush_wait* dblwr::write*
+    replication: mysql_binlog_send Binlog_sender::* com_binlog_dump* ReplSemiSyncMaster::* Ack_receiver::*
+        handle_slave_io
+    schema_change: mysql_alter_table mysql_create_table* mysql_rm_table* mysql_recreate_table
+        Sql_cmd_truncate_table::*
+    statistics: dict_stats_update dict_stats_thread dict_stats_analyze_index* Sql_cmd_analyze_table::*
+    bulk_copy: Sql_cmd_load_table::* mysql_load
+    query_log: Query_logger::*_log_write Query_logger::general_log_print File_query_log::write*
+        Log_to_*_event_handler::log_*
+    sort_spill: merge_many_buff merge_buffers merge_index write_keys
+    triggers: Table_trigger_dispatcher::process_triggers sp_head::execute_trigger
+    foreign_keys: row_ins_check_foreign_constraint* row_upd_check_references_constraints check_all_*_fk_ref
+    opening_tables: open_table_from_share open_table_def get_table_share* intern_close_table closefrm
+        ha_innobase::open
+    binlog: MYSQL_BIN_LOG::*flush* MYSQL_BIN_LOG::sync_binlog_file MYSQL_BIN_LOG::write_* binlog_log_row
+        THD::binlog_* binlog_cache_data::*
+    rollback: ha_rollback_trans trx_rollback_for_mysql row_undo_step
+    eviction: buf_LRU_scan_and_free_block buf_flush_single_page_from_LRU
+    parsing: parse_sql THD::sql_parser Prepared_statement::prepare
+    planning: JOIN::optimize* Query_block::optimize Query_block::prepare Sql_cmd_dml::prepare
+        test_quick_select
+    table_scan: handler::ha_rnd_next TableScanIterator::*Read
+    index_scan: handler::ha_index_next* handler::ha_index_prev IndexScanIterator::*Read ha_innobase::records
+        Parallel_reader::*
+    index_lookup: handler::ha_index_read* handler::ha_rnd_pos
+    sorting: filesort Filesort_buffer::sort_buffer
+    joining: HashJoinIterator::* BKAIterator::* hash_join_buffer::*
+    grouping: AggregateIterator::*Read Item_sum*::add Aggregator_distinct::*
+    temporary_tables: create_tmp_table instantiate_tmp_table create_ondisk_from_heap free_tmp_table
+        close_tmp_table temptable::* ha_heap::* *MaterializeIterator::* TemptableAggregateIterator::*
+    old_versions: row_sel_build_prev_vers* row_vers_build_for_* trx_undo_prev_version_build
+        row_vers_impl_x_locked*
+    snapshots: MVCC::view_open
+    writing_rows: handler::ha_write_row handler::ha_update_row handler::ha_delete_row
+    updating_indexes: row_ins_sec_index_entry* row_upd_sec_* fts_add_doc* fts_commit*
+    reading_pages: buf_read_page* buf_read_ahead_* buf_wait_for_read buf_page_io_complete
+    writing_log: log_writer log_flusher log_write_up_to log_buffer_write*
+    locking: MDL_context::acquire_lock lock_rec_lock* lock_trx_release_locks lock_wait_* thr_multi_lock
+    collation: my_strnxfrm* my_strnncoll* my_hash_sort* my_convert
+    json: Item_func_json_* json_binary::* Json_dom::* Json_wrapper::*
+    pattern_matching: Item_func_like::val_int Item_func_regex* my_wildcmp*
+    large_values: lob::* btr_store_big_rec_extern_fields
+    instrumentation: pfs_start_*_v* pfs_end_*_v* pfs_digest_* find_or_create_digest
+    compression: my_compress my_uncompress page_zip_compress page_zip_decompress* buf_zip_decompress
+    checksums: buf_calc_page_* BlockReporter::*
+    sending_rows: Query_result_send::send_* THD::send_result_*
+    encryption: Encryption::* my_aes_* Item_func_sha* Item_func_md5::*
+    routines: sp_head::execute*
+    committing: trans_commit* ha_commit_trans
+    expressions: FilterIterator::*Read Item_func*::val_* Item_cond*::val_*";
+
+#[rustfmt::skip]
+const SETTINGS: &[(Activity, &str)] = &[
+    (Connecting, "thread_cache_size skip_name_resolve init_connect require_secure_transport"),
+    (Purge, "innodb_purge_threads innodb_purge innodb_max_purge_lag"),
+    (Checkpoint, "innodb_redo_log_capacity innodb_log_file_size innodb_max_dirty_pages innodb_io_capacity
+        innodb_doublewrite innodb_flush_neighbors innodb_adaptive_flushing"),
+    (Replication, "rpl_semi_sync sync_relay_log"),
+    (QueryLog, "slow_query_log general_log long_query_time log_slow_query log_output
+        log_queries_not_using_indexes audit"),
+    (SortSpill, "sort_buffer_size max_sort_length"),
+    (ForeignKeys, "foreign_key_checks"),
+    (OpeningTables, "table_open_cache table_definition_cache innodb_open_files"),
+    (Binlog, "sync_binlog log_bin binlog_format binlog_row_image binlog_"),
+    (Rollback, "transaction_isolation tx_isolation innodb_lock_wait_timeout"),
+    (Eviction, "innodb_buffer_pool_size innodb_lru"),
+    (Planning, "optimizer_switch optimizer_ eq_range_index_dive_limit"),
+    (TableScan, "optimizer_switch"),
+    (IndexScan, "optimizer_switch"),
+    (IndexLookup, "innodb_adaptive_hash_index"),
+    (Joining, "join_buffer_size join_cache_level optimizer_switch"),
+    (TemporaryTables, "tmp_table_size max_heap_table_size tmp_memory_table_size temptable_ internal_tmp_mem
+        big_tables"),
+    (OldVersions, "transaction_isolation tx_isolation innodb_purge"),
+    (UpdatingIndexes, "innodb_change_buffering unique_checks"),
+    (ReadingPages, "innodb_buffer_pool_size innodb_flush_method read_ahead"),
+    (WritingLog, "innodb_flush_log_at_trx_commit innodb_flush_method innodb_log_"),
+    (Locking, "transaction_isolation tx_isolation innodb_deadlock_detect"),
+    (Collation, "collation_server collation_ character_set_"),
+    (Instrumentation, "performance_schema userstat profiling"),
+    (Tls, "require_secure_transport ssl_cipher tls_"),
+    (Compression, "innodb_compression compress"),
+    (Checksums, "innodb_checksum_algorithm binlog_checksum"),
+];

@@ -1,6 +1,7 @@
 //! PostgreSQL.
 
 use super::database::{Database, Protocol, Resource, WaitClass};
+use crate::activities::Activity::{self, *};
 use crate::program::{Operands, Program};
 
 pub static PROTOCOL: Protocol = Protocol {
@@ -46,6 +47,8 @@ pub static POSTGRES: Database = Database {
     }],
     schemes: "postgres postgresql",
     protocol: Some(&PROTOCOL),
+    activities: ACTIVITIES,
+    activity_settings: SETTINGS,
     rules: "
         server: PostmasterMain
         request: exec_simple_query exec_execute_message exec_bind_message PortalRun PortalStart
@@ -112,3 +115,89 @@ pub fn wait_event_class(event: &str, in_backend: bool) -> Option<WaitClass> {
         _ => return None,
     })
 }
+
+const ACTIVITIES: &str = "
+    connecting: InitPostgres InitPostmasterChild InitProcess BaseInit BackendInitialize ClientAuthentication
+        secure_open_server fork_process proc_exit AcceptConnection StreamConnection
+    vacuum: heap_vacuum_rel vacuum_rel parallel_vacuum_main
+    checkpoint: CreateCheckPoint CreateRestartPoint CheckpointerMain BgBufferSync
+    replication: exec_replication_command SyncRepWaitForLSN WalReceiverMain LogicalDecodingProcessRecord
+    schema_change: DefineIndex DefineRelation AlterTable RemoveRelations ExecuteTruncate reindex_index
+        cluster_rel ExecRefreshMatView
+    statistics: analyze_rel
+    bulk_copy: DoCopy SendBaseBackup
+    query_log: write_pipe_chunks write_csvlog write_jsonlog log_status_format SysLoggerMain EmitErrorReport
+        [auto_explain.so] [pgaudit.so]
+    sort_spill: mergeruns dumptuples LogicalTape*
+    triggers: ExecCallTriggerFunc plpgsql_exec_trigger ExecB*Triggers AfterTriggerEndQuery
+        AfterTriggerFireDeferred
+    foreign_keys: RI_FKey_* ri_PerformCheck
+    opening_tables: RelationBuildDesc SearchCatCacheMiss systable_* ReceiveSharedInvalidMessages
+    jit: jit_compile_expr [llvmjit.so] [libLLVM*]
+    rollback: AbortCurrentTransaction AbortTransaction AbortSubTransaction
+    eviction: StrategyGetBuffer FlushBuffer
+    parsing: pg_parse_query raw_parser parse_analyze* pg_analyze_and_rewrite* QueryRewrite
+    planning: pg_plan_quer* standard_planner BuildCachedPlan
+    table_scan: ExecSeqScan* SeqNext heap_getnextslot heap_getnext
+    index_scan: _bt_next index_getbitmap BitmapHeapNext ExecBitmapHeapScan
+    index_lookup: index_getnext_* ExecIndexScan ExecIndexOnlyScan
+    sorting: tuplesort_* ExecSort ExecIncrementalSort
+    joining: ExecHashJoin* ExecScanHashBucket ExecHashTable* MultiExecHash ExecMergeJoin ExecNestLoop
+        ExecSubPlan
+    grouping: ExecAgg ExecGroup ExecWindowAgg LookupTupleHashEntry*
+    temporary_tables: tuplestore_* ExecMaterial
+    temporary_files: BufFile* ExecHashJoinSaveTuple hashagg_spill_* OpenTemporaryFile
+    old_versions: heap_hot_search_buffer heap_page_prune* XidInMVCCSnapshot TransactionIdIsInProgress
+        SubTransGet* GetMultiXactIdMembers
+    snapshots: GetSnapshotData
+    writing_rows: heap_insert heap_multi_insert heap_update heap_delete
+    updating_indexes: ExecInsertIndexTuples index_insert
+    reading_pages: smgrread* smgrstartreadv mdread* WaitReadBuffers IoWorkerMain
+    writing_log: XLogInsert XLogFlush XLogWrite XLogBackgroundFlush
+    locking: LockAcquire* LockReleaseAll heap_lock_tuple DeadLockCheck
+    predicate_locks: PredicateLock* CheckForSerializableConflict* HeapCheckForSerializableConflictOut
+        ReleasePredicateLocks GetSerializableTransactionSnapshot PreCommit_CheckForSerializationFailure
+    collation: varstr_cmp pg_strcoll pg_strncoll pg_do_encoding_conversion
+    json: jsonb_* json_* pg_parse_json Jsonb*
+    pattern_matching: textlike texticlike pg_regexec pg_regcomp
+    large_values: detoast_attr* heap_toast_insert_or_update heap_fetch_toast_slice
+    parallel_query: LaunchParallelWorkers ExecInitParallelPlan InitializeParallelDSM shm_mq_*
+        WaitForParallelWorkers*
+    instrumentation: pgss_store pgss_post_parse_analyze InstrStartNode InstrStopNode JumbleQuery
+        pgstat_report_stat
+    compression: pglz_* XLogCompressBackupBlock
+    checksums: pg_checksum_page pg_comp_crc32c*
+    sending_rows: printtup* SendRowDescriptionMessage OutputFunctionCall
+    routines: plpgsql_exec_function fmgr_sql [plpgsql.so]
+    committing: CommitTransactionCommand
+    expressions: ExecInterpExpr ExecScan";
+
+#[rustfmt::skip]
+const SETTINGS: &[(Activity, &str)] = &[
+    (Connecting, "password_encryption ssl"),
+    (Vacuum, "autovacuum_vacuum_cost_delay autovacuum vacuum_"),
+    (Checkpoint, "max_wal_size checkpoint_timeout checkpoint_ full_page_writes bgwriter_"),
+    (Replication, "synchronous_standby_names synchronous_commit wal_level"),
+    (QueryLog, "log_min_duration_statement log_statement log_duration auto_explain logging_collector log_"),
+    (SortSpill, "work_mem"),
+    (TemporaryFiles, "work_mem hash_mem_multiplier"),
+    (Sorting, "enable_ work_mem"),
+    (Joining, "enable_ work_mem join_collapse_limit _cost"),
+    (Jit, "jit_above_cost jit"),
+    (Rollback, "default_transaction_isolation lock_timeout"),
+    (PredicateLocks, "default_transaction_isolation max_pred_locks"),
+    (Eviction, "shared_buffers bgwriter_"),
+    (Planning, "plan_cache_mode geqo _collapse_limit default_statistics_target"),
+    (TableScan, "enable_indexscan enable_ random_page_cost _cost"),
+    (IndexScan, "enable_ _cost"),
+    (OldVersions, "autovacuum hot_standby_feedback"),
+    (Snapshots, "max_connections"),
+    (ReadingPages, "shared_buffers io_method effective_io_concurrency debug_io_direct"),
+    (WritingLog, "synchronous_commit fsync wal_sync_method commit_delay wal_level full_page_writes wal_"),
+    (Locking, "default_transaction_isolation"),
+    (ParallelQuery, "max_parallel_workers_per_gather parallel"),
+    (Instrumentation, "shared_preload_libraries track_ .track compute_query_id"),
+    (Tls, "ssl"),
+    (Compression, "wal_compression default_toast_compression"),
+    (Checksums, "data_checksums wal_log_hints"),
+];

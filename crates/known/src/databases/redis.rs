@@ -1,6 +1,7 @@
 //! Redis, and what Valkey and KeyDB have in common with it.
 
 use super::database::{Database, Protocol, Resource::*};
+use crate::activities::Activity::{self, *};
 use crate::program::{Operands, Program};
 
 pub(super) const CLIENT: Program = Program {
@@ -45,6 +46,8 @@ pub static REDIS: Database = Database {
     schemes: "redis rediss",
     tls_schemes: "rediss",
     protocol: Some(&PROTOCOL),
+    activities: ACTIVITIES,
+    activity_settings: SETTINGS,
     rules: "
         request: processCommand processInputBuffer readQueryFromClient
         request_thread: aeMain aeProcessEvents IOThreadMain
@@ -64,3 +67,34 @@ pub static REDIS: Database = Database {
 pub(super) fn server_name(executable: &str) -> Option<String> {
     executable.strip_suffix("-check-rdb").map(|family| format!("{family}-server"))
 }
+
+const ACTIVITIES: &str = "
+    connecting: accept*Handler connSocketAcceptHandler clientAcceptHandler createClient freeClient authCommand
+    saving: rdbSave rdbSaveRio rdbSaveBackground rewriteAppendOnlyFile* redisFork
+    replication: replicationFeedSlaves syncCommand waitCommand
+    query_log: slowlogCreateEntry replicationFeedMonitors
+    expiry: activeExpireCycle deleteExpiredKeyAndPropagate* evictionPoolPopulate performEvictions
+    parsing: processMultibulkBuffer processInlineBuffer parseInputBuffer parseMultibulk*
+    sorting: sortCommandGeneric
+    writing_log: feedAppendOnlyFile flushAppendOnlyFile
+    pattern_matching: stringmatchlen
+    whole_collections: keysCommand scanGenericCommand genericHgetallCommand sinterGenericCommand
+        sunionDiffGenericCommand zunionInterDiffGenericCommand lrangeCommand zrangeGenericCommand lremCommand
+    rehashing: dictRehash* activeDefragCycle hashtableRehash*
+    instrumentation: genRedisInfoString genValkeyInfoString updateCommandLatencyHistogram
+    compression: lzf_*
+    checksums: crc64 crcspeed*
+    sending_rows: addReplyBulk*
+    routines: evalCommand evalShaCommand evalGenericCommand* fcallCommand luaCallFunction";
+
+#[rustfmt::skip]
+const SETTINGS: &[(Activity, &str)] = &[
+    (Saving, "save auto_aof_rewrite rdbcompression"),
+    (Replication, "repl_ min_replicas"),
+    (QueryLog, "slowlog_log_slower_than commandlog_"),
+    (Expiry, "maxmemory active_expire_effort hz"),
+    (WritingLog, "appendfsync appendonly"),
+    (Rehashing, "activedefrag activerehashing"),
+    (Tls, "tls_"),
+    (ClientIo, "io_threads"),
+];

@@ -2,6 +2,7 @@
 
 use super::database::{Database, Resource::*};
 use crate::Program;
+use crate::activities::Activity::{self, *};
 
 pub static ROCKSDB: Database = Database {
     server: Program {
@@ -14,6 +15,8 @@ pub static ROCKSDB: Database = Database {
             rocksdb_override_cf_options",
         ..Program::UNKNOWN
     },
+    activities: ACTIVITIES,
+    activity_settings: SETTINGS,
     rules: "
         request: rocksdb::DBImpl::Write* rocksdb::DBImpl::Get* rocksdb::DBImpl::MultiGet*
             rocksdb::DBImpl::Put rocksdb::DB::Put rocksdb::DBIter::* rocksdb::WriteThread::*
@@ -31,3 +34,25 @@ pub static ROCKSDB: Database = Database {
     durability: "option.sync",
     ..Database::UNKNOWN
 };
+
+const ACTIVITIES: &str = "
+    compaction: rocksdb::DBImpl::BackgroundCompaction rocksdb::DBImpl::BackgroundFlush
+        rocksdb::CompactionJob::* rocksdb::FlushJob::* rocksdb::DBImpl::DelayWrite
+    index_scan: rocksdb::DBIter::Next rocksdb::DBIter::Prev
+    index_lookup: rocksdb::DBImpl::GetImpl rocksdb::DBImpl::MultiGet* rocksdb::DBIter::Seek*
+    writing_rows: rocksdb::MemTable::Add
+    reading_pages: rocksdb::BlockFetcher::ReadBlockContents
+    writing_log: rocksdb::DBImpl::WriteToWAL rocksdb::DBImpl::ConcurrentWriteToWAL rocksdb::DBImpl::SyncWAL
+    locking: rocksdb::PointLockManager::*
+    compression: rocksdb::UncompressBlock* rocksdb::UncompressSerializedBlock rocksdb::CompressBlock
+    checksums: rocksdb::crc32c::* rocksdb::VerifyBlockChecksum rocksdb::ComputeBuiltinChecksum*";
+
+#[rustfmt::skip]
+const SETTINGS: &[(Activity, &str)] = &[
+    (Compaction, "write_buffer_size max_background level0_ compaction max_write_buffer_number"),
+    (ReadingPages, "cache_size bloom_bits use_direct"),
+    (IndexLookup, "bloom_bits"),
+    (WritingLog, "option.sync disable_wal"),
+    (Compression, "compression_type compression"),
+    (Checksums, "verify_checksum checksum"),
+];

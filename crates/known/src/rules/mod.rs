@@ -1,7 +1,8 @@
 //! What the functions and modules of a stack say about it.
 //!
-//! Rules are text: a heading such as `lock:` gives the [`Meaning`] of the names after it. A `*`
-//! stands for any text, a name in square brackets is a module's file name, and `#` starts a comment.
+//! Rules are text: a heading such as `lock:` gives the [`Meaning`] of the names after it, and one such as
+//! `sorting:` their [`Activity`]. A `*` stands for any text, a name in square brackets is a module's file
+//! name, and `#` starts a comment.
 
 mod meaning;
 mod table;
@@ -9,12 +10,14 @@ mod table;
 pub use meaning::{Meaning, Meanings};
 pub use table::RulesError;
 
+use crate::activities::Activity;
 use crate::databases::DATABASES;
 use std::sync::{LazyLock, OnceLock};
 use table::Rules;
 
 static BUILT_IN: LazyLock<Rules> = LazyLock::new(|| {
-    let texts = DATABASES.iter().map(|database| database.rules).chain([include_str!("common.txt")]);
+    let texts = DATABASES.iter().flat_map(|database| [database.rules, database.activities]);
+    let texts = texts.chain([include_str!("common.txt")]);
     Rules::parse(&Vec::from_iter(texts).join("\n")).expect("the built-in rules are sound")
 });
 static TAUGHT: OnceLock<Rules> = OnceLock::new();
@@ -42,6 +45,11 @@ pub fn meanings(in_kernel: bool, module: &str, function: Option<&str>) -> Meanin
             earlier | if earlier & CLASSES == 0 { later } else { later & !CLASSES }
         }),
     )
+}
+
+/// The activity that a frame is part of.
+pub fn activity(in_kernel: bool, module: &str, function: Option<&str>) -> Option<Activity> {
+    all().find_map(|rules| rules.activity(in_kernel, module, function))
 }
 
 /// The name of a lock that is taken in this function.

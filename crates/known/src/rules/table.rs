@@ -1,6 +1,7 @@
 //! Rules read from their text, and indexed.
 
 use super::meaning::Meaning;
+use crate::activities::Activity;
 use serde::de::{Deserialize, IntoDeserializer, value};
 use std::collections::HashMap;
 
@@ -27,9 +28,22 @@ enum Mistake {
 pub struct Rules {
     pub thread_functions: HashMap<String, String>,
     pub renamed: HashMap<String, String>,
-    functions: Patterns,
-    modules: Patterns,
-    kernel_functions: Patterns,
+    meanings: Table<Meaning>,
+    activities: Table<Activity>,
+}
+
+#[derive(Clone, Copy)]
+enum Heading {
+    Meaning(Meaning),
+    Activity(Activity),
+}
+
+impl Heading {
+    fn named(name: &str) -> Result<Self, value::Error> {
+        let name = || name.to_lowercase().into_deserializer();
+        let activity: Result<_, value::Error> = Activity::deserialize(name());
+        activity.map(Self::Activity).or_else(|_| Meaning::deserialize(name()).map(Self::Meaning))
+    }
 }
 
 impl Rules {
@@ -38,10 +52,10 @@ impl Rules {
         for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             for word in text.split_whitespace().take_while(|word| !word.starts_with('#')) {
                 let outcome = match (word.strip_suffix(':').filter(|name| !name.ends_with(':')), heading) {
-                    (Some(name), _) => Meaning::deserialize(name.to_lowercase().into_deserializer())
-                        .map(|meaning| heading = Some(meaning))
-                        .map_err(Mistake::Heading),
-                    (None, Some(meaning)) => rules.add(word, meaning),
+                    (Some(name), _) => {
+                        Heading::named(name).map(|named| heading = Some(named)).map_err(Mistake::Heading)
+                    }
+                    (None, Some(heading)) => rules.add(word, heading),
                     (None, None) => Err(Mistake::NoHeading(word.into())),
                 };
                 outcome.map_err(|mistake| RulesError { line, mistake })?;
@@ -50,7 +64,7 @@ impl Rules {
         Ok(rules)
     }
 
-    fn add(&mut self, name: &str, meaning: Meaning) -> Result<(), Mistake> {
+    fn add(&mut self, name: &str, heading: Heading) -> Result<(), Mistake> {
         use Meaning::*;
         let is_paired =
             |(open, close)| name.matches::<char>(open).count() == name.matches::<char>(close).count();
@@ -64,47 +78,75 @@ impl Rules {
             .split_once('=')
             .map(|(from, to)| [(from.into(), to.into())])
             .ok_or(Mistake::NoPair(name.into()));
-        match (meaning, name.strip_circumfix('[', ']')) {
-            (Renamed, _) => self.renamed.extend(pair?),
-            (ThreadFunction, _) => self.thread_functions.extend(pair?),
-            (KernelMemory | KernelFault | KernelDisk | KernelSync | KernelFutex, _) => {
-                self.kernel_functions.add(name, meaning)
-            }
-            (_, Some(module)) => self.modules.add(module, meaning),
-            (_, None) => self.functions.add(name, meaning),
+        match heading {
+            Heading::Meaning(Renamed) => self.renamed.extend(pair?),
+            Heading::Meaning(ThreadFunction) => self.thread_functions.extend(pair?),
+            Heading::Meaning(
+                meaning @ (KernelMemory | KernelFault | KernelDisk | KernelSync | KernelFutex),
+            ) => self.meanings.kernel_functions.add(name, meaning),
+            Heading::Meaning(meaning) => self.meanings.add(name, meaning),
+            Heading::Activity(activity) => self.activities.add(name, activity),
         }
         Ok(())
     }
 
     pub fn meanings(&self, in_kernel: bool, module: &str, function: Option<&str>) -> u64 {
-        let of_function = |patterns: &Patterns| function.map_or(0, |name| patterns.meanings(name));
-        if in_kernel {
-            of_function(&self.kernel_functions)
-        } else {
-            self.modules.meanings(module) | of_function(&self.functions)
-        }
+        self.meanings.find(in_kernel, module, function).fold(0, |all, meaning| all | 1 << meaning as u32)
+    }
+
+    pub fn activity(&self, in_kernel: bool, module: &str, function: Option<&str>) -> Option<Activity> {
+        self.activities.find(in_kernel, module, function).min()
     }
 }
 
-#[derive(Default)]
-struct Patterns {
-    exact: HashMap<String, u64>,
+/// What some rules say of functions and modules.
+struct Table<T> {
+    functions: Patterns<T>,
+    modules: Patterns<T>,
+    kernel_functions: Patterns<T>,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        let none = || Patterns { exact: HashMap::new(), starred: Vec::new() };
+        Self { functions: none(), modules: none(), kernel_functions: none() }
+    }
+}
+
+impl<T: Copy> Table<T> {
+    fn add(&mut self, name: &str, value: T) {
+        match (name.strip_suffix("_[k]"), name.strip_circumfix('[', ']')) {
+            (Some(function), _) => self.kernel_functions.add(function, value),
+            (None, Some(module)) => self.modules.add(module, value),
+            (None, None) => self.functions.add(name, value),
+        }
+    }
+
+    fn find(&self, in_kernel: bool, module: &str, function: Option<&str>) -> impl Iterator<Item = T> {
+        let functions = if in_kernel { &self.kernel_functions } else { &self.functions };
+        let of_module = (!in_kernel).then(|| self.modules.find(module));
+        function.map(|name| functions.find(name)).into_iter().flatten().chain(of_module.into_iter().flatten())
+    }
+}
+
+struct Patterns<T> {
+    exact: HashMap<String, Vec<T>>,
     /// The pieces between the stars.
-    starred: Vec<(Vec<String>, u64)>,
+    starred: Vec<(Vec<String>, T)>,
 }
 
-impl Patterns {
-    fn add(&mut self, pattern: &str, meaning: Meaning) {
+impl<T: Copy> Patterns<T> {
+    fn add(&mut self, pattern: &str, value: T) {
         if pattern.contains('*') {
-            self.starred.push((pattern.split('*').map(Into::into).collect(), 1 << meaning as u32));
+            self.starred.push((pattern.split('*').map(Into::into).collect(), value));
         } else {
-            *self.exact.entry(pattern.into()).or_default() |= 1 << meaning as u32;
+            self.exact.entry(pattern.into()).or_default().push(value);
         }
     }
 
-    fn meanings(&self, name: &str) -> u64 {
-        let matching = self.starred.iter().filter(|(pieces, _)| matches(pieces, name));
-        matching.fold(self.exact.get(name).copied().unwrap_or(0), |all, (_, meaning)| all | meaning)
+    fn find(&self, name: &str) -> impl Iterator<Item = T> {
+        let starred = self.starred.iter().filter(move |(pieces, _)| matches(pieces, name));
+        self.exact.get(name).into_iter().flatten().chain(starred.map(|(_, value)| value)).copied()
     }
 }
 

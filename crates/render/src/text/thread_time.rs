@@ -34,9 +34,10 @@ impl Tables<'_> {
             ("Waits for a CPU", "it was held by", &cpu_holders(self.changes), self.busy()),
             ("CPU time (sampled)", "function", functions, on_cpu),
         ] {
-            let large = changes
-                .iter()
-                .filter(|entry| self.detail == Detail::Full || size(entry) >= LEAST_SHARE * whole);
+            let large = changes.iter().filter(|entry| {
+                self.detail == Detail::Full
+                    || (size(entry) >= LEAST_SHARE * whole && entry.change().map(f64::abs) >= entry.error)
+            });
             let topic = if name == "lock" { Topic::Locks } else { Topic::Other };
             page.folded(self.heading(title))
                 .about(topic)
@@ -57,12 +58,13 @@ impl Tables<'_> {
     }
 
     fn grid<'a>(&self, name: &str, changes: impl Iterator<Item = &'a TimeChange>) -> Grid {
-        let mut grid = Grid::new(&[name, "", ">before", ">after", ">change"]);
+        let mut grid = Grid::new(&[name, "", ">before", ">after", ">change", ">error"]);
         for entry in changes {
             let [before, after] = [entry.before, entry.after].map(|seconds| or_missing(seconds, duration));
             let change = entry.change().map(|seconds| signed(seconds, duration)).unwrap_or_default();
             let class = entry.class.filter(|class| *class != Class::Lock).map_or("", Class::name);
-            let row = grid.row(cells![&entry.name, class, before, after, change]);
+            let error = entry.error.map(|seconds| format!("± {}", duration(seconds))).unwrap_or_default();
+            let row = grid.row(cells![&entry.name, class, before, after, change, error]);
             if let Some([before, after]) = entry.count {
                 let per = scale_suffix(self.changes.scale, self.unit);
                 let what = if entry.class == Some(Class::Fsync) { "fsyncs" } else { "waits" };

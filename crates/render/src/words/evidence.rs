@@ -1,11 +1,12 @@
 //! The phrases that back a cause.
 
+use super::activity::activity as activity_name;
 use super::blockers::{blocker, session_of, statement, waiter};
 use super::host::observation;
-use crate::units::{duration, number, short_unit, signed, then_and_now};
+use crate::units::{duration, grouped, number, short_unit, signed, then_and_now};
 use hostprof_analyze::Cause;
 use hostprof_analyze::budget::{Key, Measure, Mechanism, Method, Subject};
-use hostprof_analyze::causes::{Amount, Evidence, Per, Ranking, WaitCount};
+use hostprof_analyze::causes::{Amount, Evidence, Per, Ranking, Sampled, WaitCount};
 use hostprof_analyze::threads::NO_STATEMENT;
 
 pub fn evidence(evidence: &Evidence) -> String {
@@ -27,6 +28,20 @@ pub fn evidence(evidence: &Evidence) -> String {
             };
             let entries = entries.iter().map(|(name, amount)| format!("{name} {}", time(*amount)));
             format!("{heading}: {}", Vec::from_iter(entries).join(", "))
+        }
+        Evidence::Activities(parts) => {
+            let parts = parts.iter().map(|(activity, part)| with_error(activity_name(*activity), part));
+            format!("By activity: {}", Vec::from_iter(parts).join(", "))
+        }
+        Evidence::Callers(parts) => {
+            let parts = parts.iter().map(|(function, part)| with_error(function, part));
+            format!("By caller: {}", Vec::from_iter(parts).join(", "))
+        }
+        Evidence::SpreadEvenly { samples } => {
+            format!(
+                "No function's share of the CPU time moved by more than the error of {} samples",
+                grouped(*samples)
+            )
         }
         Evidence::Host(seen) => observation(seen),
     }
@@ -74,6 +89,11 @@ fn time(Amount { value, measure, is_change }: Amount) -> String {
         if measure == Measure::BusyThreads { format!("{} s/s", number(value)) } else { duration(value) }
     };
     if is_change { signed(value, format) } else { format(value) }
+}
+
+/// Such as `planning +18.0 µs ± 2.4 µs`.
+fn with_error(name: &str, Sampled { amount, error }: &Sampled) -> String {
+    format!("{name} {} ± {}", time(*amount), time(Amount { value: *error, is_change: false, ..*amount }))
 }
 
 fn line(

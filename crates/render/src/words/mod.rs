@@ -1,5 +1,6 @@
 //! The sentence for each kind of evidence, advice, warning and error. Every format uses these.
 
+mod activity;
 mod advice;
 mod blockers;
 mod evidence;
