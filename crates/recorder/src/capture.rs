@@ -1,7 +1,7 @@
 //! One recording into one file, from its start to whichever end comes first.
 
 use crate::event_loop::{EventLoop, Handler, Step};
-use crate::feeds::{Feeds, Load, Origin, Scope};
+use crate::feeds::{Feeds, Load, Origin, Scope, as_text, timed_out};
 use crate::file::RecordingFile;
 use crate::recorder::{Plan, Probes, Recorder};
 use crate::stderr::{say, say_what_is_missing};
@@ -72,7 +72,9 @@ pub async fn record(options: &Options, on_progress: impl FnMut(Progress)) -> any
             None => wait_for(load, deadline, events.next_signal()).await,
         };
         match ended {
-            Ok(status) => failure = Some(status).filter(|status| !status.success()),
+            Ok(status) => {
+                failure = Some(status).filter(|it| end_reason(options, *it) == EndReason::CommandFailed)
+            }
             Err(signal) => terminate(load, signal, events.next_signal()).await,
         }
     }
@@ -172,7 +174,15 @@ impl<F: FnMut(Progress)> Handler for Capture<'_, F> {
     }
 
     fn on_request(&mut self, status: ExitStatus) -> Step<EndReason> {
-        Ok(Some(if status.success() { EndReason::CommandEnded } else { EndReason::CommandFailed }))
+        Ok(Some(end_reason(self.options, status)))
+    }
+}
+
+fn end_reason(options: &Options, status: ExitStatus) -> EndReason {
+    match status.success() {
+        true => EndReason::CommandEnded,
+        false if timed_out(&as_text(&options.load), status) => EndReason::DurationPassed,
+        false => EndReason::CommandFailed,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Whether a difference is a regression that should fail a build.
 
-use super::{Basis, Comparison, Errors, Judgement, Stalls};
+use super::{Basis, Comparison, Errors, Judgement, Stalls, Verdict};
 use crate::Sides;
 use serde::Serialize;
 
@@ -39,6 +39,8 @@ pub enum Ground {
     Mean,
     /// The mean outside the dips is worse.
     Level,
+    /// Under a fixed rate, the tail of latency is longer.
+    Tail,
     /// Dips lose more of the work.
     Stalls,
     /// Throughput falls during the run, and ends lower.
@@ -57,6 +59,8 @@ pub enum Ground {
 pub(super) struct Findings {
     pub mean: Comparison,
     pub level: Comparison,
+    /// The tail of latency, under a fixed rate.
+    pub tail: Option<Comparison>,
     pub stalls: Option<Stalls>,
     /// The throughput at which each side ends, if every run after falls to it.
     pub endings: Option<Sides<f64>>,
@@ -76,7 +80,7 @@ impl Gate {
 
     pub(super) fn weigh(
         self,
-        Findings { mean, level, stalls, endings, errors }: Findings,
+        Findings { mean, level, tail, stalls, endings, errors }: Findings,
     ) -> Option<Regression> {
         let threshold = self.threshold?;
         let allowance = if mean.basis == Basis::WithinRun { self.spread } else { 0.0 };
@@ -93,6 +97,7 @@ impl Gate {
         let failures = [
             (Ground::Mean, past(mean).filter(|_| !only_blips)),
             (Ground::Level, past(level)),
+            (Ground::Tail, tail.filter(|it| it.verdict == Verdict::Slower && !only_blips).and_then(past)),
             (Ground::Stalls, stalled.filter(|_| !only_blips)),
             (Ground::Ending, fallen),
             (Ground::Errors, failing.filter(|more| *more > threshold)),

@@ -2,6 +2,7 @@
 
 use super::comparison::{Comparison, Errors, Judgement, Sense, Verdict};
 use super::gate::{Findings, Gate, Ground, Regression};
+use super::percentiles::PercentileChange;
 use super::selected::SelectedRun;
 use super::stalls::{Loss, Stalls};
 use super::steadiness::SteadinessChange;
@@ -12,6 +13,8 @@ use serde::Serialize;
 
 /// A side that fails in this share more of its attempts is not simply faster, nor the same.
 const TELLING_ERRORS: f64 = 0.01;
+/// A tail varies more than a mean, so it takes this change in one to decide a verdict.
+const TELLING_TAIL: f64 = 0.1;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
@@ -35,6 +38,9 @@ pub struct Outcome {
     pub latency: Vec<Latency>,
     /// For a load that is judged by latency, if its dips or spikes change the figure.
     pub latency_with_dips: Option<Latency>,
+    pub percentiles: Vec<PercentileChange>,
+    /// For a load that is judged by latency, the tail that fared worst. It is judged beside the mean.
+    pub tail: Option<PercentileChange>,
     pub errors: Option<Errors>,
     pub steadiness: Option<SteadinessChange>,
     /// Why the verdict is `inconclusive` although a mean is not.
@@ -70,6 +76,8 @@ pub enum Reservation {
     LowerLevel,
     /// It falls during the run, to below where the other side ends.
     EndsLower,
+    /// Under a fixed rate, its mean latency is shorter and its tail longer.
+    LongerTail,
     /// The load has a fixed rate, which both sides keep up with, and reports no latency.
     NoLatency,
 }
@@ -79,6 +87,9 @@ pub enum Reservation {
 pub struct Latency {
     /// `mean`, or a percentile such as `p95`: the mean of each window's.
     pub name: String,
+    /// It is a mean of several percentiles, and so no percentile itself.
+    #[serde(skip)]
+    pub is_averaged: bool,
     #[serde(flatten)]
     pub comparison: Comparison,
 }
@@ -109,14 +120,17 @@ impl Outcome {
             compare(Sense::MoreIsSlower, &|selected| is_job.then(|| Estimate::single(selected.seconds())));
 
         let percentile = loads().map(|run| run?.percentile).reduce(|a, b| a.filter(|_| a == b)).flatten();
-        let latency_of = |name: Option<String>, outside_dips: Estimator, with_dips: Estimator| {
-            let [outside_dips, with_dips] =
-                [outside_dips, with_dips].map(|of| compare(Sense::MoreIsSlower, of));
-            Some((Latency { name: name?, comparison: outside_dips? }, with_dips?))
-        };
+        let is_one_figure = |side: &[SelectedRun]| matches!(side, [only] if only.run.is_some_and(|run| run.windows.len() * run.generators == 1));
+        let latency_of =
+            |name: Option<String>, is_averaged, outside_dips: Estimator, with_dips: Estimator| {
+                let [outside_dips, with_dips] =
+                    [outside_dips, with_dips].map(|of| compare(Sense::MoreIsSlower, of));
+                Some((Latency { name: name?, is_averaged, comparison: outside_dips? }, with_dips?))
+            };
         let latencies = [
             latency_of(
                 Some("mean".into()),
+                false,
                 &|selected| {
                     level::latency(selected, |window| window.mean_latency_s)
                         .or_else(|| selected.mean_latency())
@@ -125,6 +139,7 @@ impl Outcome {
             ),
             latency_of(
                 percentile.map(|percentile| format!("p{percentile}")),
+                !(is_one_figure(before) && is_one_figure(after)),
                 &|selected| level::latency(selected, |window| window.percentile_latency_s),
                 &|selected| selected.estimate(|window| Some((window.percentile_latency_s?, window.ops))),
             ),
@@ -138,10 +153,16 @@ impl Outcome {
         let surest = surest.filter(|_| at_fixed_rate);
         let latency_with_dips = surest
             .filter(|(it, whole)| (it.comparison.before, it.comparison.after) != (whole.before, whole.after))
-            .map(|(it, whole)| Latency { name: it.name.clone(), comparison: *whole });
+            .map(|(it, whole)| Latency { comparison: *whole, ..it.clone() });
         let whole_latency = latency_with_dips.as_ref().map(|it| it.comparison);
+        let percentiles = PercentileChange::all(runs, gate.spread);
+        let worse = |it: &&PercentileChange| (it.comparison.verdict == Verdict::Slower, it.comparison.loss());
+        let tails = percentiles.iter().filter(|it| it.is_tail && at_fixed_rate);
+        let tail = tails.reduce(|a, b| if worse(&b) > worse(&a) { b } else { a }).cloned();
+        let tail_change = tail.as_ref().map(|it| it.comparison);
         let primary = (surest
             .map(|(it, _)| (Figure::Latency, whole_latency.unwrap_or(it.comparison), it.comparison)))
+        .or(tail_change.map(|it| (Figure::Latency, it, it)))
         .or(throughput.zip(level).map(|(mean, level)| (Figure::Throughput, mean, level)))
         .or(elapsed.map(|it| (Figure::Elapsed, it, it)));
 
@@ -163,12 +184,15 @@ impl Outcome {
             elapsed,
             latency: latencies.into_iter().map(|(latency, _)| latency).collect(),
             latency_with_dips,
+            percentiles,
+            tail,
             errors,
             steadiness: SteadinessChange::of(runs, stalls),
             reservation: None,
             broken: Vec::new(),
-            regression: primary
-                .and_then(|(_, mean, level)| gate.weigh(Findings { mean, level, stalls, endings, errors })),
+            regression: primary.and_then(|(_, mean, level)| {
+                gate.weigh(Findings { mean, level, tail: tail_change, stalls, endings, errors })
+            }),
             primary: primary.map(|(_, mean, _)| mean),
             primary_level: primary.map(|(.., level)| level),
             gate,
@@ -200,7 +224,8 @@ impl Outcome {
             &mut self.primary_level,
         ];
         let latencies = self.latency.iter_mut().chain(&mut self.latency_with_dips);
-        figures.into_iter().flatten().chain(latencies.map(|it| &mut it.comparison))
+        let percentiles = self.percentiles.iter_mut().chain(&mut self.tail).map(|it| &mut it.comparison);
+        figures.into_iter().flatten().chain(latencies.map(|it| &mut it.comparison)).chain(percentiles)
     }
 
     /// A limit may be tighter than the margin of `same`, and a loss that fails it is not the same.
@@ -228,21 +253,28 @@ impl Outcome {
         let ends_lower = endings.is_some_and(|it| it.after < it.before * (1.0 - self.gate.spread));
         // Under a fixed rate, the work that an outage lost has no latency.
         let loses_work = self.throughput.is_some_and(|it| it.verdict == Verdict::Slower);
+        let tail = self.tail.as_ref().map(|it| it.comparison);
+        let tail = tail.filter(|it| it.loss().abs() >= TELLING_TAIL || ground == Some(Ground::Tail));
+        let tail = tail.map(|it| it.verdict);
+        let has_longer_tail = tail == Some(Verdict::Slower);
         let is_slower = mean.verdict == Verdict::Slower
+            || (has_longer_tail && mean.verdict != Verdict::Faster)
             || (level.verdict == Verdict::Slower && mean.loss() > 0.0)
             || (loses_more && loses_work);
         self.reservation = match () {
             () if is_slower => None,
             () if level.verdict == Verdict::Slower => Some(Reservation::LowerLevel),
+            () if has_longer_tail => Some(Reservation::LongerTail),
             () if loses_more => Some(Reservation::LosesMoreInDips),
             () if fails_more => Some(Reservation::FailsMore),
             () if ends_lower => Some(Reservation::EndsLower),
-            () if at_fixed_rate && self.latency.is_empty() => Some(Reservation::NoLatency),
+            () if at_fixed_rate && self.judged_by != Some(Figure::Latency) => Some(Reservation::NoLatency),
             () => None,
         };
         self.verdict = match (mean.verdict, level.verdict) {
             _ if is_slower => Verdict::Slower,
             _ if self.reservation.is_some() => Verdict::Inconclusive,
+            (Verdict::Same, _) if tail == Some(Verdict::Faster) => Verdict::Faster,
             (_, Verdict::Faster) if mean.loss() < 0.0 => Verdict::Faster,
             (Verdict::Inconclusive, Verdict::Same)
                 if stalls == Some(Judgement::Same) && self.latency_with_dips.is_none() =>

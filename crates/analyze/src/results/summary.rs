@@ -2,6 +2,7 @@
 
 use super::dips::{self, Dip, DipGroup};
 use super::level::{self, LevelChange};
+use super::percentiles::Percentile;
 use super::selected::{SelectedRun, bounds};
 use super::stalls::Loss;
 use super::steadiness::Steadiness;
@@ -63,6 +64,7 @@ pub struct ThroughputSummary {
     pub percentile: Option<f64>,
     /// The mean of each window's percentile, which is not the whole run's.
     pub percentile_latency_s: Option<f64>,
+    pub percentiles: Vec<Percentile>,
     pub fixed_rate: bool,
     pub generators: usize,
     pub restarts: usize,
@@ -124,6 +126,7 @@ impl ThroughputSummary {
             mean_latency_s: steady.mean_latency_s,
             percentile: run.percentile,
             percentile_latency_s: steady.percentile_latency_s,
+            percentiles: Percentile::all(selected),
             fixed_rate: run.fixed_rate,
             generators: run.generators,
             restarts: run.restarts,

@@ -2,7 +2,7 @@
 
 use super::reports::FeedReports;
 use super::window::Sum;
-use super::{Run, Window, outage, stagger};
+use super::{Run, Tails, Window, outage, stagger};
 use hostprof_recording::LONGEST_RESTART;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -81,6 +81,7 @@ fn join(run: &mut Run, down_s: f64, next: Run) {
         run.windows.extend(dead);
     }
     run.windows.extend(next.windows);
+    run.tails.append(next.tails);
     run.labels.extend(next.labels);
     run.end_s = next.end_s;
     run.failure = next.failure;
@@ -116,6 +117,7 @@ fn add_up(group: &[&FeedReports]) -> Run {
         end_s,
         windows,
         totals: added_totals(group, (staggered_s > 0.0).then_some((start_s, end_s))),
+        tails: Tails::together(&Vec::from_iter(group.iter().map(|feed| &feed.tails))),
         failure: group.iter().find_map(|feed| feed.failure).cloned(),
         outages: Vec::new(),
     };

@@ -15,12 +15,14 @@ mod outage;
 mod reports;
 mod run;
 mod stagger;
+mod tails;
 #[cfg(test)]
 mod tests;
 mod window;
 
 pub use outage::Outage;
 pub use run::{Run, Work};
+pub use tails::{Tails, TimedHistogram, WindowTails};
 pub use window::Window;
 
 use hostprof_recording::{Failure, Recording, Side};

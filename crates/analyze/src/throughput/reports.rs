@@ -1,6 +1,6 @@
 //! One feed's entries gathered and put in order.
 
-use super::Window;
+use super::{Tails, Window};
 use crate::stats::median;
 use hostprof_recording::{Failure, Feed, FeedEnd, Recording, is_same_test};
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +13,7 @@ pub(super) struct FeedReports<'a> {
     /// The windows of each part that reports by itself, such as a thread. Each is in order and not empty.
     pub lanes: Vec<Vec<Window>>,
     pub totals: Option<Window>,
+    pub tails: Tails,
     pub summary_only: bool,
     pub failure: Option<&'a Failure>,
     pub fixed_rate: bool,
@@ -24,7 +25,9 @@ impl<'a> FeedReports<'a> {
     /// In order of their starts.
     pub fn all(recording: &'a Recording) -> Vec<Self> {
         let mut lanes = vec![BTreeMap::<u32, Vec<Window>>::new(); recording.feeds.len()];
+        let mut tails = vec![Tails::default(); recording.feeds.len()];
         for window in recording.windows.iter().filter(|window| window.ops >= 0.0) {
+            tails[window.feed as usize].add_window(window);
             let lane = lanes[window.feed as usize].entry(window.lane).or_default();
             lane.push(Window::reported(window));
         }
@@ -32,8 +35,9 @@ impl<'a> FeedReports<'a> {
         for end in &recording.feed_ends {
             ends[end.feed as usize] = Some(end);
         }
-        let parts = recording.feeds.iter().zip(lanes).zip(ends);
-        let mut feeds: Vec<_> = parts.map(|((feed, lanes), end)| Self::new(feed, lanes, end)).collect();
+        let parts = recording.feeds.iter().zip(lanes).zip(ends).zip(tails);
+        let mut feeds: Vec<_> =
+            parts.map(|(((feed, lanes), end), tails)| Self::new(feed, lanes, tails, end)).collect();
         feeds.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
         let mut echoes = BTreeSet::new();
         for nested in feeds.iter().filter(|feed| feed.header.nested) {
@@ -65,7 +69,12 @@ impl<'a> FeedReports<'a> {
             && self.lanes.first().zip(nested.lanes.first()).is_some_and(|(a, b)| same_start(a, b))
     }
 
-    fn new(feed: &'a Feed, mut lanes: BTreeMap<u32, Vec<Window>>, end: Option<&'a FeedEnd>) -> Self {
+    fn new(
+        feed: &'a Feed,
+        mut lanes: BTreeMap<u32, Vec<Window>>,
+        mut tails: Tails,
+        end: Option<&'a FeedEnd>,
+    ) -> Self {
         lanes.retain(|lane, _| end.is_none_or(|end| end.background_lane != Some(*lane)));
         if let Some(end) = end.filter(|end| end.failures_in_ops) {
             let failed = end.totals.as_ref().and_then(|totals| totals.errors);
@@ -76,6 +85,9 @@ impl<'a> FeedReports<'a> {
         let totals = end.and_then(|end| end.totals.as_ref()).zip(ended_s);
         let totals = totals.map(|(totals, end_s)| Window::whole_run(totals, end_s));
         let mut totals = totals.filter(|totals| totals.seconds() > 0.0);
+        if let Some((span, summary)) = totals.zip(end.and_then(|end| end.totals.as_ref())) {
+            tails.add_summary(&summary.tails, span.start_s, span.end_s);
+        }
         let summary_only = lanes.is_empty() && totals.is_some();
         if summary_only {
             lanes.push(Vec::from_iter(totals));
@@ -106,6 +118,7 @@ impl<'a> FeedReports<'a> {
             labels,
             lanes,
             totals,
+            tails,
             summary_only,
             failure: end.and_then(|end| end.failure.as_ref()),
             fixed_rate: feed.fixed_rate || end.is_some_and(|end| end.fixed_rate),

@@ -1,7 +1,7 @@
 //! One run of a load, and its work in any part of the recording.
 
 use super::window::Sum;
-use super::{Outage, Window};
+use super::{Outage, Tails, Window};
 use crate::ticks;
 use hostprof_recording::{Failure, Recording, Side, Ticks};
 use serde::Serialize;
@@ -49,6 +49,8 @@ pub struct Run {
     pub windows: Vec<Window>,
     /// The tool's own figures for the whole run.
     pub totals: Option<Window>,
+    #[serde(skip)]
+    pub tails: Tails,
     /// Why the run broke off.
     pub failure: Option<Failure>,
     pub outages: Vec<Outage>,

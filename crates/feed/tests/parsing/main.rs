@@ -3,6 +3,7 @@
 mod failures;
 mod labels;
 mod live;
+mod percentiles;
 mod periods;
 mod refusals;
 mod robustness;

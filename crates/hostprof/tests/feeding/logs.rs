@@ -146,3 +146,19 @@ fn a_user_chooses_the_columns_of_an_ambiguous_table() {
         "CSV: 20.00 transactions/s, 2 windows over 4.00 s\n"
     );
 }
+
+#[test]
+fn a_load_that_timeout_ends_is_not_broken() {
+    let desk = Desk::new();
+    std::fs::write(desk.path("load"), "while sleep 0.2; do echo '{\"ops\": 10}'; done").unwrap();
+    for command in ["timeout 1 sh load", "sh -c 'timeout --preserve-status 1 sh load'"] {
+        desk.run(&format!("hostprof record --no-bpf -f -o run.json -- {command}"));
+        let report = desk.report("run.json").0;
+        assert!(
+            report["broken"] == serde_json::json!([]) && report["ended"] == "the duration passed",
+            "{report}"
+        );
+    }
+    let ended = desk.shell("hostprof record --no-bpf -f -o run.json -- sh -c 'exit 124'").ends();
+    assert_eq!(ended.status.code(), Some(124));
+}

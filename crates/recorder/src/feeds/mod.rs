@@ -21,5 +21,5 @@ pub use listener::Feeds;
 pub use load::{Load, as_text, shown};
 pub use origin::{Origin, Scope};
 pub use socket::SOCKET_VARIABLE;
-pub use status::{exit_code, peek_status};
+pub use status::{exit_code, peek_status, timed_out};
 pub use tap::Tap;

@@ -22,10 +22,24 @@ pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(2) as u8
 }
 
+/// Whether `timeout`, somewhere in the command, ended it as the user asked.
+pub fn timed_out(command: &[String], status: ExitStatus) -> bool {
+    const TIMED_OUT: u8 = 124;
+    let mut words = command.iter().flat_map(|word| word.split([' ', '\t', '\n', ';', '(', '&', '|']));
+    // With --preserve-status, the status is that of the signal.
+    (exit_code(status) == TIMED_OUT || was_told_to_stop(status))
+        && words.any(|word| word.rsplit('/').next() == Some("timeout"))
+}
+
+fn was_told_to_stop(status: ExitStatus) -> bool {
+    [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]
+        .map(|signal| 128 + signal as u8)
+        .contains(&exit_code(status))
+}
+
 /// A command that was told to stop has not failed.
-pub fn failure(status: ExitStatus) -> Option<Failure> {
-    let told_to_stop = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP].map(|signal| 128 + signal as u8);
+pub fn failure(command: &[String], status: ExitStatus) -> Option<Failure> {
     let code = exit_code(status);
-    (code != 0 && !told_to_stop.contains(&code))
+    (code != 0 && !was_told_to_stop(status) && !timed_out(command, status))
         .then(|| status.signal().map_or(Failure::Exited(code), Failure::Signalled))
 }

@@ -20,6 +20,8 @@ const MOST_COMPLAINTS: usize = 5;
 
 pub struct Tap {
     streams: Vec<Channel>,
+    /// Empty for a pipe.
+    command: Vec<String>,
     live: Live,
     link: Link,
     complaints: usize,
@@ -38,7 +40,14 @@ fn duplicate(descriptor: impl AsFd) -> io::Result<File> {
 
 impl Tap {
     fn new(streams: Vec<Channel>, command: &[String], link: Link) -> Self {
-        Self { streams, live: Live::new(command, now_us()), link, complaints: 0, buffer: vec![0; 1 << 16] }
+        Self {
+            streams,
+            command: command.to_vec(),
+            live: Live::new(command, now_us()),
+            link,
+            complaints: 0,
+            buffer: vec![0; 1 << 16],
+        }
     }
 
     pub fn on_stdin(link: Link) -> io::Result<Self> {
@@ -94,7 +103,8 @@ impl Tap {
         for Channel { from, to, .. } in self.streams.drain(..) {
             let _ = Command::new("cat").stdin(from).stdout(to).stderr(Stdio::null()).spawn();
         }
-        self.finish(failure(status));
+        let failure = failure(&self.command, status);
+        self.finish(failure);
         status
     }
 

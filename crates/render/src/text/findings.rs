@@ -1,6 +1,6 @@
 //! What a diff found, in sentences: how the runs went, how far to trust the verdict, and the gate.
 
-use super::{breaks, side_name};
+use super::{breaks, percentiles, side_name};
 use crate::units::{clock, counted, number, percent, rate_unit};
 use crate::words;
 use hostprof_analyze::Which;
@@ -69,7 +69,16 @@ pub fn reading(diff: &Diff) -> Vec<String> {
     };
     let margin = percent(MARGIN).replace(".0", "");
     let figure = match outcome.judged_by {
-        Some(Figure::Latency) => Some("The load has a fixed rate, so the verdict is on latency.".to_owned()),
+        Some(Figure::Latency) => {
+            let tail = outcome.tail.as_ref().filter(|_| outcome.verdict.differs() && !mean.verdict.differs());
+            let tail = tail.filter(|it| it.comparison.verdict == outcome.verdict);
+            let decisive =
+                tail.map(|it| format!(", where the tail decides ({})", percentiles::name_of_change(it)));
+            Some(format!(
+                "The load has a fixed rate, so the verdict is on latency{}.",
+                decisive.unwrap_or_default()
+            ))
+        }
         Some(Figure::Elapsed) => {
             Some("There is no feed, so the verdict is on the job's elapsed time.".into())
         }
@@ -88,6 +97,11 @@ pub fn reading(diff: &Diff) -> Vec<String> {
             Some(format!("The 95% interval{outside} shows neither a change of {margin} nor the lack of one."))
         }
         (Verdict::Inconclusive, _) => Some("The dips leave the overall change in doubt.".into()),
+        _ if !mean.verdict.differs()
+            && outcome.tail.as_ref().is_some_and(|it| it.comparison.verdict.differs()) =>
+        {
+            None
+        }
         (Verdict::Slower | Verdict::Faster, _) if has_dips && level.verdict == Verdict::Inconclusive => {
             Some("The verdict counts the dips. Outside them, the change may be chance.".into())
         }
@@ -128,6 +142,14 @@ fn reservation(outcome: &Outcome) -> Option<String> {
         }
         Reservation::LowerLevel => {
             format!("is {} slower outside the dips", percent(outcome.primary_level?.loss()))
+        }
+        Reservation::LongerTail => {
+            let tail = outcome.tail.as_ref()?;
+            format!(
+                "has a {} longer tail ({})",
+                percent(tail.comparison.loss()),
+                percentiles::name_of_change(tail)
+            )
         }
         Reservation::EndsLower => "falls during the run, and ends lower".into(),
         Reservation::NoLatency => {
@@ -171,6 +193,10 @@ pub fn regression(outcome: &Outcome) -> Option<String> {
     Some(match ground {
         Ground::Broken => format!("The gate fails. {}", outcome.broken.first().map(breaks::sentence)?),
         Ground::Mean | Ground::Level => format!("Regression: {name} is {loss} worse, past {limit}."),
+        Ground::Tail => {
+            let name = percentiles::name_of_change(outcome.tail.as_ref()?);
+            format!("Regression: the tail ({name}) is {loss} worse, past {limit}.")
+        }
         Ground::Stalls => format!("Regression: dips lose {loss} more of the work, past {bare_limit}."),
         Ground::Ending => format!(
             "Regression: throughput falls during the run and ends {loss} lower, past {bare_limit} plus {} for the spread between runs.",

@@ -8,6 +8,7 @@ mod disks;
 mod figures;
 mod findings;
 mod hosts;
+mod percentiles;
 mod report;
 mod statements;
 mod table;

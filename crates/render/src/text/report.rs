@@ -1,6 +1,6 @@
 //! One recording.
 
-use super::{Detail, breaks, causes, dips, disks, figures, findings, more, statements, threads};
+use super::{Detail, breaks, causes, dips, disks, figures, findings, more, percentiles, statements, threads};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use crate::units::{clock, counted, duration, number, percent, rate_unit, shortened};
 use crate::words;
@@ -163,16 +163,13 @@ fn load_grid(report: &Report, load: &ThroughputSummary) -> Grid {
     let lost =
         format!("{} of the work; {} outside them", percent(load.lost_in_dips), rate(load.level, &load.unit));
     line(&mut grid, "lost in dips", vec![(load.lost_in_dips > 0.0).then_some(lost)]);
-    let percentile = load.percentile.zip(load.percentile_latency_s);
-    let averaged = if load.windows > 1 { " in the average window" } else { "" };
-    line(
-        &mut grid,
-        "latency",
-        vec![
-            load.mean_latency_s.map(|seconds| format!("mean {}", duration(seconds))),
-            percentile.map(|(which, seconds)| format!("p{which} {}{averaged}", duration(seconds))),
-        ],
-    );
+    let (of_all, of_each): (Vec<_>, Vec<_>) =
+        percentiles::lines(load).into_iter().partition(|(operation, _)| operation.is_none());
+    let mean = load.mean_latency_s.map(|seconds| format!("mean {}", duration(seconds)));
+    line(&mut grid, "latency", vec![mean, of_all.into_iter().next().map(|(_, figures)| figures)]);
+    for (operation, figures) in of_each {
+        line(&mut grid, &format!("of {}", operation.unwrap_or_default()), vec![Some(figures)]);
+    }
     line(
         &mut grid,
         "errors",

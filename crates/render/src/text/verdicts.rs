@@ -1,15 +1,18 @@
 //! The tables of a diff's first screen: each figure before and after, and each test of a suite.
 
 use super::report::seconds;
-use super::tone;
+use super::{percentiles, tone};
 use crate::page::{Cell, Grid, Tone, cells};
 use crate::units::{change, duration, number, percent, rate_unit};
 use hostprof_analyze::Sides;
-use hostprof_analyze::results::{Comparison, Figure, Judgement, Outcome, Pair, SteadinessChange, Verdict};
+use hostprof_analyze::results::{
+    Comparison, Figure, Judgement, Outcome, Pair, PercentileSource, SteadinessChange, Verdict,
+};
 
 const COLUMNS: [&str; 5] = ["", "before → after", ">change", "95% interval", "verdict"];
 /// The benchmark's own mean gets no row where it is this close to ours.
 const SAME_MEAN: f64 = 0.005;
+const MOST_PERCENTILES: usize = 3;
 
 /// The figures of a broken run get no interval and no verdict.
 fn compared(name: &str, comparison: &Comparison, values: String) -> Vec<Cell> {
@@ -80,12 +83,26 @@ pub fn figures(outcome: &Outcome) -> Grid {
     for latency in
         outcome.latency.iter().filter(|latency| latency.comparison.interval.is_some() || !has_windows)
     {
-        let mut name = format!("latency {}", latency.name);
+        let mut name = percentiles::name(None, &latency.name, latency.is_averaged);
         if let Some(whole) = outcome.latency_with_dips.as_ref().filter(|whole| whole.name == latency.name) {
             grid.row(unjudged(&name, &whole.comparison, times(&whole.comparison)));
             name = "outside spikes".into();
         }
         grid.row(compared(&name, &latency.comparison, times(&latency.comparison)));
+    }
+    let is_above = |name: &str| outcome.latency.iter().any(|it| it.name == name);
+    let (mut has_median, mut rows) = (false, 0);
+    for it in &outcome.percentiles {
+        let of_all = it.name.operation.is_none();
+        let is_median = of_all && it.name.percentile == 50.0 && !std::mem::replace(&mut has_median, true);
+        let repeats = of_all
+            && it.name.source != PercentileSource::Histogram
+            && is_above(&format!("p{}", it.name.percentile));
+        let is_judged = outcome.tail.as_ref().is_some_and(|tail| tail.name == it.name);
+        if !repeats && (is_judged || (is_median || it.is_tail) && rows < MOST_PERCENTILES) {
+            grid.row(compared(&percentiles::name_of_change(it), &it.comparison, times(&it.comparison)));
+            rows += 1;
+        }
     }
     if let Some(errors) = outcome.errors.filter(|errors| errors.before + errors.after > 0.0) {
         let share = |share: f64| format!("{}%", number(share * 100.0));
