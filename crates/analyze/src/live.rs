@@ -67,7 +67,8 @@ impl Live {
         let recording = &mut self.recording;
         if let Some(end_us) = recording.tick_ends_us.pop() {
             recording.tick_ends_us = vec![end_us];
-            recording.threads = vec![recording.threads.drain(..).flatten().reduce(merged)];
+            let past = std::mem::take(&mut recording.threads).iter().reduce(merged);
+            past.into_iter().for_each(|past| recording.threads.push(0, past));
         }
         recording.metrics.clear();
         recording.series.clear();
@@ -148,6 +149,6 @@ mod tests {
         live.take(entries, &Readings::default(), None).unwrap();
         assert_eq!(live.now.moments.back().unwrap().threads[&Class::Lock], 6.0);
         assert_eq!(live.now.profile.unwrap().waits[0].stack, ["pthread_mutex_lock", "insert_row"]);
-        assert_eq!(live.recording.threads.iter().flatten().map(|tick| tick.waits.len()).sum::<usize>(), 2);
+        assert_eq!(live.recording.threads.iter().map(|tick| tick.waits.len()).sum::<usize>(), 2);
     }
 }

@@ -1,5 +1,6 @@
 //! Latency histograms. Their buckets divide each doubling of nanoseconds into equal steps.
 
+use crate::pack::pack_fields;
 use serde::{Deserialize, Serialize};
 
 /// Four buckets to each doubling, as the kernel counts waits.
@@ -14,6 +15,8 @@ pub struct Buckets<const STEP_BITS: u32> {
     first: usize,
     counts: Vec<u64>,
 }
+
+pack_fields!(Histogram { first, counts });
 
 impl<const STEP_BITS: u32> Buckets<STEP_BITS> {
     pub const BUCKETS_PER_DOUBLING: usize = 1 << STEP_BITS;

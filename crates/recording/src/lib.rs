@@ -23,14 +23,18 @@ pub mod input;
 mod metric;
 pub mod metrics;
 mod overlap;
+mod pack;
+mod packed;
 mod printable;
 mod read;
 mod recording;
 pub mod redact;
 mod rows;
 mod series;
+mod spill;
 pub mod splice;
 mod statements;
+mod thread_ticks;
 mod threads;
 mod write;
 
@@ -46,7 +50,9 @@ pub use read::*;
 pub use recording::Recording;
 pub use rows::Rows;
 pub use series::{Series, Ticks, Total};
+pub use spill::Spill;
 pub use statements::{Client, SessionGroup, Statement, StatementTick};
+pub use thread_ticks::ThreadTicks;
 pub use threads::*;
 pub use write::{Writer, lock_for_writing};
 

@@ -1,4 +1,4 @@
-//! A whole recording in memory. Every number that refers to a definition has been checked.
+//! A whole recording, ready for analysis. Every number that refers to a definition has been checked.
 
 use crate::statements::Column;
 use crate::*;
@@ -15,8 +15,7 @@ pub struct Recording {
     pub metrics: Vec<Arc<Metric>>,
     pub series: Vec<Series>,
     pub tick_ends_us: Vec<u64>,
-    /// One for each tick.
-    pub threads: Vec<Option<ThreadTick>>,
+    pub threads: ThreadTicks,
     pub modules: Vec<Module>,
     pub frames: Vec<Frame>,
     stacks: Rows<2>,
@@ -31,6 +30,7 @@ pub struct Recording {
     pub marks: Vec<Mark>,
     /// None if the recorder was killed, or is still running.
     pub end: Option<End>,
+    spill: Spill,
 }
 
 impl Frame {
@@ -46,6 +46,11 @@ impl Frame {
 impl Recording {
     /// No stack is deeper, so that walking one takes bounded time.
     pub const MAX_STACK_DEPTH: usize = 512;
+
+    /// An empty recording that will keep its ticks in `spill`.
+    pub fn kept_in(spill: &Spill) -> Self {
+        Self { threads: ThreadTicks::new(spill), spill: spill.clone(), ..Self::default() }
+    }
 
     pub fn from_entries(header: Header, entries: impl IntoIterator<Item = Entry>) -> Result<Self, String> {
         let mut recording = Self { header, ..Self::default() };
@@ -64,7 +69,7 @@ impl Recording {
             Entry::Series(series) => {
                 for (metric, instance) in series {
                     let metric = &self.metrics[defined("metric", metric, &self.metrics)?];
-                    self.series.push(Series::new(Arc::clone(metric), instance));
+                    self.series.push(Series::new(Arc::clone(metric), instance, &self.spill));
                 }
             }
             Entry::Gap(gap) => {
@@ -124,11 +129,11 @@ impl Recording {
             let id = defined("series", id, &self.series)?;
             self.series[id].push_histogram(number, events);
         }
-        if let Some(threads) = &tick.threads {
-            self.check_threads(threads)?;
+        if let Some(threads) = tick.threads {
+            self.check_threads(&threads)?;
+            self.threads.push(number, threads);
         }
         self.tick_ends_us.push(tick.end_us);
-        self.threads.push(tick.threads);
         Ok(())
     }
 

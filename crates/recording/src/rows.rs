@@ -1,5 +1,6 @@
 //! Tables of integers, stored as one flat JSON array because ticks are mostly these.
 
+use crate::pack::Pack;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::fmt;
@@ -33,6 +34,16 @@ impl<const N: usize> DerefMut for Rows<N> {
 impl<const N: usize> FromIterator<[u64; N]> for Rows<N> {
     fn from_iter<I: IntoIterator<Item = [u64; N]>>(rows: I) -> Self {
         Self(rows.into_iter().collect())
+    }
+}
+
+impl<const N: usize> Pack for Rows<N> {
+    fn pack(&self, to: &mut Vec<u8>) {
+        self.0.pack(to);
+    }
+
+    fn unpack(from: &mut &[u8]) -> Self {
+        Self(Vec::unpack(from))
     }
 }
 

@@ -1,6 +1,7 @@
 //! One metric of one instance over a whole recording.
 
-use crate::{Histogram, Kind, Metric};
+use crate::packed::Packed;
+use crate::{Histogram, Kind, Metric, Spill};
 use std::sync::Arc;
 
 /// A range of tick numbers.
@@ -11,8 +12,8 @@ pub struct Series {
     pub metric: Arc<Metric>,
     pub instance: String,
     /// Stored values by tick; see [`Series::values`] for the ticks between.
-    points: Vec<(usize, u64)>,
-    histograms: Vec<(usize, Histogram)>,
+    points: Packed<u64>,
+    histograms: Packed<Histogram>,
     gaps: Vec<(Ticks, Arc<str>)>,
 }
 
@@ -35,19 +36,19 @@ impl Series {
     /// The reason for the gap before a series has its first value.
     pub const NOT_THERE_YET: &str = "not there yet";
 
-    pub(crate) fn new(metric: Arc<Metric>, instance: String) -> Self {
+    pub(crate) fn new(metric: Arc<Metric>, instance: String, spill: &Spill) -> Self {
         let gaps = vec![(0..OPEN, Self::NOT_THERE_YET.into())];
-        Self { metric, instance, points: Vec::new(), histograms: Vec::new(), gaps }
+        Self { metric, instance, points: Packed::new(spill), histograms: Packed::new(spill), gaps }
     }
 
     pub(crate) fn push_value(&mut self, tick: usize, value: u64) {
         self.close_gap(tick);
-        self.points.push((tick, value));
+        self.points.push(tick, &value);
     }
 
     pub(crate) fn push_histogram(&mut self, tick: usize, events: Histogram) {
         self.push_value(tick, events.count());
-        self.histograms.push((tick, events));
+        self.histograms.push(tick, &events);
     }
 
     pub(crate) fn open_gap(&mut self, tick: usize, reason: Arc<str>) {
@@ -65,15 +66,15 @@ impl Series {
 
     /// The value in each tick, or None where it was not measured. A histogram gives its count.
     pub fn values(&self, ticks: Ticks) -> impl Iterator<Item = Option<u64>> + '_ {
-        let (earlier, points) = split_at_tick(&self.points, ticks.start);
-        let mut points = points.iter().peekable();
+        let mut points = self.points.near(ticks.start).peekable();
+        let earlier = std::iter::from_fn(|| points.next_if(|(at, _)| *at < ticks.start));
+        let mut level = earlier.last().map_or(0, |(_, value)| value);
         let mut gaps = self.gaps(ticks.clone()).map(|(gap, _)| gap).peekable();
-        let mut level = earlier.last().map_or(0, |(_, value)| *value);
         let holds = self.metric.kind == Kind::Gauge;
         ticks.map(move |tick| {
             level = if holds { level } else { 0 };
             while let Some((_, value)) = points.next_if(|(at, _)| *at == tick) {
-                level = *value;
+                level = value;
             }
             while gaps.next_if(|gap| gap.end <= tick).is_some() {}
             gaps.peek().is_none_or(|gap| gap.start > tick).then_some(level)
@@ -81,9 +82,8 @@ impl Series {
     }
 
     /// The histograms stored in `ticks`, each with its tick. A tick with no events has none.
-    pub fn histograms(&self, ticks: Ticks) -> impl Iterator<Item = &(usize, Histogram)> {
-        let (_, histograms) = split_at_tick(&self.histograms, ticks.start);
-        histograms.iter().take_while(move |(tick, _)| *tick < ticks.end)
+    pub fn histograms(&self, ticks: Ticks) -> impl Iterator<Item = (usize, Histogram)> {
+        self.histograms.within(ticks)
     }
 
     /// The parts of `ticks` that were not measured, each with its reason.
@@ -94,10 +94,4 @@ impl Series {
             .take_while(move |(gap, _)| gap.start < ticks.end)
             .map(move |(gap, reason)| (gap.start.max(ticks.start)..gap.end.min(ticks.end), &**reason))
     }
-}
-
-type Points<T> = [(usize, T)];
-
-fn split_at_tick<T>(points: &Points<T>, tick: usize) -> (&Points<T>, &Points<T>) {
-    points.split_at(points.partition_point(|(at, _)| *at < tick))
 }

@@ -1,6 +1,7 @@
 //! Which statements, of which sessions, the target's thread time went to.
 
 use crate::Rows;
+use crate::pack::pack_fields;
 use serde::{Deserialize, Serialize};
 use std::net::IpAddr;
 
@@ -64,6 +65,8 @@ pub struct StatementTick {
     #[serde(skip_serializing_if = "Rows::is_empty")]
     pub sessions: Rows<3>,
 }
+
+pack_fields!(StatementTick { cpu, waits, blockers, sessions });
 
 /// What the numbers in a column of a [`StatementTick`] refer to.
 #[derive(Clone, Copy)]

@@ -1,5 +1,6 @@
 //! The target's thread time, by the place where each thread last went to sleep, and its stacks.
 
+use crate::pack::pack_fields;
 use crate::{Histogram, Rows, StatementTick};
 use serde::{Deserialize, Serialize};
 
@@ -203,3 +204,17 @@ pub struct ThreadTick {
     #[serde(skip_serializing_if = "StatementTick::is_empty")]
     pub statements: StatementTick,
 }
+
+pack_fields!(ThreadTick {
+    waits,
+    running,
+    behind,
+    rivals,
+    client_queued,
+    client_rivals,
+    cpu_stacks,
+    wait_stacks,
+    waker_stacks,
+    latencies,
+    statements,
+});

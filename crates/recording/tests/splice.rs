@@ -64,9 +64,9 @@ fn file(stream: &Stream, from: u64, to: u64) -> Vec<u8> {
 fn meaning(recording: &Recording, tick: usize) -> String {
     let values = ["counter", "gauge", "latency"]
         .map(|name| recording.series(name, "a").and_then(|series| series.values(tick..tick + 1).next()?));
-    let wait = recording.threads[tick].as_ref().map(|threads| {
+    let wait = recording.threads.within(tick..tick + 1).next().map(|(_, threads)| {
         let [site, microseconds, _] = threads.waits[0];
-        let mut weights = recording.threads.iter().flatten().flat_map(|threads| threads.wait_stacks.iter());
+        let mut weights = recording.threads.iter().flat_map(|threads| threads.wait_stacks.0);
         let stack = recording.stack(weights.find(|row| row[0] == site).unwrap()[1]);
         let offsets = Vec::from_iter(stack.map(|frame| recording.frames[frame].offset));
         (&recording.sites[site as usize].thread, microseconds, offsets)

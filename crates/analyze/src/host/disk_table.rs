@@ -84,7 +84,7 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
             let series = run.select(Of(metric), name).into_iter();
             let in_span = series
                 .flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.histograms(ticks.clone())));
-            in_span.for_each(|(_, events)| all.merge(events));
+            in_span.for_each(|(_, events)| all.merge(&events));
         }
         disk.latency.extend(latency(&all).map(|latency| (kind, latency)));
     }
@@ -177,6 +177,6 @@ pub(super) fn timelines(side: &Side) -> Vec<Timeline> {
 
 fn by_tick(series: &Series, ticks: usize) -> Vec<Option<Latency>> {
     let mut each = vec![None; ticks];
-    series.histograms(0..ticks).for_each(|(tick, events)| each[*tick] = latency(events));
+    series.histograms(0..ticks).for_each(|(tick, events)| each[tick] = latency(&events));
     each
 }

@@ -176,10 +176,11 @@ impl<'a> IndexedSpan<'a> {
     fn term(&self, term: Term, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
         let recording = self.span.recording;
         if term == Term::Sleeps {
-            let rate = |tick: usize| {
-                Some(sleeps(recording.threads[tick].as_ref()?) / recording.seconds(tick..tick + 1))
-            };
-            return ticks.map(rate).collect();
+            let mut rates = vec![None; ticks.len()];
+            for (tick, threads) in recording.threads.within(ticks.clone()) {
+                rates[tick - ticks.start] = Some(sleeps(&threads) / recording.seconds(tick..tick + 1));
+            }
+            return rates;
         }
         let selected = self.select(term, instance).into_iter();
         add_up(selected.map(|series| rates(recording, series, ticks.clone()))).unwrap_or_else(|| {

@@ -69,9 +69,11 @@ impl<'a> Sessions<'a> {
     pub fn new(recording: &'a Recording) -> Self {
         let has_loads_client = loads_clients(recording);
         let mut pace = 0u8;
-        let least_paces = recording.threads.iter().enumerate().map(|(number, tick)| {
+        let mut sampled = recording.threads.statements(recording.ticks()).peekable();
+        let least_paces = recording.ticks().map(|number| {
+            let tick = sampled.next_if(|(at, _)| *at == number);
             pace = pace.saturating_sub(number.is_multiple_of(TICKS_TO_HALVE).into());
-            let rows = tick.iter().flat_map(|tick| tick.statements.sessions.iter());
+            let rows = tick.iter().flat_map(|(_, tick)| tick.sessions.iter());
             let rows = rows.filter(|[group, ..]| has_loads_client[*group as usize]);
             let paces =
                 rows.map(|[group, _, requests]| (recording.session_groups[*group as usize].pace, *requests));
@@ -161,7 +163,7 @@ fn firsts<T: Ord>(items: impl Iterator<Item = T>) -> Vec<usize> {
 
 fn senders(recording: &Recording, first_statements: &[usize]) -> Vec<Option<u64>> {
     let mut rows = foldhash::HashMap::<(usize, u64), u64>::default();
-    for StatementTick { cpu, waits, .. } in recording.threads.iter().flatten().map(|tick| &tick.statements) {
+    for (_, StatementTick { cpu, waits, .. }) in recording.threads.statements(recording.ticks()) {
         for [_, statement, group, _] in cpu.iter().chain(waits.iter()) {
             *rows.entry((first_statements[*statement as usize], *group)).or_default() += 1;
         }
@@ -201,8 +203,7 @@ fn loads_clients(recording: &Recording) -> Vec<bool> {
     let groups = &recording.session_groups;
     // Requests, and samples on a CPU.
     let mut by_group = vec![[0.0; 2]; groups.len()];
-    for StatementTick { sessions, cpu, .. } in recording.threads.iter().flatten().map(|tick| &tick.statements)
-    {
+    for (_, StatementTick { sessions, cpu, .. }) in recording.threads.statements(recording.ticks()) {
         sessions.iter().for_each(|[group, _, requests]| by_group[*group as usize][0] += *requests as f64);
         cpu.iter().for_each(|[_, _, group, samples]| by_group[*group as usize][1] += *samples as f64);
     }

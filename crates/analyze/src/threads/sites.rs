@@ -46,7 +46,7 @@ impl<'a> Sites<'a> {
     pub fn new(recording: &'a Recording) -> Self {
         let mut lifetimes = vec![Lifetime::default(); recording.sites.len()];
         let mut sampled = HashSet::new();
-        for tick in recording.threads.iter().flatten() {
+        for tick in recording.threads.iter() {
             tick.waits.iter().for_each(|[site, us, _]| lifetimes[*site as usize].asleep_us += *us as f64);
             tick.running.iter().for_each(|[site, us, _]| lifetimes[*site as usize].cpu_us += *us as f64);
             for [site, _, us] in tick.behind.iter().filter(|row| row[1] == Behind::Peer as u64) {

@@ -39,14 +39,14 @@ impl StatementTotals {
             return totals;
         }
         let (mut waits, mut cpu) = <(HashMap<_, f64>, HashMap<_, f64>)>::default();
-        for (number, tick) in ticks.iter().flat_map(|ticks| sampled(recording, ticks.clone())) {
+        for (number, tick) in ticks.iter().flat_map(|ticks| recording.threads.statements(ticks.clone())) {
             for (sums, rows) in [(&mut waits, &tick.waits), (&mut cpu, &tick.cpu)] {
                 for &[place, statement, group, amount] in rows.iter() {
                     *sums.entry((place, sessions.query(number, statement, group))).or_default() +=
                         amount as f64;
                 }
             }
-            totals.add_holders(sessions, number, tick, |_| true);
+            totals.add_holders(sessions, number, &tick, |_| true);
             let of_load = tick.sessions.iter().filter(|[group, ..]| {
                 sessions.party(number, *group) == Party::Load
                     && !recording.session_groups[*group as usize].shares_thread
@@ -90,18 +90,15 @@ impl StatementTotals {
             let of_load = queries.filter(|(_, query)| query.party == Party::Load && is_named(query));
             of_load.map(|(site, query)| (site, query.statement)).collect()
         };
-        let mut later = sampled(recording, ticks.end.saturating_sub(1)..ticks.end + LOOKAHEAD_TICKS);
-        let mut open = later.next().map(|(number, tick)| waiting(number, tick)).unwrap_or_default();
+        let mut later =
+            recording.threads.statements(ticks.end.saturating_sub(1)..ticks.end + LOOKAHEAD_TICKS);
+        let mut open = later.next().map(|(number, tick)| waiting(number, &tick)).unwrap_or_default();
         while let Some((number, tick)) = later.next().filter(|_| !open.is_empty()) {
-            let ended = self.add_holders(sessions, number, tick, |key| open.contains(key));
-            let still_waiting = waiting(number, tick);
+            let ended = self.add_holders(sessions, number, &tick, |key| open.contains(key));
+            let still_waiting = waiting(number, &tick);
             open.retain(|key| still_waiting.contains(key) && !ended.contains(key));
         }
     }
-}
-
-fn sampled(recording: &Recording, ticks: Ticks) -> impl Iterator<Item = (usize, &StatementTick)> {
-    ticks.filter_map(|number| Some((number, &recording.threads.get(number)?.as_ref()?.statements)))
 }
 
 /// With the sum that each place's shares are of.

@@ -2,7 +2,7 @@
 
 use super::statement_totals::StatementTotals;
 use foldhash::HashMap;
-use hostprof_recording::{Behind, Histogram, Recording, Ticks, WaitKind};
+use hostprof_recording::{Behind, Histogram, Recording, ThreadTick, Ticks, WaitKind};
 use std::collections::BTreeMap;
 
 /// CPU samples are scaled to the measured CPU time in batches of at least this many.
@@ -138,15 +138,8 @@ impl Batch {
     }
 }
 
-fn traced<'a>(
-    recording: &'a Recording,
-    ticks: &'a [Ticks],
-) -> impl Iterator<Item = (usize, &'a hostprof_recording::ThreadTick)> {
-    ticks
-        .iter()
-        .cloned()
-        .flatten()
-        .filter_map(|number| Some((number, recording.threads.get(number)?.as_ref()?)))
+fn traced<'a>(recording: &'a Recording, ticks: &'a [Ticks]) -> impl Iterator<Item = (usize, ThreadTick)> {
+    ticks.iter().flat_map(|ticks| recording.threads.within(ticks.clone()))
 }
 
 /// A thread that compacts or reclaims memory is held up, though it runs.

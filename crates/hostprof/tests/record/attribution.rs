@@ -12,7 +12,7 @@ fn attribution(arguments: &str) -> Recorded {
 
 /// The seconds asleep and the waits ended at the sites that pass the test.
 fn waits_at(run: &Recorded, test: impl Fn(&Site) -> bool) -> (f64, f64) {
-    let rows = run.recording.threads.iter().flatten().flat_map(|tick| tick.waits.iter());
+    let rows = run.recording.threads.iter().flat_map(|tick| tick.waits.0);
     let rows = rows.filter(|row| test(&run.recording.sites[row[0] as usize]));
     rows.fold((0.0, 0.0), |(seconds, count), row| (seconds + row[1] as f64 / 1e6, count + row[2] as f64))
 }
@@ -22,7 +22,7 @@ fn is_on(site: &Site, file: &str) -> bool {
 }
 
 fn seconds_behind(run: &Recorded, rows: fn(&ThreadTick) -> &Rows<2>, test: impl Fn(&Rival) -> bool) -> f64 {
-    let rows = run.recording.threads.iter().flatten().flat_map(|tick| rows(tick).iter());
+    let rows = run.recording.threads.iter().flat_map(|tick| rows(&tick).to_vec());
     rows.filter(|row| test(&run.recording.rivals[row[0] as usize])).map(|row| row[1] as f64 / 1e6).sum()
 }
 

@@ -133,7 +133,7 @@ fn stacks_keep_up_on_a_host_that_the_target_saturates() {
     let target = desk.shell("exec ./work compute 64 600");
     target.wait_to_say("started");
     let run = desk.record(&format!("--duration 3s --pid {}", target.pid()), NO_COMMAND);
-    let sampled = run.recording.threads.iter().flatten().filter(|tick| !tick.cpu_stacks.is_empty());
+    let sampled = run.recording.threads.iter().filter(|tick| !tick.cpu_stacks.is_empty());
     assert!(sampled.count() >= 2 && run.total("hostprof.lost_stacks") == 0.0);
     assert_eq!(run.report.0["functions"][0]["function"], "checksum");
 }
@@ -157,7 +157,7 @@ fn thousands_of_sleeping_threads_are_idle_and_all_counted() {
 fn a_program_that_never_sleeps_is_not_taken_for_the_shell_that_started_it() {
     let desk = Desk::new();
     let run = desk.record("--duration 500ms", &["sh", "-c", "exec sha1sum /dev/zero"]);
-    let running = run.recording.threads.iter().flatten().flat_map(|tick| tick.running.iter());
+    let running = run.recording.threads.iter().flat_map(|tick| tick.running.0);
     let longest = running.max_by_key(|[_, cpu_us, _]| *cpu_us).unwrap();
     assert_eq!(run.recording.sites[longest[0] as usize].process, "sha1sum");
 

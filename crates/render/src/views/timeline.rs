@@ -257,8 +257,10 @@ fn heat_rows(tracks: &[Track], steps: &[(Steps, usize)], like: &Series) -> Vec<L
             let ticks = first_tick + step.start..first_tick + step.end;
             let seconds = track.recording.total(series, ticks.clone())?.seconds;
             let mut rates = [0.0; ROWS];
-            for (bucket, count) in series.histograms(ticks).flat_map(|(_, events)| events.buckets()) {
-                rates[(bucket / PER_ROW).min(ROWS - 1)] += count as f64 / seconds;
+            for (_, events) in series.histograms(ticks) {
+                for (bucket, count) in events.buckets() {
+                    rates[(bucket / PER_ROW).min(ROWS - 1)] += count as f64 / seconds;
+                }
             }
             Some(rates)
         }));
