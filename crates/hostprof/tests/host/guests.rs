@@ -3,6 +3,8 @@
 use crate::rig::*;
 use hostprof_recording::Recording;
 use hostprof_testbed::guest::{Finished, Guest, cache};
+use hostprof_testbed::mix;
+use hostprof_testbed::servers::Server;
 use serde_json::{Value, json};
 
 const FUNCTIONS: &str = include_str!("guest/functions.sh");
@@ -89,16 +91,16 @@ fn linux_6_12_measures_planted_waits() {
 }
 
 #[test]
-#[ignore = "needs QEMU, gcc, Debian's kernels and some minutes"]
-fn slow_the_last_of_64_cpus_measures_planted_waits() {
+#[ignore = "slow: needs QEMU, gcc and Debian's kernels"]
+fn the_last_of_64_cpus_measures_planted_waits() {
     let rig = Rig::new();
     let guest = Guest::new("6.12").cpus(64, 64).memory_mb(2048).timeout_s(900);
     planted_waits_are_measured(&rig, native(&rig, guest), "x86_64");
 }
 
 #[test]
-#[ignore = "needs root, QEMU, micromamba and some minutes"]
-fn slow_the_package_for_arm64_measures_planted_waits() {
+#[ignore = "slow: needs root, QEMU and micromamba"]
+fn the_package_for_arm64_measures_planted_waits() {
     let rig = Rig::new();
     rig.shell(&format!("dpkg-deb -x '{}' package", rig.package("arm64")));
     let planted = rig.planted_by("aarch64-linux-gnu-gcc -mbranch-protection=standard");
@@ -115,8 +117,41 @@ fn slow_the_package_for_arm64_measures_planted_waits() {
 }
 
 #[test]
-#[ignore = "needs root, QEMU and a kernel of Debian 11"]
-fn slow_linux_5_10_gets_the_rest_and_is_told_why() {
+#[ignore = "slow: needs root, QEMU, PostgreSQL and micromamba"]
+fn the_package_for_arm64_gives_postgresqls_statements_their_shares() {
+    let (rig, mut server) = (Rig::new(), Server::postgres(mix::POSTGRES_OPTIONS));
+    rig.shell(&format!("dpkg-deb -x '{}' package", rig.package("arm64")));
+    let guest =
+        fetched(&rig, "arm64").memory_mb(2048).timeout_s(900).program(rig.path("package/usr/bin/hostprof"));
+    // Both architectures lay a data directory out alike, and making one takes minutes under emulation.
+    server.sql(&(mix::tables(true) + "create extension pg_stat_statements"));
+    server.sql("checkpoint");
+    server.stop();
+    let (data, system) = (server.directory().display(), cache().join("kernels/arm64"));
+    let parts = "usr/share/postgresql usr/lib/postgresql/15/lib/pg_stat_statements.so";
+    rig.shell(&format!("tar -cf postgres.tar -C '{data}' data -C '{}' {parts}", system.display()));
+    std::fs::write(rig.path("load.sql"), mix::pgbench_script(&mix::statements(true))).unwrap();
+    let programs =
+        ["postgres", "psql", "pgbench"].map(|name| system.join("usr/lib/postgresql/15/bin").join(name));
+    let guest = programs
+        .into_iter()
+        .fold(guest, Guest::program)
+        .file(rig.path("postgres.tar"))
+        .file(rig.path("load.sql"));
+    let variables =
+        format!("options='{}'; times='{}'\n", mix::POSTGRES_OPTIONS.join(" "), mix::POSTGRES_TIMES);
+    let run = boot(guest, &(variables + include_str!("guest/statements.sh")));
+    let report = rig.report(run.path("run.json"));
+    let seconds = |table| {
+        let is_on_table = |it: &&Value| it["text"].as_str().unwrap().contains(&format!("mix_{table}"));
+        list(&report["statements"]).filter(is_on_table).map(|it| number(&it["seconds"])).sum()
+    };
+    mix::assert_shares_within(2.0, mix::MIX.map(seconds), &run.text("times"));
+}
+
+#[test]
+#[ignore = "slow: needs root, QEMU and a kernel of Debian 11"]
+fn linux_5_10_gets_the_rest_and_is_told_why() {
     let rig = Rig::new();
     let script = "start_target hold 3; record old.json 2>said; await_ticks 2; stop_recording; stop_target";
     let run = boot(native(&rig, fetched(&rig, "5.10")), script);

@@ -58,8 +58,8 @@ fn is_not_stalled(megabytes: u32) {
 }
 
 #[test]
-#[ignore = "needs root, gcc and 12 GB of memory"]
-fn slow_a_target_with_10_gb_resident_is_not_stalled() {
+#[ignore = "slow: needs root, gcc and 12 GB of memory"]
+fn a_target_with_10_gb_resident_is_not_stalled() {
     is_not_stalled(10 << 10);
 }
 

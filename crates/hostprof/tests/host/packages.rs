@@ -4,8 +4,8 @@ use crate::rig::{ROOT, Rig, assert_says, list};
 use hostprof_testbed::guest::{Guest, cache};
 
 #[test]
-#[ignore = "needs root, QEMU, micromamba and some minutes"]
-fn slow_the_service_records_mariadb_in_a_guest_and_survives_restarts() {
+#[ignore = "slow: needs root, QEMU and micromamba"]
+fn the_service_records_mariadb_in_a_guest_and_survives_restarts() {
     let (rig, image) = (Rig::new(), cache().join("debian.ext4"));
     rig.shell(&format!("'{ROOT}/scripts/install-test-system' '{}'", image.display()));
     let guest = Guest::new("6.1").system(image).file(rig.package("amd64")).memory_mb(2048).timeout_s(900);

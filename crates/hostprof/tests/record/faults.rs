@@ -81,8 +81,8 @@ fn steps_of_the_wall_clock_change_nothing() {
 }
 
 #[test]
-#[ignore = "needs root, gcc and sysbench"]
-fn slow_a_recorder_that_is_stopped_for_ten_seconds_holds_nothing_up_and_loses_nothing() {
+#[ignore = "slow: needs root, gcc and sysbench"]
+fn a_recorder_that_is_stopped_for_ten_seconds_holds_nothing_up_and_loses_nothing() {
     let desk = Desk::new();
     desk.compile("work", "");
     let target = desk.shell("exec ./work hold_and_doze 3 600");

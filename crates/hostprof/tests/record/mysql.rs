@@ -97,8 +97,8 @@ fn the_workers_of_mariadbs_thread_pool_are_request_threads_and_idle_between_requ
 }
 
 #[test]
-#[ignore = "needs root, MariaDB and sysbench"]
-fn slow_thousands_of_mariadb_connections_are_all_counted() {
+#[ignore = "slow: needs root, MariaDB and sysbench"]
+fn thousands_of_mariadb_connections_are_all_counted() {
     let limit = ["prlimit", "--nofile=16384"];
     let options = ["--max-connections=2100", "--max-prepared-stmt-count=100000"];
     let server = prepared(Server::start(hostprof_testbed::servers::Kind::MariaDb, &limit, &options));
@@ -114,8 +114,8 @@ fn slow_thousands_of_mariadb_connections_are_all_counted() {
 }
 
 #[test]
-#[ignore = "needs root, MariaDB and sysbench"]
-fn slow_an_hour_of_loaded_mariadb_takes_under_10_mb() {
+#[ignore = "slow: needs root, MariaDB and sysbench"]
+fn an_hour_of_loaded_mariadb_takes_under_10_mb() {
     let (desk, server) = (Desk::new(), prepared(Server::mariadb(&[])));
     let load = server.sysbench("oltp_read_write", &["--threads=16", "--time=3600"]);
     let _recorder = desk.start(&format!("--pid {}", server.pid()), &load);

@@ -69,8 +69,8 @@ fn backends_that_come_and_go_add_up_to_their_lifetimes() {
 }
 
 #[test]
-#[ignore = "needs root and PostgreSQL"]
-fn slow_a_flood_of_short_connections_is_counted_and_keeps_its_stacks() {
+#[ignore = "slow: needs root and PostgreSQL"]
+fn a_flood_of_short_connections_is_counted_and_keeps_its_stacks() {
     let (desk, server) = (Desk::new(), Server::postgres(&[]));
     std::fs::write(desk.path("one.sql"), "select 1").unwrap();
     let load = server.pgbench(&["--connect", "--client=8", "--jobs=4", "--time=2", "--file=one.sql"]);
