@@ -1,8 +1,9 @@
 //! The options that several commands share.
 
+use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 use hostprof_recorder::feeds::SOCKET_VARIABLE;
-use hostprof_recorder::{Parties, Plan, Probes, Target, parse_duration, say};
+use hostprof_recorder::{Login, Parties, Plan, Probes, Target, parse_duration, say};
 use hostprof_recording::redact;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -76,6 +77,26 @@ impl RecorderArgs {
 
     pub fn probes(&self) -> Probes {
         Probes { bpf: !self.no_bpf, statements: !self.no_statements }
+    }
+}
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct ServerArgs {
+    /// Log in to the target with this URL to read its counters, settings and indexes, such as
+    /// mysql://USER@ or postgres://USER@/DATABASE; `record` otherwise logs in as its command does
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+
+    /// Do not log in to the target
+    #[arg(long, conflicts_with = "server")]
+    no_server: bool,
+}
+
+impl ServerArgs {
+    /// None if neither is given. The URL is parsed here, since clap would print one that it refuses.
+    pub fn login(&self) -> anyhow::Result<Option<Login>> {
+        let by_url = self.server.as_deref().map(|url| Login::at(url).context("--server")).transpose()?;
+        Ok(by_url.or(self.no_server.then_some(Login::Off)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! `hostprof serve`.
 
-use crate::arguments::{SocketArg, TargetArgs, parse_label};
+use crate::arguments::{ServerArgs, SocketArg, TargetArgs, parse_label};
 use hostprof_sidecar::{Config, DIRECTORY_VARIABLE, parse_address, parse_interval};
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -42,6 +42,9 @@ pub struct Args {
     #[arg(long)]
     no_statements: bool,
 
+    #[command(flatten)]
+    server: ServerArgs,
+
     /// A label for every recording; may be repeated
     #[arg(long, short, value_parser = parse_label, value_name = "KEY=VALUE")]
     label: Vec<(String, String)>,
@@ -59,6 +62,7 @@ impl Args {
         config.interval = self.interval.unwrap_or(config.interval);
         config.bpf &= !self.no_bpf;
         config.statements &= !self.no_statements;
+        config.server = self.server.login()?.unwrap_or(config.server);
         config.labels.extend(self.label);
         config.rules.as_deref().map(crate::rules::teach).transpose()?;
         hostprof_sidecar::serve(config, self.target.into_target())?;

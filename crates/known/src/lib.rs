@@ -9,8 +9,11 @@
 //! ```
 
 pub mod activities;
+pub mod counters;
 pub mod databases;
 pub mod harmless;
+mod login;
+pub mod options;
 mod program;
 pub mod rules;
 pub mod tools;

@@ -1,8 +1,11 @@
 //! Where a server is and how to log in, from a URL.
 
 use anyhow::{Context, bail};
-use hostprof_known::databases::{DATABASES, Protocol, mysql, postgres, redis};
+use hostprof_known::databases::{DATABASES, Protocol, mongodb, mysql, postgres, redis};
 use percent_encoding::percent_decode_str;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use url::Url;
 
@@ -11,6 +14,7 @@ pub enum Kind {
     MySql,
     Postgres,
     Redis,
+    MongoDb,
 }
 
 impl Kind {
@@ -19,7 +23,54 @@ impl Kind {
             Self::MySql => &mysql::PROTOCOL,
             Self::Postgres => &postgres::PROTOCOL,
             Self::Redis => &redis::PROTOCOL,
+            Self::MongoDb => &mongodb::PROTOCOL,
         }
+    }
+
+    pub fn speaking(protocol: &Protocol) -> Option<Self> {
+        [Self::MySql, Self::Postgres, Self::Redis, Self::MongoDb]
+            .into_iter()
+            .find(|kind| kind.protocol() == protocol)
+    }
+
+    fn usual_port(self) -> u16 {
+        match self {
+            Self::MySql => 3306,
+            Self::Postgres => 5432,
+            Self::Redis => 6379,
+            Self::MongoDb => 27017,
+        }
+    }
+}
+
+/// A socket at which a server listens.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    Unix(PathBuf),
+    Tcp(SocketAddr),
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unix(path) => path.display().fmt(formatter),
+            Self::Tcp(address) => address.fmt(formatter),
+        }
+    }
+}
+
+/// Where a client looks for what its options leave out.
+#[derive(Clone, Default)]
+pub struct Environment {
+    pub variables: BTreeMap<String, String>,
+    pub home: Option<PathBuf>,
+}
+
+impl Environment {
+    pub fn own() -> Self {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Self { variables: variables.collect(), home: std::env::home_dir() }
     }
 }
 
@@ -46,6 +97,20 @@ pub struct Address {
     pub(crate) tls: Option<Tls>,
     pub(crate) authority_file: Option<PathBuf>,
     pub(crate) option_file: Option<PathBuf>,
+    /// The database in which MongoDB knows the user.
+    pub(crate) login_database: Option<String>,
+    pub(crate) environment: Environment,
+    /// The only place to connect to, whatever the rest says.
+    pub(crate) pinned: Option<Endpoint>,
+    /// It is a load tool's, and not a URL that was given to us.
+    pub(crate) is_of_load: bool,
+}
+
+/// It may hold a password.
+impl fmt::Debug for Address {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Address").field("kind", &self.kind).finish_non_exhaustive()
+    }
 }
 
 /// The URL parser wants a host after a user name, where the databases' own clients do not.
@@ -54,16 +119,84 @@ const NO_HOST: &str = "no-host.invalid";
 impl Address {
     /// No error quotes the URL, which may hold a password.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
-        const FORMS: &str = "a URL starts with mysql://, postgres://, redis:// or rediss://";
+        Self::from_url(text, false)
+    }
+
+    pub(crate) fn blank(kind: Kind) -> Self {
+        let (host, port, socket, user, password, database) = Default::default();
+        let (tls, authority_file, option_file, login_database, environment, pinned, is_of_load) =
+            Default::default();
+        Self {
+            kind,
+            host,
+            port,
+            socket,
+            user,
+            password,
+            database,
+            tls,
+            authority_file,
+            option_file,
+            login_database,
+            environment,
+            pinned,
+            is_of_load,
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Where the URL itself says that the server is. Empty if it does not say.
+    pub fn endpoints(&self) -> std::io::Result<Vec<Endpoint>> {
+        let port = self.port.unwrap_or(self.kind.usual_port());
+        let path =
+            self.socket.clone().or(self.host.clone().filter(|host| host.starts_with('/')).map(Into::into));
+        Ok(match (&self.pinned, path) {
+            (Some(pinned), _) => vec![pinned.clone()],
+            (_, Some(path)) if path.is_dir() => vec![Endpoint::Unix(path.join(format!(".s.PGSQL.{port}")))],
+            (_, Some(path)) => vec![Endpoint::Unix(path)],
+            // To the mysql client, localhost with no port means the socket.
+            _ if self.port.is_none()
+                && self.host.as_ref().is_none_or(|host| self.kind == Kind::MySql && host == "localhost") =>
+            {
+                Vec::new()
+            }
+            _ => (self.host.as_deref().unwrap_or("localhost"), port)
+                .to_socket_addrs()?
+                .map(Endpoint::Tcp)
+                .collect(),
+        })
+    }
+
+    /// For an endpoint that the kernel's tables show to be the server's. A certificate would prove no more.
+    pub fn pinned_to(&self, endpoint: Endpoint) -> Self {
+        Self { pinned: Some(endpoint), ..self.clone() }
+    }
+
+    pub fn with_home(self, home: Option<PathBuf>) -> Self {
+        Self { environment: Environment { home: home.or(self.environment.home), ..self.environment }, ..self }
+    }
+
+    pub(crate) fn in_database(&self, name: &str) -> Self {
+        Self { database: Some(name.into()), ..self.clone() }
+    }
+
+    /// A load's URL may have parameters that mean nothing to us.
+    pub(crate) fn from_url(text: &str, is_of_load: bool) -> anyhow::Result<Self> {
+        const FORMS: &str = "a URL starts with mysql://, postgres://, redis://, rediss:// or mongodb://";
         let (scheme, rest) = text.trim().split_once("://").context(FORMS)?;
         let lists =
             |schemes: &str| schemes.split_whitespace().any(|known| known.eq_ignore_ascii_case(scheme));
         let database = DATABASES.iter().find(|database| lists(database.schemes)).context(FORMS)?;
-        let kinds = [Kind::MySql, Kind::Postgres, Kind::Redis];
-        let kind =
-            kinds.into_iter().find(|kind| Some(kind.protocol()) == database.protocol).context(FORMS)?;
+        let kind = database.protocol.and_then(Kind::speaking).context(FORMS)?;
         let tls = lists(database.tls_schemes).then_some(Tls::VerifyName);
         let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        // Of a list of hosts, the first stands for all.
+        let hosts_at = authority.rfind('@').map_or(0, |at| at + 1);
+        let authority =
+            &authority[..authority[hosts_at..].find(',').map_or(authority.len(), |at| hosts_at + at)];
         let host = if authority.is_empty() || authority.ends_with('@') { NO_HOST } else { "" };
         let url = Url::parse(&format!("db://{authority}{host}{tail}"))
             .context("cannot read the URL; in a password, write / ? # @ as %2F %3F %23 %40")?;
@@ -77,18 +210,17 @@ impl Address {
                 .filter(|host| *host != NO_HOST)
                 .and_then(|host| decoded(host.trim_matches(['[', ']']))),
             port: url.port(),
-            socket: None,
             user: decoded(url.username()),
             password: url.password().and_then(decoded),
             database: decoded(url.path().trim_start_matches('/')),
             tls,
-            authority_file: None,
-            option_file: None,
+            environment: Environment::own(),
+            ..Self::blank(kind)
         };
         for (name, value) in url.query_pairs() {
-            if !address.set(&name, &value)? {
+            if !address.set(&name, &value)? && !is_of_load {
                 bail!(
-                    "the URL has an unknown parameter; it may have socket, host, port, user, sslmode, sslrootcert and defaults-file"
+                    "the URL has an unknown parameter; it may have socket, host, port, user, sslmode, sslrootcert, tls, authSource and defaults-file"
                 );
             }
         }
@@ -104,9 +236,11 @@ impl Address {
             "user" => self.user = Some(value.into()),
             "password" => self.password = Some(value.into()),
             "dbname" => self.database = Some(value.into()),
-            "sslmode" | "ssl-mode" => self.tls = Some(Tls::named(value)?),
+            "sslmode" | "ssl-mode" | "sslMode" => self.tls = Some(Tls::named(value)?),
             "sslrootcert" | "ssl-ca" | "cacert" => self.authority_file = Some(value.into()),
             "defaults-file" | "passfile" => self.option_file = Some(value.into()),
+            "tls" | "ssl" => self.tls = Some(if value == "false" { Tls::Off } else { Tls::VerifyName }),
+            "authSource" => self.login_database = Some(value.into()),
             _ => return Ok(false),
         }
         Ok(true)
@@ -123,7 +257,6 @@ impl Address {
             socket: self.socket.or(other.socket.filter(|_| {
                 self.port.is_none() && self.host.as_deref().is_none_or(|host| host == "localhost")
             })),
-            kind: self.kind,
             host: self.host.or(other.host),
             port: self.port.or(other.port),
             user: self.user.or(other.user),
@@ -132,21 +265,23 @@ impl Address {
             tls: self.tls.or(other.tls),
             authority_file: self.authority_file.or(other.authority_file),
             option_file: self.option_file.or(other.option_file),
+            ..self
         })
     }
 
     /// As `or_from`, for pairs of our name and an environment variable.
     pub(crate) fn or_from_environment(self, variables: &[(&str, &str)]) -> anyhow::Result<Self> {
-        self.or_from(
-            variables
-                .iter()
-                .filter_map(|(name, variable)| Some((name.to_string(), std::env::var(variable).ok()?))),
-        )
+        let set = |(name, variable): &(&str, &str)| {
+            Some((name.to_string(), self.environment.variables.get(*variable)?.clone()))
+        };
+        let options = Vec::from_iter(variables.iter().filter_map(set));
+        self.or_from(options)
     }
 
     /// Naming an authority asks for it to be checked.
     pub(crate) fn tls_or(&self, default: Tls) -> Tls {
         match (self.tls, &self.authority_file) {
+            (tls, _) if self.pinned.is_some() => tls.unwrap_or(default).min(Tls::Required),
             (None | Some(Tls::Required), Some(_)) => Tls::VerifyIssuer,
             (tls, _) => tls.unwrap_or(default),
         }

@@ -4,23 +4,20 @@ use anyhow::Context;
 use std::path::Path;
 
 /// The text of the file that was named, or of `default` in the home directory if that exists.
-pub fn read(named: Option<&Path>, default: &str) -> anyhow::Result<String> {
-    let path = named
-        .map(Path::to_owned)
-        .or_else(|| Some(std::env::home_dir()?.join(default)).filter(|path| path.exists()));
+pub fn read(named: Option<&Path>, home: Option<&Path>, default: &str) -> anyhow::Result<String> {
+    let path = named.map(Path::to_owned).or_else(|| Some(home?.join(default)).filter(|path| path.exists()));
     let Some(path) = path else { return Ok(String::new()) };
     std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The options of the client groups of a `my.cnf`.
-pub fn mysql_options(text: &str) -> Vec<(String, String)> {
-    let mut is_for_clients = false;
+/// The options of some groups of a `my.cnf` or a `pg_service.conf`.
+pub fn options(text: &str, groups: &[&str]) -> Vec<(String, String)> {
+    let mut is_wanted = false;
     let mut options = Vec::new();
     for line in text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';'])) {
         if let Some(group) = line.strip_prefix('[') {
-            is_for_clients =
-                ["client]", "client-server]", "client-mariadb]"].iter().any(|name| group.starts_with(name));
-        } else if let Some((name, value)) = line.split_once('=').filter(|_| is_for_clients) {
+            is_wanted = group.split_once(']').is_some_and(|(name, _)| groups.contains(&name));
+        } else if let Some((name, value)) = line.split_once('=').filter(|_| is_wanted) {
             let value = value.trim();
             let quoted =
                 ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.rsplit_once(quote));
@@ -56,7 +53,10 @@ mod tests {
     #[test]
     fn my_cnf_gives_only_the_client_group() {
         let text = "[mysqld]\nuser=mysql\n[client]\nuser = me # who\npassword=\"a#b c\"\r\n";
-        assert_eq!(mysql_options(text), [("user".into(), "me".into()), ("password".into(), "a#b c".into())]);
+        assert_eq!(
+            options(text, &["client"]),
+            [("user".into(), "me".into()), ("password".into(), "a#b c".into())]
+        );
     }
 
     #[test]

@@ -1,10 +1,8 @@
 //! Reads a server at intervals, and makes windows of the differences.
 
 use crate::address::{Address, Kind};
-use crate::mysql::MySql;
-use crate::postgres::Postgres;
-use crate::redis::Redis;
-use crate::{Reading, Server};
+use crate::connect::connect;
+use crate::server::{Reading, Server};
 use hostprof_feed::Event;
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedWindow, Side};
 use std::collections::BTreeMap;
@@ -82,11 +80,7 @@ pub fn poll(address: &Address, options: &Options, sink: &mut impl Sink) -> anyho
 
 impl<S: Sink> Poller<'_, S> {
     fn connect(&mut self) -> anyhow::Result<Box<dyn Server>> {
-        let mut server: Box<dyn Server> = match self.address.kind {
-            Kind::MySql => Box::new(MySql::connect(self.address, self.options.transactions)?),
-            Kind::Postgres => Box::new(Postgres::connect(self.address)?),
-            Kind::Redis => Box::new(Redis::connect(self.address)?),
-        };
+        let mut server = connect(self.address, self.options.transactions)?;
         self.settings_due_us = 0;
         self.step(server.as_mut(), true)?;
         Ok(server)
@@ -98,7 +92,6 @@ impl<S: Sink> Poller<'_, S> {
         if has_newcomer || is_idle || self.options.settings_only || self.sink.now_us() >= self.settings_due_us
         {
             let earlier = std::mem::replace(&mut self.settings, server.settings()?);
-            self.settings.insert("protocol".into(), self.address.kind.protocol().name.into());
             let mut changes = self.settings.clone();
             changes.retain(|name, value| has_newcomer || earlier.get(name) != Some(value));
             self.sink.send(Vec::from_iter((!changes.is_empty()).then_some(Event::Settings(changes))));

@@ -1,14 +1,18 @@
 //! PostgreSQL.
 
-use crate::address::{Address, Tls};
-use crate::{Reading, Server, TIMEOUT, passwords, settings, tls};
+use crate::address::{Address, Endpoint, Tls};
+use crate::postgres_statistics::{CONNECTION_LIMIT, Statistics, views_query};
+use crate::server::{Reading, Seat, Server, TIMEOUT, Values};
+use crate::{passwords, settings, tls};
 use anyhow::Context;
 use hostprof_known::databases::{Protocol, postgres::PROTOCOL};
+use hostprof_recording::Catalog;
 use postgres::config::SslMode;
 use postgres::error::SqlState;
 use postgres::{Client, NoTls, SimpleQueryMessage, SimpleQueryRow};
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 const VARIABLES: [(&str, &str); 8] = [
@@ -27,11 +31,21 @@ pub struct Postgres {
     /// From version 15 a session publishes its counts when it sees fit, unless it is told to.
     publish: &'static str,
     own_transactions: f64,
+    statistics: Statistics,
+    /// A URL named the database, so the session stays in it.
+    keeps_database: bool,
 }
 
 impl Postgres {
     pub fn connect(address: &Address) -> anyhow::Result<Self> {
-        let address = address.clone().or_from_environment(&VARIABLES)?;
+        let (variables, home) = (&address.environment.variables, address.environment.home.as_deref());
+        let mut service = Vec::new();
+        if let Some(name) = variables.get("PGSERVICE") {
+            let file =
+                passwords::read(variables.get("PGSERVICEFILE").map(Path::new), home, ".pg_service.conf")?;
+            service = passwords::options(&file, &[name]);
+        }
+        let address = address.clone().or_from(service)?.or_from_environment(&VARIABLES)?;
         let socket = address.socket.as_deref().and_then(Path::to_str).or(address.host.as_deref());
         // libpq takes the socket's directory, and the other servers' clients the socket itself.
         let (host, port) = match socket.and_then(|path| path.rsplit_once("/.s.PGSQL.")) {
@@ -42,19 +56,28 @@ impl Postgres {
         let has_socket = |directory: &&str| Path::new(directory).join(format!(".s.PGSQL.{port}")).exists();
         let usual = || ["/run/postgresql", "/tmp"].into_iter().find(has_socket).unwrap_or("localhost");
         let host = host.unwrap_or_else(usual);
-        let is_socket = host.starts_with('/');
-        let database = address.database.as_deref().unwrap_or("postgres");
-        let file = passwords::read(address.option_file.as_deref(), ".pgpass")?;
+        let pinned = address.pinned.as_ref().map(host_and_port).transpose()?;
+        let (place, port) = pinned.unwrap_or((host.into(), port));
+        let is_socket = place.starts_with('/');
+        let database =
+            address.database.as_deref().unwrap_or(if address.is_of_load { &user } else { "postgres" });
+        let file = passwords::read(address.option_file.as_deref(), home, ".pgpass")?;
         let listed = |host| passwords::postgres_password(&file, [host, &port.to_string(), database, &user]);
         let password = address
             .password
             .clone()
             .or_else(|| listed(host))
+            .or_else(|| listed(&place))
             .or_else(|| listed("localhost").filter(|_| is_socket));
 
         let mode = if is_socket { Tls::Off } else { address.tls_or(Tls::Preferred) };
         let mut config = postgres::Config::new();
-        config.host(host).port(port).user(&user).dbname(database).application_name("hostprof-feed");
+        let application = if address.pinned.is_some() { "hostprof" } else { "hostprof-feed" };
+        config.host(&place).port(port).user(&user).dbname(database).application_name(application);
+        // With these, the settings that we read are those of the load's sessions.
+        if let Some(options) = variables.get("PGOPTIONS").filter(|_| address.is_of_load) {
+            config.options(options);
+        }
         config.connect_timeout(TIMEOUT).tcp_user_timeout(TIMEOUT).keepalives_idle(TIMEOUT);
         config.ssl_mode(match mode {
             Tls::Off => SslMode::Disable,
@@ -77,9 +100,15 @@ impl Postgres {
             }
         });
         let client = client.with_context(|| {
-            format!("cannot log in at {host}:{port} (a password comes from PGPASSWORD or ~/.pgpass)")
+            format!("cannot log in at {place}:{port} (a password comes from PGPASSWORD or ~/.pgpass)")
         })?;
-        let mut server = Self { client, publish: "", own_transactions: 0.0 };
+        let mut server = Self {
+            client,
+            publish: "",
+            own_transactions: 0.0,
+            statistics: Statistics::default(),
+            keeps_database: !address.is_of_load && address.database.is_some(),
+        };
         let version = server.rows("SELECT current_setting('server_version_num')")?;
         if version.first().and_then(|row| row.get(0)?.parse().ok()) >= Some(150_000) {
             server.publish = ", pg_stat_force_next_flush()";
@@ -88,10 +117,30 @@ impl Postgres {
         Ok(server)
     }
 
+    /// Runs statements as one transaction, whatever time limits and planner settings the load's sessions have.
+    fn briefly(&mut self, statements: &str) -> anyhow::Result<Vec<SimpleQueryRow>> {
+        let limits =
+            "SET LOCAL statement_timeout = '10s'; SET LOCAL lock_timeout = '1s'; SET LOCAL jit = off";
+        self.rows(&format!("{limits}; {statements}; SELECT 1{}", self.publish))
+    }
+
     fn rows(&mut self, statement: &str) -> anyhow::Result<Vec<SimpleQueryRow>> {
         self.own_transactions += 1.0;
         let row = |message| if let SimpleQueryMessage::Row(row) = message { Some(row) } else { None };
         Ok(self.client.simple_query(statement)?.into_iter().filter_map(row).collect())
+    }
+}
+
+fn host_and_port(endpoint: &Endpoint) -> anyhow::Result<(String, u16)> {
+    let of_socket = |path: &Path| {
+        let (directory, port) = path.to_str()?.rsplit_once("/.s.PGSQL.")?;
+        Some((directory.into(), port.parse().ok()?))
+    };
+    match endpoint {
+        Endpoint::Tcp(place) => Ok((place.ip().to_string(), place.port())),
+        Endpoint::Unix(path) => {
+            of_socket(path).with_context(|| format!("{endpoint} is not a socket of PostgreSQL"))
+        }
     }
 }
 
@@ -115,13 +164,44 @@ impl Server for Postgres {
 
     fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>> {
         let rows = self.rows(&format!(
-            "SELECT name, current_setting(name){} FROM pg_settings WHERE source <> 'client'",
+            "SELECT name, current_setting(name){} FROM pg_settings \
+             WHERE source <> 'session' AND name NOT IN ('application_name', 'client_encoding')",
             self.publish
         ))?;
         let setting = |row: &SimpleQueryRow| match (row.get(0)?, row.get(1)?) {
             ("server_version", value) => Some(("version".into(), value.into())),
             (name, value) => Some((name.into(), value.into())),
         };
-        Ok(settings::keep(rows.iter().filter_map(setting)))
+        Ok(settings::keep(&PROTOCOL, rows.iter().filter_map(setting)))
+    }
+
+    fn begin_watching(&mut self) -> anyhow::Result<Option<f64>> {
+        // A database's owner could otherwise put functions of their own before the catalog's.
+        self.rows("SET search_path = pg_catalog; SET default_transaction_read_only = on")?;
+        let first = |row: &SimpleQueryRow| row.get(0).map(String::from);
+        self.statistics.views = self.rows(&views_query())?.iter().filter_map(first).collect();
+        Ok(self.rows(CONNECTION_LIMIT)?.first().and_then(first).and_then(|limit| limit.parse().ok()))
+    }
+
+    fn counters(&mut self) -> anyhow::Result<Values> {
+        let rows = self.briefly(&self.statistics.counters_query())?;
+        Ok(self.statistics.counters(&rows))
+    }
+
+    fn catalog(&mut self) -> anyhow::Result<Catalog> {
+        let rows = self.briefly(&Statistics::catalog_query())?;
+        Ok(self.statistics.catalog(&rows))
+    }
+
+    fn seat(&self) -> Seat {
+        match &self.statistics.seat {
+            Seat::Elsewhere(_) if self.keeps_database => Seat::Good,
+            seat => seat.clone(),
+        }
+    }
+
+    /// Well within the five seconds for which `DROP DATABASE` waits.
+    fn longest_pause(&self) -> Duration {
+        Duration::from_secs(2)
     }
 }

@@ -1,9 +1,11 @@
 //! Redis, and servers that speak like it.
 
-use crate::address::{Address, Tls};
-use crate::{Reading, Server, TIMEOUT, settings};
+use crate::address::{Address, Endpoint, Tls};
+use crate::server::{Reading, Server, TIMEOUT, Values};
+use crate::settings;
 use anyhow::Context;
 use hostprof_known::databases::redis::PROTOCOL;
+use hostprof_recording::{Catalog, Counter};
 use redis::{
     Client, Connection, ConnectionAddr, InfoDict, IntoConnectionInfo, RedisConnectionInfo, TlsCertificates,
 };
@@ -18,8 +20,13 @@ impl Redis {
     pub fn connect(address: &Address) -> anyhow::Result<Self> {
         let address = address.clone().or_from_environment(&[("password", "REDISCLI_AUTH")])?;
         let (host, port) = (address.host.clone().unwrap_or("127.0.0.1".into()), address.port.unwrap_or(6379));
-        let tls = if address.socket.is_some() { Tls::Off } else { address.tls_or(Tls::Off) };
-        let addr = match (address.socket, tls) {
+        let (socket, host, port) = match &address.pinned {
+            Some(Endpoint::Unix(path)) => (Some(path.clone()), host, port),
+            Some(Endpoint::Tcp(place)) => (None, place.ip().to_string(), place.port()),
+            None => (address.socket.clone(), host, port),
+        };
+        let tls = if socket.is_some() { Tls::Off } else { address.tls_or(Tls::Off) };
+        let addr = match (socket, tls) {
             (Some(socket), _) => ConnectionAddr::Unix(socket),
             (None, Tls::Off) => ConnectionAddr::Tcp(host, port),
             (None, _) => {
@@ -87,6 +94,40 @@ impl Server for Redis {
             .ok();
         self.own_commands += f64::from(config.is_some());
         let all = config.into_iter().flatten().chain(version.map(|version| ("version".into(), version)));
-        Ok(settings::keep(all))
+        Ok(settings::keep(&PROTOCOL, all))
     }
+
+    fn begin_watching(&mut self) -> anyhow::Result<Option<f64>> {
+        Ok(self.info("clients")?.get("maxclients"))
+    }
+
+    fn counters(&mut self) -> anyhow::Result<Values> {
+        Ok(numbers(&redis::cmd("INFO").arg("all").query::<String>(&mut self.connection)?))
+    }
+
+    fn catalog(&mut self) -> anyhow::Result<Catalog> {
+        Ok(Catalog::default())
+    }
+}
+
+/// Of lines such as `evicted_keys:0`, `cmdstat_get:calls=1,usec=2` and `db0:keys=1`.
+fn numbers(info: &str) -> Values {
+    let mut values = Values::new();
+    for (name, value) in
+        info.lines().filter_map(|line| line.split_once(':')).filter(|(name, _)| *name != "cmdstat_info")
+    {
+        values.extend(value.parse::<f64>().ok().map(|value| (Counter::new(name, ""), value)));
+        let family = name.rsplit_once('_').filter(|_| name.starts_with("latency_")).or(name.split_once('_'));
+        let (family, subject) =
+            family.unwrap_or((name.trim_end_matches(|it: char| it.is_ascii_digit()), name));
+        for (field, value) in value.split(',').filter_map(|field| field.split_once('=')) {
+            values.extend(
+                value
+                    .parse::<f64>()
+                    .ok()
+                    .map(|value| (Counter::new(format!("{family}.{field}"), subject), value)),
+            );
+        }
+    }
+    values
 }

@@ -1,9 +1,13 @@
 //! Which of a server's settings are worth keeping, and safe to.
 
-use hostprof_known::{databases, harmless};
+use hostprof_known::databases::{self, Protocol};
+use hostprof_known::harmless;
 use std::collections::BTreeMap;
 
-pub fn keep(settings: impl IntoIterator<Item = (String, String)>) -> BTreeMap<String, String> {
+pub fn keep(
+    protocol: &Protocol,
+    settings: impl IntoIterator<Item = (String, String)>,
+) -> BTreeMap<String, String> {
     let kept = settings.into_iter().flat_map(split_switches).filter_map(|(name, value)| {
         let value = harmless::variable(&name, &value);
         let is_noise = databases::all_words(|database| database.volatile_variables)
@@ -13,7 +17,7 @@ pub fn keep(settings: impl IntoIterator<Item = (String, String)>) -> BTreeMap<St
             || value.contains('/');
         (!is_noise).then_some((name, value))
     });
-    kept.collect()
+    kept.chain([("protocol".into(), protocol.name.into())]).collect()
 }
 
 /// `optimizer_switch` holds dozens of flags, of which a diff should show the one that changed.

@@ -4,6 +4,7 @@ use crate::event_loop::{EventLoop, Handler, Step};
 use crate::feeds::{Feeds, Load, Origin, Scope, as_text, timed_out};
 use crate::file::RecordingFile;
 use crate::recorder::{Plan, Probes, Recorder};
+use crate::server::Login;
 use crate::stderr::{say, say_what_is_missing};
 use crate::target::name_servers;
 use crate::terminate::{terminate, wait_for};
@@ -25,6 +26,7 @@ pub struct Options {
     pub interval: Duration,
     pub duration: Option<Duration>,
     pub probes: Probes,
+    pub login: Login,
     pub socket: Option<PathBuf>,
     /// With none, the file gets a new name in the current directory.
     pub output: Option<PathBuf>,
@@ -59,6 +61,7 @@ pub async fn record(options: &Options, on_progress: impl FnMut(Progress)) -> any
 
     let Capture { mut recorder, mut file, mut load, subject, deadline, signal, .. } = capture;
     file.write(recorder.flush());
+    file.write(recorder.leave_server());
     let late = events.feeds.finish().await.into_iter().map(|(entry, _)| entry);
     file.write(late.chain([Entry::End(End { reason })]).collect());
     drop(recorder);
@@ -119,6 +122,8 @@ impl<'a, F> Capture<'a, F> {
         }
         say_what_is_missing(&first_entries);
         load.iter_mut().for_each(Load::release);
+        let command = load.as_ref().map(|load| (load.pid(), as_text(&options.load)));
+        recorder.watch_server(&options.login, targets, command);
         file.write(first_entries);
         let deadline = options.duration.map(|duration| recorder.started() + duration);
         Ok(Self { options, recorder, file, load, subject, deadline, signal: None, on_progress })

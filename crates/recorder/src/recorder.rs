@@ -2,6 +2,7 @@
 
 use crate::processes::check_namespace;
 use crate::schedule::Schedule;
+use crate::server::{Login, ServerWatcher};
 use crate::stacks::{self, Stacks};
 use crate::statements::{self, Statements};
 use hostprof_collect::host::{Host, Options};
@@ -37,6 +38,7 @@ impl Default for Probes {
 pub struct Recorder {
     host: Host,
     tracing: Option<Tracing>,
+    server: Option<ServerWatcher>,
     collectors: Vec<Collector>,
     encoder: Encoder,
     schedule: Schedule,
@@ -70,6 +72,7 @@ impl Recorder {
         Ok(Self {
             host,
             tracing,
+            server: None,
             collectors,
             encoder: Encoder::default(),
             schedule: Schedule::new(Instant::now(), plan.interval),
@@ -90,6 +93,16 @@ impl Recorder {
         self.started_unix_us = jiff::Timestamp::now().as_microsecond();
         entries.extend(self.collectors.iter().cloned().map(Entry::Collector));
         entries
+    }
+
+    /// Logs in to the target on another thread. `load` is the pid and the words of the command.
+    pub fn watch_server(&mut self, login: &Login, targets: &[u32], load: Option<(u32, Vec<String>)>) {
+        self.server = ServerWatcher::start(login, targets, load);
+    }
+
+    /// Reads the server's counters a last time, and leaves it. Call it after `flush`, since it waits.
+    pub fn leave_server(&mut self) -> Vec<Entry> {
+        self.server.take().map_or(Vec::new(), |mut server| server.finish(self.started()))
     }
 
     pub fn started(&self) -> Instant {
@@ -173,6 +186,7 @@ impl Recorder {
                 }
             }
         }
+        entries.extend(self.server.iter_mut().flat_map(|server| server.take(self.schedule.started())));
         entries.extend(self.encoder.tick(self.last_tick_us, &self.readings, threads));
         entries
     }

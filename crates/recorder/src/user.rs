@@ -7,7 +7,7 @@ use nix::unistd::{self, Gid, Uid};
 use std::ffi::{CString, OsStr};
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 #[derive(Clone, Debug, Default)]
@@ -29,9 +29,26 @@ impl User {
         let Some(uid) = id_from("SUDO_UID")?.filter(|uid| *uid != 0 && Uid::effective().is_root()) else {
             return Ok(Self::default());
         };
+        Self::with_ids(uid, id_from("SUDO_GID")?)
+            .context("SUDO_UID names an unknown user and SUDO_GID is not set")?
+    }
+
+    /// Who acts for a process of the load. Root itself takes on the user that the load has changed to.
+    pub fn for_process_of(self, uid: u32) -> anyhow::Result<Self> {
+        if self.uid() != 0 || uid == 0 {
+            return Ok(self);
+        }
+        Self::with_ids(uid, None).with_context(|| format!("the load runs as user {uid}, who is unknown"))?
+    }
+
+    /// None for a user who is not in the password database and has no group.
+    fn with_ids(uid: u32, gid: Option<u32>) -> Option<anyhow::Result<Self>> {
         let entry = unistd::User::from_uid(Uid::from_raw(uid)).ok().flatten();
-        let gid = id_from("SUDO_GID")?.or(entry.as_ref().map(|entry| entry.gid.as_raw()));
-        let gid = gid.context("SUDO_UID names an unknown user and SUDO_GID is not set")?;
+        let gid = gid.or(entry.as_ref().map(|entry| entry.gid.as_raw()))?;
+        Some(Self::with_groups(uid, gid, entry))
+    }
+
+    fn with_groups(uid: u32, gid: u32, entry: Option<unistd::User>) -> anyhow::Result<Self> {
         let groups = match &entry {
             Some(entry) => unistd::getgrouplist(&CString::new(&*entry.name)?, Gid::from_raw(gid))
                 .with_context(|| format!("cannot list the groups of {}", entry.name))?,
@@ -43,6 +60,11 @@ impl User {
 
     pub fn uid(&self) -> u32 {
         self.behind_sudo.as_ref().map_or(Uid::effective().as_raw(), |account| account.credentials.uid)
+    }
+
+    /// None where we already are that user.
+    pub fn home(&self) -> Option<PathBuf> {
+        Some(self.behind_sudo.as_ref()?.entry.as_ref()?.dir.clone())
     }
 
     /// Does file work with this user's rights, so that what it creates is theirs.

@@ -1,5 +1,6 @@
 //! The header and the entries that make up a file.
 
+use crate::{Catalog, Counter, Poll};
 use crate::{Device, Feed, FeedEnd, FeedWindow, Frame, Histogram, Mark, Metric, Module, Rival, Rows};
 use crate::{SessionGroup, Settings, Site, SiteName, Statement, ThreadTick};
 use serde::{Deserialize, Serialize};
@@ -22,7 +23,7 @@ pub struct Header {
 }
 
 /// One line of the file. Metrics, series, modules, frames, stacks, sites, rivals, statements,
-/// session groups and feeds are each numbered from 0 in the order of their definition, and defined before their first use.
+/// session groups, counters and feeds are each numbered from 0 in the order of their definition, and defined before their first use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
@@ -43,6 +44,9 @@ pub enum Entry {
     Rival(Rival),
     Statement(Statement),
     SessionGroup(SessionGroup),
+    Counters(Vec<Counter>),
+    Poll(Poll),
+    Catalog(Catalog),
     Tick(Tick),
     Feed(Feed),
     Window(FeedWindow),

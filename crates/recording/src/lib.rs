@@ -31,6 +31,7 @@ mod recording;
 pub mod redact;
 mod rows;
 mod series;
+mod server;
 mod spill;
 pub mod splice;
 mod statements;
@@ -50,6 +51,9 @@ pub use read::*;
 pub use recording::Recording;
 pub use rows::Rows;
 pub use series::{Series, Ticks, Total};
+pub use server::{
+    Catalog, Counter, CounterHistory, Index, Poll, PollEncoder, SERVER_COLLECTOR, ServerReadings,
+};
 pub use spill::Spill;
 pub use statements::{Client, SessionGroup, Statement, StatementTick};
 pub use thread_ticks::ThreadTicks;

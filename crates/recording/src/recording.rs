@@ -24,6 +24,7 @@ pub struct Recording {
     pub rivals: Vec<Rival>,
     pub statements: Vec<Statement>,
     pub session_groups: Vec<SessionGroup>,
+    pub server: ServerReadings,
     pub feeds: Vec<Feed>,
     pub windows: Vec<FeedWindow>,
     pub feed_ends: Vec<FeedEnd>,
@@ -100,6 +101,9 @@ impl Recording {
             Entry::Rival(rival) => self.rivals.push(rival),
             Entry::Statement(statement) => self.statements.push(statement),
             Entry::SessionGroup(group) => self.session_groups.push(group),
+            Entry::Counters(counters) => self.server.define(counters),
+            Entry::Poll(poll) => self.server.push(poll)?,
+            Entry::Catalog(catalog) => self.server.catalogs.push(catalog),
             Entry::Tick(tick) => self.push_tick(tick)?,
             Entry::Feed(feed) => self.feeds.push(feed),
             Entry::Window(window) => {

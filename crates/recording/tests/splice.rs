@@ -14,7 +14,21 @@ const TICKS: u64 = 24;
 fn random_entries(random: &mut fastrand::Rng) -> Vec<Entry> {
     let mut entries = vec![Entry::Module(Module { path: "server".into(), build_id: None })];
     let (mut encoder, mut sites) = (Encoder::default(), 0);
+    let (mut polls, mut polled) = (PollEncoder::default(), std::collections::BTreeMap::<Counter, f64>::new());
     for tick in 1..=TICKS {
+        *polled.entry(Counter::new(random.u8(..5).to_string(), "")).or_default() +=
+            f64::from(random.i8(..)) / 8.0;
+        entries.extend(polls.poll(
+            (tick * SECOND - SECOND / 2) as i64,
+            false,
+            polled.iter().map(|(name, value)| (name, *value)),
+        ));
+        let relations = [("5/1".into(), tick.to_string())].into();
+        entries.extend((tick % 7 == 1).then_some(Entry::Catalog(Catalog {
+            at_us: tick * SECOND - 1,
+            relations,
+            ..Catalog::default()
+        })));
         let mut readings = Readings::default();
         for metric in [&COUNTER, &GAUGE, &LATENCY] {
             let mut events = Histogram::default();
@@ -74,6 +88,21 @@ fn meaning(recording: &Recording, tick: usize) -> String {
     format!("{values:?} {wait:?}")
 }
 
+/// The poll in a tick, the one before it, and the catalog at the tick's end.
+fn polled(recording: &Recording, tick: usize) -> String {
+    let (server, end_us) = (&recording.server, recording.tick_ends_us[tick]);
+    let poll = server.polls.iter().position(|poll| poll.at_us == (end_us - SECOND / 2) as i64).unwrap();
+    let values = |poll: usize| {
+        let known =
+            server.counters.iter().filter_map(|history| Some((&history.counter.name, history.at(poll)?)));
+        std::collections::BTreeMap::from_iter(known)
+    };
+    let earlier = (!server.polls[poll].follows_gap).then(|| values(poll - 1));
+    let catalog =
+        server.catalogs.iter().rfind(|catalog| catalog.at_us < end_us).map(|catalog| &catalog.relations);
+    format!("{earlier:?} {:?} {catalog:?}", values(poll))
+}
+
 fn made(random: &mut fastrand::Rng) -> (Recording, Stream) {
     let (entries, mut stream) = (random_entries(random), Stream::default());
     entries.iter().for_each(|entry| stream.push(entry.clone()).unwrap());
@@ -100,6 +129,7 @@ fn any_range_of_overlapping_files_is_that_range_of_the_whole() {
         assert_eq!((joined.feeds.len(), joined.windows.len() as u64), (1, to - from));
         for tick in joined.ticks() {
             assert_eq!(meaning(&joined, tick), meaning(&whole, from as usize + tick));
+            assert_eq!(polled(&joined, tick), polled(&whole, from as usize + tick));
         }
     }
 }

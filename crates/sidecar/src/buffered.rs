@@ -30,7 +30,9 @@ impl BufferedRecorder {
     pub fn attach(pids: &[u32], config: &Config) -> anyhow::Result<Recorder> {
         let parties = Parties { targets: pids.to_vec(), clients: Vec::new() };
         let probes = Probes { bpf: config.bpf, statements: config.statements };
-        Recorder::attach(&Plan { parties, interval: config.interval, probes })
+        let mut recorder = Recorder::attach(&Plan { parties, interval: config.interval, probes })?;
+        recorder.watch_server(&config.server, pids, None);
+        Ok(recorder)
     }
 
     /// Also gives the recorder's first entries, which are in the buffer already.

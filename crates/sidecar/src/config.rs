@@ -1,7 +1,7 @@
 //! The configuration file. `docs/sidecar.md` lists its keys.
 
 use anyhow::{Context, anyhow, ensure};
-use hostprof_recorder::{Target, parse_duration};
+use hostprof_recorder::{Login, Target, parse_duration};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;
@@ -31,6 +31,8 @@ pub struct Config {
     pub interval: Duration,
     pub bpf: bool,
     pub statements: bool,
+    #[serde(deserialize_with = "login")]
+    pub server: Login,
     #[serde(deserialize_with = "period")]
     pub rotate: Duration,
     #[serde(deserialize_with = "budget")]
@@ -57,6 +59,7 @@ impl Default for Config {
             interval: Duration::from_secs(1),
             bpf: true,
             statements: true,
+            server: Login::default(),
             rotate: Duration::from_secs(15 * 60),
             max_size: 2 << 30,
             keep_free: None,
@@ -87,6 +90,9 @@ impl Config {
             let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start).min(text.len())];
             let line = before.split(|byte| *byte == b'\n').count();
             let written = text.lines().nth(line - 1).unwrap_or_default().trim();
+            // A URL may hold a password.
+            let written =
+                written.split_once("://").map_or(written.into(), |(start, _)| format!("{start}://..."));
             anyhow!("line {line}, `{written}`: {}", error.message())
         })?;
         let targets = [&config.name, &config.unit, &config.cgroup].into_iter().flatten();
@@ -144,6 +150,10 @@ fn address<'de, D: Deserializer<'de>>(value: D) -> Result<Option<SocketAddr>, D:
     parse_address(&text(value)?).map(Some).map_err(D::Error::custom)
 }
 
+fn login<'de, D: Deserializer<'de>>(value: D) -> Result<Login, D::Error> {
+    Login::at(&text(value)?).map_err(D::Error::custom)
+}
+
 pub fn parse_interval(text: &str) -> Result<Duration, String> {
     let allowed = Duration::from_millis(100)..=Duration::from_secs(60);
     parse_duration(text)
@@ -191,6 +201,19 @@ mod tests {
         assert_eq!((config.max_size, config.keep_history), (3 << 29, 14 * DAY));
         assert_eq!(config.listen.unwrap().to_string(), "127.0.0.1:9477");
         assert_eq!(parse_address(":9477"), Ok(config.listen.unwrap()));
+    }
+
+    #[test]
+    fn a_mistake_in_the_servers_url_does_not_show_its_password() {
+        assert!(matches!(Config::parse("server = 'mysql://me:hunter2@'").unwrap().server, Login::Url(_)));
+        for line in [
+            "server = 'oracle://me:hunter2@db'",
+            "server = mysql://me:hunter2@db",
+            "sever = 'redis://:hunter2@'",
+        ] {
+            let message = Config::parse(line).unwrap_err().to_string();
+            assert!(message.starts_with("line 1") && !message.contains("hunter2"), "{message}");
+        }
     }
 
     #[test]

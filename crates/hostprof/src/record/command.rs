@@ -1,7 +1,7 @@
 //! `hostprof record`.
 
 use super::status::StatusLine;
-use crate::arguments::{RecorderArgs, SocketArg, TargetArgs, parse_label};
+use crate::arguments::{RecorderArgs, ServerArgs, SocketArg, TargetArgs, parse_label};
 use crate::overwrite::ensure_not_redirected_to;
 use crate::present;
 use hostprof_recorder::capture::{self, Outcome};
@@ -48,6 +48,9 @@ pub struct Args {
     recorder: RecorderArgs,
 
     #[command(flatten)]
+    server: ServerArgs,
+
+    #[command(flatten)]
     socket: SocketArg,
 
     /// The benchmark, whose end ends the recording. With no other target, it is the target
@@ -66,6 +69,7 @@ impl Args {
             interval: self.recorder.interval,
             duration: self.duration,
             probes: self.recorder.probes(),
+            login: self.server.login()?.unwrap_or_default(),
             socket: self.socket.socket.clone(),
             output: self.output,
             overwrite: self.force,

@@ -2,7 +2,7 @@
 
 mod database;
 mod mariadb;
-mod mongodb;
+pub mod mongodb;
 pub mod mysql;
 pub(crate) mod others;
 pub mod postgres;

@@ -1,8 +1,17 @@
 //! MongoDB.
 
-use super::database::{Database, Resource::*};
+use super::database::{Database, Protocol, Resource::*};
 use crate::Program;
 use crate::activities::Activity::{self, *};
+
+pub static PROTOCOL: Protocol = Protocol {
+    name: "mongodb",
+    unit: "requests",
+    work: "network.numRequests",
+    commits: "",
+    errors: "",
+    uptime_s: "uptime",
+};
 
 pub static MONGODB: Database = Database {
     server: Program {
@@ -20,6 +29,7 @@ pub static MONGODB: Database = Database {
     schemes: "mongodb mongodb+srv",
     activities: ACTIVITIES,
     activity_settings: SETTINGS,
+    protocol: Some(&PROTOCOL),
     rules: "
         server: mongo::mongod_main
         request: mongo::ServiceEntryPoint* mongo::transport::SessionWorkflow::Impl::_dispatchWork

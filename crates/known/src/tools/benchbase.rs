@@ -15,5 +15,15 @@ pub static BENCHBASE: Tool = Tool {
     },
     speaks: &[&mysql::PROTOCOL, &postgres::PROTOCOL],
     advice: "give BenchBase --execute=true --interval-monitor 1000",
+    login: &[
+        ("*", "url", "url"),
+        ("*", "user", "username"),
+        ("*", "password", "password"),
+        ("*", "clients", "terminals"),
+        ("mysql", "options-only", "=on"),
+        ("*", "file", "-c"),
+    ],
+    aliases: "--bench=-b --config=-c --directory=-d --interval-monitor=-im --sample=-s",
+    incidental: "-d -im -s",
     ..Tool::UNKNOWN
 };

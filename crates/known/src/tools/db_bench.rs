@@ -17,5 +17,6 @@ pub static DB_BENCH: Tool = Tool {
     is_embedded: true,
     report_options: &["--stats_interval_seconds=", "--stats_interval="],
     advice: "give db_bench --stats_interval_seconds=1; it reports on stderr, which a pipe or a log gets only with 2>&1",
+    incidental: "--duration --stats_* --report_* --histogram --db --seed",
     ..Tool::UNKNOWN
 };

@@ -15,5 +15,15 @@ pub static GO_TPC: Tool = Tool {
         verbs: "ch tpcc tpch check cleanup prepare run",
         ..Program::UNKNOWN
     },
+    login: &[
+        ("*", "user", "-U =root"),
+        ("*", "password", "-p"),
+        ("*", "dbname", "-D =test"),
+        ("mysql", "options-only", "=on"),
+        ("*", "clients", "-T =1"),
+    ],
+    aliases: "--db=-D --driver=-d --host=-H --password=-p --port=-P --threads=-T --user=-U",
+    defaults: "-T=1",
+    incidental: "-H --time --count --interval --output",
     ..Tool::UNKNOWN
 };

@@ -13,5 +13,23 @@ pub static GO_YCSB: Tool = Tool {
         ..Program::UNKNOWN
     },
     advice: "go-ycsb ended before its first report; give it --interval 1, or more operations",
+    login: &[
+        ("mysql", "user", "mysql.user =root"),
+        ("mysql", "password", "mysql.password"),
+        ("mysql", "dbname", "mysql.db =test"),
+        ("postgres", "user", "pg.user =root"),
+        ("postgres", "password", "pg.password"),
+        ("postgres", "dbname", "pg.db =test"),
+        ("redis", "user", "redis.username"),
+        ("redis", "password", "redis.password"),
+        ("mysql redis", "options-only", "=on"),
+        ("mongodb", "url", "mongodb.url"),
+        ("mongodb", "user", "mongodb.username"),
+        ("mongodb", "password", "mongodb.password"),
+        ("mongodb", "authSource", "mongodb.authdb"),
+        ("*", "file", "-P"),
+    ],
+    aliases: "--property-file=-P --threads=threadcount --target=target",
+    incidental: "--interval *.host *.port *.addr maxexecutiontime operationcount",
     ..Tool::UNKNOWN
 };

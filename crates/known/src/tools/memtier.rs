@@ -23,5 +23,19 @@ pub static MEMTIER: Tool = Tool {
     multiplexes: true,
     rate_options: &["--rate-limiting=", "--rate-limiting"],
     advice: "memtier_benchmark reports on stderr, which a pipe or a log gets only with 2>&1",
+    login: &[
+        ("*", "user:password", "-a"),
+        ("*", "url", "--uri -u"),
+        ("*", "tls", "--tls"),
+        ("*", "options-only", "=on"),
+    ],
+    aliases: "
+        --authenticate=-a --clients=-c --data-size=-d --host=-h --out-file=-o --port=-p --protocol=-P
+        --random-data=-R --requests=-n --run-count=-x --server=-s --threads=-t --unix-socket=-S",
+    defaults: "
+        -c=50 -t=4 -d=32 -P=redis --pipeline=1 --ratio=1:10 --key-pattern=R:R --key-maximum=10000000
+        --tls=off",
+    incidental: "
+        -h -s -S -n -o -x --test-time --hide-histogram --print-percentiles *-file *-file-prefix",
     ..Tool::UNKNOWN
 };

@@ -16,5 +16,18 @@ pub static MYSQLSLAP: Tool = Tool {
         secrets: "-q",
         ..Program::UNKNOWN
     },
+    login: &[
+        ("*", "user", "-u"),
+        ("*", "password", "-p"),
+        ("*", "dbname", "--create-schema"),
+        ("*", "defaults-file", "--defaults-file --defaults-extra-file"),
+        ("*", "options-only", "--no-defaults"),
+        ("*", "clients", "-c =1"),
+    ],
+    aliases: "
+        --auto-generate-sql=-a --compress=-C --concurrency=-c --engine=-e --host=-h --iterations=-i
+        --password=-p --port=-P --query=-q --socket=-S --user=-u",
+    defaults: "-c=1 --detach=0 --commit=0",
+    incidental: "-h -S -i -s -v --csv",
     ..Tool::UNKNOWN
 };

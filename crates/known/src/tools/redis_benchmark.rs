@@ -22,5 +22,15 @@ pub static REDIS_BENCHMARK: Tool = Tool {
     multiplexes: true,
     rate_options: &["--rps"],
     advice: "redis-benchmark reports intervals from version 6.2, and not with --csv",
+    login: &[
+        ("*", "user", "--user"),
+        ("*", "password", "-a"),
+        ("*", "url", "-u"),
+        ("*", "tls", "--tls"),
+        ("*", "options-only", "=on"),
+        ("*", "clients", "-c =50"),
+    ],
+    defaults: "-c=50 -d=3 -k=1 -P=1",
+    incidental: "-h -s -n -q -l --csv --precision --seed",
     ..Tool::UNKNOWN
 };

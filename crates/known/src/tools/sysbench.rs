@@ -21,5 +21,25 @@ pub static SYSBENCH: Tool = Tool {
     },
     speaks: &[&mysql::PROTOCOL, &postgres::PROTOCOL],
     advice: "give sysbench --report-interval=1",
+    login: &[
+        ("mysql", "user", "--mysql-user =sbtest"),
+        ("mysql", "password", "--mysql-password"),
+        ("mysql", "dbname", "--mysql-db =sbtest"),
+        ("mysql", "options-only", "=on"),
+        ("postgres", "user", "--pgsql-user =sbtest"),
+        ("postgres", "password", "--pgsql-password"),
+        ("postgres", "dbname", "--pgsql-db =sbtest"),
+        ("postgres", "host", "--pgsql-host =localhost"),
+        ("*", "clients", "--threads =1"),
+        ("*", "file", "--config-file"),
+    ],
+    aliases: "--num-threads=--threads --tx-rate=--rate",
+    defaults: "
+        --threads=1 --rate=0 --mysql-ssl=off --mysql-compression=off --db-ps-mode=auto --tables=1
+        --table-size=10000 --range-size=100 --point-selects=10 --simple-ranges=1 --sum-ranges=1
+        --order-ranges=1 --distinct-ranges=1 --index-updates=1 --non-index-updates=1 --delete-inserts=1
+        --range-selects=on --skip-trx=off --reconnect=0",
+    incidental: "
+        *-host *-port *-socket --time --events --report-* --histogram --percentile --verbosity --rand-seed",
     ..Tool::UNKNOWN
 };

@@ -2,6 +2,8 @@
 
 use crate::Program;
 use crate::databases::Protocol;
+use crate::login::LoginOptions;
+use crate::program::lists;
 
 #[derive(Debug)]
 pub struct Tool {
@@ -20,6 +22,13 @@ pub struct Tool {
     pub report_options: &'static [&'static str],
     /// How to make it print intervals. Empty if `hostprof-feed` has no parser for it.
     pub advice: &'static str,
+    pub(crate) login: LoginOptions,
+    /// Other spellings of its options, each written as `OTHER=USUAL`.
+    pub(crate) aliases: &'static str,
+    /// Each written as `OPTION=VALUE`.
+    pub(crate) defaults: &'static str,
+    /// Options that say where the server is, how long to run or what to print, and not what to send.
+    pub(crate) incidental: &'static str,
 }
 
 impl Tool {
@@ -32,5 +41,39 @@ impl Tool {
         rate_options: &[],
         report_options: &[],
         advice: "",
+        login: &[],
+        aliases: "",
+        defaults: "",
+        incidental: "",
     };
+
+    pub fn logs_in(&self) -> bool {
+        !self.login.is_empty()
+    }
+
+    /// The usual spelling of an option.
+    pub(crate) fn spelling(&self, option: &str) -> String {
+        let option =
+            if self.program.has_single_dash_names { option.into() } else { option.replace('_', "-") };
+        paired(self.aliases, &option).map_or(option, String::from)
+    }
+
+    /// The value that an option has when it is not given, if that is known.
+    pub fn default_of(&self, option: &str) -> Option<&'static str> {
+        paired(self.defaults, option).or(lists(self.program.switches, option).then_some("off"))
+    }
+
+    /// Whether an option bears on the work that the server is given.
+    pub fn shapes_the_load(&self, option: &str) -> bool {
+        let gives_login = |(_, part, options): &(_, &str, &str)| {
+            !["clients", "tls", "file"].contains(part) && lists(options, option)
+        };
+        !lists(self.incidental, option)
+            && !lists(self.program.ports, option)
+            && !self.login.iter().any(gives_login)
+    }
+}
+
+fn paired(pairs: &'static str, name: &str) -> Option<&'static str> {
+    pairs.split_ascii_whitespace().find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
 }

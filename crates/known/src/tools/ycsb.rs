@@ -20,5 +20,18 @@ pub static YCSB: Tool = Tool {
         ..Program::UNKNOWN
     },
     advice: "give YCSB -s -p status.interval=1; it reports on stderr, which a pipe or a log gets only with 2>&1",
+    login: &[
+        ("mysql postgres", "url", "db.url postgrenosql.url"),
+        ("mysql postgres", "user", "db.user postgrenosql.user"),
+        ("mysql postgres", "password", "db.passwd postgrenosql.passwd"),
+        ("mysql redis", "options-only", "=on"),
+        ("redis", "password", "redis.password"),
+        ("mongodb", "url", "mongodb.url =mongodb://localhost/ycsb"),
+        ("*", "file", "-P"),
+    ],
+    aliases: "-threads=threadcount -target=target",
+    defaults: "threadcount=1",
+    incidental: "
+        -s -cp *.host *.port status.interval maxexecutiontime operationcount exportfile measurementtype",
     ..Tool::UNKNOWN
 };

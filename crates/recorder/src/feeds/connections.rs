@@ -7,6 +7,7 @@ use procfs::process::{FDTarget, Process, all_processes};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 /// Of one process. A load's connections all go to the same few servers.
@@ -55,7 +56,7 @@ impl TcpTables {
 }
 
 /// The local and the remote address, with IPv4 written one way.
-fn ends(entry: &TcpNetEntry) -> (SocketAddr, SocketAddr) {
+pub fn ends(entry: &TcpNetEntry) -> (SocketAddr, SocketAddr) {
     let canonical = |address: SocketAddr| SocketAddr::new(address.ip().to_canonical(), address.port());
     (canonical(entry.local_address), canonical(entry.remote_address))
 }
@@ -81,7 +82,7 @@ fn accepts(server: u32, outgoing: &HashSet<(SocketAddr, SocketAddr)>, tables: &m
 }
 
 /// Descriptors by inode.
-fn sockets(process: &Process) -> HashMap<u64, i32> {
+pub fn sockets(process: &Process) -> HashMap<u64, i32> {
     let descriptors = process.fd().into_iter().flatten().flatten();
     descriptors
         .filter_map(|it| if let FDTarget::Socket(inode) = it.target { Some((inode, it.fd)) } else { None })
@@ -90,9 +91,13 @@ fn sockets(process: &Process) -> HashMap<u64, i32> {
 
 /// The process that listens at the other end of a Unix socket.
 fn unix_peer(process: &Process, descriptor: i32) -> Option<u32> {
+    Some(getsockopt(&duplicate(process, descriptor)?, PeerCredentials).ok()?.pid() as u32)
+}
+
+/// A copy of another process's descriptor.
+pub fn duplicate(process: &Process, descriptor: i32) -> Option<OwnedFd> {
     let handle = pidfd_open(Pid::from_raw(process.pid)?, PidfdFlags::empty()).ok()?;
-    let socket = pidfd_getfd(handle, descriptor, PidfdGetfdFlags::empty()).ok()?;
-    Some(getsockopt(&socket, PeerCredentials).ok()?.pid() as u32)
+    pidfd_getfd(handle, descriptor, PidfdGetfdFlags::empty()).ok()
 }
 
 /// The earlier commands of the pipeline that ends in `last`.

@@ -4,7 +4,7 @@
 //! each recorder's socket. In the recorder, [`Feeds`] decides which of them count, and makes entries.
 
 mod clock;
-mod connections;
+pub(crate) mod connections;
 mod intake;
 mod link;
 mod listener;

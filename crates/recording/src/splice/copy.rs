@@ -3,6 +3,8 @@
 use super::numbers::{Defined, Numbers};
 use super::stream::{Level, Levels, Stream};
 use crate::encoder::NOT_REPORTED;
+use crate::server::PolledValues;
+use crate::{Catalog, PollEncoder};
 use crate::{Entry, Feed, FeedEnd, FeedWindow, Gap, Histogram, Kind, Mark, Notice, Settings, Tick};
 use std::collections::{BTreeMap, HashMap};
 
@@ -18,6 +20,7 @@ pub struct Splice {
     defined: Defined,
     settings: BTreeMap<String, String>,
     feeds: u64,
+    polls: PollEncoder,
     pub(super) last_tick_us: i64,
 }
 
@@ -30,6 +33,7 @@ pub struct Mapping {
     pub(super) feeds: HashMap<u64, u64>,
     /// The levels before the first copied tick. That tick has to state them all; later ones give changes.
     levels: Option<Levels>,
+    polled: PolledValues,
 }
 
 impl Mapping {
@@ -48,7 +52,8 @@ impl Splice {
     /// holds `to_us`. Both are times of the stream. The mapping serves for entries that come later.
     pub fn enter(&mut self, stream: &Stream, offset_us: i64, from_us: i64, to_us: i64) -> Mapping {
         let (state, entries) = stream.after(from_us);
-        let mut mapping = Mapping { levels: Some(state.levels), ..Mapping::new(offset_us) };
+        let mut mapping =
+            Mapping { levels: Some(state.levels), polled: state.polled, ..Mapping::new(offset_us) };
         let start_us = mapping.moment(state.last_tick_us);
         if start_us as i64 > self.last_tick_us + SEAM_US {
             self.open_gap((0..self.defined.series_count()).collect(), NOT_RECORDED);
@@ -57,6 +62,12 @@ impl Splice {
         self.entries.extend(state.collectors.into_values().map(Entry::Collector));
         self.entries.extend(state.devices.into_values().map(Entry::Device));
         self.set(start_us, &state.settings);
+        self.entries
+            .extend(state.catalog.map(|catalog| Entry::Catalog(Catalog { at_us: start_us, ..catalog })));
+        // The last poll before the start is what the first one after it is compared with.
+        if !mapping.polled.values.is_empty() {
+            self.push_poll(&mapping, stream, true);
+        }
         for entry in entries {
             self.copy(&mut mapping, stream, entry);
             if matches!(entry, Entry::Tick(tick) if tick.end_us as i64 >= to_us) {
@@ -83,6 +94,17 @@ impl Splice {
                 let mut copier = mapping.numbers.copier(stream, &mut self.defined, &mut self.entries);
                 copier.name_site(name);
                 copier.finish();
+            }
+            Entry::Poll(poll) => {
+                let follows_gap = poll.follows_gap || mapping.polled.values.is_empty();
+                mapping.polled.take(poll);
+                self.push_poll(mapping, stream, follows_gap);
+            }
+            Entry::Catalog(catalog) => {
+                self.entries.push(Entry::Catalog(Catalog {
+                    at_us: mapping.moment(catalog.at_us),
+                    ..catalog.clone()
+                }));
             }
             Entry::Tick(tick) => self.copy_tick(mapping, stream, tick),
             _ => self.copy_event(mapping, entry),
@@ -118,6 +140,13 @@ impl Splice {
         mapping.feeds.insert(number, self.feeds);
         self.feeds += 1;
         self.feeds - 1
+    }
+
+    fn push_poll(&mut self, mapping: &Mapping, stream: &Stream, follows_gap: bool) {
+        let PolledValues { at_us, values } = &mapping.polled;
+        let counters = &stream.definitions.server.counters;
+        let values = values.iter().map(|(number, value)| (&counters[*number as usize].counter, *value));
+        self.entries.extend(self.polls.poll(at_us.saturating_add(mapping.offset_us), follows_gap, values));
     }
 
     /// Records the settings that differ from what has been recorded.

@@ -1,7 +1,8 @@
 //! The source of a splice: its definitions, its recent entries, and how things stood before them.
 
 use crate::encoder::NOT_REPORTED;
-use crate::{Collector, Device, Entry, Gap, Recording, Tick};
+use crate::server::PolledValues;
+use crate::{Catalog, Collector, Device, Entry, Gap, Recording, Tick};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
@@ -29,6 +30,8 @@ pub(super) struct State {
     pub devices: BTreeMap<String, Device>,
     pub settings: BTreeMap<String, String>,
     pub levels: Levels,
+    pub polled: PolledValues,
+    pub catalog: Option<Catalog>,
     pub last_tick_us: u64,
 }
 
@@ -57,6 +60,8 @@ impl Stream {
             | Entry::Device(_)
             | Entry::Settings(_)
             | Entry::Notice(_)
+            | Entry::Poll(_)
+            | Entry::Catalog(_)
             | Entry::Gap(_) => {}
             _ => return self.definitions.push(entry),
         }
@@ -144,6 +149,8 @@ impl State {
             }
             Entry::Device(device) => drop(self.devices.insert(device.name.clone(), device.clone())),
             Entry::Settings(settings) => self.settings.extend(settings.values.clone()),
+            Entry::Poll(poll) => self.polled.take(poll),
+            Entry::Catalog(catalog) => self.catalog = Some(catalog.clone()),
             Entry::Gap(gap) => self.levels.open_gap(gap),
             Entry::Tick(tick) => {
                 self.levels.0.extend(measured(tick).map(|(series, value)| (series, Level::Measured(value))));

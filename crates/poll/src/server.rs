@@ -1,0 +1,58 @@
+//! What the client of each protocol can ask its server.
+
+use hostprof_recording::{Catalog, Counter};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// For a connection to be made, and except on PostgreSQL also for an answer.
+pub const TIMEOUT: Duration = Duration::from_secs(30);
+/// With more tables than this, listing their indexes would disturb the server.
+pub const MOST_TABLES: usize = 1000;
+
+pub type Values = BTreeMap<Counter, f64>;
+
+/// A connection to a server.
+pub trait Server {
+    /// The work since the server started, less our own.
+    fn read(&mut self) -> anyhow::Result<Reading>;
+
+    /// With `version` among them, and nothing secret.
+    fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>>;
+
+    /// Readies the session for `counters` and `catalog`. Gives the most connections that the server,
+    /// the user and the database all allow, if it is known.
+    fn begin_watching(&mut self) -> anyhow::Result<Option<f64>>;
+
+    /// Every number that the server keeps.
+    fn counters(&mut self) -> anyhow::Result<Values>;
+
+    fn catalog(&mut self) -> anyhow::Result<Catalog>;
+
+    /// Whether the session should stay where it is, by what `counters` saw last.
+    fn seat(&self) -> Seat {
+        Seat::Good
+    }
+
+    /// The longest time between two calls of `counters`.
+    fn longest_pause(&self) -> Duration {
+        Duration::from_secs(15)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Seat {
+    #[default]
+    Good,
+    /// Someone waits to drop, rename or copy the database that we are connected to.
+    InTheWay,
+    /// The load is in this other database.
+    Elsewhere(String),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reading {
+    pub ops: f64,
+    pub queries: Option<f64>,
+    pub errors: Option<f64>,
+    pub uptime_s: f64,
+}

@@ -1,0 +1,204 @@
+//! What the database server says of itself when it is asked: its counters, indexes and relations.
+//!
+//! A poll has a time of its own, since the server answers when it can and no tick waits for it.
+
+use crate::Entry;
+use serde::{Deserialize, Serialize, Serializer};
+use std::collections::{BTreeMap, HashMap};
+
+/// The name of the collector that logs in to the server.
+pub const SERVER_COLLECTOR: &str = "server";
+
+/// A number that the server keeps. Whether it counts events or is a level is decided when it is read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "(String, String)", into = "(String, String)")]
+pub struct Counter {
+    pub name: String,
+    /// The table, command or the like. Empty for a counter of the whole server.
+    pub subject: String,
+}
+
+impl Counter {
+    pub fn new(name: impl Into<String>, subject: impl Into<String>) -> Self {
+        Self { name: name.into(), subject: subject.into() }
+    }
+}
+
+impl From<(String, String)> for Counter {
+    fn from((name, subject): (String, String)) -> Self {
+        Self { name, subject }
+    }
+}
+
+impl From<Counter> for (String, String) {
+    fn from(counter: Counter) -> Self {
+        (counter.name, counter.subject)
+    }
+}
+
+/// One reading of all counters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Poll {
+    pub at_us: i64,
+    /// The time since the poll before was not measured, so the changes say nothing about the load.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_gap: bool,
+    /// Pairs of a counter's number and its change. A counter's first change is from 0.
+    #[serde(serialize_with = "without_empty_fractions")]
+    pub changes: Vec<f64>,
+}
+
+impl Poll {
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = (u64, f64)> {
+        self.changes.as_chunks().0.iter().map(|[number, change]| (*number as u64, *change))
+    }
+}
+
+fn without_empty_fractions<S: Serializer>(numbers: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Number {
+        Whole(i64),
+        Other(f64),
+    }
+    serializer.collect_seq(numbers.iter().map(|&number| match number as i64 {
+        whole if whole as f64 == number => Number::Whole(whole),
+        _ => Number::Other(number),
+    }))
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Index {
+    pub table: String,
+    pub name: String,
+    /// An expression may hold literals, so it is written as `?`.
+    pub columns: Vec<String>,
+}
+
+/// The server's indexes and relations from a moment on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Catalog {
+    pub at_us: u64,
+    /// The database whose indexes these are. Empty for all databases.
+    pub database: String,
+    /// None if they could not be read, or were too many.
+    pub indexes: Option<Vec<Index>>,
+    /// PostgreSQL's tables and indexes, by the numbers of database and file: `5/16399`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub relations: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ServerReadings {
+    pub counters: Vec<CounterHistory>,
+    /// The polls, less their changes.
+    pub polls: Vec<Poll>,
+    pub catalogs: Vec<Catalog>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CounterHistory {
+    pub counter: Counter,
+    /// Its value at each poll at which it changed.
+    points: Vec<(usize, f64)>,
+}
+
+impl CounterHistory {
+    /// None before the server first gave it.
+    pub fn at(&self, poll: usize) -> Option<f64> {
+        self.points[..self.points.partition_point(|(at, _)| *at <= poll)].last().map(|(_, value)| *value)
+    }
+
+    /// The polls at which it was lower than before.
+    pub fn falls(&self) -> impl Iterator<Item = usize> {
+        self.points.array_windows().filter(|[earlier, later]| later.1 < earlier.1).map(|[_, later]| later.0)
+    }
+}
+
+impl ServerReadings {
+    pub(crate) fn define(&mut self, counters: Vec<Counter>) {
+        let history = |counter| CounterHistory { counter, points: Vec::new() };
+        self.counters.extend(counters.into_iter().map(history));
+    }
+
+    pub(crate) fn push(&mut self, poll: Poll) -> Result<(), String> {
+        if self.polls.last().is_some_and(|last| poll.at_us < last.at_us) {
+            return Err("a poll is earlier than the one before".into());
+        }
+        for (number, change) in poll.pairs() {
+            let history = self.counters.get_mut(number as usize);
+            let points =
+                &mut history.ok_or_else(|| format!("counter {number} is used but not defined"))?.points;
+            let value = points.last().map_or(0.0, |(_, value)| *value) + change;
+            if value.abs() > 1e30 {
+                return Err(format!("counter {number} has an impossible value"));
+            }
+            points.push((self.polls.len(), value));
+        }
+        self.polls.push(Poll { changes: Vec::new(), ..poll });
+        Ok(())
+    }
+}
+
+impl crate::Recording {
+    /// The PostgreSQL table or index that a file belongs to: `orders` for `5/16399.1` or `5/16399_vm`.
+    pub fn relation_of(&self, file: &str) -> Option<&str> {
+        let mut parts = file.rsplit('/');
+        let (number, database) = (parts.next()?.split(['.', '_']).next()?, parts.next()?);
+        let key = format!("{database}/{number}");
+        self.server.catalogs.iter().rev().find_map(|catalog| catalog.relations.get(&key)).map(String::as_str)
+    }
+}
+
+/// Remembers what one file has been told of the counters, so that one that stands still takes no room.
+#[derive(Default)]
+pub struct PollEncoder {
+    /// Each counter's number, and its value as a reader works it out.
+    written: HashMap<Counter, (usize, f64)>,
+    last_us: Option<i64>,
+}
+
+impl PollEncoder {
+    pub fn poll<'a>(
+        &mut self,
+        at_us: i64,
+        follows_gap: bool,
+        values: impl IntoIterator<Item = (&'a Counter, f64)>,
+    ) -> Vec<Entry> {
+        let follows_gap = follows_gap || self.last_us.is_none_or(|last_us| at_us <= last_us);
+        let at_us = *self.last_us.insert(self.last_us.map_or(at_us, |last_us| last_us.max(at_us)));
+        let thousandths = |number: f64| number.trunc() + (number.fract() * 1e3).round() / 1e3;
+        let (mut new, mut changes) = (Vec::new(), Vec::new());
+        for (counter, value) in values.into_iter().filter(|(_, value)| value.abs() < 1e24) {
+            if let Some((number, written)) = self.written.get_mut(counter) {
+                let change = thousandths(value - *written);
+                if change != 0.0 {
+                    *written += change;
+                    changes.extend([*number as f64, change]);
+                }
+            } else {
+                let (number, value) = (self.written.len(), thousandths(value));
+                self.written.insert(counter.clone(), (number, value));
+                new.push(counter.clone());
+                changes.extend([number as f64, value]);
+            }
+        }
+        let definitions = (!new.is_empty()).then_some(Entry::Counters(new));
+        definitions.into_iter().chain([Entry::Poll(Poll { at_us, follows_gap, changes })]).collect()
+    }
+}
+
+/// The value of each counter, by its number, after some polls.
+#[derive(Clone, Default)]
+pub(crate) struct PolledValues {
+    pub at_us: i64,
+    pub values: BTreeMap<u64, f64>,
+}
+
+impl PolledValues {
+    pub fn take(&mut self, poll: &Poll) {
+        self.at_us = poll.at_us;
+        poll.pairs().for_each(|(number, change)| *self.values.entry(number).or_default() += change);
+    }
+}
