@@ -1,6 +1,6 @@
 //! Turns recordings into figures. It does no I/O, and `hostprof-render` puts its results into words.
 //!
-//! Data flows one way: [`stats`] → [`throughput`], [`threads`], [`host`] → [`cpu`], [`budget`] → [`causes`] → [`results`].
+//! Data flows one way: [`stats`] → [`throughput`], [`threads`], [`host`], [`server`] → [`cpu`], [`budget`] → [`causes`] → [`results`].
 
 pub mod budget;
 mod cause;
@@ -9,6 +9,7 @@ pub mod cpu;
 pub mod host;
 pub mod live;
 pub mod results;
+pub mod server;
 mod sides;
 mod span;
 pub mod stats;

@@ -1,9 +1,11 @@
 //! Which settings differ, and which of those are likely to matter.
 
 use super::SettingChange;
+use super::load_options::{self, LOAD};
 use crate::{Cause, Span};
 use hostprof_known::databases::{self, DATABASES, Resource};
 use hostprof_recording::Recording;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// As [`databases::Database::tuning`], for the host's settings and those that many databases have.
@@ -19,10 +21,11 @@ const BEARING: &[(Cause, usize, &str)] = &[
     (Cause::Memory, 0, "thp. thp_allowed hugetlb."),
     (Cause::Memory, 5, "cgroup.memory_ memory. numa swappiness zone_reclaim compaction_proactiveness"),
     (Cause::Memory, 11, "watermark min_free_kbytes target.allocator MALLOC"),
-    (Cause::Lock, 0, "isolation"),
+    (Cause::Lock, 0, "isolation rand-type distribution"),
     (Cause::Lock, 4, "spin"),
     (Cause::Lock, 9, "target.build_id"),
-    (Cause::Cpu, 0, "target.build_id target.binary kernel.release kernel.boot. cpu. cpu_affinity clocksource"),
+    (Cause::Cpu, 0, "load.-M load.-C ps-mode reconnect"),
+    (Cause::Cpu, 0, "target.binary target.build_id kernel.release kernel.boot. cpu. cpu_affinity clocksource"),
     (Cause::Cpu, 7, "thp.enabled thp_allowed target.allocator"),
     (Cause::Cpu, 13, "ssl"),
     (Cause::Cpu, 15, "kernel.sched_ target.seccomp"),
@@ -33,6 +36,11 @@ const BEARING: &[(Cause, usize, &str)] = &[
 
 /// As [`databases::Database::identifying_options`], for any server.
 const NOISE: [&str; 4] = ["socket", "port", "tmpdir", "hostname"];
+
+const VERSION: &str = "server.version";
+const BUILD_ID: &str = "target.build_id";
+/// The rank of an option of the load that bears on no cause in particular.
+const RANK_OF_LOAD: usize = 3;
 
 const EVENT: &str = "perf.event.";
 
@@ -80,8 +88,42 @@ pub fn settings_diff(before: &[Span], after: &[Span]) -> Vec<SettingChange> {
         })
     };
     let mut changes: Vec<_> = names.into_iter().filter_map(change).collect();
-    changes.sort_by_key(|change| rank(&change.name).unwrap_or(usize::MAX));
+    changes.extend(load_options::changes(before, after));
+    // An option of the server shows both on its command line and among its variables.
+    let bare = |change: &SettingChange| change.name.rsplit('.').next().map(|name| name.replace('-', "_"));
+    if BTreeSet::from_iter(changes.iter().map(bare)).len() == 1 {
+        changes.iter_mut().for_each(|sole| sole.likely = true);
+    }
+    rank_settings(&mut changes, &[], &[]);
     changes
+}
+
+/// Puts the version first, then the settings behind the counters that changed, then those behind the
+/// largest causes. `causes` has each one's share, and `of_counters` the settings of each counter in turn.
+pub fn rank_settings(changes: &mut [SettingChange], causes: &[(Cause, f64)], of_counters: &[&[&str]]) {
+    let has_better_name = changes.iter().any(|change| [VERSION, "target.binary"].contains(&&*change.name));
+    let counter = |name: &str| {
+        let fits = |part: &&str| {
+            name.strip_prefix(LOAD)
+                .map_or(name.contains(part) && !part.starts_with('-'), |option| option == *part)
+        };
+        of_counters.iter().position(|settings| settings.iter().any(fits))
+    };
+    changes.iter_mut().for_each(|change| change.likely |= counter(&change.name).is_some());
+    changes.sort_by_cached_key(|SettingChange { name, likely, .. }| {
+        // What the load sends may lie behind any cause.
+        let borne = causes.iter().filter(|(cause, _)| name.starts_with(LOAD) || bears_on(name, *cause));
+        // In tenths, since a cause of a few percent says nothing about a setting.
+        let share = (10.0 * borne.map(|(_, share)| share.min(1.0)).fold(0.0, f64::max)).round() as u8;
+        let says_little = !likely || name == BUILD_ID && has_better_name;
+        (
+            name != VERSION,
+            says_little,
+            counter(name).unwrap_or(usize::MAX),
+            Reverse(share),
+            rank(name).unwrap_or(usize::MAX),
+        )
+    });
 }
 
 /// Whether a side that lacks a setting was seen not to have it, or only could not read it.
@@ -107,7 +149,7 @@ fn is_noise(name: &str) -> bool {
 
 /// Lower for a setting that is more likely to matter. None for one that bears on no cause.
 fn rank(name: &str) -> Option<usize> {
-    bearings(name).map(|(_, rank)| rank).min()
+    bearings(name).map(|(_, rank)| rank).chain(name.starts_with(LOAD).then_some(RANK_OF_LOAD)).min()
 }
 
 pub(super) fn bears_on(name: &str, cause: Cause) -> bool {
@@ -127,9 +169,12 @@ fn bearings(name: &str) -> impl Iterator<Item = (Cause, usize)> {
             };
             (cause, rank, parts)
         });
-    of_databases.chain(BEARING.iter().copied()).filter_map(move |(cause, rank, parts)| {
-        Some((cause, rank + parts.split(' ').position(|part| name.contains(part))?))
-    })
+    of_databases
+        .chain(BEARING.iter().copied())
+        .filter_map(move |(cause, rank, parts)| {
+            Some((cause, rank + parts.split(' ').position(|part| name.contains(part))?))
+        })
+        .chain((name == VERSION).then_some((Cause::Cpu, 0)))
 }
 
 /// Whether a setting says if a commit waits for the disk.
@@ -159,12 +204,14 @@ pub(super) fn unlike_events(before: &[Span], after: &[Span]) -> Vec<UnlikeEvent>
 
 /// The settings that changed once the run was under way.
 pub(super) fn changed_during(span: &Span) -> Vec<SettingChange> {
-    // A command that is the target may still be starting, or go through a wrapper.
+    // A command that is the target may still be starting, or go through a wrapper, and a server
+    // that was idle is asked for its settings only once the load has begun.
     const SETTLED_US: u64 = 2_500_000;
     let mut first = BTreeMap::new();
     for settings in &span.recording.settings {
         for (name, value) in &settings.values {
-            let is_starting = name.starts_with("target.") && settings.at_us < SETTLED_US;
+            let is_starting =
+                (name.starts_with("target.") || name.starts_with("server.")) && settings.at_us < SETTLED_US;
             if is_starting || !first.contains_key(name) {
                 first.insert(name, value);
             }

@@ -9,6 +9,7 @@ use super::{
 use crate::budget::Measure;
 use crate::causes::{self, Explanation};
 use crate::host::{self, Disk, FigureChange, Section, SettingChange};
+use crate::server::{self, ServerDiff};
 use crate::threads::Profile;
 use crate::{Sides, Span};
 use hostprof_recording::{Collector, Status};
@@ -34,7 +35,9 @@ pub struct Diff {
     /// Why the two throughputs cannot be compared.
     #[serde(skip)]
     pub unlike: Option<UnlikeUnits>,
+    /// Those that bear most on the causes come first.
     pub settings: Vec<SettingChange>,
+    pub server: ServerDiff,
     /// Each side has its own too.
     #[serde(skip)]
     pub warnings: Vec<Warning>,
@@ -110,13 +113,21 @@ impl Diff {
         warnings.extend(unlike_loads(runs[0], runs[1]));
         warnings.extend(input.iter().flatten().flat_map(SelectedRecording::warnings));
 
+        let server = server::compare(&spans[0], &spans[1]);
+        let mut settings = host::settings_diff(&spans[0], &spans[1]);
+        let shares =
+            Vec::from_iter(explanation.iter().flat_map(|it| &it.causes).map(|it| (it.cause, it.share)));
+        let of_counters = Vec::from_iter(server.counters.iter().map(|it| &it.settings[..]));
+        host::rank_settings(&mut settings, &shares, &of_counters);
+
         Ok(Self {
             outcome,
             explanation,
             level_explanation,
             dip_explanations: Sides { before: runs[0], after: runs[1] }.map(dips::explain_together),
             unlike: pairing.unlike,
-            settings: host::settings_diff(&spans[0], &spans[1]),
+            settings,
+            server,
             warnings,
             pairs: pairing.pairs,
             thread_time: ThreadTimeDiff::of(

@@ -3,6 +3,7 @@
 use super::selected::{SelectedRun, bounds};
 use crate::budget::Measure;
 use crate::causes::{self, CauseShare, Explanation, StatementChange};
+use crate::server::{self, CounterChange};
 use crate::throughput::Window;
 use crate::{Span, stats};
 use hostprof_recording::Ticks;
@@ -11,6 +12,7 @@ use serde::Serialize;
 /// A dip is compared with this many windows on each side.
 const SURROUNDING_WINDOWS: f64 = 20.0;
 const MOST_STATEMENTS: usize = 5;
+const MOST_COUNTERS: usize = 5;
 /// A group's causes come from this many of its dips, taken together.
 const POOLED_DIPS: usize = 50;
 
@@ -36,6 +38,8 @@ pub struct Dip {
     pub causes: Vec<CauseShare>,
     /// Those whose time changed most, in the unit of `measure`.
     pub statements: Vec<StatementChange>,
+    /// What the server counted more of than around the dip.
+    pub counters: Vec<CounterChange>,
     #[serde(skip)]
     pub ticks: Vec<Ticks>,
 }
@@ -49,6 +53,7 @@ pub struct DipGroup {
     pub last_start_s: f64,
     pub median_length_s: f64,
     pub median_depth: f64,
+    pub counters: Vec<CounterChange>,
     pub measure: Option<Measure>,
     #[serde(skip)]
     pub causes: Vec<CauseShare>,
@@ -105,6 +110,7 @@ pub(super) fn find(selected: &SelectedRun) -> Vec<Dip> {
             measure: None,
             causes: Vec::new(),
             statements: Vec::new(),
+            counters: Vec::new(),
             ticks: selected.part([(start_s, end_s)]).ticks,
         })
     });
@@ -115,6 +121,7 @@ pub(super) fn find(selected: &SelectedRun) -> Vec<Dip> {
 pub(super) fn explain(selected: &SelectedRun, dips: &mut [Dip], most: usize) {
     let window_s = selected.window_s();
     for index in by_loss(dips).into_iter().take(most) {
+        dips[index].counters = surges(selected, dips, &[index], window_s);
         if let Some(explanation) = against_surroundings(selected, dips, &[index], window_s) {
             (dips[index].measure, dips[index].causes) = (Some(explanation.measure), explanation.causes);
             let statements = explanation.statements.into_iter().flat_map(|it| it.changes);
@@ -152,6 +159,7 @@ pub(super) fn group(selected: &SelectedRun, dips: &mut [Dip], groups: &mut Vec<D
             last_start_s: dips[members[members.len() - 1]].start_s,
             median_length_s,
             median_depth,
+            counters: surges(selected, dips, &sample, window_s),
             measure: explanation.as_ref().map(|explanation| explanation.measure),
             causes: explanation.map(|explanation| explanation.causes).unwrap_or_default(),
         });
@@ -186,6 +194,13 @@ fn against_surroundings(
 ) -> Option<Explanation> {
     let (around, inside) = around_and_inside(selected, dips, chosen, window_s)?;
     causes::explain(&[around], &[inside])
+}
+
+fn surges(selected: &SelectedRun, dips: &[Dip], chosen: &[usize], window_s: f64) -> Vec<CounterChange> {
+    let spans = around_and_inside(selected, dips, chosen, window_s);
+    let mut surges = spans.map_or(Vec::new(), |(around, inside)| server::surges(&[around], &[inside]));
+    surges.truncate(MOST_COUNTERS);
+    surges
 }
 
 fn around_and_inside<'a>(

@@ -6,8 +6,9 @@ use super::selected::{IMPORT, SelectedRecording, SelectedRun};
 use super::{Break, Correlated, Dip, DipGroup, Error, Selection, Source, Warning, broken, correlated};
 use crate::causes::{self, Explanation};
 use crate::host::{self, Disk, Section};
+use crate::server::{self, CounterFigure, IndexChange};
 use crate::threads::{ClassSeconds, Profile, Role};
-use hostprof_recording::{Collector, Ticks};
+use hostprof_recording::{Collector, Index, Ticks};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -48,6 +49,11 @@ pub struct Report {
     #[serde(skip)]
     pub host: Vec<Section>,
     pub settings: BTreeMap<String, String>,
+    /// The server's own, during the longest run.
+    pub counters: Vec<CounterFigure>,
+    /// None if they were not read.
+    pub indexes: Option<Vec<Index>>,
+    pub index_changes: Vec<IndexChange>,
     pub marks: Vec<Moment>,
     pub notices: Vec<Moment>,
     #[serde(skip)]
@@ -128,6 +134,9 @@ impl Report {
             correlated: correlated::find(main).unwrap_or_default(),
             host: host::sections(spans),
             settings: host::settings(recording),
+            counters: server::figures(spans),
+            indexes: server::indexes(loaded),
+            index_changes: server::changed_during(loaded),
             marks: recording
                 .marks
                 .iter()

@@ -164,6 +164,9 @@ impl<'a> Threads<'a> {
     /// The table that a site's file holds, or holds an index of, where the file's name is only a number.
     pub(crate) fn table_in(&self, number: usize) -> Option<String> {
         let site = &self.recording.sites[number];
+        if let Some(relation) = self.recording.relation_of(site.file.as_deref()?) {
+            return Some(relation.into());
+        }
         site.file
             .as_deref()?
             .rsplit('/')

@@ -8,6 +8,7 @@ mod faults;
 mod fixture;
 mod handoffs;
 mod lock_kinds;
+mod login;
 mod mysql;
 mod other_servers;
 mod planted;

@@ -58,9 +58,10 @@ pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>) -> String {
             None => "<p class=\"faint\">Only the worst dips of a recording with thread time get causes.</p>"
                 .into(),
         };
+        let surges = crate::text::surges(&dip.counters).map(|text| format!("<p>In the dip, {}.</p>", escaped(&text))).unwrap_or_default();
         format!(
             "<details id=\"dip-{place}\"><summary>{summary}</summary><div class=\"dip\">\
-             <p>From {usual} {unit} down to {lowest}.{outage} {recovery}</p>{explanation}</div></details>"
+             <p>From {usual} {unit} down to {lowest}.{outage} {recovery}</p>{surges}{explanation}</div></details>"
         )
     });
     let mut by_loss = Vec::from_iter(0..dips.len());

@@ -2,11 +2,12 @@
 
 use super::report::SPARKLINE_WIDTH;
 use super::{Detail, breaks, causes, dips, disks, figures, findings, listed, more, thread_time};
-use super::{side_name, statements, tone, verdicts};
+use super::{server, side_name, statements, tone, verdicts};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use crate::units::{counted, number, percent, rate_unit, shortened};
 use crate::words;
 use hostprof_analyze::Which;
+use hostprof_analyze::host::LOAD;
 use hostprof_analyze::results::{Diff, Dip, Ground, Judgement, RunSummary, Side, Verdict};
 
 /// A cause that moved by this share of all the time gets its evidence, whatever the verdict.
@@ -26,6 +27,7 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
         .bullets(Tone::Warning, findings::level_changes(diff));
     add_level_causes(&mut page, diff, detail);
     add_dip_causes(&mut page, diff, detail);
+    server::add_changes(&mut page, &diff.server, unit, outcome.verdict.differs(), detail);
     add_settings(&mut page, diff, detail);
     page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, words::diff_warnings(diff));
     let regression =
@@ -186,7 +188,8 @@ fn add_pairs(page: &mut Page, diff: &Diff) {
 
 fn add_settings(page: &mut Page, diff: &Diff, detail: Detail) {
     let shown = diff.settings.len().min(detail.rows(6));
-    let value = |value: &Option<String>| match value.as_deref() {
+    let value = |name: &str, value: &Option<String>| match value.as_deref() {
+        None if name.starts_with(LOAD) => "(default)".into(),
         None => "(unset)".into(),
         Some("") => "(empty)".into(),
         Some(value) => shortened(value, detail.rows(100)),
@@ -196,14 +199,14 @@ fn add_settings(page: &mut Page, diff: &Diff, detail: Detail) {
         let tone = if setting.likely { Tone::Strong } else { Tone::Plain };
         grid.row(cells![
             tone.of(&setting.name),
-            format!("{} → {}", value(&setting.before), value(&setting.after))
+            format!("{} → {}", value(&setting.name, &setting.before), value(&setting.name, &setting.after))
         ]);
     }
-    page.section("Settings that differ").about(Topic::ChangedSettings).table(grid).texts(more(
-        diff.settings.len(),
-        shown,
-        "setting",
-    ));
+    page.section("Settings that differ")
+        .about(Topic::ChangedSettings)
+        .table(grid)
+        .texts(more(diff.settings.len(), shown, "setting"))
+        .texts(server::unread(&diff.server).map(|text| Tone::Faint.of(text)));
 }
 
 fn add_limits(page: &mut Page, diff: &Diff, detail: Detail) {

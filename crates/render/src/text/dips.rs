@@ -1,11 +1,12 @@
 //! Dips and outages, one by one or in groups.
 
-use super::{Detail, more};
+use super::{Detail, more, server};
 use crate::page::{Grid, Row, Section, Tone, cells};
 use crate::units::{clock, counted, percent};
 use crate::words;
 use hostprof_analyze::causes::CauseShare;
 use hostprof_analyze::results::{Dip, DipGroup};
+use hostprof_analyze::server::CounterChange;
 
 /// This many of the worst dips get their evidence.
 const WITH_EVIDENCE: usize = 3;
@@ -22,6 +23,7 @@ pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], detail: Det
             counted(group.count, "dip")
         ));
         add_evidence(row, &group.causes, detail);
+        add_surges(row, &group.counters);
     }
     let mut single: Vec<&Dip> =
         dips.iter().filter(|dip| dip.group.is_none() || detail == Detail::Full).collect();
@@ -46,6 +48,7 @@ pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], detail: Det
         }
         if *rank < detail.rows(WITH_EVIDENCE) {
             add_evidence(row, &dip.causes, detail);
+            add_surges(row, &dip.counters);
         }
     }
     section.table(grid).texts(more(all, shown.len(), "dip"));
@@ -56,6 +59,12 @@ fn leading(causes: &[CauseShare]) -> String {
     let large = causes.iter().enumerate().take(3).filter(|(rank, cause)| *rank == 0 || cause.share >= 0.15);
     let named = large.map(|(_, cause)| format!("{} {}", cause.cause.name(), percent(cause.share)));
     named.collect::<Vec<_>>().join(", ")
+}
+
+fn add_surges(row: &mut Row, counters: &[CounterChange]) {
+    if let Some(sentence) = server::surges(counters) {
+        row.detail(sentence);
+    }
 }
 
 fn add_evidence(row: &mut Row, causes: &[CauseShare], detail: Detail) {

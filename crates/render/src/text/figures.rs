@@ -60,7 +60,7 @@ pub fn add_changes(page: &mut Page, section: &Section<FigureChange>, unit: Optio
 }
 
 /// Nobody can read `+190,355%`.
-fn growth(fraction: f64) -> String {
+pub fn growth(fraction: f64) -> String {
     if fraction >= 9.0 { format!("×{}", number(1.0 + fraction)) } else { change(fraction) }
 }
 

@@ -1,6 +1,8 @@
 //! One recording.
 
-use super::{Detail, breaks, causes, dips, disks, figures, findings, more, percentiles, statements, threads};
+use super::{
+    Detail, breaks, causes, dips, disks, figures, findings, more, percentiles, server, statements, threads,
+};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use crate::units::{clock, counted, duration, number, percent, rate_unit, shortened};
 use crate::words;
@@ -64,6 +66,7 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
     if let Some(profile) = &report.profile {
         threads::add_details(&mut page, profile, detail);
     }
+    server::add_figures(&mut page, report, unit, detail);
     others.iter().for_each(|section| figures::add_section(&mut page, section, unit, detail));
     let mut settings = Grid::plain(&["setting", "value"]);
     for (name, value) in report.settings.iter().filter(|_| detail == Detail::Full) {

@@ -1,0 +1,12 @@
+//! What the server's own counters and catalog say of a run, and of the difference between two.
+
+mod changes;
+mod figures;
+mod indexes;
+mod measured;
+#[cfg(test)]
+mod tests;
+
+pub use changes::{CounterChange, ServerDiff, compare, surges};
+pub use figures::{CounterFigure, figures};
+pub use indexes::{IndexChange, Presence, changed_during, indexes};
