@@ -1,6 +1,6 @@
 //! What a benchmark's command line says that its output does not, or says only at its end.
 
-use crate::scan::plain_name;
+use crate::scan::{leading, plain_name};
 use hostprof_known::tools::{TOOLS, Tool};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,11 @@ pub struct Hints {
     pub fixed_rate: bool,
     /// The option that turns interval reports on is there.
     pub asks_for_reports: bool,
-    /// How the names start of the files to which pgbench logs each transaction.
+    /// The first reports are of a warm-up, although they do not say so.
+    pub has_warm_up: bool,
+    /// How many runs each summary is the mean of.
+    pub repeats: Option<u32>,
+    /// How the names start of the files to which the tool logs each transaction.
     pub transaction_log: Option<PathBuf>,
 }
 
@@ -21,72 +25,74 @@ fn stem(path: &str) -> &str {
     Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
 }
 
-fn tool_of(word: &str) -> Option<&'static Tool> {
-    let mut parsed = TOOLS.iter().copied().filter(|tool| !tool.advice.is_empty());
-    parsed.find(|tool| tool.program.is_named(word) || tool.program.is_named(stem(word)))
+/// `next` is the word that follows on the command line.
+fn tool_of(word: &str, next: &str) -> Option<&'static Tool> {
+    TOOLS.iter().copied().find(|tool| tool.is_started_by(word, next) || tool.is_started_by(stem(word), next))
 }
 
 pub fn is_benchmark(word: &str) -> bool {
-    tool_of(word).is_some()
+    tool_of(word, "").is_some()
 }
 
 impl Hints {
     /// The benchmark may stand behind a wrapper such as `taskset` or `ssh`.
     pub fn of(command: &[String]) -> Self {
-        let Some((start, tool)) =
-            command.iter().enumerate().find_map(|(at, word)| Some((at, tool_of(word)?)))
-        else {
-            return Self::default();
-        };
+        let tool_at =
+            |at: usize| Some((at, tool_of(&command[at], command.get(at + 1).map_or("", String::as_str))?));
+        let Some((start, tool)) = (0..command.len()).find_map(tool_at) else { return Self::default() };
         let words = &command[start..];
-        let mut hints = Self { tool: Some(tool.name), ..Self::default() };
-        let clients = |default| option(words, &["--client=", "-c"]).map_or(Some(default), |n| n.parse().ok());
-        match tool.name {
-            "sysbench" => hints.labels.extend(sysbench_test(words).map(|test| ("test".into(), test.into()))),
-            "pgbench" => {
-                hints.clients = clients(1);
-                // `-l` may stand among other flags, as in `-nSl`.
-                let is_flag = |word: &String| {
-                    let letters = word.strip_prefix('-').unwrap_or_default();
-                    word == "--log"
-                        || letters.chars().take_while(|c| "CNSlnrv".contains(*c)).any(|c| c == 'l')
-                };
-                let prefix = option(words, &["--log-prefix=", "--log-prefix"]).unwrap_or("pgbench_log");
-                hints.transaction_log = words.iter().any(is_flag).then(|| prefix.into());
-            }
-            "redis-benchmark" => {
-                let pipeline = option(words, &["-P"]).and_then(|depth| depth.parse().ok()).unwrap_or(1);
-                hints.labels.extend(clients(50).map(|clients| ("threads".into(), clients.to_string())));
-                hints.clients = clients(50).and_then(|clients| clients.checked_mul(pipeline));
-            }
-            _ => {}
+        let count = |names| option(words, names)?.parse::<u32>().ok();
+        let amount =
+            |names| option(words, names).filter(|it| leading(it).is_some_and(|(amount, _)| amount > 0.0));
+        let clients = option(words, tool.client_options).map_or(tool.default_clients, |it| it.parse().ok());
+        let rate = amount(tool.rate_options);
+        let labels = [
+            ("test", test(tool, words).map(String::from)),
+            ("threads", clients.map(|clients| clients.to_string())),
+            ("rate", rate.and_then(rate_label)),
+        ];
+        let log = tool.transaction_log.as_ref().filter(|log| words.iter().any(|word| (log.is_switch)(word)));
+        Self {
+            tool: Some(tool.name),
+            labels: labels.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect(),
+            clients: clients
+                .and_then(|clients| clients.checked_mul(count(tool.pipeline_options).unwrap_or(1))),
+            fixed_rate: rate.is_some(),
+            asks_for_reports: amount(tool.report_options).is_some(),
+            has_warm_up: amount(tool.warm_up_options).is_some(),
+            repeats: count(tool.repeat_options),
+            transaction_log: log
+                .map(|log| option(words, log.prefix_options).unwrap_or(log.default_prefix).into()),
         }
-        let (rate, reports) = (tool.rate_options, tool.report_options);
-        let amount = |names| option(words, names)?.parse::<f64>().ok().filter(|amount| *amount > 0.0);
-        hints.labels.extend(amount(rate).map(|rate| ("rate".into(), rate.to_string())));
-        (hints.fixed_rate, hints.asks_for_reports) = (amount(rate).is_some(), amount(reports).is_some());
-        hints
+    }
+
+    pub fn clients_of(&self, tool: &str) -> Option<u32> {
+        self.clients.filter(|_| self.tool == Some(tool))
     }
 }
 
 /// The last value of an option, attached to its name or in the next word.
 fn option<'a>(words: &'a [String], names: &[&str]) -> Option<&'a str> {
-    words.iter().enumerate().rev().find_map(|(at, word)| {
-        let attached = names.iter().find_map(|name| word.strip_prefix(name))?;
-        if attached.is_empty() { words.get(at + 1).map(String::as_str) } else { Some(attached) }
-    })
+    let value = |at: usize, name: &str| {
+        let attached = words[at].strip_prefix(name)?;
+        match attached.strip_prefix('=') {
+            None if attached.is_empty() => words.get(at + 1).map(String::as_str),
+            // `--rate` does not start `--rate-process`.
+            None if name.starts_with("--") && !name.ends_with('=') => None,
+            value => value.or(Some(attached)),
+        }
+    };
+    (0..words.len()).rev().find_map(|at| names.iter().find_map(|name| value(at, name)))
+}
+
+/// A number, with at most a short unit such as `k` or `/s`.
+fn rate_label(value: &str) -> Option<String> {
+    let (number, unit) = leading(value.trim_end_matches("/s"))?;
+    (unit.len() <= 1).then(|| format!("{number}{unit}"))
 }
 
 /// Only a word that is surely a test: another might be the value of a password option.
-fn sysbench_test(words: &[String]) -> Option<&str> {
-    const BUILT_IN: [&str; 6] = ["cpu", "fileio", "memory", "mutex", "threads", "bulk_insert"];
-    let is_test = |word: &&str| {
-        let is_script =
-            word.ends_with(".lua") || word.starts_with("oltp_") || word.starts_with("select_random_");
-        !word.starts_with('-') && (is_script || BUILT_IN.contains(word))
-    };
-    option(words, &["--test="])
-        .or(words.iter().map(String::as_str).find(is_test))
-        .map(stem)
-        .and_then(plain_name)
+fn test<'a>(tool: &Tool, words: &'a [String]) -> Option<&'a str> {
+    let named = words.iter().map(String::as_str).find(|word| tool.is_test(word));
+    option(words, tool.test_options).or(named).map(stem).and_then(plain_name)
 }

@@ -19,18 +19,8 @@ const HOST_TOOLS: [(&str, &str); 13] = [
     ("dstat", "usr sys idl"),
     ("perf stat", "Performance counter stats"),
 ];
-const OTHER_BENCHMARKS: [(&str, &str); 14] = [
-    ("tpcc-mysql", "TPC-C Load Generator"),
-    ("tpcc-mysql", "MEASURING START"),
-    ("tpcc-mysql", ", max_rt: "),
-    ("go-tpc", ", Sum(ms): "),
+const OTHER_BENCHMARKS: [(&str, &str); 4] = [
     ("BenchmarkSQL", "Running Average tpmTOTAL"),
-    ("cockroach workload", "_elapsed___errors"),
-    ("cassandra-stress", "total ops,"),
-    ("mysqlslap", "number of seconds to run all queries"),
-    ("fio", "ioengine="),
-    ("fio", "\"fio version\""),
-    ("wrk", "Thread Stats "),
     ("ApacheBench", "This is ApacheBench"),
     ("k6", "http_req_duration"),
     ("pg_test_fsync", "Compare file sync methods"),
@@ -92,7 +82,8 @@ impl Diagnosis {
             (_, true, false) => "the table has no header; add a first line such as time,tps",
             _ => {
                 "it is not a hostprof recording, a CSV file, JSON lines, or the output of sysbench, pgbench, YCSB, go-ycsb, \
-                 db_bench, memtier_benchmark, redis-benchmark, HammerDB or BenchBase; \
+                 db_bench, memtier_benchmark, redis-benchmark, HammerDB, BenchBase, tpcc-mysql, go-tpc, \
+                 cockroach workload, cassandra-stress, clickhouse-benchmark, mysqlslap, fio or wrk; \
                  some of these report on stderr, which a pipe or a log gets only with 2>&1"
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::lines::Lines;
 use crate::parser::{ENDS_TOO_SOON, Parser};
-use crate::runs::Out;
+use crate::runs::{Out, WARM_UP};
 use crate::{ColumnNames, Event};
 use anyhow::{Context, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -125,6 +125,9 @@ impl Import {
             Event::Window(window) => {
                 let index = *latest.insert(first + window.feed as usize);
                 self.runs[index].windows.push(window);
+            }
+            Event::End(end) if end.labels.get(WARM_UP.0).is_some_and(|phase| phase == WARM_UP.1) => {
+                self.runs[first + end.feed as usize].windows.clear();
             }
             Event::End(end) => {
                 let index = first + end.feed as usize;

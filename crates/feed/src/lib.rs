@@ -8,6 +8,7 @@
 //! ```
 
 mod clock;
+mod columns;
 mod command;
 mod crash;
 mod diagnosis;
@@ -23,7 +24,7 @@ mod runs;
 mod scan;
 mod tails;
 
+pub use columns::ColumnNames;
 pub use event::Event;
-pub use formats::ColumnNames;
 pub use import::{Import, Imported};
 pub use live::Live;

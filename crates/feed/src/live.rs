@@ -84,6 +84,7 @@ impl Live {
         // Of reports that arrive together, only the last can be fresh.
         let mut reached_us = BTreeMap::new();
         let mut timed = Vec::new();
+        let later_us = later_runs_us(&parsed);
         for event in parsed {
             match event {
                 Event::Start { id, feed } => {
@@ -107,7 +108,8 @@ impl Live {
                     if let Some(tool_us) = reached_us.remove(&end.feed) {
                         run.clock.observe(tool_us, now_us);
                     }
-                    let offset_us = run.clock.settle(now_us - end.at_us);
+                    let offset_us =
+                        run.clock.settle(now_us - end.at_us - later_us.get(&end.feed).unwrap_or(&0));
                     run.send(end.feed, offset_us, &mut timed);
                     let at_us = match end.failure {
                         // A crash is certain only once something else follows it.
@@ -132,6 +134,24 @@ impl Live {
         }
         timed
     }
+}
+
+/// For each run that starts among these events, the length of those that start after it. Summaries
+/// that a tool prints together are of runs that followed each other.
+fn later_runs_us(events: &[Event]) -> BTreeMap<u64, i64> {
+    let (mut lengths_us, mut later_us, mut sum_us) = (BTreeMap::new(), BTreeMap::new(), 0_i64);
+    for event in events.iter().rev() {
+        match event {
+            Event::End(end) => _ = lengths_us.insert(end.feed, end.at_us),
+            Event::Window(window) => _ = lengths_us.entry(window.feed).or_insert(window.end_us),
+            Event::Start { id, .. } => {
+                later_us.insert(*id, sum_us);
+                sum_us = (sum_us + lengths_us.get(id).unwrap_or(&0)).min(i64::MAX / 4);
+            }
+            _ => {}
+        }
+    }
+    later_us
 }
 
 impl OpenFeed {

@@ -39,7 +39,7 @@ fn time_stamp(line: &str) -> Option<&str> {
     let streams = ["00O", "00E", "stdout F", "stderr F"];
     let stream = streams.into_iter().find_map(|stream| past_shape(rest, stream));
     let journal = || match rest.splitn(3, ' ').collect::<Vec<_>>()[..] {
-        [_host, program, ref text @ ..] if program.ends_with("]:") => {
+        [_host, program, ref text @ ..] if program.ends_with("]:") && !program.starts_with('[') => {
             Some(text.first().copied().unwrap_or(""))
         }
         _ => None,

@@ -1,7 +1,7 @@
-//! The bytes of a file, up to a limit. One in gzip format, which is known by its first two bytes and
-//! not by a name, is decompressed.
+//! The bytes of a file, up to a limit. One that is compressed is decompressed.
 
-use flate2::bufread::MultiGzDecoder;
+use crate::decompress::Compression;
+pub use crate::decompress::GZIP_MAGIC;
 use flate2::write::GzEncoder;
 use std::borrow::Cow;
 use std::fs::File;
@@ -13,11 +13,11 @@ use std::path::Path;
 pub const LARGEST_INPUT: u64 = 2_000_000_000;
 const TOO_LARGE: &str =
     "it holds over 2 GB, the most that hostprof reads; cut a recording with `head -c 1G`, or split a log";
-pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// Recordings and logs shrink to a tenth or so. What shrank far more is made to exhaust memory.
 const LARGEST_RATIO: u64 = 200;
 const ALWAYS_INFLATED_BYTES: u64 = 64 << 20;
-const TOO_DENSE: &str = "it grows to over 200 times its size; if that is as it should be, run gunzip on it";
+const TOO_DENSE: &str =
+    "it grows to over 200 times its size; if that is as it should be, decompress it first";
 const CHUNK: usize = 1 << 16;
 
 pub fn compress(mut from: impl Read, to: impl Write) -> io::Result<()> {
@@ -32,7 +32,7 @@ pub fn open(path: &Path) -> io::Result<Input<'static>> {
 }
 
 pub(crate) fn inflate(bytes: &[u8]) -> io::Result<Cow<'_, [u8]>> {
-    if !bytes.starts_with(&GZIP_MAGIC) {
+    if Compression::of(bytes).is_none() {
         return Ok(bytes.into());
     }
     Input::new(bytes, Some(bytes.len() as u64))?.whole().map(Cow::from)
@@ -52,6 +52,7 @@ pub struct Input<'a> {
     stored_bytes: u64,
     allowed_bytes: u64,
     refusal: &'static str,
+    has_yielded: bool,
 }
 
 impl<'a> Input<'a> {
@@ -71,15 +72,17 @@ impl<'a> Input<'a> {
                 "it starts with nothing but zero bytes, so it is no recording or log",
             ));
         }
-        let is_compressed = head.starts_with(&GZIP_MAGIC);
+        let compression = Compression::of(head);
         let inflated_limit = size.map(|size| (size * LARGEST_RATIO).max(ALWAYS_INFLATED_BYTES));
         let (allowed_bytes, refusal) = match inflated_limit {
-            Some(limit) if is_compressed && limit < LARGEST_INPUT => (limit, TOO_DENSE),
+            Some(limit) if compression.is_some() && limit < LARGEST_INPUT => (limit, TOO_DENSE),
             _ => (LARGEST_INPUT, TOO_LARGE),
         };
-        let from: Box<dyn Read> =
-            if is_compressed { Box::new(MultiGzDecoder::new(from)) } else { Box::new(from) };
-        Ok(Self { from, stored_bytes: size.unwrap_or(0), allowed_bytes, refusal })
+        let from = match compression {
+            Some(compression) => compression.reader(from),
+            None => Box::new(from),
+        };
+        Ok(Self { from, stored_bytes: size.unwrap_or(0), allowed_bytes, refusal, has_yielded: false })
     }
 
     pub fn whole(mut self) -> io::Result<Vec<u8>> {
@@ -98,12 +101,18 @@ impl<'a> Input<'a> {
 impl Read for Input<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = match self.from.read(buffer) {
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => 0,
-            Err(error) if error.kind() == ErrorKind::InvalidInput => {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof && self.has_yielded => 0,
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                return Err(io::Error::other(
+                    "it cannot be decompressed: it is cut short in its first block",
+                ));
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::InvalidData) => {
                 return Err(io::Error::other(format!("it cannot be decompressed: {error}")));
             }
             length => length?,
         };
+        self.has_yielded |= length > 0;
         let left = self.allowed_bytes.checked_sub(length as u64);
         self.allowed_bytes = left.ok_or_else(|| io::Error::other(self.refusal))?;
         Ok(length)

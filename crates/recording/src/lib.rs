@@ -14,6 +14,7 @@
 //! assert_eq!(recording.total(forks, 0..1).unwrap().rate(), 12.0);
 //! ```
 
+mod decompress;
 mod encoder;
 mod entry;
 mod feed;

@@ -95,6 +95,7 @@ impl<'a> FeedReports<'a> {
         if let ([lane], Some(totals)) = (&mut lanes[..], totals) {
             lane.iter_mut().for_each(|window| window.clients = window.clients.or(totals.clients));
             trim_to_totals(lane, &totals);
+            spread_errors(lane, &totals);
         }
 
         // A sysbench 0.5 test that opens no transactions is healthy at 0 tps.
@@ -137,6 +138,14 @@ fn take_out_failures(windows: &mut Vec<Window>, failed: Option<f64>) {
     let share = ((failed - counted) / tried.max(1.0)).clamp(0.0, 1.0);
     for window in windows.iter_mut().filter(|window| window.errors.is_none()) {
         (window.errors, window.ops) = (Some(window.ops * share), window.ops * (1.0 - share));
+    }
+}
+
+/// Errors that only the totals count are spread evenly over the run.
+fn spread_errors(windows: &mut [Window], totals: &Window) {
+    if let Some(errors) = totals.errors.filter(|it| *it > 0.0 && windows.iter().all(|it| it.errors.is_none()))
+    {
+        windows.iter_mut().for_each(|it| it.errors = Some(errors * it.seconds() / totals.seconds()));
     }
 }
 

@@ -1,44 +1,33 @@
 //! One parser for each tool. To add one, write a `Format` and list it in `all`.
 
 mod benchbase;
+mod cassandra_stress;
+mod clickhouse;
+mod cockroach;
 mod db_bench;
+mod fio;
+mod format;
+mod go_tpc;
 mod go_ycsb;
 mod hammerdb;
 mod json_lines;
 mod memtier;
 mod memtier_json;
+mod mysqlslap;
 mod pgbench;
 mod pgbench_log;
 mod pgbench_transactions;
 mod redis_benchmark;
 mod sysbench;
 mod table;
+mod tpcc_mysql;
+mod wrk;
 mod ycsb;
 mod ycsb_workload;
 
-use crate::runs::{Out, Runs};
-pub use table::ColumnNames;
-
-pub trait Format: HasRuns + Send {
-    /// Reads a line, and says whether it was one of this tool's.
-    fn line(&mut self, line: &str, out: &mut Out) -> bool;
-
-    /// As `line`, for a format that needs the time that stands before `line` in `whole`.
-    fn prefixed_line(&mut self, _whole: &str, line: &str, out: &mut Out) -> bool {
-        self.line(line, out)
-    }
-
-    /// Gives up what it was holding back, because the output has ended.
-    fn finish(&mut self, _out: &mut Out) {}
-
-    /// How to make the tool print intervals.
-    fn advice(&self) -> &'static str;
-}
-
-pub trait HasRuns {
-    fn runs(&self) -> &Runs;
-    fn runs_mut(&mut self) -> &mut Runs;
-}
+use crate::runs::Runs;
+pub use format::Format;
+use format::HasRuns;
 
 macro_rules! formats {
     ($($format:ty),* $(,)?) => {
@@ -70,6 +59,14 @@ formats![
     redis_benchmark::RedisBenchmark,
     hammerdb::HammerDb,
     benchbase::BenchBase,
+    tpcc_mysql::TpccMysql,
+    go_tpc::GoTpc,
+    cockroach::Cockroach,
+    cassandra_stress::CassandraStress,
+    clickhouse::ClickHouse,
+    mysqlslap::MysqlSlap,
+    fio::Fio,
+    wrk::Wrk,
     json_lines::JsonLines,
     pgbench_transactions::PgbenchTransactions,
     pgbench_log::PgbenchLog,

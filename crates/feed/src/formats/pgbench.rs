@@ -46,10 +46,7 @@ impl Format for Pgbench {
                 self.end(out, None);
             }
             self.runs.next.fixed_rate = line.contains(", lag ");
-            let clients = out.hints.clients.filter(|_| out.hints.tool == Some("pgbench"));
-            if let Some(clients) = clients.filter(|_| !self.runs.is_open()) {
-                self.runs.label("threads", clients);
-            }
+            let clients = out.hints.clients_of("pgbench");
             self.runs.labelled_rates(out, label_s, FeedWindow { clients, ..rates });
         } else if line.contains("pgbench (") || line.contains("starting vacuum...") {
             self.finish(out);

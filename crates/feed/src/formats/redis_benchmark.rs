@@ -5,18 +5,10 @@ use super::Format;
 use crate::runs::{Out, Runs, latency_us};
 use crate::scan::{after, before, leading};
 use crate::tails::{self, MILLISECONDS};
-use hostprof_known::tools;
+use hostprof_known::tools::redis_benchmark::{COMMANDS, REDIS_BENCHMARK};
 use hostprof_recording::{Failure, FeedTotals, FeedWindow, Tail};
 
 const INTERVAL_S: f64 = 0.25;
-/// The tool's own tests and common commands. Any other word in a title may be data.
-const COMMANDS: &str = "ping_inline ping_mbulk ping_bulk lrange_100 lrange_300 lrange_500 lrange_600 \
-    append bitcount bitfield decr decrby del echo eval evalsha exists expire fcall geoadd geosearch get getbit \
-    getdel getex getrange getset hdel hexists hget hgetall hincrby hkeys hmget hmset hscan hset incr incrby keys \
-    lindex llen lpop lpush lrange lrem ltrim mget mset pfadd pfcount ping publish rpop rpush sadd scan scard \
-    script set setbit setex setnx setrange sinter sismember smembers sort spop srandmember srem strlen sunion \
-    ttl unlink xadd xlen xrange xread zadd zcard zincrby zpopmax zpopmin zrange zrangebyscore zrank zrem \
-    zrevrange zscore bf.add bf.exists ft.aggregate ft.search json.get json.set ts.add";
 /// The default suite runs LPUSH a second time, to fill the list.
 const LIST_SETUP: &str = "LPUSH (needed to benchmark LRANGE)";
 
@@ -118,7 +110,7 @@ impl Format for RedisBenchmark {
     }
 
     fn advice(&self) -> &'static str {
-        tools::redis_benchmark::REDIS_BENCHMARK.advice
+        REDIS_BENCHMARK.advice
     }
 }
 

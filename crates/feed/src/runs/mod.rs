@@ -1,15 +1,20 @@
 //! The bookkeeping that all formats share: which run a report belongs to, and when runs start and end.
 
+mod figures;
 mod open;
 mod out;
 
 use crate::Event;
+pub use figures::{latency_us, times};
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedTotals, FeedWindow};
 use open::Open;
 pub use out::Out;
 
 /// More load generators than this do not share one stream.
 const MOST_OPEN_RUNS: usize = 64;
+
+/// The label of a run that turned out to be a warm-up. An import leaves such a run out.
+pub const WARM_UP: (&str, &str) = ("phase", "warm-up");
 
 /// The runs of one tool.
 pub struct Runs {
@@ -192,6 +197,12 @@ impl Runs {
         FeedEnd { totals, labels: self.next.labels.clone(), ..FeedEnd::default() }
     }
 
+    /// Ends the current run, which has turned out to be the warm-up of the next.
+    pub fn end_warm_up(&mut self, out: &mut Out) {
+        let labels = [(WARM_UP.0.into(), WARM_UP.1.into())].into();
+        self.end(out, FeedEnd { labels, ..FeedEnd::default() });
+    }
+
     pub fn fail(&mut self, out: &mut Out, why: Failure) {
         self.end(out, FeedEnd { failure: Some(why), ..FeedEnd::default() });
     }
@@ -211,22 +222,4 @@ impl Runs {
             run.note_unix_start(out);
         }
     }
-}
-
-/// Scales the counts of a window. Six digits after the point keep a file free of rounding dust.
-pub fn times(window: FeedWindow, factor: f64) -> FeedWindow {
-    let scale = |value: f64| (value * factor * 1e6).round() / 1e6;
-    FeedWindow {
-        ops: scale(window.ops),
-        queries: window.queries.map(scale),
-        errors: window.errors.map(scale),
-        ..window
-    }
-}
-
-/// A latency in microseconds. Tools print 0 or 0.001 ms for a window with no work, which is no latency.
-pub fn latency_us(milliseconds: Option<f64>) -> Option<f64> {
-    milliseconds
-        .filter(|milliseconds| *milliseconds > 0.001)
-        .map(|milliseconds| (milliseconds * 1e6).round() / 1e3)
 }

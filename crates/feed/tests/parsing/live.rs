@@ -8,7 +8,7 @@ fn replay(arrivals: impl IntoIterator<Item = (f64, String)>) -> Vec<Run> {
     runs_of(command_events("", arrivals, None))
 }
 
-fn command_events(
+pub fn command_events(
     command: &str,
     arrivals: impl IntoIterator<Item = (f64, String)>,
     failure: Option<Failure>,
@@ -25,7 +25,7 @@ fn command_events(
     events
 }
 
-fn runs_of(events: Vec<Event>) -> Vec<Run> {
+pub fn runs_of(events: Vec<Event>) -> Vec<Run> {
     let mut ids = Vec::new();
     let entries = events.into_iter().filter_map(|event| {
         let number = |id| ids.iter().rposition(|known| *known == id).unwrap() as u64;

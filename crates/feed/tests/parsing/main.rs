@@ -1,5 +1,6 @@
 //! The files under `logs/` are the output of the real tools. Other tools' lines are written out here.
 
+mod databases;
 mod failures;
 mod labels;
 mod live;
@@ -7,6 +8,7 @@ mod percentiles;
 mod periods;
 mod refusals;
 mod robustness;
+mod storage_and_http;
 mod tables;
 mod tails;
 mod tools;

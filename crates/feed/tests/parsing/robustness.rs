@@ -15,6 +15,10 @@ const LOGS: [&str; 8] = [
      [RUN #1 5%, 0 secs] 4 threads: 9 ops, 9 (avg: 9) ops/sec, 1MB/sec (avg: 1MB/sec), 0.5 (avg: 0.7) msec latency\n",
 ];
 
+fn other_tools() -> impl Iterator<Item = String> {
+    crate::databases::logs().into_iter().chain(crate::storage_and_http::LOGS.map(String::from))
+}
+
 #[test]
 fn line_ends_and_encodings_change_nothing() {
     for log in &LOGS[..6] {
@@ -58,7 +62,8 @@ fn damaged_logs_give_an_error_or_finite_figures() {
     const JUNK: [&str; 12] =
         ["0", "0.0", "999999999999999", "-", "nan", "é", "\n", "\r", ",", "%", "[", "\""];
     let mut random = fastrand::Rng::with_seed(2);
-    let logs = Vec::from_iter(LOGS.map(String::from).into_iter().chain(unfinished_logs()));
+    let logs =
+        Vec::from_iter(LOGS.map(String::from).into_iter().chain(unfinished_logs()).chain(other_tools()));
     for _ in 0..3000 {
         let mut log = random.choice(&logs).unwrap().clone();
         for _ in 0..random.usize(1..12) {
@@ -93,7 +98,8 @@ fn what_ci_puts_before_each_line_changes_nothing() {
     ];
     let others = ["time,tps\n1,5\n2,6\n", "1700000000 5 5 5 5 5\n1700000001 5 5 5 5 5\n"];
     let read = |log: &str| Vec::from_iter(runs(log).iter().map(|run| (run.labels.clone(), rates(run))));
-    for log in unfinished_logs().iter().map(String::as_str).chain(LOGS[..6].iter().copied()).chain(others) {
+    let logs = Vec::from_iter(unfinished_logs().into_iter().chain(other_tools()));
+    for log in logs.iter().map(String::as_str).chain(LOGS[..6].iter().copied()).chain(others) {
         for prefix in prefixes {
             let prefixed = String::from_iter(log.split(['\n', '\r']).map(|line| format!("{prefix}{line}\n")));
             assert_eq!(read(&prefixed), read(log), "{prefixed}");

@@ -153,3 +153,31 @@ fn an_outage_is_timed_across_a_benchmark_that_restarts_in_a_loop() {
     assert_eq!(run.restarts, 1);
     assert!((outage.seconds() - down_s).abs() < 1.0, "{outage:?} against {down_s} s");
 }
+
+/// The runs of a command under a recorder, and its output.
+fn recorded(command: &str) -> (Vec<Run>, String) {
+    let desk = Desk::new();
+    let output = desk.run(&format!("hostprof record --no-bpf -q -o run.json -- {command}"));
+    (Throughput::of(&desk.recording("run.json")).runs, output)
+}
+
+#[test]
+#[ignore = "needs fio"]
+fn fio_with_summaries_in_mid_run() {
+    let job = "--name=a --size=1M --rw=randread --rate_iops=200 --time_based --runtime=3";
+    let (runs, output) = recorded(&format!("fio {job} --status-interval=1"));
+    let last = &output[output.rfind("issued rwts:").unwrap()..].replace(',', " ");
+    assert!(runs.len() == 1 && runs[0].fixed_rate && runs[0].windows.len() > 1, "{runs:?}");
+    assert_within(5.0, runs[0].mean() * 3.0, printed(last, "total="), "fio's reads");
+}
+
+#[test]
+#[ignore = "needs MariaDB"]
+fn mariadb_slap_with_two_numbers_of_clients() {
+    let server = Server::mariadb(&[]);
+    let load = "-c 1,2 --number-of-queries=100 --create-schema=mysql -q 'select sleep(0.01)'";
+    let (runs, output) =
+        recorded(&format!("mariadb-slap --no-defaults -u root -S {} {load}", server.socket().display()));
+    assert_eq!(Vec::from_iter(runs.iter().map(Run::name)), ["mysqlslap, 1 thread", "mysqlslap, 2 threads"]);
+    assert_within(0.1, runs[0].mean(), 100.0 / printed(&output, "all queries:"), "queries a second");
+}

@@ -26,6 +26,33 @@ fn a_log_gives_the_same_figures_imported_compressed_or_as_it_is() {
 }
 
 #[test]
+#[ignore = "needs xz and zstd"]
+fn xz_and_zstd_are_read_as_gzip_is() {
+    let desk = Desk::new();
+    let rows =
+        (1..=9000).map(|second| format!("progress: {second}.0 s, {}.0 tps\n", 900 + second * 7919 % 200));
+    std::fs::write(desk.path("log"), String::from_iter(rows)).unwrap();
+    desk.run("hostprof-feed import log -o json; (yes || true) | head -c 20M > lines");
+    for (tool, least_left) in [("xz -0", 99.0), ("zstd", 1000.0)] {
+        desk.run(&format!(
+            "{tool} < json > whole; (head -n 99 log | {tool}; tail -n +100 log | {tool}) > joined
+             head -c -500 joined > cut; {tool} < lines > part; cat part{{,,,,}} > bomb"
+        ));
+        let windows = |file| desk.report(file).number("/throughput/windows");
+        assert_eq!([windows("whole"), windows("joined")], [9000.0; 2], "{tool}");
+        // What was cut is lost to the start of its block, which is far larger in xz.
+        assert!((least_left..9000.0).contains(&windows("cut")), "{tool}");
+        let mut bytes = std::fs::read(desk.path("whole")).unwrap();
+        bytes[5000] ^= 1;
+        std::fs::write(desk.path("bad"), bytes).unwrap();
+        for (file, cause) in [("bad", "cannot be decompressed"), ("bomb", "200 times its size")] {
+            let ended = desk.shell(&format!("hostprof report {file}")).ends();
+            assert!(ended.stderr.contains(cause), "{tool}: {ended:?}");
+        }
+    }
+}
+
+#[test]
 fn unlike_units_are_never_compared() {
     let desk = Desk::new();
     std::fs::write(desk.path("tps.log"), log(1000)).unwrap();
@@ -120,10 +147,12 @@ fn each_saved_log_is_one_run_at_its_own_rate() {
 #[test]
 fn what_is_no_benchmarks_log_is_refused_for_its_own_cause() {
     let desk = Desk::new();
-    desk.run(&format!("touch empty.log; cp {SAVED}/{{sadf-disk-tps.csv,tpcc-mysql.log}} ."));
+    desk.run(&format!(
+        "touch empty.log; cp {SAVED}/sadf-disk-tps.csv .; echo 'This is ApacheBench' > ab.log"
+    ));
     for (log, cause) in [
         ("sadf-disk-tps.csv", "measures the host"),
-        ("tpcc-mysql.log", "output of tpcc-mysql"),
+        ("ab.log", "output of ApacheBench"),
         ("empty.log", "is empty"),
     ] {
         for command in ["hostprof report", "hostprof-feed import -o out.json"] {

@@ -64,7 +64,8 @@ pub(super) fn shapes(name: &str) -> Vec<Shape> {
 pub(super) fn programs() -> impl Iterator<Item = &'static Program> {
     let of_databases =
         DATABASES.iter().flat_map(|database| database.clients.iter().chain([&database.server]));
-    of_databases.chain(TOOLS.iter().map(|tool| &tool.program)).chain(WRAPPERS)
+    // `cockroach` is both, and only its options as a tool are known.
+    TOOLS.iter().map(|tool| &tool.program).chain(of_databases).chain(WRAPPERS)
 }
 
 pub(super) fn lists_by_shape(program: &Program) -> [(&'static str, Shape); 5] {

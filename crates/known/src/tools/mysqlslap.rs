@@ -2,6 +2,7 @@
 
 use super::tool::Tool;
 use crate::Program;
+use crate::databases::mysql;
 
 pub static MYSQLSLAP: Tool = Tool {
     name: "mysqlslap",
@@ -29,5 +30,11 @@ pub static MYSQLSLAP: Tool = Tool {
         --password=-p --port=-P --query=-q --socket=-S --user=-u",
     defaults: "-c=1 --detach=0 --commit=0",
     incidental: "-h -S -i -s -v --csv",
+    speaks: &[&mysql::PROTOCOL],
+    repeat_options: &["--iterations", "-i"],
+    advice: "mysqlslap prints only a summary, at its end; `hostprof-feed poll` beside it gives throughput over time",
     ..Tool::UNKNOWN
 };
+
+/// The types of load, as `--csv` names them.
+pub const LOAD_TYPES: [&str; 6] = ["query", "mixed", "key", "read", "update", "write"];

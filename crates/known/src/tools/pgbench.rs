@@ -1,6 +1,6 @@
 //! pgbench.
 
-use super::tool::Tool;
+use super::tool::{Tool, TransactionLog};
 use crate::databases::postgres;
 use crate::program::{Operands, Program};
 
@@ -23,8 +23,15 @@ pub static PGBENCH: Tool = Tool {
     },
     speaks: &[&postgres::PROTOCOL],
     multiplexes: true,
-    rate_options: &["--rate=", "--rate", "-R"],
-    report_options: &["--progress=", "-P"],
+    client_options: &["--client", "-c"],
+    default_clients: Some(1),
+    transaction_log: Some(TransactionLog {
+        is_switch: turns_log_on,
+        prefix_options: &["--log-prefix"],
+        default_prefix: "pgbench_log",
+    }),
+    rate_options: &["--rate", "-R"],
+    report_options: &["--progress", "-P"],
     advice: "give pgbench -P 1; it reports on stderr, which a pipe or a log gets only with 2>&1",
     login: &[
         ("*", "user", "-U"),
@@ -41,3 +48,9 @@ pub static PGBENCH: Tool = Tool {
         -T -t -P -r --progress-timestamp --log-prefix --aggregate-interval --random-seed --failures-detailed",
     ..Tool::UNKNOWN
 };
+
+/// `-l` may stand among other switches, as in `-nSl`.
+fn turns_log_on(word: &str) -> bool {
+    let letters = word.strip_prefix('-').unwrap_or_default();
+    word == "--log" || letters.chars().take_while(|c| "CNSlnrv".contains(*c)).any(|c| c == 'l')
+}

@@ -20,6 +20,8 @@ pub static SYSBENCH: Tool = Tool {
         ..Program::UNKNOWN
     },
     speaks: &[&mysql::PROTOCOL, &postgres::PROTOCOL],
+    tests: "cpu fileio memory mutex threads bulk_insert oltp_* select_random_* *.lua",
+    test_options: &["--test"],
     advice: "give sysbench --report-interval=1",
     login: &[
         ("mysql", "user", "--mysql-user =sbtest"),

@@ -10,17 +10,32 @@ pub struct Tool {
     /// As a feed gives it.
     pub name: &'static str,
     pub program: Program,
+    /// Programs that are this tool only with a subcommand, such as `("cockroach", "workload")`.
+    pub subcommands: &'static [(&'static str, &'static str)],
     /// What it can drive. Empty if that may be anything.
     pub speaks: &'static [&'static Protocol],
     /// The database runs inside it, so its CPU time is no client's.
     pub is_embedded: bool,
     /// One of its threads drives many connections.
     pub multiplexes: bool,
-    /// The options that set a fixed rate, as they start a word.
+    /// The operands that name a test, as a [`Program`] lists words, and the options that do.
+    pub(crate) tests: &'static str,
+    pub test_options: &'static [&'static str],
+    /// The options that set the number of clients, for a tool whose reports do not give it.
+    pub client_options: &'static [&'static str],
+    pub default_clients: Option<u32>,
+    /// The options that set how many requests each client keeps in flight.
+    pub pipeline_options: &'static [&'static str],
+    /// The options that set a warm-up whose reports look like the run's.
+    pub warm_up_options: &'static [&'static str],
+    /// The options that set how many runs each summary is the mean of.
+    pub repeat_options: &'static [&'static str],
+    pub transaction_log: Option<TransactionLog>,
+    /// The options that set a fixed rate.
     pub rate_options: &'static [&'static str],
     /// The options that turn interval reports on.
     pub report_options: &'static [&'static str],
-    /// How to make it print intervals. Empty if `hostprof-feed` has no parser for it.
+    /// How to make it print intervals.
     pub advice: &'static str,
     pub(crate) login: LoginOptions,
     /// Other spellings of its options, each written as `OTHER=USUAL`.
@@ -31,13 +46,31 @@ pub struct Tool {
     pub(crate) incidental: &'static str,
 }
 
+/// Files to which a tool logs each transaction.
+#[derive(Debug)]
+pub struct TransactionLog {
+    /// Whether a word of the command line turns them on.
+    pub is_switch: fn(&str) -> bool,
+    pub prefix_options: &'static [&'static str],
+    pub default_prefix: &'static str,
+}
+
 impl Tool {
     pub(crate) const UNKNOWN: Self = Self {
         name: "",
         program: Program::UNKNOWN,
+        subcommands: &[],
         speaks: &[],
         is_embedded: false,
         multiplexes: false,
+        tests: "",
+        test_options: &[],
+        client_options: &[],
+        default_clients: None,
+        pipeline_options: &[],
+        warm_up_options: &[],
+        repeat_options: &[],
+        transaction_log: None,
         rate_options: &[],
         report_options: &[],
         advice: "",
@@ -46,6 +79,17 @@ impl Tool {
         defaults: "",
         incidental: "",
     };
+
+    /// Whether a path or a bare name, with the word that follows it, runs this tool.
+    pub fn is_started_by(&self, path: &str, next: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let subcommand = self.subcommands.iter().find(|(program, _)| *program == name);
+        subcommand.map_or(self.program.is_named(path), |(_, subcommand)| *subcommand == next)
+    }
+
+    pub fn is_test(&self, word: &str) -> bool {
+        !word.starts_with('-') && lists(self.tests, word)
+    }
 
     pub fn logs_in(&self) -> bool {
         !self.login.is_empty()

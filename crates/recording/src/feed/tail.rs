@@ -1,6 +1,5 @@
 //! How latency was spread, as a benchmark measured it.
 
-use super::is_default;
 pub use crate::histogram::FineHistogram;
 use serde::{Deserialize, Serialize};
 
@@ -13,13 +12,13 @@ pub const MOST_TAILS: usize = 16;
 #[serde(default)]
 pub struct Tail {
     /// Such as `READ`, for a tool that measures each kind apart. Empty for all operations together.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub operation: String,
     /// Pairs of percentile and latency as the tool printed them, such as `(99.9, 1250.0)`.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub percentiles_us: Vec<(f64, f64)>,
     /// One for a window. For a run, one for each of several consecutive parts of equal length.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub histograms: Vec<FineHistogram>,
 }
 

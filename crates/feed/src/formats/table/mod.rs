@@ -8,7 +8,6 @@ mod reading;
 
 use super::Format;
 use crate::runs::{Out, Runs};
-pub use header::ColumnNames;
 use header::Columns;
 use reading::Reading;
 

@@ -1,18 +1,22 @@
-//! Load tools whose output hostprof does not read.
+//! tpcc-mysql.
 
 use super::tool::Tool;
 use crate::Program;
+use crate::databases::mysql;
 
 pub static TPCC_MYSQL: Tool = Tool {
     name: "tpcc-mysql",
     program: Program {
         names: "tpcc_start",
-        numbers: "-c -i -l -r -w",
+        numbers: "-c -i -l -r -w -0 -1 -2 -3 -4",
         ports: "-P",
         places: "-d -h -u",
+        paths: "-f -S -t",
         secrets: "-p",
         ..Program::UNKNOWN
     },
+    speaks: &[&mysql::PROTOCOL],
+    advice: "tpcc_start reports only after its ramp-up; give it -i 1, and -l for longer than that interval",
     login: &[
         ("*", "user", "-u"),
         ("*", "password", "-p"),
@@ -21,11 +25,5 @@ pub static TPCC_MYSQL: Tool = Tool {
         ("*", "clients", "-c =1"),
     ],
     incidental: "-h -i -l -r",
-    ..Tool::UNKNOWN
-};
-pub static WRK: Tool = Tool {
-    name: "wrk",
-    program: Program { names: "wrk", ..Program::UNKNOWN },
-    multiplexes: true,
     ..Tool::UNKNOWN
 };
