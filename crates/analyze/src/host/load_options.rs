@@ -42,10 +42,10 @@ fn between(sides: [&[Invocation]; 2]) -> Vec<SettingChange> {
             let given = Vec::from_iter(
                 run.options.iter().filter(|(name, _)| name == option).map(|(_, value)| value.as_str()),
             );
-            if given.is_empty() {
-                run.tool.default_of(option).map(String::from)
-            } else {
-                Some(given.join(" "))
+            match given.last() {
+                None => run.tool.default_of(option).map(String::from),
+                Some(_) if option == OPERAND || run.tool.adds_up(option) => Some(given.join(" ")),
+                last => last.map(|last| last.to_string()),
             }
         })
     };
@@ -89,6 +89,7 @@ mod tests {
             ),
             ("memtier_benchmark -d 32", "memtier_benchmark --data-size=4096", "-d: 32 → 4096"),
             ("db_bench -value_size=10", "db_bench --value_size=99", "--value_size: 10 → 99"),
+            ("pgbench -R 9 -R 5 -f a -f b", "pgbench -R 5 -f b", "-f: a b → b"),
             ("pgbench", "sysbench run", "tool: pgbench → sysbench"),
         ] {
             let [first, second] = [before, after].map(|line| {

@@ -46,8 +46,19 @@ pub(super) fn changes(before: &[Span], after: &[Span]) -> Vec<IndexChange> {
 }
 
 pub fn changed_during(span: &Span) -> Vec<IndexChange> {
+    // The list from before a load began may be stale, and is read again within this time.
+    const SETTLED_S: f64 = 3.0;
+    let start_s = span
+        .ticks
+        .iter()
+        .find(|ticks| !ticks.is_empty())
+        .map_or(0.0, |ticks| span.recording.tick_span(ticks.start).0);
     let catalogs = catalogs(span);
-    catalogs.first().zip(catalogs.last()).map_or(Vec::new(), |(first, last)| between(&[first], &[last]))
+    let settled = catalogs.iter().rfind(|catalog| catalog.at_us as f64 / 1e6 <= start_s + SETTLED_S);
+    settled
+        .or(catalogs.first())
+        .zip(catalogs.last())
+        .map_or(Vec::new(), |(first, last)| between(&[first], &[last]))
 }
 
 fn between(before: &[&Catalog], after: &[&Catalog]) -> Vec<IndexChange> {

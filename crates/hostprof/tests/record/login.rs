@@ -27,12 +27,13 @@ impl Desk {
     }
 }
 
-/// From the first poll to the last.
+/// Over all the time between polls that was measured.
 fn growth(recording: &Recording, name: &str, subject: &str) -> f64 {
     let mut all = recording.server.counters.iter();
     let history = all.find(|it| it.counter.name == name && it.counter.subject == subject);
     let history = history.unwrap_or_else(|| panic!("no {name}: {:?}", recording.collectors.get("server")));
-    history.at(usize::MAX).unwrap() - history.at(0).unwrap_or(0.0)
+    let measured = recording.server.polls.iter().enumerate().filter(|(_, poll)| !poll.follows_gap);
+    measured.map(|(poll, _)| history.at(poll).unwrap_or(0.0) - history.at(poll - 1).unwrap_or(0.0)).sum()
 }
 
 fn last(recording: &Recording, name: &str, subject: &str) -> f64 {
@@ -184,12 +185,10 @@ fn postgres_is_read_and_left(kind: Kind) {
     let inserted = psql("SELECT count(*) FROM pgbench_history").trim().parse().unwrap();
     assert_within(30.0, last(&before, "tables.n_tup_ins", "pgbench_history"), inserted, "rows inserted");
     let report = desk.report("before.json").0;
-    assert_within(
-        15.0,
-        named(&report["counters"], "database.xact_commit")["per_op"].as_f64().unwrap(),
-        1.0,
-        "commits",
-    );
+    // Backends publish once a second, so in so short a run only the counters' ratio is exact.
+    let per_op = |name| named(&report["counters"], name)["per_op"].as_f64().unwrap();
+    assert_within(5.0, per_op("database.xact_commit"), per_op("tables.n_tup_ins"), "commits");
+    assert_within(60.0, per_op("database.xact_commit"), 1.0, "commits for each transaction");
     assert_eq!(named(&report["indexes"], "odd")["columns"], serde_json::json!(["bid", "?"]));
     let file = psql("SELECT pg_relation_filepath('pgbench_accounts')");
     assert_eq!(before.relation_of(&format!("{}_vm", file.trim())), Some("pgbench_accounts"));
@@ -248,7 +247,9 @@ fn mongodb_is_read_through_a_url() {
     let recording = desk.recording("run.json");
     let inserts = growth(&recording, "metrics.document.inserted", "");
     assert!(inserts > 0.0);
-    assert_within(5.0, growth(&recording, "network.numRequests", ""), inserts, "requests");
+    // A request may be under way at each end of the measured time.
+    let requests = growth(&recording, "network.numRequests", "");
+    assert!((requests - inserts).abs() <= 2.0, "{requests} requests for {inserts} inserts");
     assert_eq!(named(&desk.report("run.json").0["indexes"], "_id_")["table"], "test.c");
 }
 

@@ -30,6 +30,7 @@ pub static GO_YCSB: Tool = Tool {
         ("*", "file", "-P"),
     ],
     aliases: "--property-file=-P --threads=threadcount --target=target",
+    repeated: "-P",
     incidental: "--interval *.host *.port *.addr maxexecutiontime operationcount",
     ..Tool::UNKNOWN
 };

@@ -35,6 +35,7 @@ pub static MEMTIER: Tool = Tool {
     defaults: "
         -c=50 -t=4 -d=32 -P=redis --pipeline=1 --ratio=1:10 --key-pattern=R:R --key-maximum=10000000
         --tls=off",
+    repeated: "--command --command-ratio --command-key-pattern",
     incidental: "
         -h -s -S -n -o -x --test-time --hide-histogram --print-percentiles *-file *-file-prefix",
     ..Tool::UNKNOWN

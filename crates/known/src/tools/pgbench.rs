@@ -44,6 +44,7 @@ pub static PGBENCH: Tool = Tool {
         --no-vacuum=-n --port=-p --progress=-P --protocol=-M --rate=-R --report-per-command=-r --scale=-s
         --select-only=-S --skip-some-updates=-N --time=-T --transactions=-t --username=-U --vacuum-all=-v",
     defaults: "-M=simple -c=1 -j=1 --max-tries=1",
+    repeated: "-b -f",
     incidental: "
         -T -t -P -r --progress-timestamp --log-prefix --aggregate-interval --random-seed --failures-detailed",
     ..Tool::UNKNOWN

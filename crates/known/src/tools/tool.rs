@@ -42,6 +42,8 @@ pub struct Tool {
     pub(crate) aliases: &'static str,
     /// Each written as `OPTION=VALUE`.
     pub(crate) defaults: &'static str,
+    /// Options that may be given several times. Of any other, the last counts.
+    pub(crate) repeated: &'static str,
     /// Options that say where the server is, how long to run or what to print, and not what to send.
     pub(crate) incidental: &'static str,
 }
@@ -77,6 +79,7 @@ impl Tool {
         login: &[],
         aliases: "",
         defaults: "",
+        repeated: "",
         incidental: "",
     };
 
@@ -105,6 +108,10 @@ impl Tool {
     /// The value that an option has when it is not given, if that is known.
     pub fn default_of(&self, option: &str) -> Option<&'static str> {
         paired(self.defaults, option).or(lists(self.program.switches, option).then_some("off"))
+    }
+
+    pub fn adds_up(&self, option: &str) -> bool {
+        lists(self.repeated, option)
     }
 
     /// Whether an option bears on the work that the server is given.

@@ -31,6 +31,7 @@ pub static YCSB: Tool = Tool {
     ],
     aliases: "-threads=threadcount -target=target",
     defaults: "threadcount=1",
+    repeated: "-P",
     incidental: "
         -s -cp *.host *.port status.interval maxexecutiontime operationcount exportfile measurementtype",
     ..Tool::UNKNOWN

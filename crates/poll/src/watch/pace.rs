@@ -3,28 +3,35 @@
 use crate::server::Values;
 use std::time::{Duration, Instant};
 
-const SHORTEST_PERIOD: Duration = Duration::from_secs(1);
 /// Polls take at most one part in this many of one CPU.
-const PERIODS_PER_COST: u32 = 500;
-/// So that a short run has enough of them, the first polls come at the shortest period whatever they cost.
+const PERIODS_PER_COST: f64 = 500.0;
+/// So that a short run has enough of them, the first polls come every second whatever they cost.
 const QUICK_POLLS: u32 = 10;
 /// Polls may fill this much at once, and then only at the rate below: 1.9 MB in an hour.
 const BURST_BYTES: f64 = 300_000.0;
 const BYTES_A_SECOND: f64 = 450.0;
+const SURVEY_PAUSE: Duration = Duration::from_secs(30);
+const QUICK_SURVEYS: u32 = 4;
+/// Later surveys take at most one part in this many of one CPU.
+const PAUSES_PER_SURVEY: u32 = 1000;
+/// A catalog that keeps changing is read so seldom that it adds about 50 bytes a second.
+const PAUSE_PER_NAME: Duration = Duration::from_millis(1500);
 
 pub struct Pace {
     /// The quickest answer, of which the server's CPU time is a part. Slower ones waited for something.
     cost: Duration,
     polls: u32,
+    surveys: u32,
     allowance: f64,
     counted: Instant,
 }
 
 impl Pace {
     pub fn new(now: Instant) -> Self {
-        Self { cost: Duration::MAX, polls: 0, allowance: BURST_BYTES, counted: now }
+        Self { cost: Duration::MAX, polls: 0, surveys: 0, allowance: BURST_BYTES, counted: now }
     }
 
+    /// Only for a poll after a pause. One that follows another at once finds warm caches, and costs far less.
     pub fn note_answer(&mut self, took: Duration) {
         self.cost = self.cost.min(took);
     }
@@ -46,16 +53,23 @@ impl Pace {
         self.allowance -= (AROUND_A_POLL + bytes) as f64;
     }
 
-    pub fn next_pause(&mut self) -> Duration {
+    /// In whole seconds, since PostgreSQL's backends publish their counts once a second.
+    pub fn next_period(&mut self) -> Duration {
         self.polls = self.polls.saturating_add(1);
-        let for_cost = if self.polls > QUICK_POLLS {
-            self.cost.saturating_mul(PERIODS_PER_COST)
-        } else {
-            Duration::ZERO
-        };
-        SHORTEST_PERIOD
-            .max(for_cost)
-            .max(Duration::from_secs_f64((-self.allowance).max(0.0) / BYTES_A_SECOND))
+        let for_cost =
+            if self.polls > QUICK_POLLS { self.cost.as_secs_f64() * PERIODS_PER_COST } else { 0.0 };
+        Duration::from_secs(for_cost.max(-self.allowance / BYTES_A_SECOND).ceil().max(1.0) as u64)
+    }
+
+    /// The pause after a survey of settings and indexes that took this long and stored so many names.
+    pub fn after_survey(&mut self, took: Duration, names: usize) -> Duration {
+        self.surveys = self.surveys.saturating_add(1);
+        let for_cost = (took * PAUSES_PER_SURVEY).max(PAUSE_PER_NAME * names as u32);
+        match self.surveys {
+            // A load may still be creating its tables.
+            early @ ..=QUICK_SURVEYS => Duration::from_secs(1 << early).max(for_cost / 10),
+            _ => SURVEY_PAUSE.max(for_cost),
+        }
     }
 }
 
@@ -81,7 +95,7 @@ mod tests {
                 encoder.poll(elapsed.as_micros() as i64, false, values.iter().map(|(c, v)| (c, *v)));
             bytes += serde_json::to_vec(&entries).unwrap().len();
             early_polls += usize::from(elapsed.as_secs() < 60);
-            elapsed += pace.next_pause();
+            elapsed += pace.next_period();
         }
         assert!(bytes < 2_300_000 && early_polls == 60, "{bytes} bytes, {early_polls} early polls");
     }

@@ -13,13 +13,6 @@ use std::time::{Duration, Instant};
 
 /// We leave when fewer connections than this are free.
 const SPARE_CONNECTIONS: f64 = 2.0;
-/// Settings and indexes are read when a load begins, once it has settled, and then at this period.
-const SURVEY_PAUSE: Duration = Duration::from_secs(30);
-const SETTLING: Duration = Duration::from_secs(3);
-/// Surveys take at most one part in this many of one CPU.
-const PAUSES_PER_SURVEY: u32 = 1000;
-/// A catalog that keeps changing is read so seldom that it adds about 50 bytes a second.
-const PAUSE_PER_NAME: Duration = Duration::from_millis(1500);
 /// A server that does less work between two polls is idle.
 const IDLE_WORK: f64 = 20.0;
 
@@ -117,30 +110,32 @@ struct Told {
 impl<O: Observer> Session<'_, O> {
     fn run(mut self) -> anyhow::Result<Ending> {
         let limit = self.server.begin_watching()?.unwrap_or(f64::INFINITY);
-        let (mut pace, mut told, mut first_polls) = (Pace::new(Instant::now()), Told::default(), Vec::new());
-        for _ in 0..4 {
-            let (_, values) = self.ask(&mut pace)?;
-            if let Some(ending) = self.reason_to_leave(&values, limit) {
-                return Ok(ending);
-            }
-            first_polls.push(values);
+        let first = self.server.counters()?;
+        if let Some(ending) = self.reason_to_leave(&first, limit) {
+            return Ok(ending);
         }
-        let mut own = OwnWork::measure(self.known, &first_polls);
-        self.survey(&mut told)?;
-        let (mut survey_due, mut follows_gap) = (Instant::now() + SETTLING, true);
-        let (mut wake, mut last_work, mut was_idle) = (Wake::Due, None, false);
+        let (mut pace, mut told) = (Pace::new(Instant::now()), Told::default());
+        // The catalog says which tables a poll reads. The settings can wait until the first poll is taken.
+        self.read_catalog(&mut told);
+        let back_to_back = (0..3).map(|_| self.server.counters()).collect::<anyhow::Result<Vec<_>>>()?;
+        let mut own = OwnWork::measure(self.known, &back_to_back);
+        let (mut survey_due, mut follows_gap) = (Instant::now(), true);
+        let (mut wake, mut last_work, mut was_idle) = (Wake::Due, 0.0, false);
         while wake != Wake::Stop {
-            let (at, mut values) = self.ask(&mut pace)?;
-            let ending = self.reason_to_leave(&values, limit);
+            let asked = Instant::now();
+            let mut values = self.server.counters()?;
+            let (at, ending) = (Instant::now(), self.reason_to_leave(&values, limit));
             own.take_from(&mut values);
             let work = values.get(&Counter::new(self.known.work, "")).copied().unwrap_or_default();
-            let is_idle = last_work.replace(work).is_some_and(|last| work - last < IDLE_WORK);
-            if std::mem::replace(&mut was_idle, is_idle) && !is_idle && !follows_gap {
-                // A setting may have been changed for the load that has just begun.
-                survey_due = survey_due.min(at);
+            let is_idle = work - std::mem::replace(&mut last_work, work) < IDLE_WORK;
+            if !follows_gap {
+                pace.note_answer(at - asked);
+                if std::mem::replace(&mut was_idle, is_idle) && !is_idle {
+                    // A setting may have been changed for the load that has just begun.
+                    survey_due = survey_due.min(at);
+                }
             }
-            let is_last = wake == Wake::Last;
-            let has_room = pace.has_room(at);
+            let (is_last, has_room) = (wake == Wake::Last, pace.has_room(at));
             if has_room || follows_gap || is_last || ending.is_some() {
                 pace.spend(&told.values, &values);
                 told.values.clone_from(&values);
@@ -152,22 +147,17 @@ impl<O: Observer> Session<'_, O> {
             // A survey moves many counters, so the time that it takes is left out.
             follows_gap = is_last || has_room && !follows_gap && at >= survey_due;
             if follows_gap {
-                survey_due = self.survey(&mut told)?;
+                let began = Instant::now();
+                self.read_settings(&mut told)?;
+                let names = self.read_catalog(&mut told);
+                survey_due = Instant::now() + pace.after_survey(began.elapsed(), names);
+                wake = if is_last { Wake::Stop } else { Wake::Due };
+            } else {
+                let period = pace.next_period().min(self.server.longest_pause());
+                wake = self.observer.wait(period.saturating_sub(asked.elapsed()));
             }
-            wake = match (is_last, follows_gap) {
-                (true, _) => Wake::Stop,
-                (_, true) => Wake::Due,
-                _ => self.observer.wait(pace.next_pause().min(self.server.longest_pause())),
-            };
         }
         Ok(Ending::Depart(Departure::Finished))
-    }
-
-    fn ask(&mut self, pace: &mut Pace) -> anyhow::Result<(Instant, Values)> {
-        let asked = Instant::now();
-        let values = self.server.counters()?;
-        pace.note_answer(asked.elapsed());
-        Ok((Instant::now(), values))
     }
 
     fn reason_to_leave(&self, values: &Values, limit: f64) -> Option<Ending> {
@@ -184,9 +174,7 @@ impl<O: Observer> Session<'_, O> {
         }
     }
 
-    /// Reads the settings and the catalog, and says when to do so again.
-    fn survey(&mut self, told: &mut Told) -> anyhow::Result<Instant> {
-        let began = Instant::now();
+    fn read_settings(&mut self, told: &mut Told) -> anyhow::Result<()> {
         let settings = self.server.settings()?;
         let mut changed = settings.clone();
         changed.retain(|name, value| told.settings.get(name) != Some(value));
@@ -194,15 +182,19 @@ impl<O: Observer> Session<'_, O> {
         if !changed.is_empty() {
             self.observer.take(Observation::Settings(changed));
         }
-        let mut pause = SURVEY_PAUSE;
+        Ok(())
+    }
+
+    /// Gives the number of names that it has added to the recording.
+    fn read_catalog(&mut self, told: &mut Told) -> usize {
         // A user who may read the counters need not be allowed the catalog.
         let catalog = self.server.catalog().unwrap_or_default();
-        if told.catalog.as_ref() != Some(&catalog) {
-            let names = catalog.relations.len() + catalog.indexes.as_ref().map_or(0, Vec::len);
-            pause = pause.max(PAUSE_PER_NAME * names as u32);
-            told.catalog = Some(catalog.clone());
-            self.observer.take(Observation::Catalog(catalog));
+        if told.catalog.as_ref() == Some(&catalog) {
+            return 0;
         }
-        Ok(Instant::now() + pause.max(began.elapsed() * PAUSES_PER_SURVEY))
+        let names = catalog.relations.len() + catalog.indexes.as_ref().map_or(0, Vec::len);
+        told.catalog = Some(catalog.clone());
+        self.observer.take(Observation::Catalog(catalog));
+        names
     }
 }
