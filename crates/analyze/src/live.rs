@@ -2,13 +2,17 @@
 
 use crate::Span;
 use crate::host::{self, Disk, Figure};
-use crate::threads::{ClassSeconds, Profile, Threads};
+use crate::threads::{Blocked, ClassSeconds, Profile, Threads};
 use crate::throughput::Work;
-use hostprof_recording::{Encoder, Entry, Readings, Recording, Rows, ThreadTick, Tick};
+use hostprof_recording::{Encoder, Entry, Readings, Recording, Rows, StatementTick, ThreadTick, Tick};
 use std::collections::{BTreeMap, VecDeque};
 
 /// More than any terminal is wide.
 const MOST_MOMENTS: usize = 500;
+/// A blocker is known only when the wait ends, so it stays on the screen for this long.
+const BLOCKER_SHOWN_S: f64 = 15.0;
+/// A blocker that held up less of one thread's time is not shown.
+const LEAST_BLOCKED: f64 = 0.05;
 
 #[derive(Default)]
 pub struct Live {
@@ -25,6 +29,10 @@ pub struct Snapshot {
     /// Oldest first. The last is that of the figures below.
     pub moments: VecDeque<Moment>,
     pub profile: Option<Profile>,
+    /// The longest wait of the last few seconds whose blocker is known, and when it ended.
+    pub blocked: Option<(f64, Blocked)>,
+    /// The recorder has seen a statement, if not in this tick.
+    pub has_statements: bool,
     pub disks: Vec<Disk>,
     pub figures: BTreeMap<String, Figure>,
     /// Why each collector that is not running is not.
@@ -85,6 +93,13 @@ impl Live {
         let spans = [Span::new(&threads, vec![latest], work)];
         now.elapsed_s = recording.seconds(recording.ticks());
         now.profile = spans[0].profile();
+        now.has_statements = threads.has_statements();
+        now.blocked.take_if(|(at_s, _)| now.elapsed_s - *at_s > BLOCKER_SHOWN_S);
+        let least = now.blocked.as_ref().map_or(LEAST_BLOCKED * seconds, |(_, shown)| shown.seconds);
+        let longest = now.profile.as_ref().and_then(|profile| profile.blocked.first());
+        if let Some(blocked) = longest.filter(|blocked| blocked.seconds >= least) {
+            now.blocked = Some((now.elapsed_s, blocked.clone()));
+        }
         now.disks = host::disks(&spans);
         let figures = host::sections(&spans).into_iter().flat_map(|section| section.figures);
         now.figures = figures.map(|figure| (figure.key.clone(), figure)).collect();
@@ -100,7 +115,7 @@ impl Live {
     }
 }
 
-/// Adds up the rows by which sites are classified.
+/// Adds up the rows by which sites are classified, and the load's sessions are told from others.
 fn merged(one: ThreadTick, other: ThreadTick) -> ThreadTick {
     ThreadTick {
         waits: summed(one.waits, other.waits, 1),
@@ -108,6 +123,10 @@ fn merged(one: ThreadTick, other: ThreadTick) -> ThreadTick {
         behind: summed(one.behind, other.behind, 2),
         cpu_stacks: summed(one.cpu_stacks, other.cpu_stacks, 1),
         wait_stacks: summed(one.wait_stacks, other.wait_stacks, 2),
+        statements: StatementTick {
+            sessions: summed(one.statements.sessions, other.statements.sessions, 1),
+            ..StatementTick::default()
+        },
         ..ThreadTick::default()
     }
 }

@@ -1,6 +1,6 @@
 //! `hostprof runs`: the benchmarks that `serve` has recorded.
 
-use crate::present::write_output;
+use crate::present::{Names, write_output};
 use crate::record::parse_label;
 use hostprof_recorder::say;
 use hostprof_render::printable;
@@ -31,6 +31,9 @@ pub struct Args {
     /// What to write
     #[arg(long, default_value = "text")]
     format: Format,
+
+    #[command(flatten)]
+    names: Names,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -76,6 +79,17 @@ impl Args {
             );
         }
         runs.retain(|run| self.label.iter().all(|(key, value)| run.summary.labels.get(key) == Some(value)));
+        if let Some(mut masks) = self.names.masks() {
+            for Listed { name, file, server, summary, .. } in &mut runs {
+                *name = masks.unless_public("run", name);
+                *file = masks.path(&file.to_string_lossy()).into();
+                *server = masks.program(server);
+                masks.labels(&mut summary.labels);
+                for words in summary.benchmark.iter_mut().chain(&mut summary.failure) {
+                    *words = masks.sentence(words);
+                }
+            }
+        }
         let text = match self.format {
             Format::Text => table(&runs),
             Format::Json => serde_json::to_string_pretty(&runs)? + "\n",

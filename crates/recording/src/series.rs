@@ -86,6 +86,11 @@ impl Series {
         self.histograms.within(ticks)
     }
 
+    /// Rewrites the reason of each gap.
+    pub fn reword_gaps(&mut self, mut reword: impl FnMut(&str) -> String) {
+        self.gaps.iter_mut().for_each(|(_, reason)| *reason = reword(reason).into());
+    }
+
     /// The parts of `ticks` that were not measured, each with its reason.
     pub fn gaps(&self, ticks: Ticks) -> impl Iterator<Item = (Ticks, &str)> {
         let first = self.gaps.partition_point(|(gap, _)| gap.end <= ticks.start);

@@ -43,10 +43,15 @@ pub fn duration(seconds: f64) -> String {
 
 /// A place or a length on a run's time axis: `0.25 s`, `42 s`, `12m05s`, `3h20m00s`.
 pub fn clock(seconds: f64) -> String {
+    clock_among(seconds, seconds)
+}
+
+/// One of several places that stand together, which all count in minutes if the latest does.
+pub fn clock_among(seconds: f64, latest_s: f64) -> String {
     let whole = seconds.round() as u64;
     match seconds {
         3599.5.. => format!("{}h{:02}m{:02}s", whole / 3600, whole / 60 % 60, whole % 60),
-        599.5.. => format!("{}m{:02}s", whole / 60, whole % 60),
+        _ if latest_s >= 599.5 => format!("{}m{:02}s", whole / 60, whole % 60),
         1.0.. => format!("{} s", (seconds * 10.0).round() / 10.0),
         _ => format!("{} s", (seconds * 100.0).round() / 100.0 + 0.0),
     }

@@ -76,6 +76,9 @@ pub struct Cell {
     pub mean_latency_s: Option<f64>,
     /// CPU seconds of all threads, for each unit of work.
     pub cpu_per_op_s: Option<f64>,
+    /// These two figures, for the runs that `ratio` is to.
+    pub base_mean_latency_s: Option<f64>,
+    pub base_cpu_per_op_s: Option<f64>,
     /// Units of work for one unit of the money in the label `cost_per_hour`.
     pub per_dollar: Option<f64>,
     /// What comparing it with its base found to be broken.
@@ -259,6 +262,22 @@ fn median(runs: &[SelectedRun]) -> f64 {
     stats::median(runs.iter().map(figure)).unwrap_or(0.0)
 }
 
+/// None unless every run has the figure.
+fn median_of(runs: &[SelectedRun], of: impl Fn(&SelectedRun) -> Option<f64>) -> Option<f64> {
+    stats::median(runs.iter().map(of).collect::<Option<Vec<_>>>()?)
+}
+
+fn mean_latency(runs: &[SelectedRun]) -> Option<f64> {
+    median_of(runs, |selected| Some(selected.mean_latency()?.mean))
+}
+
+fn cpu_per_op(runs: &[SelectedRun]) -> Option<f64> {
+    median_of(runs, |selected| {
+        let ops = Some(selected.span.ops()).filter(|ops| *ops > 0.0)?;
+        Some(selected.span.class_seconds(None)?.get(&Class::Cpu)? / ops)
+    })
+}
+
 fn is_broken(runs: &[SelectedRun]) -> bool {
     runs.iter().any(|selected| broken::in_run(selected).is_some())
 }
@@ -270,9 +289,7 @@ fn first_cause(before: &[SelectedRun], after: &[SelectedRun]) -> Option<CauseSha
 
 impl Cell {
     fn of(row: &str, column: &str, runs: &[SelectedRun], against: Option<&Vec<SelectedRun>>) -> Self {
-        let of_all = |of: &dyn Fn(&SelectedRun) -> Option<f64>| {
-            stats::median(runs.iter().map(of).collect::<Option<Vec<_>>>()?)
-        };
+        let of_all = |of: &dyn Fn(&SelectedRun) -> Option<f64>| median_of(runs, of);
         let is_job = runs.iter().all(|selected| selected.run.is_none());
         let outcome = against.map(|base| Outcome::of(base, runs, is_job, Gate::default()));
         let verdict = outcome.as_ref().map(|outcome| outcome.verdict);
@@ -298,11 +315,10 @@ impl Cell {
             ratio: base.filter(|base| *base > 0.0).map(|base| median(runs) / base),
             verdict,
             cause: against.filter(|_| differs).and_then(|base| first_cause(base, runs)),
-            mean_latency_s: of_all(&|selected| Some(selected.mean_latency()?.mean)),
-            cpu_per_op_s: of_all(&|selected| {
-                let ops = Some(selected.span.ops()).filter(|ops| *ops > 0.0)?;
-                Some(selected.span.class_seconds(None)?.get(&Class::Cpu)? / ops)
-            }),
+            mean_latency_s: mean_latency(runs),
+            cpu_per_op_s: cpu_per_op(runs),
+            base_mean_latency_s: against.and_then(|base| mean_latency(base)),
+            base_cpu_per_op_s: against.and_then(|base| cpu_per_op(base)),
             per_dollar: of_all(&|selected| {
                 let price = label(selected, PRICE)?
                     .trim_start_matches('$')

@@ -34,6 +34,15 @@ pub struct StatementTotals {
 
 impl StatementTotals {
     pub fn of(recording: &Recording, sessions: &Sessions, ticks: &[Ticks]) -> Self {
+        let mut totals = Self::without_open_waits(recording, sessions, ticks);
+        if !recording.statements.is_empty() {
+            ticks.iter().for_each(|ticks| totals.look_ahead(recording, sessions, ticks));
+        }
+        totals
+    }
+
+    /// Its `holders` lack those of the waits that end after these ticks, which are costly to find.
+    pub fn without_open_waits(recording: &Recording, sessions: &Sessions, ticks: &[Ticks]) -> Self {
         let mut totals = Self::default();
         if recording.statements.is_empty() {
             return totals;
@@ -54,7 +63,6 @@ impl StatementTotals {
             let heard = of_load.map(|[_, sessions, _]| *sessions as f64).reduce(|sum, more| sum + more);
             totals.load_sessions = heard.into_iter().chain(totals.load_sessions).reduce(f64::max);
         }
-        ticks.iter().for_each(|ticks| totals.look_ahead(recording, sessions, ticks));
         totals.waits = shares_by_place(waits).into_iter().map(|(site, (shares, _))| (site, shares)).collect();
         totals.cpu = shares_by_place(cpu);
         totals

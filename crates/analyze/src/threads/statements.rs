@@ -1,10 +1,11 @@
 //! Thread time by statement, and which table a file holds.
 
 use super::Threads;
-use super::describe::longest_first;
-use super::profile::{Class, NamedSeconds, Role, StatementTime, TransactionEnd};
+use super::describe::{file_family, longest_first};
+use super::profile::{Class, NamedSeconds, Profile, Role, StatementTime, TransactionEnd, Wait};
 use super::samples::Activity;
 use super::sessions::{NO_STATEMENT, Query};
+use super::statement_totals::StatementTotals;
 use super::totals::ThreadTotals;
 use crate::Cause;
 use hostprof_recording::{Ticks, WaitKind};
@@ -46,7 +47,56 @@ impl<'a> Threads<'a> {
     pub fn statement_seconds(&self, ticks: Ticks) -> Vec<StatementTime> {
         let ticks = [ticks];
         let totals = ThreadTotals::times_only(self.recording, &ticks).filter(|_| self.has_statements());
-        totals.map_or(Vec::new(), |totals| self.statement_times(&self.with_statements(totals, &ticks), 0))
+        let statements = StatementTotals::without_open_waits(self.recording, &self.sessions, &ticks);
+        totals.map_or(Vec::new(), |totals| self.statement_times(&ThreadTotals { statements, ..totals }, 0))
+    }
+
+    /// Splits the `waits` and `cpu_stacks` of a profile among statements, and [`NO_STATEMENT`] takes the rest.
+    /// `is_wanted` gets a statement's text, and whether the load sent it.
+    pub fn stacks_by_statement(
+        &self,
+        ticks: &[Ticks],
+        is_wanted: impl Fn(&str, bool) -> bool,
+    ) -> BTreeMap<&'a str, Profile> {
+        let Some(totals) = self.totals(ticks) else { return BTreeMap::new() };
+        let wanted = |shares: &[(Query, f64)], role: Role| {
+            let is_request = role == Role::Request;
+            let parts =
+                shares.iter().map(|(it, share)| (self.sessions.text(it), it.is_load(is_request), *share));
+            let parts = parts.chain(shares.is_empty().then_some((NO_STATEMENT, is_request, 1.0)));
+            Vec::from_iter(
+                parts.filter_map(|(text, load, share)| is_wanted(text, load).then_some((text, share))),
+            )
+        };
+        let mut parts = BTreeMap::<&str, (Vec<Wait>, BTreeMap<u64, f64>)>::new();
+        for (number, site, part) in self.parts(&totals).filter(|(_, site, _)| site.asleep > 0.0) {
+            for (text, share) in wanted(self.waiters_at(&totals, number), part.role) {
+                parts.entry(text).or_default().0.push(Wait {
+                    class: part.class,
+                    lock: part.lock.clone(),
+                    file: self.recording.sites[number].file.as_deref().map(file_family),
+                    role: part.role,
+                    seconds: site.asleep * part.share * share,
+                    count: (site.count as f64 * part.share * share).round() as u64,
+                    stack: part.stack.map(|stack| self.stacks().names(stack)).unwrap_or_default(),
+                });
+            }
+        }
+        for (stack, seconds) in &totals.cpu_stacks {
+            let shares = totals.statements.cpu.get(stack).map_or(&[][..], |(shares, _)| shares);
+            let role = if self.serves_requests(*stack) { Role::Request } else { Role::Background };
+            for (text, share) in wanted(shares, role) {
+                *parts.entry(text).or_default().1.entry(*stack).or_default() += seconds * share;
+            }
+        }
+        let profile = |(waits, on_cpu): (_, BTreeMap<_, _>)| Profile {
+            traced: true,
+            seconds: totals.seconds,
+            waits,
+            cpu_stacks: self.named(&on_cpu),
+            ..Profile::default()
+        };
+        parts.into_iter().map(|(text, stacks)| (text, profile(stacks))).collect()
     }
 
     pub(crate) fn statements_with_stacks(&self, totals: &ThreadTotals) -> Vec<StatementTime> {

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 /// CPU samples are scaled to the measured CPU time in batches of at least this many.
 const BATCH_SAMPLES: f64 = 100.0;
+/// The recorder writes each site's histogram at least once in this many ticks.
+const LATEST_HISTOGRAM_TICKS: usize = 120;
 
 #[derive(Clone, Default)]
 pub struct SiteTotals {
@@ -51,10 +53,36 @@ impl ThreadTotals {
                 *wakers.entry((*site, *stack)).or_default() += *samples as f64;
             }
         }
+        let next_starts = ticks.iter().skip(1).map(|ticks| ticks.start).chain([recording.ticks().end]);
+        for (ticks, next_start) in ticks.iter().zip(next_starts) {
+            totals.add_late_latencies(recording, ticks, next_start);
+        }
         for ((site, stack), samples) in wakers {
             totals.wakers.entry(site as usize).or_default().insert(stack, samples);
         }
         Some(totals)
+    }
+
+    /// A site with few waits writes their histogram late. One that follows `ticks` counts if most of it is theirs.
+    fn add_late_latencies(&mut self, recording: &Recording, ticks: &Ticks, before_tick: usize) {
+        let later = ticks.end..before_tick.min(ticks.end + LATEST_HISTOGRAM_TICKS);
+        if later.is_empty() {
+            return;
+        }
+        let mut unwritten = HashMap::<u64, u64>::default();
+        let last = ticks.end.saturating_sub(LATEST_HISTOGRAM_TICKS).max(ticks.start)..ticks.end;
+        for (_, tick) in recording.threads.within(last) {
+            for [site, _, count] in tick.waits.iter() {
+                let waits = unwritten.entry(*site).or_default();
+                *waits = waits.saturating_add(*count);
+            }
+            tick.latencies.iter().for_each(|(site, _)| _ = unwritten.remove(site));
+        }
+        for (site, latencies) in recording.threads.within(later).flat_map(|(_, tick)| tick.latencies) {
+            if unwritten.remove(&site).is_some_and(|waits| waits >= latencies.count().div_ceil(2)) {
+                self.latencies.entry(site as usize).or_default().merge(&latencies);
+            }
+        }
     }
 
     /// Leaves `latencies` and `wakers` empty.

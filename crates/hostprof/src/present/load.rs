@@ -20,7 +20,7 @@ pub fn refusal(error: Error) -> anyhow::Error {
 
 /// Loads each side's files, several at a time. They are never freed: that takes a tenth as long as
 /// the whole command, which then exits.
-pub fn load_all(sides: &[&[PathBuf]]) -> anyhow::Result<&'static [Vec<Source>]> {
+pub fn load_all(sides: &[&[PathBuf]]) -> anyhow::Result<&'static mut [Vec<Source>]> {
     let mut jobs = Vec::new();
     for (side, paths) in sides.iter().enumerate() {
         let mut seen = HashSet::new();

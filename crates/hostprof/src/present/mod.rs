@@ -1,13 +1,14 @@
 //! The commands that read recordings: `report`, `diff`, `table` and `export`, and the live `top`.
 
 mod export;
+mod hide;
 mod load;
 mod options;
 mod output;
 mod top;
 
 pub use load::{load, load_all};
-pub use options::Range;
+pub use options::{Names, Range};
 pub use output::{terminal, terminal_of, write_output};
 
 use anyhow::bail;
@@ -42,6 +43,8 @@ pub struct ReportArgs {
     #[command(flatten)]
     range: Range,
     #[command(flatten)]
+    names: Names,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -65,6 +68,8 @@ pub struct DiffArgs {
     #[command(flatten)]
     range: Range,
     #[command(flatten)]
+    names: Names,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -84,6 +89,8 @@ pub struct TableArgs {
     base: Option<String>,
     #[command(flatten)]
     range: Range,
+    #[command(flatten)]
+    names: Names,
     #[command(flatten)]
     output: Output,
 }
@@ -115,7 +122,8 @@ impl ReportArgs {
         if self.files.is_empty() {
             self.files.extend(self.range.take_as_history());
         }
-        let sources = &load_all(&[&self.files])?[0];
+        let sources = &mut load_all(&[&self.files])?[0];
+        self.names.hide(sources.iter_mut(), &mut self.range);
         let [source] = &sources[..] else { return self.run_on_hosts(sources) };
         let report = Report::of(source, &self.range.selection()).map_err(refusal)?;
         let content = match self.output.format() {
@@ -143,7 +151,7 @@ impl ReportArgs {
 }
 
 impl DiffArgs {
-    fn run(self) -> anyhow::Result<ExitCode> {
+    fn run(mut self) -> anyhow::Result<ExitCode> {
         let (before, after) = match &self.files[..] {
             [] if !self.sides.before.is_empty() => (&self.sides.before[..], &self.sides.after[..]),
             [_, _] => self.files.split_at(1),
@@ -154,6 +162,7 @@ impl DiffArgs {
         };
         let paths = [before, after].concat();
         let sources = load_all(&[before, after])?;
+        self.names.hide(sources.iter_mut().flatten(), &mut self.range);
         let gate = Gate { threshold: self.fail_on_regression, spread: self.spread };
         let diff = Diff::of(&sources[0], &sources[1], &self.range.selection(), gate).map_err(refusal)?;
         let content = match self.output.format() {
@@ -172,10 +181,12 @@ impl DiffArgs {
 }
 
 impl TableArgs {
-    fn run(self) -> anyhow::Result<ExitCode> {
+    fn run(mut self) -> anyhow::Result<ExitCode> {
         let (before, after) = (&self.sides.before[..], &[self.files, self.sides.after].concat()[..]);
         let sources = load_all(&[before, after])?;
-        let layout = Layout { by: self.by, base: self.base };
+        let masks = self.names.hide(sources.iter_mut().flatten(), &mut self.range);
+        let base = self.base.map(|base| masks.map_or(base.clone(), |masks| masks.given(&base)));
+        let layout = Layout { by: self.by, base };
         let table = Table::of(&sources[0], &sources[1], &self.range.selection(), &layout).map_err(refusal)?;
         let content = match self.output.format() {
             Format::Json => json::table(&table)?,

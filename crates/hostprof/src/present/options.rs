@@ -1,6 +1,7 @@
 //! Options that the reading commands share.
 
-use hostprof_analyze::results::{Bound, Selection};
+use super::hide::Masks;
+use hostprof_analyze::results::{Bound, Selection, Source};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -26,6 +27,36 @@ impl Range {
     pub fn take_as_history(&mut self) -> Option<PathBuf> {
         let (from, to) = (self.from.take()?, self.to.take());
         Some(format!("{}..{}", from.text, to.map(|to| to.text).unwrap_or_default()).into())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Names {
+    /// Mask the names of schemas, tables, columns, files, hosts and processes, to publish the result
+    #[arg(long)]
+    hide_names: bool,
+}
+
+impl Names {
+    /// None if names are to be shown.
+    pub fn masks(&self) -> Option<Masks> {
+        self.hide_names.then(Masks::default)
+    }
+
+    /// Masks the sources alike, and with them the marks that `range` names.
+    pub fn hide<'a>(
+        &self,
+        sources: impl IntoIterator<Item = &'a mut Source>,
+        range: &mut Range,
+    ) -> Option<Masks> {
+        let mut masks = self.masks()?;
+        sources.into_iter().for_each(|source| masks.hide(source));
+        for typed in range.from.iter_mut().chain(&mut range.to) {
+            if let Bound::Mark(name) = &mut typed.bound {
+                *name = masks.given(name);
+            }
+        }
+        Some(masks)
     }
 }
 

@@ -1,5 +1,7 @@
 //! `hostprof top`.
 
+use super::hide::Masks;
+use super::options::Names;
 use super::output::terminal;
 use crate::arguments::{SocketArg, TargetArgs};
 use crate::record::RecorderArgs;
@@ -34,6 +36,8 @@ pub struct Args {
     recorder: RecorderArgs,
     #[command(flatten)]
     socket: SocketArg,
+    #[command(flatten)]
+    names: Names,
 }
 
 enum Request {
@@ -49,6 +53,7 @@ struct Top {
     subject: String,
     how_to_feed: String,
     live: Live,
+    masks: Option<Masks>,
     /// A tick, and when to show it.
     unshown: Option<(Vec<Entry>, Instant)>,
     feed_delay: Duration,
@@ -70,7 +75,7 @@ impl Args {
             let scope = Scope::Personal { targets: targets.clone(), has_load: false };
             let mut events =
                 EventLoop::new(self.socket.socket.as_deref(), scope, &[Signal::SIGQUIT, Signal::SIGTSTP])?;
-            let mut top = Top::start(targets, &self.recorder, self.socket.how_to_feed())?;
+            let mut top = Top::start(targets, &self.recorder, self.socket.how_to_feed(), self.names.masks())?;
             events.feeds.set_start(top.recorder.started());
             top.draw()?;
             if events.run(&mut top).await? == EndReason::TargetExited {
@@ -83,12 +88,23 @@ impl Args {
 }
 
 impl Top {
-    fn start(targets: Vec<u32>, options: &RecorderArgs, how_to_feed: String) -> anyhow::Result<Self> {
+    fn start(
+        targets: Vec<u32>,
+        options: &RecorderArgs,
+        mut how_to_feed: String,
+        mut masks: Option<Masks>,
+    ) -> anyhow::Result<Self> {
         let has_target = !targets.is_empty();
         let mut recorder = Recorder::attach(&options.plan(Parties { targets, clients: Vec::new() }))?;
         let mut live = Live::default();
-        live.take(recorder.start(), recorder.readings(), None).map_err(anyhow::Error::msg)?;
-        let subject = recorder.header().target.unwrap_or("the host".into());
+        live.take(hidden(recorder.start(), &mut masks), recorder.readings(), None)
+            .map_err(anyhow::Error::msg)?;
+        let mut subject = recorder.header().target;
+        if let Some(masks) = &mut masks {
+            subject = subject.map(|program| masks.program(&program));
+            how_to_feed = masks.sentence(&how_to_feed);
+        }
+        let subject = subject.unwrap_or("the host".into());
         let feed_delay = LONGEST_FEED_DELAY.min(options.interval / 4);
         let (display, (sender, keys)) = (Some(Display::open()?), mpsc::unbounded_channel());
         std::thread::spawn(move || forward_keys(&sender));
@@ -99,6 +115,7 @@ impl Top {
             subject,
             how_to_feed,
             live,
+            masks,
             unshown,
             feed_delay,
             message,
@@ -135,6 +152,7 @@ impl Handler for Top {
     fn on_due(&mut self, feeds: &mut Feeds) -> Step<EndReason> {
         match self.unshown.take() {
             Some((tick, _)) => {
+                let tick = hidden(tick, &mut self.masks);
                 self.live.take(tick, self.recorder.readings(), feeds.rate()).map_err(anyhow::Error::msg)?
             }
             None if self.has_target && !self.recorder.host().target_lives() => {
@@ -149,7 +167,10 @@ impl Handler for Top {
         self.on_request(if signal == Signal::SIGTSTP { Request::Suspend } else { Request::Quit })
     }
 
-    fn on_entry(&mut self, entry: Entry, _: Origin, _: &mut Feeds) -> Step<EndReason> {
+    fn on_entry(&mut self, mut entry: Entry, _: Origin, _: &mut Feeds) -> Step<EndReason> {
+        if let (Some(masks), Entry::Mark(_) | Entry::Notice(_)) = (&mut self.masks, &entry) {
+            masks.hide_entry(&mut entry);
+        }
         match entry {
             Entry::Mark(Mark { name, at_us }) => self.message = Some(dated(at_us as f64, &name)),
             Entry::Notice(Notice { text, at_us, .. }) => {
@@ -179,6 +200,13 @@ impl Handler for Top {
         }
         self.draw()
     }
+}
+
+fn hidden(mut entries: Vec<Entry>, masks: &mut Option<Masks>) -> Vec<Entry> {
+    if let Some(masks) = masks {
+        entries.iter_mut().for_each(|entry| masks.hide_entry(entry));
+    }
+    entries
 }
 
 fn dated(at_us: f64, text: &str) -> String {

@@ -89,6 +89,11 @@ impl Browser {
     #[track_caller]
     pub fn type_into(&self, element: &str, text: &str) {
         self.click(element);
+        self.press(text);
+    }
+
+    /// Presses each key in turn. WebDriver has a character for each key that types none.
+    pub fn press(&self, text: &str) {
         let keys =
             text.chars().flat_map(|key| ["keyDown", "keyUp"].map(|it| json!({"type": it, "value": key})));
         self.post(
@@ -100,24 +105,54 @@ impl Browser {
     /// Brings the element that an expression gives into view, and uses the mouse on it.
     #[track_caller]
     pub fn mouse(&self, element: &str, steps: &[Mouse]) {
+        self.point("mouse", element, steps);
+    }
+
+    #[track_caller]
+    pub fn touch(&self, element: &str, steps: &[Mouse]) {
+        self.point("touch", element, steps);
+    }
+
+    #[track_caller]
+    fn point(&self, pointer: &str, element: &str, steps: &[Mouse]) {
         self.wait_for(element);
         self.value(&format!("{element}.scrollIntoView({{block: 'center'}})"));
         // Charts learn of a scroll with the next frame.
         self.value("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
-        let area = self.value(&format!("{element}.getBoundingClientRect()"));
+        let area = self.value(&format!("{element}.getClientRects()[0]"));
         let [left, top, width, height] =
             ["left", "top", "width", "height"].map(|key| area[key].as_f64().unwrap());
         let actions = steps.iter().map(|step| match step {
             Mouse::To(share) => {
                 json!({"type": "pointerMove", "x": (left + share * width).round() as i64, "y": (top + height / 2.0) as i64})
             }
+            Mouse::Below(share) => {
+                json!({"type": "pointerMove", "x": (left + share * width).round() as i64, "y": (top + height + 9.0) as i64})
+            }
             Mouse::Down => json!({"type": "pointerDown", "button": 0}),
             Mouse::Up => json!({"type": "pointerUp", "button": 0}),
         });
         self.post(
             "/actions",
-            json!({"actions": [{"type": "pointer", "id": "mouse", "actions": Vec::from_iter(actions)}]}),
+            json!({"actions": [{"type": "pointer", "id": pointer, "parameters": {"pointerType": pointer}, "actions": Vec::from_iter(actions)}]}),
         );
+    }
+
+    /// Narrower than a laptop, the screen is one for fingers.
+    pub fn set_width(&self, width: u32) {
+        let is_mobile = width < 1000;
+        for (command, settings) in [
+            (
+                "setDeviceMetricsOverride",
+                json!({"width": width, "height": 844, "deviceScaleFactor": 1, "mobile": is_mobile}),
+            ),
+            ("setTouchEmulationEnabled", json!({"enabled": is_mobile})),
+        ] {
+            self.post(
+                "/goog/cdp/execute",
+                json!({"cmd": format!("Emulation.{command}"), "params": settings}),
+            );
+        }
     }
 
     pub fn prefer_dark(&self) {
@@ -148,6 +183,8 @@ impl Browser {
 pub enum Mouse {
     /// A share of the element's width.
     To(f64),
+    /// The same, just below the element.
+    Below(f64),
     Down,
     Up,
 }

@@ -62,8 +62,8 @@ fn python_reads_csv_whose_text_is_no_formula() {
     let keys = ["start_s", "throughput", "thread_seconds.lock", "latency_mean_ms", "marks", "label.build"];
     let quoted = format!("'{SHOWN}");
     assert_eq!(rows.len(), 18);
-    assert_eq!(keys.map(|key| &rows[0][key]), ["3", "999", "3", "", &quoted, &quoted]);
-    assert_eq!(keys.map(|key| &rows[17][key]), ["20", "0", "4", "", "", &quoted]);
+    assert_eq!(keys.map(|key| &rows[0][key]), ["3", "999", "3", "", &quoted, "***"]);
+    assert_eq!(keys.map(|key| &rows[17][key]), ["20", "0", "4", "", "", "***"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::browser::Mouse::{Down, To, Up};
 use crate::made::{Desk, Made, assert_near, assert_says};
 use crate::traced::{HOSTILE, SHOWN, server};
 
-const THROUGHPUT: &str = "$('figure .u-over')";
+pub const THROUGHPUT: &str = "$('figure .u-over')";
 
 pub fn open(browser: &Browser, desk: &Desk, line: &str) {
     desk.text(&format!("{line} -o page.html"));
@@ -18,7 +18,7 @@ pub fn show_charts(browser: &Browser) {
     browser.wait_for(THROUGHPUT);
 }
 
-fn button(label: &str) -> String {
+pub fn button(label: &str) -> String {
     format!("$$('button').find((it) => it.innerText === '{label}')")
 }
 
@@ -34,7 +34,7 @@ fn a_report_zooms_opens_a_dip_and_searches_its_stacks() {
     show_charts(&browser);
     browser.mouse(THROUGHPUT, &[To(0.205)]);
     browser.wait_for("$('figure .legend').innerText.includes('1,001')");
-    browser.wait_for(r"/cpu 1\s+lock 3/.test($('figure.stack .legend').innerText)");
+    browser.wait_for(r"/cpu\s+1\s+lock\s+3/.test($('figure.stack .legend').innerText)");
 
     browser.mouse(THROUGHPUT, &[To(0.5), Down, To(0.6), To(0.7), Up]);
     browser.wait_for("!$('#zoom-out').hidden");
@@ -72,7 +72,7 @@ fn a_diff_is_per_transaction_and_outside_text_stays_text() {
     assert_says(&browser.text("#causes h2"), "4.00 ms longer");
     show_charts(&browser);
     browser.mouse(THROUGHPUT, &[To(0.175)]);
-    browser.wait_for(r"/before 1,000\s+after 500/.test($('figure .legend').innerText)");
+    browser.wait_for(r"/before\s+1,000\s+after\s+500/.test($('figure .legend').innerText)");
     browser.type_into("$('#flames input')", "</script>");
     assert_says(&browser.text("#flames .matched"), "3 ms → 6 ms/tx (+3 ms)");
     for part in ["#settings", "#locks", "#causes", "#flames .frames"] {
@@ -87,7 +87,8 @@ fn a_diff_is_per_transaction_and_outside_text_stays_text() {
     for line in ["diff a b", "report b --full", "table a b --by kind"] {
         open(&browser, &desk, line);
         browser.value("$$('details').forEach((it) => { it.open = true; })");
-        assert_says(&browser.text("main"), SHOWN);
+        // A label like that is left out of the recording.
+        assert_says(&browser.text("main"), if line.starts_with("table") { "***" } else { SHOWN });
         assert_eq!(browser.value("[$$('img').length, $$('script').length]"), serde_json::json!([0, 3]));
         browser.assert_quiet();
     }
@@ -105,8 +106,11 @@ fn one_second_of_a_day_can_be_clicked() {
     browser.wait_for("$('#open-dip').innerText.includes('checkpoint_stall')");
     browser.click(&button("Zoom to it"));
     browser.mouse(THROUGHPUT, &[To(0.5)]);
-    browser.wait_for(r"/^18h00m.*\s0$/s.test($('figure .legend').innerText.trim())");
-    browser.wait_for("$('figure.stack .legend').textContent.includes('lock 4')");
+    browser
+        .wait_for("$('figure .time').innerText.startsWith('18h00m') && $('figure .value').innerText === '0'");
+    browser.mouse("$('figure.stack .plot')", &[To(0.5)]);
+    browser.mouse("$('figure.stack .u-over')", &[To(0.5)]);
+    browser.wait_for(r"/lock\s*4/.test($('figure.stack .legend').textContent)");
     browser.assert_quiet();
 }
 

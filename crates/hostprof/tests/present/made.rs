@@ -93,6 +93,11 @@ impl Made {
         self
     }
 
+    pub fn with_header(mut self, change: impl Fn(&mut Header)) -> Self {
+        change(&mut self.header);
+        self
+    }
+
     pub fn with_feeds(mut self, change: impl Fn(&mut Feed)) -> Self {
         for entry in &mut self.entries {
             if let Entry::Feed(feed) = entry {

@@ -1,4 +1,5 @@
 use crate::made::{Desk, Made, assert_near, assert_says};
+use crate::traced::server;
 use serde_json::json;
 
 #[test]
@@ -34,4 +35,24 @@ fn runs_are_laid_out_by_their_labels() {
     assert_near(&desk.json(&format!("{line} --base jemalloc"))["cells"][2]["ratio"], 0.75, 1e-9);
     assert_says(&desk.words(&format!("{line} --by threads")), "differ in allocator are counted as repeats");
     assert_says(&desk.error(&format!("{line} --by thread")), "no run has the label `thread`");
+}
+
+#[test]
+fn a_sweep_is_one_table_with_both_sides_of_each_figure() {
+    let desk = Desk::new();
+    let run = |rate: f64| {
+        server(rate, 30, None)
+            .with_windows(|window| window.mean_latency_us = Some(4e6 / rate))
+            .label("threads", "4")
+    };
+    desk.save("a", run(1000.0)).save("b", run(500.0));
+    let markdown = desk.text("table --before a --after b --by threads --format markdown");
+    assert_eq!(
+        Vec::from_iter(markdown.lines().filter(|line| line.starts_with('|'))),
+        [
+            "| threads | tps | ratio | latency ms | CPU ms/tx | cause |",
+            "| :-- | --: | :-- | --: | --: | :-- |",
+            "| 4 | 1,000 → 500 | **×0.50** | 4.00 → 8.00 | 1.00 → 2.00 | lock 75% |",
+        ]
+    );
 }

@@ -117,6 +117,10 @@ fn the_terminal_is_restored_on_any_exit() {
     tmux.wait_for("sleep has exited");
 }
 
+fn statement_threads(line: &str) -> Option<f64> {
+    line.strip_prefix("UPDATE sbtest? SET c = ? WHERE id = ?")?.split_whitespace().next()?.parse().ok()
+}
+
 #[test]
 #[ignore = "needs root, tmux, MariaDB and sysbench"]
 fn a_server_shows_its_throughput_and_the_lock_that_stalls_it() {
@@ -144,8 +148,18 @@ fn a_server_shows_its_throughput_and_the_lock_that_stalls_it() {
     tmux.wait_until(|screen| {
         ["lock ", "metadata lock"].iter().all(|name| holds_all(threads_of(screen, name)))
     });
+    tmux.wait_until(|screen| holds_all(screen.lines().find_map(statement_threads)));
     assert!(feed(&["mark", "\u{1b}[2J</script>"]).wait().unwrap().success());
     assert_says(&tmux.wait_for("[2J</script>"), "top: mariadbd");
+    let sleeper = server.sql("SELECT id FROM information_schema.processlist WHERE info LIKE 'DO %'");
+    server.sql(&format!("KILL QUERY {}", sleeper.trim()));
+    let words = |screen: &str| screen.split_whitespace().collect::<Vec<_>>().join(" ");
+    tmux.wait_until(|screen| words(screen).contains("that ran FLUSH TABLES WITH READ LOCK"));
+
+    tmux.run(&["send-keys", "q"]);
+    tmux.wait_until(|screen| !screen.contains("q quits"));
+    tmux.enter(&format!("./hostprof top --pid {} --socket other --hide-names", server.pid()));
+    assert!(!tmux.wait_for("UPDATE table_a? SET name_a").contains("sbtest"));
     drop(server);
     let _ = (holder.wait(), load.wait());
 }

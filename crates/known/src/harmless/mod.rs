@@ -7,6 +7,7 @@
 
 mod command;
 mod label;
+pub mod public;
 mod shape;
 mod variable;
 mod words;

@@ -85,7 +85,7 @@ pub enum Meaning {
 }
 
 /// A set of meanings.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Meanings(pub(super) u64);
 
 impl Meanings {

@@ -3,6 +3,7 @@
 use super::columns::columns;
 use crate::printable;
 use hostprof_analyze::results::SelectedRecording;
+use hostprof_recording::Recording;
 use std::io;
 
 /// What was not measured is an empty field.
@@ -20,15 +21,10 @@ pub fn csv(input: &SelectedRecording) -> io::Result<Vec<u8>> {
     marks.sort_by(|a, b| a.0.total_cmp(&b.0));
     for row in 0..columns[0].values.len() {
         let [start_s, end_s] = [0, 1].map(|column| columns[column].values[row].unwrap_or_default());
-        let started =
-            recording.header.started_unix_us.map(|us| us.saturating_add((start_s * 1e6).round() as i64));
-        let time = started.and_then(|us| jiff::Timestamp::from_microsecond(us).ok());
-        writer.write_field(time.map(|time| format!("{time:.6}")).unwrap_or_default())?;
+        writer.write_field(time(recording, start_s))?;
         for column in &columns {
             let value = column.values[row].filter(|value| value.is_finite());
-            writer.write_field(
-                value.map(|value| ((value * 1e6).round() / 1e6).to_string()).unwrap_or_default(),
-            )?;
+            writer.write_field(value.map(figure).unwrap_or_default())?;
         }
         let [first, end] = [start_s, end_s].map(|at_s| marks.partition_point(|mark| mark.0 < at_s));
         writer.write_field(text(
@@ -39,8 +35,19 @@ pub fn csv(input: &SelectedRecording) -> io::Result<Vec<u8>> {
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
+/// In UTC, or empty for a recording with no clock.
+pub(super) fn time(recording: &Recording, at_s: f64) -> String {
+    let unix_us = recording.header.started_unix_us.map(|us| us.saturating_add((at_s * 1e6).round() as i64));
+    let time = unix_us.and_then(|us| jiff::Timestamp::from_microsecond(us).ok());
+    time.map(|time| format!("{time:.6}")).unwrap_or_default()
+}
+
+pub(super) fn figure(value: f64) -> String {
+    ((value * 1e6).round() / 1e6).to_string()
+}
+
 /// A spreadsheet would run what looks like a formula, unless an apostrophe comes first.
-fn text(text: &str) -> String {
+pub(super) fn text(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
     format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
 }

@@ -3,21 +3,27 @@
 mod columns;
 mod csv;
 mod pprof;
+mod stacks;
+mod statements;
 
 pub use crate::views::StackFilter;
 pub use csv::csv;
-pub use pprof::pprof;
+pub use pprof::{pprof, pprof_of_stacks};
+pub use stacks::Stacks;
+pub use statements::csv_by_statement;
 
 use crate::printable;
-use crate::views::stacks;
-use hostprof_analyze::threads::Profile;
 use std::collections::BTreeMap;
 
 /// One line a stack, from its root, and then its microseconds.
-pub fn folded(profile: &Profile, filter: StackFilter) -> String {
+pub fn folded(stacks: &Stacks) -> String {
     let mut lines = BTreeMap::<String, f64>::new();
-    for sampled in stacks(profile, filter) {
-        let frames = sampled.path(filter).map(|frame| printable(frame).replace(';', ":"));
+    for (statement, sampled) in stacks.iter() {
+        let root = statement.filter(|_| stacks.rooted_in_statements);
+        let frames = root
+            .into_iter()
+            .chain(sampled.path(stacks.filter))
+            .map(|frame| printable(frame).replace(';', ":"));
         let mut stack = frames.collect::<Vec<_>>().join(";");
         // Readers take a number at the end of a name for a second count.
         if let Some((start, end)) = stack.rsplit_once(' ').filter(|(_, end)| end.parse::<f64>().is_ok()) {
@@ -35,7 +41,7 @@ pub fn folded(profile: &Profile, filter: StackFilter) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use hostprof_analyze::threads::StackSeconds;
+    use hostprof_analyze::threads::{Profile, StackSeconds};
 
     #[test]
     fn inferno_draws_odd_names_with_their_own_time() {
@@ -48,14 +54,17 @@ mod tests {
         let stacks =
             [("malloc", 1.0), ("<[u8; 4]>::fill 7\n9 9", 3.0), ("# </script>", 2.0), ("step 12", 4.0)];
         let profile = Profile { cpu_stacks: stacks.map(sampled).into(), ..Profile::default() };
+        let folded = |filter| {
+            folded(&Stacks { parts: vec![(None, profile.clone())], filter, rooted_in_statements: false })
+        };
         let mut svg = Vec::new();
-        let lines = folded(&profile, StackFilter::Cpu);
+        let lines = folded(StackFilter::Cpu);
         inferno::flamegraph::from_lines(&mut Default::default(), lines.lines(), &mut svg).unwrap();
         let svg = String::from_utf8(svg).unwrap();
         for title in ["main (10,000,000 ", "::fill 7\\n9", "# &lt;/script&gt; (2,000,000 ", "12 (4,000,000 "]
         {
             assert!(svg.contains(title), "{title} is not in {svg}");
         }
-        assert_eq!(folded(&profile, StackFilter::Allocator), "cpu;main;malloc 1000000\n");
+        assert_eq!(folded(StackFilter::Allocator), "cpu;main;malloc 1000000\n");
     }
 }

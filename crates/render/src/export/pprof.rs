@@ -1,7 +1,8 @@
 //! The gzipped protocol buffer that `go tool pprof`, Pyroscope and Parca read.
 
+use super::stacks::Stacks;
 use crate::printable;
-use crate::views::{StackFilter, stacks};
+use crate::views::StackFilter;
 use flate2::{Compression, write::GzEncoder};
 use hostprof_analyze::threads::{Profile, Role};
 use prost::Message;
@@ -55,8 +56,14 @@ struct Location {
     lines: Vec<Pair>,
 }
 
-/// Every sample has its class, and a wait its role and its lock or file, as labels.
+/// All of a profile's stacks, with no statements.
 pub fn pprof(profile: &Profile, filter: StackFilter, started_unix_us: Option<i64>) -> io::Result<Vec<u8>> {
+    let stacks = Stacks { parts: vec![(None, profile.clone())], filter, rooted_in_statements: false };
+    pprof_of_stacks(&stacks, started_unix_us)
+}
+
+/// Every sample has its class and statement, and a wait its role and its lock or file, as labels.
+pub fn pprof_of_stacks(stacks: &Stacks, started_unix_us: Option<i64>) -> io::Result<Vec<u8>> {
     let mut strings = vec![String::new()];
     let mut places = HashMap::from([("", 0)]);
     let mut string = |text| {
@@ -65,29 +72,32 @@ pub fn pprof(profile: &Profile, filter: StackFilter, started_unix_us: Option<i64
             strings.len() as u64 - 1
         })
     };
-    let time = Pair(string(if filter == StackFilter::Cpu { "cpu" } else { "wall" }), string("nanoseconds"));
+    let time =
+        Pair(string(if stacks.filter == StackFilter::Cpu { "cpu" } else { "wall" }), string("nanoseconds"));
     let mut pprof = Pprof {
         sample_types: vec![Pair(string("waits"), string("count")), time],
         default_sample_type: time.0,
         period_type: Some(time),
         period: 1,
         time_nanos: started_unix_us.unwrap_or(0).saturating_mul(1000),
-        duration_nanos: (profile.seconds * 1e9) as i64,
+        duration_nanos: (stacks.parts.first().map_or(0.0, |(_, part)| part.seconds) * 1e9) as i64,
         ..Pprof::default()
     };
     // From a function's name to its id, which is also that of its one location.
     let mut ids = BTreeMap::new();
-    for sampled in stacks(profile, filter) {
+    for (statement, sampled) in stacks.iter() {
         let role = sampled.wait.map(|wait| if wait.role == Role::Request { "request" } else { "background" });
         let labels = [
             ("class", Some(sampled.class.name())),
+            ("statement", statement),
             ("role", role),
             ("lock", sampled.wait.and_then(|wait| wait.lock.as_deref())),
             ("file", sampled.wait.and_then(|wait| wait.file.as_deref())),
         ];
         let labels =
             labels.into_iter().filter_map(|(key, text)| Some(Pair(string(key), string(text?)))).collect();
-        let locations = sampled.functions().map(|function| {
+        let root = statement.filter(|_| stacks.rooted_in_statements);
+        let locations = sampled.functions().chain(root).map(|function| {
             let next = ids.len() as u64 + 1;
             *ids.entry(string(function)).or_insert(next)
         });

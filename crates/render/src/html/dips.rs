@@ -1,8 +1,9 @@
 //! The list of dips. The script opens one when it is clicked on the time axis, and adds its stacks.
 
-use super::waterfall;
+use super::links::Links;
+use super::{statements, waterfall};
 use crate::page::html::escaped;
-use crate::units::{clock, counted, number, percent, rate_unit, singular};
+use crate::units::{clock, clock_among, counted, number, percent, rate_unit, singular};
 use crate::views::{DipView, Flame};
 use hostprof_analyze::budget::Measure;
 use serde::Serialize;
@@ -22,18 +23,27 @@ impl<'a> Drawn<'a> {
     }
 }
 
-pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>) -> String {
+pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>, links: &Links) -> String {
+    let mut by_loss = Vec::from_iter(0..dips.len());
+    by_loss.sort_by(|a, b| dips[*b].dip.lost().total_cmp(&dips[*a].dip.lost()));
+    by_loss.truncate(MOST_UNFOLDED);
+    let latest_s = dips.iter().map(|view| view.dip.start_s).fold(0.0, f64::max);
     let one = escaped(&singular(unit.unwrap_or("operations")));
     let unit = escaped(&rate_unit(unit.unwrap_or_default()));
     let items = dips.iter().enumerate().map(|(place, DipView { dip, side, span, .. })| {
         let causes = dip.causes.first().map(|cause| format!(": <b>{}</b>", cause.cause.name()));
+        // The time in the recording, as in the text and for --from. A diff's charts start with the load.
+        let [at, on_charts] = [dip.start_s, span[0]].map(|at_s| clock_among(at_s, latest_s));
+        let shifted = (at != on_charts).then(|| format!(" The charts start with the load, so it is at {on_charts} there."));
+        let shifted = shifted.unwrap_or_default();
+        let is_worst = dips.len() > 1 && by_loss[0] == place;
         let summary = format!(
-            "{} at {}, {} down for {}{}",
+            "{} at {at}, {} down for {}{}{}",
             if sides.len() > 1 { format!("{},", sides[*side]) } else { "Dip".into() },
-            clock(span[0]),
             percent(dip.depth).replace('<', "&lt;"),
             clock(dip.seconds()),
-            causes.unwrap_or_default()
+            causes.unwrap_or_default(),
+            if is_worst { " <span class=\"worst\">worst</span>" } else { "" }
         );
         let outage = dip.outage_s.map(|seconds| format!(" No work at all for {}.", clock(seconds)));
         let recovery = match dip.recovery_s {
@@ -51,8 +61,9 @@ pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>) -> String {
                     Measure::BusyThreads => "Busy threads".into(),
                 };
                 format!(
-                    "<h3>{what}, against the seconds around it</h3>{}",
-                    waterfall::of_dip(measure, &dip.causes)
+                    "<h3>{what}, against the seconds around it</h3>{}{}",
+                    waterfall::of_dip(measure, &dip.causes, links),
+                    statements::of_dip(measure, &dip.statements, links)
                 )
             }
             None => "<p class=\"faint\">Only the worst dips of a recording with thread time get causes.</p>"
@@ -61,12 +72,9 @@ pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>) -> String {
         let surges = crate::text::surges(&dip.counters).map(|text| format!("<p>In the dip, {}.</p>", escaped(&text))).unwrap_or_default();
         format!(
             "<details id=\"dip-{place}\"><summary>{summary}</summary><div class=\"dip\">\
-             <p>From {usual} {unit} down to {lowest}.{outage} {recovery}</p>{surges}{explanation}</div></details>"
+             <p>From {usual} {unit} down to {lowest}.{outage} {recovery}{shifted}</p>{surges}{explanation}</div></details>"
         )
     });
-    let mut by_loss = Vec::from_iter(0..dips.len());
-    by_loss.sort_by(|a, b| dips[*b].dip.lost().total_cmp(&dips[*a].dip.lost()));
-    by_loss.truncate(MOST_UNFOLDED);
     let (mut worst, mut rest) = (String::new(), String::new());
     for (place, item) in items.enumerate() {
         *(if by_loss.contains(&place) { &mut worst } else { &mut rest }) += &item;

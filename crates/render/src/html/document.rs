@@ -1,5 +1,6 @@
 //! The file around the sections: its style, its script and its data.
 
+use crate::page::Topic;
 use crate::page::html::{HtmlSection, escaped};
 use crate::printable;
 use serde::Serialize;
@@ -10,14 +11,21 @@ use std::io::{self, Write};
 const POLICY: &str =
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 
-const STYLES: [&str; 2] = [include_str!("vendor/uPlot.min.css"), include_str!("style.css")];
+const STYLES: [&str; 4] = [
+    include_str!("vendor/uPlot.min.css"),
+    include_str!("style/page.css"),
+    include_str!("style/charts.css"),
+    include_str!("style/narrow.css"),
+];
 const UPLOT: &str = include_str!("vendor/uPlot.iife.min.js");
 const UPLOT_LICENCE: &str = include_str!("vendor/LICENSE-uPlot");
 /// Each comes after those that it imports.
-const MODULES: [&str; 7] = [
+const MODULES: [&str; 9] = [
     include_str!("script/common.js"),
     include_str!("script/flame.js"),
     include_str!("script/paint.js"),
+    include_str!("script/gestures.js"),
+    include_str!("script/legend.js"),
     include_str!("script/panel.js"),
     include_str!("script/timeline.js"),
     include_str!("script/curves.js"),
@@ -54,7 +62,8 @@ impl Document {
         let fold = |section: &HtmlSection| {
             let summary = escaped(section.heading.as_deref().unwrap_or_default());
             let open = if section.folded { "" } else { " open" };
-            format!("<details{open}><summary>{summary}</summary>{}</details>\n", section.body)
+            let id = if section.topic == Topic::Settings { " id=\"settings\"" } else { "" };
+            format!("<details{id}{open}><summary>{summary}</summary>{}</details>\n", section.body)
         };
         if !sections.is_empty() {
             self.titled(id, heading, heading, &sections.iter().map(fold).collect::<String>());

@@ -15,11 +15,28 @@ const BUCKETS: std::ops::Range<usize> =
 const BUCKETS_PER_BAR: usize = 2;
 const BARS: usize = (BUCKETS.end - BUCKETS.start) / BUCKETS_PER_BAR;
 
-pub fn of_report(profile: &Profile) -> String {
+/// The markup, and the names of the locks in it. Each has the id `lock-N`, by its place.
+#[derive(Default)]
+pub struct Locks<'a> {
+    pub html: String,
+    pub names: Vec<&'a str>,
+}
+
+/// One lock, with its figures in the order of the headings.
+struct Row<'a> {
+    name: &'a str,
+    class: Class,
+    cells: [String; 4],
+    histogram: String,
+    details: String,
+}
+
+pub fn of_report(profile: &Profile) -> Locks<'_> {
     let rows = profile.locks.iter().take(MOST_LOCKS).map(|lock| {
         let [p50, p99] = quantiles(&lock.latency);
         let cells = [duration(lock.seconds), grouped(lock.count), p50, p99];
-        row(&lock.name, lock.class, &cells, &histogram(&[("before", &lock.latency)]), &stacks(lock))
+        let histogram = histogram(&[("before", &lock.latency)]);
+        Row { name: &lock.name, class: lock.class, cells, histogram, details: stacks(lock) }
     });
     let complete = profile
         .complete_lock_stacks
@@ -27,8 +44,8 @@ pub fn of_report(profile: &Profile) -> String {
     table(["total", "waits", "p50", "p99"].map(String::from), rows.collect(), &complete.unwrap_or_default())
 }
 
-pub fn of_diff(diff: &Diff) -> String {
-    let Some(changes) = &diff.thread_time else { return String::new() };
+pub fn of_diff(diff: &Diff) -> Locks<'_> {
+    let Some(changes) = &diff.thread_time else { return Locks::default() };
     let per = scale_suffix(changes.scale, diff.outcome.unit.as_deref().unwrap_or_default());
     let both = |values: [Option<f64>; 2], format: fn(f64) -> String| {
         values.map(|it| it.map_or("none".into(), format)).join(" → ")
@@ -49,13 +66,8 @@ pub fn of_diff(diff: &Diff) -> String {
         ];
         let worse = if entry.change().is_some_and(|change| change < 0.0) { &before } else { &after };
         let details = worse.first().map(|lock| stacks(lock)).unwrap_or_default();
-        row(
-            &entry.name,
-            class,
-            &cells,
-            &histogram(&[("before", &latency[0]), ("after", &latency[1])]),
-            &details,
-        )
+        let histogram = histogram(&[("before", &latency[0]), ("after", &latency[1])]);
+        Row { name: &entry.name, class, cells, histogram, details }
     });
     let note =
         " Before is drawn above the line and after below it. The stacks are of the side that waited longer.";
@@ -67,34 +79,40 @@ fn locks_named<'a>(side: &'a Side, name: &str, class: Class) -> Vec<&'a Lock> {
     locks.filter(|lock| lock.name == name && lock.class == class).collect()
 }
 
-fn numbers(cells: &[String]) -> String {
-    cells.iter().map(|cell| format!("<span class=\"number\">{}</span>", escaped(cell))).collect()
+fn numbers(cells: &[String], headings: &[String]) -> String {
+    let cells = cells.iter().zip(headings).map(|(cell, heading)| {
+        format!("<span class=\"number\" data-heading=\"{}\">{}</span>", escaped(heading), escaped(cell))
+    });
+    cells.collect()
 }
 
-fn table(headings: [String; 4], rows: String, note: &str) -> String {
+fn table<'a>(headings: [String; 4], rows: Vec<Row<'a>>, note: &str) -> Locks<'a> {
     if rows.is_empty() {
-        return rows;
+        return Locks::default();
     }
     let ticks = [(10_000, "10 µs"), (1_000_000, "1 ms"), (100_000_000, "100 ms"), (10_000_000_000, "10 s")];
     let scale = ticks.map(|(nanoseconds, label)| {
         let left = 100 * (Histogram::bucket_of(nanoseconds) - BUCKETS.start) / BUCKETS.len();
         format!("<small style=\"left:{left}%\">{label}</small>")
     });
-    format!(
-        "<p class=\"faint\">Click a lock for its stacks. Histograms count waits by their length.{}</p>\
-         <div class=\"scroll\"><div class=\"locks\"><div class=\"lock faint\"><span>lock</span>{}\
-         <span class=\"track\">{}</span></div>{rows}</div></div>",
+    let html = format!(
+        "<p class=\"faint\">Open a lock for its stacks. Histograms count waits by their length.{}</p>\
+         <div class=\"locks\"><div class=\"lock faint\"><span>lock</span>{}\
+         <span class=\"track\">{}</span></div>{}</div>",
         escaped(note),
-        numbers(&headings),
-        scale.concat()
-    )
+        numbers(&headings, &headings),
+        scale.concat(),
+        rows.iter().enumerate().map(|(place, it)| row(place, it, &headings)).collect::<String>()
+    );
+    Locks { html, names: rows.iter().map(|row| row.name).collect() }
 }
 
-fn row(name: &str, class: Class, cells: &[String], histogram: &str, details: &str) -> String {
-    let class = if class == Class::Allocator { " (allocator)" } else { "" };
-    let (name, cells) = (escaped(name), numbers(cells));
+fn row(place: usize, Row { name, class, cells, histogram, details }: &Row, headings: &[String]) -> String {
+    let class = if *class == Class::Allocator { " (allocator)" } else { "" };
+    let (name, cells) = (escaped(name), numbers(cells, headings));
     format!(
-        "<details><summary class=\"lock\"><b>{name}{class}</b>{cells}{histogram}</summary>{details}</details>"
+        "<details id=\"lock-{place}\"><summary class=\"lock\"><b>{name}{class}</b>{cells}{histogram}</summary>\
+         {details}</details>"
     )
 }
 

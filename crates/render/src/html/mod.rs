@@ -5,7 +5,9 @@
 
 mod dips;
 mod document;
+mod links;
 mod locks;
+mod statements;
 mod waterfall;
 
 use crate::Page;
@@ -13,35 +15,56 @@ use crate::page::Topic;
 use crate::page::html::escaped;
 use crate::text::{self, Detail};
 use crate::units::rate_unit;
-use crate::views::Views;
+use crate::views::{Flame, Timeline, Views};
 use document::Document;
-use hostprof_analyze::results::{Diff, Report, Source, Table};
+use hostprof_analyze::causes::CauseShare;
+use hostprof_analyze::results::{Diff, Dip, DipGroup, Report, Source, Table};
+use links::Links;
 use serde_json::json;
 
 const STACKS_HELP: &str = "<p class=\"faint\">The time of all the target's threads, background ones too, with callers above \
-    what they call. Idle time and the run queue are left out. Click a frame to zoom. Kernel functions end in _[k].</p>";
+    what they call. Idle time and the run queue are left out. Kernel functions end in _[k]. \
+    Click a frame to zoom, or use the arrow keys and Enter.</p>";
+const CAUSES_HELP: &str = "<p class=\"faint\">A cause includes the time spent behind it, as in waiting for \
+    another thread's fsync, so it can differ from the class of the same name below.</p>";
+const TIME_HELP: &str = "Drag across a chart to zoom, and double-click or double-tap to zoom out. Click a dip for its \
+    causes. With the keyboard, the arrows move through a chart, + and − zoom, and Enter opens a dip.";
 
 pub fn report(report: &Report, source: &Source, detail: Detail, how_to_feed: &str) -> String {
     let [page, full] = [detail, Detail::Full].map(|detail| text::report(report, detail, how_to_feed));
     let unit = report.throughput.as_ref().map(|load| load.unit.as_str());
-    let causes = report.budget.as_ref().map(waterfall::of_budget).unwrap_or_default();
-    let locks = report.profile.as_ref().map(locks::of_report).unwrap_or_default();
-    Parts { page, full, causes, locks, views: Views::of_report(report, source), unit, sides: &[""] }.arrange()
+    let (locks, views) = (report.profile.as_ref().map(locks::of_report), Views::of_report(report, source));
+    let locks = locks.unwrap_or_default();
+    let causes = report.budget.iter().flat_map(|budget| &budget.causes);
+    let links = Links::new(&views, &locks.names, causes.chain(causes_of(&report.dips, &report.dip_groups)));
+    let causes = report.budget.as_ref().map(|it| waterfall::of_budget(it, &links)).unwrap_or_default();
+    Parts { page, full, causes, locks: &locks.html, views: &views, links, unit, sides: &[""] }.arrange()
 }
 
 /// `sources` are those that the diff was made of, before and after.
 pub fn diff(diff: &Diff, sources: [&[Source]; 2], detail: Detail) -> String {
     let [page, full] = [detail, Detail::Full].map(|detail| text::diff(diff, detail));
     let unit = diff.outcome.unit.as_deref();
-    let causes = diff.level_explanation.as_ref().map(waterfall::of_change).unwrap_or_default();
     let (locks, views) = (locks::of_diff(diff), Views::of_diff(diff, sources));
-    Parts { page, full, causes, locks, views, unit, sides: &["before", "after"] }.arrange()
+    let explanations = [&diff.level_explanation, &diff.dip_explanations.before, &diff.dip_explanations.after];
+    let causes = explanations.into_iter().flatten().flat_map(|explanation| &explanation.causes);
+    let runs = diff.before.runs.iter().chain(&diff.after.runs);
+    let causes = causes.chain(runs.flat_map(|run| causes_of(&run.dips, &run.dip_groups)));
+    let links = Links::new(&views, &locks.names, causes);
+    let causes =
+        diff.level_explanation.as_ref().map(|it| waterfall::of_change(it, &links)).unwrap_or_default();
+    let sides = &["before", "after"];
+    Parts { page, full, causes, locks: &locks.html, views: &views, links, unit, sides }.arrange()
+}
+
+fn causes_of<'a>(dips: &'a [Dip], groups: &'a [DipGroup]) -> impl Iterator<Item = &'a CauseShare> {
+    dips.iter().flat_map(|dip| &dip.causes).chain(groups.iter().flat_map(|group| &group.causes))
 }
 
 pub fn table(table: &Table, detail: Detail) -> String {
     let page = text::table(table, detail);
     let mut document = Document::new(page.title());
-    for (place, section) in page.html_sections(false).iter().enumerate() {
+    for (place, section) in page.html_sections(None).iter().enumerate() {
         document.section(section);
         if place == 0 && table.rows.len() > 1 {
             document.push("<div id=\"curves\"></div>");
@@ -61,7 +84,7 @@ pub fn table(table: &Table, detail: Detail) -> String {
 /// Any other page, with no charts.
 pub fn page(page: &Page) -> String {
     let mut document = Document::new(page.title());
-    page.html_sections(false).iter().for_each(|section| document.section(section));
+    page.html_sections(None).iter().for_each(|section| document.section(section));
     document.finish(&json!({}))
 }
 
@@ -70,8 +93,9 @@ struct Parts<'a> {
     /// The same with every row, for the settings.
     full: Page,
     causes: String,
-    locks: String,
-    views: Views<'a>,
+    locks: &'a str,
+    views: &'a Views<'a>,
+    links: Links<'a>,
     unit: Option<&'a str>,
     sides: &'a [&'a str],
 }
@@ -79,24 +103,29 @@ struct Parts<'a> {
 #[derive(serde::Serialize)]
 struct Charts<'a> {
     sides: &'a [&'a str],
-    timeline: &'a crate::views::Timeline,
+    timeline: &'a Timeline,
     dips: Vec<dips::Drawn<'a>>,
-    flames: &'a [crate::views::Flame],
+    flames: &'a [Flame],
+    statements: Vec<Option<&'a Flame>>,
 }
 
 impl Parts<'_> {
     fn arrange(self) -> String {
         let mut document = Document::new(self.page.title());
-        let mut full = self.full.html_sections(true);
+        let link = |text: &str| self.links.of_text(text);
+        let mut full = self.full.html_sections(Some(&link));
         let mut whole = |topic| Some(full.remove(full.iter().position(|it| it.topic == topic)?));
         // Only the text tells of dips that come at a steady beat.
         let has_series = self.views.dips.iter().any(|view| view.dip.group.is_some());
         let (mut rest, mut series) = (Vec::new(), String::new());
-        for section in self.page.html_sections(true) {
+        for section in self.page.html_sections(Some(&link)) {
             let heading = section.heading.as_deref().unwrap_or_default();
             match section.topic {
-                Topic::Lead | Topic::Statements => document.section(&section),
-                Topic::Causes => document.titled("causes", "Causes", heading, &self.causes),
+                Topic::Lead => document.section(&section),
+                Topic::Statements => document.titled("statements", "Statements", heading, &section.body),
+                Topic::Causes => {
+                    document.titled("causes", "Causes", heading, &format!("{}{CAUSES_HELP}", self.causes))
+                }
                 Topic::ChangedSettings => {
                     let all = whole(section.topic).map(|it| it.body).unwrap_or_default();
                     document.titled(
@@ -118,19 +147,19 @@ impl Parts<'_> {
 
         let notes: String =
             self.views.timeline.notes.iter().map(|note| format!(" {}", escaped(note))).collect();
-        let help = format!(
-            "<p class=\"faint\">Drag to zoom, double-click to zoom out, click a dip for its causes.{notes}</p>"
-        );
-        let dips = dips::list(&self.views.dips, self.sides, self.unit);
+        let help = format!("<p class=\"faint\">{TIME_HELP}{notes}</p>");
+        let dips = dips::list(&self.views.dips, self.sides, self.unit, &self.links);
         document.titled("time", "Over time", "Over time", &format!("{help}<div id=\"timeline\"></div>"));
         if !self.views.dips.is_empty() {
             document.titled("dips", "Dips", "Dips", &(series + &dips));
         }
         if !self.views.flames.is_empty() {
-            document.titled("stacks", "Stacks", "Stacks", &format!("{STACKS_HELP}<div id=\"flames\"></div>"));
+            let statements = statements::stacks(&self.views.statements);
+            let html = format!("{STACKS_HELP}<div id=\"flames\"></div>{statements}");
+            document.titled("stacks", "Stacks", "Stacks", &html);
         }
         if !self.locks.is_empty() {
-            document.titled("locks", "Locks", "Locks", &self.locks);
+            document.titled("locks", "Locks", "Locks", self.locks);
         }
         document.folded("figures", "Figures", &rest);
         let dips = self.views.dips.iter().map(dips::Drawn::of).collect();
@@ -139,6 +168,7 @@ impl Parts<'_> {
             timeline: &self.views.timeline,
             dips,
             flames: &self.views.flames,
+            statements: self.views.statements.iter().map(|it| it.flame.as_ref()).collect(),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Causes as bars that lead from one total to the other, beside the evidence for the chosen one.
 
-use crate::page::html::escaped;
+use super::links::Links;
+use crate::page::html::{escaped, prose};
 use crate::text::amount;
 use crate::units::{percent, signed};
 use crate::words;
@@ -20,22 +21,22 @@ struct Step<'a> {
     cause: Option<&'a CauseShare>,
 }
 
-pub fn of_budget(budget: &Explanation) -> String {
+pub fn of_budget(budget: &Explanation, links: &Links) -> String {
     let mut steps = cause_steps(budget.measure, &budget.causes, 0.0, false);
     steps.push(total("in all", "total", budget.measure, budget.after));
-    draw(&steps)
+    draw(&steps, links)
 }
 
-pub fn of_change(explanation: &Explanation) -> String {
+pub fn of_change(explanation: &Explanation, links: &Links) -> String {
     let Explanation { measure, before, after, ref causes, .. } = *explanation;
     let mut steps = vec![total("before", "start", measure, before)];
     steps.extend(cause_steps(measure, causes, before, true));
     steps.push(total("after", "total", measure, after));
-    draw(&steps)
+    draw(&steps, links)
 }
 
-pub fn of_dip(measure: Measure, causes: &[CauseShare]) -> String {
-    draw(&cause_steps(measure, causes, 0.0, true))
+pub fn of_dip(measure: Measure, causes: &[CauseShare], links: &Links) -> String {
+    draw(&cause_steps(measure, causes, 0.0, true), links)
 }
 
 fn total<'a>(name: &'a str, kind: &'a str, measure: Measure, value: f64) -> Step<'a> {
@@ -57,19 +58,31 @@ fn cause_steps(measure: Measure, causes: &[CauseShare], start: f64, is_change: b
     steps.collect()
 }
 
-fn draw(steps: &[Step]) -> String {
+fn draw(steps: &[Step], links: &Links) -> String {
     let ends = || steps.iter().flat_map(|step| [step.from, step.to]);
     let (low, high) = (ends().fold(0.0, f64::min), ends().fold(f64::MIN_POSITIVE, f64::max));
+    // Beside the whole totals, the causes of a small change would be slivers.
+    let is_total = |step: &&Step| step.from == 0.0 && step.cause.is_none();
+    let lowest = steps.iter().flat_map(|step| [step.to, if is_total(&step) { step.to } else { step.from }]);
+    let lowest = lowest.fold(high, f64::min);
+    let low = if lowest > high / 2.0 && lowest < high { lowest - (high - lowest) / 4.0 } else { low };
     // Shares of a change that is next to nothing run into the thousands.
     let has_shares = steps.iter().filter_map(|step| step.cause).all(|cause| cause.share <= 3.0);
     let (mut bars, mut evidence) = (String::new(), String::new());
     for Step { name, kind, from, to, amount, cause } in steps {
-        let [left, width] = [from.min(*to) - low, (to - from).abs()].map(|part| 100.0 * part / (high - low));
+        let start = from.min(*to).max(low);
+        let [left, width] = [start - low, from.max(*to) - start].map(|part| 100.0 * part / (high - low));
         let share = cause.filter(|_| has_shares).map(|cause| percent(cause.share)).unwrap_or_default();
-        let falls = if to < from { " falls" } else { "" };
+        let shape = if *from < low {
+            " cut"
+        } else if to < from {
+            " falls"
+        } else {
+            ""
+        };
         let row = format!(
             "<b>{name}</b><span class=\"number\">{amount}</span><span class=\"number faint\">{}</span>\
-             <span class=\"track\"><i class=\"fill{falls}\" style=\"--colour:var(--{kind},var(--other));\
+             <span class=\"track\"><i class=\"fill{shape}\" style=\"--colour:var(--{kind},var(--other));\
              left:{left:.2}%;width:{width:.2}%\"></i></span>",
             escaped(&share)
         );
@@ -77,9 +90,11 @@ fn draw(steps: &[Step]) -> String {
             bars += &format!("<div class=\"step\">{row}</div>");
             continue;
         };
-        let sentences = cause.evidence.iter().map(|it| format!("<li>{}</li>", escaped(&words::evidence(it))));
+        let sentences = links.evidence(cause).into_iter();
+        let sentences =
+            sentences.map(|(sentence, link)| format!("<li><a {link}>{}</a></li>", escaped(&sentence)));
         let advice =
-            cause.advice.as_ref().map(|it| format!("<p><b>Next:</b> {}</p>", escaped(&words::advice(it))));
+            cause.advice.as_ref().map(|it| format!("<p><b>Next:</b> {}</p>", prose(&words::advice(it))));
         let is_first = evidence.is_empty();
         bars += &format!("<button class=\"step\" aria-expanded=\"{is_first}\">{row}</button>");
         evidence += &format!(

@@ -1,5 +1,6 @@
 //! A page as GitHub's Markdown.
 
+use super::code::split_code;
 use super::{Block, Cell, Drawing, Grid, Page, Tone, printable};
 
 impl Page {
@@ -13,7 +14,7 @@ impl Page {
             paragraphs.extend(section.blocks.iter().map(|block| match block {
                 Block::Text(text) => marked(text),
                 Block::Bullets(items, _) => {
-                    items.iter().map(|item| format!("- {}", escaped(item))).collect::<Vec<_>>().join("\n")
+                    items.iter().map(|item| format!("- {}", prose(item))).collect::<Vec<_>>().join("\n")
                 }
                 Block::Table(grid) => table(grid),
             }));
@@ -42,12 +43,23 @@ fn table(grid: &Grid) -> String {
 }
 
 fn marked(cell: &Cell) -> String {
-    let text = escaped(cell.text.trim());
+    let text = prose(cell.text.trim());
     match cell.tone {
         _ if matches!(cell.drawing, Some(Drawing::Sparkline(_))) => format!("`{}`", cell.text),
         Tone::Strong | Tone::Good | Tone::Bad if !text.is_empty() => format!("**{text}**"),
         _ => text,
     }
+}
+
+/// Markdown cannot escape anything within code, so only a command that needs no escapes becomes code.
+fn prose(text: &str) -> String {
+    let is_plain = |part: &str| part.chars().all(|it| it.is_ascii_alphanumeric() || " -_./=:,".contains(it));
+    let parts = split_code(text).into_iter().map(|(part, is_code)| match is_code {
+        true if is_plain(part) => format!("`{part}`"),
+        true => escaped(&format!("`{part}`")),
+        false => escaped(part),
+    });
+    parts.collect()
 }
 
 /// An underscore inside a word means nothing to Markdown, and is left so that names stay readable.

@@ -1,6 +1,7 @@
 //! A page of headings, sentences and tables: laid out once, then written for a terminal or as
 //! Markdown. Everything in it is plain text, which each writer makes safe for its medium.
 
+mod code;
 pub(crate) mod html;
 mod markdown;
 mod terminal;

@@ -1,17 +1,14 @@
 //! Many runs by their labels.
 
-use super::{Detail, breaks, tone};
+use super::{Detail, breaks, or_missing, tone};
 use crate::page::{Cell as PageCell, Grid, Page, Tone};
-use crate::units::{change, clock, duration, number, percent, rate_unit, singular};
+use crate::units::{change, clock, duration, number, percent, rate_unit, short_unit};
 use crate::words;
 use hostprof_analyze::causes::CauseShare;
 use hostprof_analyze::results::{Cell, Scaling, Table, Verdict};
-use std::collections::HashMap;
 
 pub fn table(table: &Table, detail: Detail) -> Page {
     let mut page = Page::default();
-    let is_paired = table.base.is_none();
-    let figure = |value: f64| if table.unit.is_some() { number(value) } else { duration(value) };
     let what = table
         .unit
         .as_ref()
@@ -26,23 +23,6 @@ pub fn table(table: &Table, detail: Detail) -> Page {
         _ => format!("median of {fewest} to {most} runs"),
     };
     let against = table.base.as_ref().map_or("after over before".into(), |base| format!("ratio to {base}"));
-    let main = matrix(table, |cell| {
-        let ratio = cell.ratio.map(|ratio| {
-            let is_sure = cell.verdict.is_some_and(|verdict| verdict != Verdict::Inconclusive);
-            let tone =
-                cell.verdict.filter(|_| is_sure).map_or(Tone::Faint, |verdict| tone(verdict.judgement()));
-            tone.of(format!("×{ratio:.2}{}", if is_sure { "" } else { "?" }))
-        });
-        let is_broken = cell.broken || cell.verdict == Some(Verdict::Broken);
-        let ratio = if is_broken {
-            Some(Tone::Bad.of(if cell.broken { "broken" } else { "base broken" }))
-        } else {
-            ratio
-        };
-        let before =
-            cell.base.filter(|_| is_paired).map(|base| format!("{} → ", figure(base))).unwrap_or_default();
-        (before + &figure(cell.median), ratio.unwrap_or_default())
-    });
     let unsure = table.cells.iter().any(|cell| cell.verdict == Some(Verdict::Inconclusive));
     let unsure =
         unsure.then(|| Tone::Faint.of("?: the runs are too few or too noisy to tell it from ×1.00."));
@@ -55,7 +35,7 @@ pub fn table(table: &Table, detail: Detail) -> Page {
         ))
     });
     let head = page.section(format!("{what}{by}, {repeats}, {against}"));
-    breaks::add(head.table(main).texts(unsure).texts(warm_up), &table.broken, detail);
+    breaks::add(head.table(sweep(table)).texts(unsure).texts(warm_up), &table.broken, detail);
 
     let scaling = page.section("Scaling");
     let mut grid = Grid::new(&["", ""]);
@@ -69,28 +49,68 @@ pub fn table(table: &Table, detail: Detail) -> Page {
     scaling.table(grid);
     page.section("Warnings").bullets(Tone::Warning, words::warnings(&table.warnings));
 
-    let one = singular(table.unit.as_deref().unwrap_or_default());
-    let many = table.unit.as_deref().unwrap_or_default();
-    let mut add = |heading: &str, of: &dyn Fn(&Cell) -> Option<String>| {
-        if table.cells.iter().any(|cell| of(cell).is_some()) {
-            page.section(heading)
-                .table(matrix(table, |cell| (of(cell).unwrap_or("-".into()), PageCell::default())));
-        }
-    };
-    add("Largest cause of each difference", &|cell| cell.cause.as_ref().map(share));
-    add("The tool's own mean", &|cell| cell.benchmark_mean.filter(|_| cut > 0.0).map(number));
-    add("Time to warm up, where it is much longer than the base's", &|cell| cell.slow_warm_up_s.map(clock));
-    add("Work lost in dips, and throughput outside them", &|cell| {
-        let lost = cell.lost_in_dips.filter(|lost| *lost > 0.0)?;
-        Some(format!("{}, {}", percent(lost), number(cell.level?)))
-    });
-    add(&format!("CPU time per {one}"), &|cell| cell.cpu_per_op_s.map(duration));
-    add("Mean latency", &|cell| cell.mean_latency_s.map(duration));
-    add(&format!("Per dollar, in {many}"), &|cell| cell.per_dollar.map(number));
-    add("Lowest and highest run", &|cell| {
-        (cell.runs > 1).then(|| format!("{} to {}", figure(cell.lowest), figure(cell.highest)))
-    });
+    page.folded("More about each row").table(particulars(table));
     page
+}
+
+/// A heading, and what it has for each cell.
+type Column<'a> = (String, &'a dyn Fn(&Cell) -> Option<PageCell>);
+
+/// All that a sweep is run for, in one table that can be pasted: the units are in the headings.
+fn sweep(table: &Table) -> Grid {
+    // Only two suites have no row of their own for what a ratio is to.
+    let both = |before: Option<f64>, after: Option<f64>, format: &dyn Fn(f64) -> String| {
+        let before = table.base.is_none().then_some(before);
+        let sides = Vec::from_iter(before.into_iter().chain([after]));
+        sides.iter().any(Option::is_some).then_some(())?;
+        Some(Vec::from_iter(sides.into_iter().map(|side| or_missing(side, format))).join(" → ").into())
+    };
+    let milliseconds = |seconds: f64| number(seconds * 1e3);
+    let unit = table.unit.as_deref();
+    let columns: [Column; 5] = [
+        (format!(">{}", unit.map_or("elapsed".into(), rate_unit)), &|cell| {
+            both(cell.base, Some(cell.median), &|value| figure(table, value))
+        }),
+        ("ratio".into(), &ratio),
+        (">latency ms".into(), &|cell| both(cell.base_mean_latency_s, cell.mean_latency_s, &milliseconds)),
+        (format!(">CPU ms/{}", short_unit(unit.unwrap_or_default())), &|cell| {
+            both(cell.base_cpu_per_op_s, cell.cpu_per_op_s, &milliseconds)
+        }),
+        ("cause".into(), &|cell| Some(share(cell.cause.as_ref()?).into())),
+    ];
+    grid(table, &columns)
+}
+
+fn particulars(table: &Table) -> Grid {
+    let has_cut = table.cells.iter().any(|cell| cell.warm_up_s > 0.0);
+    let lost = |cell: &Cell| cell.lost_in_dips.filter(|lost| *lost > 0.0);
+    let columns: [Column; 6] = [
+        (">lowest to highest".into(), &|cell| {
+            (cell.runs > 1)
+                .then(|| format!("{} to {}", figure(table, cell.lowest), figure(table, cell.highest)).into())
+        }),
+        (">tool's mean".into(), &|cell| Some(number(cell.benchmark_mean.filter(|_| has_cut)?).into())),
+        (">slow warm-up".into(), &|cell| Some(clock(cell.slow_warm_up_s?).into())),
+        (">lost in dips".into(), &|cell| Some(percent(lost(cell)?).into())),
+        (">outside dips".into(), &|cell| Some(number(lost(cell).and(cell.level)?).into())),
+        (format!(">{} per dollar", table.unit.as_deref().unwrap_or_default()), &|cell| {
+            Some(number(cell.per_dollar?).into())
+        }),
+    ];
+    grid(table, &columns)
+}
+
+fn figure(table: &Table, value: f64) -> String {
+    if table.unit.is_some() { number(value) } else { duration(value) }
+}
+
+fn ratio(cell: &Cell) -> Option<PageCell> {
+    if cell.broken || cell.verdict == Some(Verdict::Broken) {
+        return Some(Tone::Bad.of(if cell.broken { "broken" } else { "base broken" }));
+    }
+    let sure = cell.verdict.filter(|verdict| *verdict != Verdict::Inconclusive);
+    let tone = sure.map_or(Tone::Faint, |verdict| tone(verdict.judgement()));
+    Some(tone.of(format!("×{:.2}{}", cell.ratio?, if sure.is_some() { "" } else { "?" })))
 }
 
 fn share(cause: &CauseShare) -> String {
@@ -105,23 +125,18 @@ fn scaling_sentence(scaling: &Scaling, label: &str) -> String {
     format!("stops scaling at {label} = {stop}{}{}", beyond.unwrap_or_default(), cause.unwrap_or_default())
 }
 
-/// `of` gives a cell's figure and a remark beside it.
-fn matrix(table: &Table, of: impl Fn(&Cell) -> (String, PageCell)) -> Grid {
-    let name = |column: &String| match &table.column_label {
-        Some(label) if column.parse::<f64>().is_ok() => format!(">{label}={column}"),
-        _ => format!(">{column}"),
-    };
-    let headings = table.columns.iter().flat_map(|column| [name(column), String::new()]);
+/// One row for each combination of labels that has something in these columns.
+fn grid(table: &Table, columns: &[Column]) -> Grid {
+    let labels = [table.row_label.as_str(), table.column_label.as_deref().unwrap_or_default()];
+    let headings = labels.map(|label| label.replace('>', "")).into_iter();
     let mut grid =
-        Grid::new(&[table.row_label.replace('>', "")].into_iter().chain(headings).collect::<Vec<_>>());
-    let cells: HashMap<_, _> = table.cells.iter().map(|cell| ((&cell.row, &cell.column), cell)).collect();
-    for row in &table.rows {
-        let figures = table.columns.iter().flat_map(|column| {
-            let (figure, remark) =
-                cells.get(&(row, column)).map_or(("-".into(), PageCell::default()), |cell| of(cell));
-            [figure.into(), remark]
-        });
-        grid.row([row.into()].into_iter().chain(figures).collect());
+        Grid::new(&Vec::from_iter(headings.chain(columns.iter().map(|(heading, _)| heading.clone()))));
+    for cell in &table.cells {
+        let figures = Vec::from_iter(columns.iter().map(|(_, of)| of(cell)));
+        if figures.iter().any(Option::is_some) {
+            let labels = [&cell.row, &cell.column].map(PageCell::from);
+            grid.row(labels.into_iter().chain(figures.into_iter().map(Option::unwrap_or_default)).collect());
+        }
     }
     grid
 }

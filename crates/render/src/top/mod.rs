@@ -1,6 +1,7 @@
 //! The screen of `hostprof top`.
 
 mod panes;
+mod statements;
 
 pub use ratatui;
 
@@ -25,14 +26,18 @@ pub struct Screen<'a> {
 }
 
 impl Screen<'_> {
-    /// All of it fits 80 columns by 24 rows. Further rows go to locks and disks.
+    /// All of it fits 80 columns by 24 rows. Further rows go to statements, locks and disks.
     pub fn draw(&self, frame: &mut Frame) {
         let (now, area) = (self.now, frame.area());
         let spare = area.height.saturating_sub(24);
         let disks = (now.disks.len() as u16).clamp(1, 2 + spare / 3);
-        let heights = [1, 3, 8].map(Constraint::Length).into_iter();
+        let (class_rows, statement_share) =
+            if now.has_statements { (5 + (spare / 4).min(2), 5) } else { (8, 0) };
+        let heights = [1, 3, class_rows].map(Constraint::Length).into_iter();
         let heights = heights.chain([Constraint::Fill(1)]).chain([disks + 2, 2, 1].map(Constraint::Length));
-        let [title, load, classes, locks, devices, huge_pages, foot] = Layout::vertical(heights).areas(area);
+        let [title, load, classes, lists, devices, huge_pages, foot] = Layout::vertical(heights).areas(area);
+        let heights = [Constraint::Length(lists.height * statement_share / 8), Constraint::Fill(1)];
+        let [statements, locks] = Layout::vertical(heights).areas(lists);
 
         let state = if self.is_paused { "  PAUSED" } else { "" };
         let heading = format!("hostprof top: {}, {}{state}", self.subject, clock(now.elapsed_s.round()));
@@ -47,6 +52,7 @@ impl Screen<'_> {
         }
         frame.render_widget(panes::load(now, self.how_to_feed, area.width), load);
         panes::classes(frame, now, classes);
+        statements::draw(frame, now, statements);
         panes::locks(frame, now, locks);
         frame.render_widget(panes::disks(now, area.width), devices);
         frame.render_widget(panes::huge_pages(now), huge_pages);

@@ -13,7 +13,7 @@ use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Padding, Paragraph, Row, Table, Wrap};
 
-const NUMBER_WIDTH: u16 = 8;
+pub const NUMBER_WIDTH: u16 = 8;
 const BEHIND_WIDTH: u16 = 15;
 
 /// A figure's key, and its label on this screen.
@@ -62,7 +62,7 @@ pub fn classes(frame: &mut Frame, now: &Snapshot, area: Rect) {
         Vec::from_iter(profile.thread_seconds.keys().filter(|it| **it != Class::Idle).map(of_class));
     let peak = |threads: &[Option<f64>]| threads.iter().flatten().copied().fold(0.0, f64::max);
     classes.sort_by(|a, b| peak(&b.1).total_cmp(&peak(&a.1)));
-    classes.truncate(usize::from(area.height.saturating_sub(2)));
+    classes.truncate(usize::from(area.height.saturating_sub(if now.has_statements { 1 } else { 2 })));
     let top = classes.first().map_or(0.0, |(_, threads)| peak(threads));
     classes.sort_by_key(|(class, _)| *class);
     let rows = classes.into_iter().map(|(class, threads)| {
@@ -146,19 +146,19 @@ fn rate(now: &Snapshot) -> Option<f64> {
     now.moments.back()?.rate
 }
 
-fn per_unit(now: &Snapshot) -> String {
+pub fn per_unit(now: &Snapshot) -> String {
     now.unit.as_ref().map(|unit| printable(&format!("per {}", short_unit(unit)))).unwrap_or_default()
 }
 
-fn per_op(now: &Snapshot, threads: f64) -> String {
+pub fn per_op(now: &Snapshot, threads: f64) -> String {
     rate(now).filter(|rate| *rate > 0.0).map(|rate| duration(threads / rate)).unwrap_or_default()
 }
 
-fn right(text: impl Into<String>) -> Line<'static> {
+pub fn right(text: impl Into<String>) -> Line<'static> {
     Line::from(text.into()).right_aligned()
 }
 
-fn header(cells: impl IntoIterator<Item = Line<'static>>) -> Row<'static> {
+pub fn header(cells: impl IntoIterator<Item = Line<'static>>) -> Row<'static> {
     Row::new(cells).reversed()
 }
 

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 const MOST_NODES: usize = 5000;
 const MOST_DIP_NODES: usize = 400;
+const MOST_STATEMENT_NODES: usize = 600;
 const NO_STACK: &str = "[no stack]";
 
 /// Which thread time to take the stacks of.
@@ -118,6 +119,10 @@ impl Flame {
 
     pub(super) fn of_dip(profile: &Profile) -> Option<Self> {
         Self::of(&[(std::slice::from_ref(profile), 1.0)], StackFilter::Busy, "", MOST_DIP_NODES)
+    }
+
+    pub(super) fn of_statement(sides: &[(&[Profile], f64)], per: &str) -> Option<Self> {
+        Self::of(sides, StackFilter::Busy, per, MOST_STATEMENT_NODES)
     }
 
     fn of(sides: &[(&[Profile], f64)], filter: StackFilter, per: &str, most_nodes: usize) -> Option<Self> {

@@ -3,19 +3,22 @@
 mod flame;
 mod panels;
 mod sketch;
+mod statements;
 mod steps;
+mod thread_lines;
 mod timeline;
 mod track;
 
-pub use flame::{Flame, StackFilter, stacks};
+pub use flame::{Flame, Sampled, StackFilter, stacks};
 pub use sketch::sketch;
-
-pub use timeline::Timeline;
+pub use statements::StatementView;
+pub use timeline::{THREAD_TIME, THROUGHPUT, Timeline};
 
 use crate::units::scale_suffix;
 use hostprof_analyze::results::{Diff, Dip, Report, RunSummary, Source};
 use hostprof_analyze::threads::{Profile, Threads};
 use hostprof_analyze::throughput::Throughput;
+use statements::Runs;
 use track::{Findings, Track};
 
 /// Only this many of a run's worst dips get their stacks.
@@ -26,6 +29,7 @@ pub struct Views<'a> {
     /// Those of the runs on the timeline, in order of side and time.
     pub dips: Vec<DipView<'a>>,
     pub flames: Vec<Flame>,
+    pub statements: Vec<StatementView<'a>>,
 }
 
 pub struct DipView<'a> {
@@ -61,7 +65,13 @@ impl<'a> Views<'a> {
             sections: sections.collect(),
         };
         let flames = Flame::of_filters(&[(report.profile.as_slice(), 1.0)], "");
-        Self::of(&[track], &[], &findings, flames)
+        let runs = Runs {
+            ticks: vec![(recording, std::slice::from_ref(&report.ticks))],
+            profiles: report.profile.as_slice(),
+            divisor: 1.0,
+        };
+        let statements = statements::of(report.budget.as_ref(), &[runs], report.dips.iter(), "");
+        Self::of(&[track], &[], &findings, flames, statements)
     }
 
     /// `sources` are those that the diff was made of, before and after.
@@ -87,19 +97,33 @@ impl<'a> Views<'a> {
             )
         });
         let collectors = sides.iter().flat_map(|side| side.collectors.values()).collect();
-        let flames = diff.thread_time.as_ref().map_or(Vec::new(), |changes| {
-            let per = scale_suffix(changes.scale, diff.outcome.unit.as_deref().unwrap_or_default());
+        let unit = diff.outcome.unit.as_deref().unwrap_or_default();
+        let per = diff.thread_time.as_ref().map(|changes| scale_suffix(changes.scale, unit));
+        let flames = per.as_ref().map_or(Vec::new(), |per| {
             // Against a side that has no stacks, everything would look new.
             let has_stacks =
                 |profiles: &[Profile]| !profiles.is_empty() && profiles.iter().all(|it| it.traced);
             match sides.iter().all(|side| has_stacks(&side.profiles)) {
-                true => Flame::of_filters(&sides.map(|side| (&side.profiles[..], side.divisor)), &per),
+                true => Flame::of_filters(&sides.map(|side| (&side.profiles[..], side.divisor)), per),
                 false => Vec::new(),
             }
         });
         let changes = diff.host.iter().flat_map(|section| &section.figures);
         let notable = changes.filter(|it| it.notable).map(|it| it.after.key.as_str()).collect();
-        Self::of(&tracks, &others, &Findings { notable, collectors, sections: sections.collect() }, flames)
+        let runs = [0, 1].map(|side| Runs {
+            ticks: sides[side]
+                .runs
+                .iter()
+                .map(|run| (&sources[side][run.source].recording, &run.ticks[..]))
+                .collect(),
+            profiles: &sides[side].profiles,
+            divisor: sides[side].divisor,
+        });
+        let dips = tracks.iter().flat_map(|track| track.dips);
+        let statements =
+            statements::of(diff.level_explanation.as_ref(), &runs, dips, &per.unwrap_or_default());
+        let findings = Findings { notable, collectors, sections: sections.collect() };
+        Self::of(&tracks, &others, &findings, flames, statements)
     }
 
     fn of(
@@ -107,9 +131,10 @@ impl<'a> Views<'a> {
         others: &[(usize, &RunSummary)],
         findings: &Findings,
         flames: Vec<Flame>,
+        statements: Vec<StatementView<'a>>,
     ) -> Self {
         let dips = tracks.iter().flat_map(Track::dip_views).collect();
-        Self { timeline: Timeline::of(tracks, others, findings), dips, flames }
+        Self { timeline: Timeline::of(tracks, others, findings, &statements), dips, flames, statements }
     }
 }
 

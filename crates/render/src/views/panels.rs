@@ -1,5 +1,6 @@
 //! The charts of a timeline, as the page reads them.
 
+use super::steps::Steps;
 use crate::units::number;
 use serde::{Serialize, Serializer};
 
@@ -25,9 +26,13 @@ pub enum Shape {
 
 #[derive(Serialize)]
 pub struct Panel {
+    /// What links know it by. Empty for one that none leads to.
+    pub key: String,
     pub title: String,
     pub unit: String,
     pub help: String,
+    /// The most windows that one of its steps is the mean of.
+    pub windows_a_step: usize,
     pub headline: bool,
     pub shape: Shape,
     pub lines: Vec<Line>,
@@ -40,6 +45,12 @@ pub struct Line {
     pub side: usize,
     /// One of the other runs of its side.
     pub is_repeat: bool,
+    /// The name of its colour in the style, if that is not its side's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub colour: Option<String>,
+    /// Its place among the page's statements, if it is one that has stacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statement: Option<usize>,
     pub axis: usize,
     pub values: Vec<Option<Figure>>,
 }
@@ -71,7 +82,15 @@ impl Line {
     pub fn new(label: impl Into<String>, side: usize, axis: usize, values: Vec<Option<f64>>) -> Self {
         let values =
             values.into_iter().map(|value| Some(Figure::rounded(value.filter(|it| it.is_finite())?, 3)));
-        Self { label: label.into(), side, is_repeat: false, axis, values: values.collect() }
+        Self {
+            label: label.into(),
+            side,
+            is_repeat: false,
+            colour: None,
+            statement: None,
+            axis,
+            values: values.collect(),
+        }
     }
 
     pub fn known(&self) -> impl Iterator<Item = f64> {
@@ -88,13 +107,24 @@ impl Panel {
     ) -> Self {
         let (title, help): (String, String) = (title.into(), help.into());
         Self {
+            key: String::new(),
             help: if title.ends_with(&help) { String::new() } else { help },
             title,
             unit: unit.into(),
+            windows_a_step: 1,
             headline: true,
             shape,
             lines: Vec::new(),
         }
+    }
+
+    pub fn known_as(self, key: &str) -> Self {
+        Self { key: key.into(), ..self }
+    }
+
+    /// Lets its caption say that it shows means, if some of `steps` are.
+    pub fn explain_steps(&mut self, steps: &Steps) {
+        self.windows_a_step = self.windows_a_step.max(steps.longest());
     }
 
     /// Over time or between the sides, by enough to see.

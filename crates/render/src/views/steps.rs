@@ -56,8 +56,9 @@ impl Steps {
         steps
     }
 
-    pub fn are_merged(&self) -> bool {
-        self.windows.iter().any(|windows| windows.len() > 1)
+    /// The most windows that one step holds.
+    pub fn longest(&self) -> usize {
+        self.windows.iter().map(Range::len).max().unwrap_or(0)
     }
 
     /// Each step's mean over the time in which there is a value.

@@ -1,7 +1,9 @@
 //! Panels that share one time axis.
 
 use super::panels::{Figure, Group, Line, Panel, Shape, choose_headlines};
+use super::statements::StatementView;
 use super::steps::Steps;
+use super::thread_lines;
 use super::track::{Findings, Track};
 use crate::units::{duration, rate_unit};
 use crate::words;
@@ -20,6 +22,10 @@ const FEWEST_STEPS: usize = 200;
 const MOST_LOAD_STEPS: usize = 90_000;
 const MOST_HEAT_STEPS: usize = 480;
 const MOST_HEAT_MAPS: usize = 12;
+
+/// The keys of the charts that are no figure of the host.
+pub const THROUGHPUT: &str = "throughput";
+pub const THREAD_TIME: &str = "thread-time";
 
 type OfWindow<'a> = dyn Fn(&Window) -> Option<f64> + 'a;
 
@@ -45,7 +51,12 @@ struct Mark {
 
 impl Timeline {
     /// `repeats` are further runs of each side, of which only the throughput is drawn.
-    pub(super) fn of(tracks: &[Track], repeats: &[(usize, &RunSummary)], findings: &Findings) -> Self {
+    pub(super) fn of(
+        tracks: &[Track],
+        repeats: &[(usize, &RunSummary)],
+        findings: &Findings,
+        statements: &[StatementView],
+    ) -> Self {
         let on_axis = |track: &Track, span: (f64, f64)| [span.0, span.1].map(|at_s| at_s - track.origin_s);
         let spans = tracks.iter().map(|track| on_axis(track, track.span));
         let marks = tracks.iter().flat_map(|track| {
@@ -71,9 +82,13 @@ impl Timeline {
             timeline.notes.push(format!("Each side is shown by its median run ({files}), and its other runs by thin lines of throughput."));
         }
         timeline.add_load(tracks, repeats);
-        timeline.add_ticks(tracks, findings);
+        timeline.add_ticks(tracks, findings, statements);
         timeline.groups.retain(|group| group.panels.len() + group.constant.len() + group.missing.len() > 0);
         timeline
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().flat_map(|group| &group.panels).map(|panel| panel.key.as_str())
     }
 
     fn axis(&mut self, steps: &Steps, origin_s: f64) -> usize {
@@ -85,12 +100,14 @@ impl Timeline {
     fn add_load(&mut self, tracks: &[Track], repeats: &[(usize, &RunSummary)]) {
         let Some((first, unit)) = tracks.iter().find_map(|track| Some((track, track.unit?))) else { return };
         let spans = |windows: &[Window]| Vec::from_iter(windows.iter().map(|it| (it.start_s, it.end_s)));
-        let percentile = format!("Latency, p{}", first.percentile.unwrap_or_default());
+        let percentile =
+            first.percentile.map_or("Latency, percentile".into(), |it| format!("Latency, p{it}"));
         let panel = |title: &str, unit: &str, help: &str| Panel::new(title, unit, help, Shape::Lines);
         let mut panels = [
-            panel("Throughput", &rate_unit(unit), "The work that the benchmark reported for each window."),
-            panel("Latency, mean", "ms", "As the benchmark reported it for each window."),
-            panel(&percentile, "ms", "As the benchmark reported it for each window."),
+            panel("Throughput", &rate_unit(unit), "The work that the benchmark reported.")
+                .known_as(THROUGHPUT),
+            panel("Latency, mean", "ms", "As the benchmark reported it."),
+            panel(&percentile, "ms", "As the benchmark reported it."),
             panel("Errors", "/s", "Errors and retries that the benchmark reported."),
         ];
         for (side, run) in repeats {
@@ -111,6 +128,8 @@ impl Timeline {
             panels[0].lines.push(Line::new("", track.side, self.axis(&fine, track.origin_s), rates));
             let steps = Steps::new(&spans(&track.windows), track.dips, MOST_STEPS);
             let axis = self.axis(&steps, track.origin_s);
+            panels[0].explain_steps(&fine);
+            panels[1..].iter_mut().for_each(|panel| panel.explain_steps(&steps));
             let same_percentile = track.percentile == first.percentile;
             let figures: [&OfWindow; 3] = [
                 &|window| Some(window.mean_latency_s? * 1e3),
@@ -127,7 +146,7 @@ impl Timeline {
         self.groups.push(group);
     }
 
-    fn add_ticks(&mut self, tracks: &[Track], findings: &Findings) {
+    fn add_ticks(&mut self, tracks: &[Track], findings: &Findings, statements: &[StatementView]) {
         let figures: Vec<Vec<host::Timeline>> =
             tracks.iter().map(|track| host::timelines(&track.threads)).collect();
         let moving =
@@ -135,18 +154,20 @@ impl Timeline {
         let lines = moving.count() + tracks.len() * Class::ALL.len();
         let most = (MOST_VALUES / lines.max(1)).clamp(FEWEST_STEPS, MOST_STEPS);
         let steps: Vec<(Steps, usize)> = tracks.iter().map(|track| self.tick_steps(track, most)).collect();
-        if steps.iter().any(|(steps, _)| steps.are_merged()) {
-            self.notes
-                .push("Below throughput, a step is the mean of several windows, except around dips.".into());
-        }
 
         let mut threads = Group { title: "Threads".into(), ..Group::default() };
         let help = "The target's threads by what they were doing. Idle threads are left out.";
-        let mut panel = Panel::new("Thread time", "threads", help, Shape::Stack);
+        let mut panel = Panel::new("Thread time", "threads", help, Shape::Stack).known_as(THREAD_TIME);
+        let help = "The threads that ran each statement, or waited in it. It is sampled.";
+        let mut by_statement =
+            Panel::new("Time by statement", "threads", help, Shape::Stack).known_as("statements");
         for (track, (steps, axis)) in tracks.iter().zip(&steps) {
-            panel.lines.extend(thread_lines(track, steps, *axis));
+            panel.lines.extend(thread_lines::by_class(track, steps, *axis));
+            by_statement.lines.extend(thread_lines::by_statement(track, steps, *axis, statements));
+            [&mut panel, &mut by_statement].into_iter().for_each(|panel| panel.explain_steps(steps));
         }
         threads.add(panel);
+        threads.add(by_statement);
         let inactive = findings.collectors.iter().filter(|it| it.status != Status::Active);
         let reasons = inactive
             .filter(|it| it.name == "threads")
@@ -164,10 +185,11 @@ impl Timeline {
                 for figure in figures.iter().filter(|figure| figure.section == key) {
                     let place = panels.iter().position(|(key, _)| *key == figure.key).unwrap_or_else(|| {
                         let panel = Panel::new(&figure.label, figure.unit, &figure.help, Shape::Lines);
-                        panels.push((&figure.key, Panel { headline: false, ..panel }));
+                        panels.push((&figure.key, Panel { headline: false, ..panel.known_as(&figure.key) }));
                         panels.len() - 1
                     });
                     let values = steps.means(|step| *figure.values.get(first_tick + step)?);
+                    panels[place].1.explain_steps(steps);
                     panels[place].1.headline |= figure.headline;
                     panels[place].1.lines.push(Line::new("", track.side, *axis, values));
                 }
@@ -200,7 +222,11 @@ impl Timeline {
             let ticks = track.ticks();
             let histograms =
                 track.recording.series.iter().filter(|it| it.metric.kind == Kind::Histogram && belongs(it));
-            busiest.extend(histograms.map(|series| (series.values(ticks.clone()).flatten().sum(), series)));
+            busiest.extend(
+                histograms.map(|series| {
+                    (series.values(ticks.clone()).flatten().fold(0, u64::saturating_add), series)
+                }),
+            );
         }
         busiest.sort_by_key(|(events, _)| std::cmp::Reverse(*events));
         let mut chosen: Vec<&Series> = Vec::new();
@@ -218,31 +244,12 @@ impl Timeline {
         for (rank, like) in chosen.into_iter().enumerate() {
             let name = like.metric.name.rsplit('.').next().unwrap_or_default().replace('_', " ");
             let title = format!("{} {name}", like.instance).trim_start().to_owned();
-            let help = format!("{} Stronger colour is more of them each second.", like.metric.help);
             let lines = heat_rows(tracks, &steps, like);
-            group.panels.push(Panel {
-                headline: rank == 0,
-                lines,
-                ..Panel::new(title, "/s", help, Shape::Heat)
-            });
+            let mut panel = Panel::new(title, "/s", &*like.metric.help, Shape::Heat);
+            steps.iter().for_each(|(steps, _)| panel.explain_steps(steps));
+            group.panels.push(Panel { headline: rank == 0, lines, ..panel });
         }
     }
-}
-
-fn thread_lines(track: &Track, steps: &Steps, axis: usize) -> Vec<Line> {
-    let first_tick = track.ticks().start;
-    let classes = Vec::from_iter(steps.windows.iter().map(|step| {
-        let ticks = first_tick + step.start..first_tick + step.end;
-        Some((track.threads.class_seconds(ticks.clone(), None)?, track.recording.seconds(ticks)))
-    }));
-    let lines = Class::ALL.into_iter().filter(|class| *class != Class::Idle).map(|class| {
-        let threads = classes.iter().map(|step| {
-            let (seconds, length) = step.as_ref()?;
-            Some((seconds.get(&class)? / length * 1e3).round() / 1e3)
-        });
-        Line::new(class.name(), track.side, axis, threads.collect())
-    });
-    lines.filter(|line| line.known().any(|threads| threads > 0.0)).collect()
 }
 
 /// One row for each doubling, the same rows on every side.

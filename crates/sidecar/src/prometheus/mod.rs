@@ -6,6 +6,7 @@ mod http;
 mod readings;
 mod registry;
 mod server;
+mod statements;
 
 pub use exporter::Exporter;
 pub use http::{Reply, Scrapes};

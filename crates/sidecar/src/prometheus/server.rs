@@ -4,6 +4,7 @@ use super::exporter::Exporter;
 use super::heaviest::Heaviest;
 use super::readings::ReadingSeries;
 use super::registry::Family;
+use super::statements::StatementSeries;
 use crate::buffered::BufferedRecorder;
 use hostprof_analyze::threads::{Class, Profile, Threads};
 use hostprof_recording::splice::{Splice, Stream};
@@ -58,6 +59,7 @@ pub struct ServerMetrics {
     server: String,
     readings: ReadingSeries,
     locks: Heaviest,
+    statements: StatementSeries,
     /// On the recorder's clock.
     counted_until_us: i64,
     uncounted_ticks: usize,
@@ -65,12 +67,13 @@ pub struct ServerMetrics {
 
 impl ServerMetrics {
     pub fn new(exporter: &Exporter, server: &str) -> Self {
-        let (readings, locks, counted_until_us, uncounted_ticks) = Default::default();
+        let (readings, locks, statements, counted_until_us, uncounted_ticks) = Default::default();
         Self {
             exporter: exporter.clone(),
             server: server.into(),
             readings,
             locks,
+            statements,
             counted_until_us,
             uncounted_ticks,
         }
@@ -142,6 +145,7 @@ impl ServerMetrics {
         if !profile.traced {
             return;
         }
+        self.statements.add(profile, &self.server, registry);
         for blame in &profile.runqueue {
             registry.add(&QUEUED, &[server, ("cause", blame.cause.name())], blame.seconds);
         }

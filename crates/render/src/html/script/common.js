@@ -12,6 +12,11 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+/** A sentence, with what it has between backticks set as code. @param {string} text */
+export function prose(text) {
+  return text.split("`").map((part, place) => (place % 2 === 0 ? part : element("code", {}, part)));
+}
+
 /** A colour of the current theme. @param {string} name */
 export function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -49,15 +54,16 @@ export function duration(seconds) {
 /**
  * A place on the time axis.
  * @param {number} seconds
- * @param {number} latest Of those that stand together, which all get its form.
+ * @param {number} latest The end of the axis. If it counts in minutes, all places do.
+ * @param {number} decimals At most.
  */
-export function clock(seconds, latest = seconds) {
-  const hundredths = Math.round(seconds * 100);
-  if (latest < 600) return `${hundredths / 100} s`;
-  const [hours, minutes] = [Math.floor(hundredths / 360000), Math.floor(hundredths / 6000) % 60];
-  const rest = (hundredths % 6000) / 100;
-  const tail = rest === 0 ? "" : `${rest < 10 ? "0" : ""}${rest}s`;
-  return hours > 0 ? `${hours}h${String(minutes).padStart(2, "0")}m${tail}` : `${minutes}m${tail}`;
+export function clock(seconds, latest, decimals) {
+  const rounded = Number(seconds.toFixed(decimals));
+  if (latest < 599.5) return `${rounded} s`;
+  const [hours, minutes] = [Math.floor(rounded / 3600), Math.floor(rounded / 60) % 60];
+  const rest = Number((rounded % 60).toFixed(decimals));
+  const tail = `m${rest < 10 ? "0" : ""}${rest}s`;
+  return hours > 0 ? `${hours}h${String(minutes).padStart(2, "0")}${tail}` : `${minutes}${tail}`;
 }
 
 /**

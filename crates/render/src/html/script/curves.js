@@ -22,7 +22,7 @@ export function drawCurves(box, { label, unit, rows, columns, cells }) {
   // A line between two names would suggest something in between them.
   const isScale = rows.every((row) => row !== "" && Number.isFinite(Number(row)));
   const places = rows.map((_, place) => place);
-  const every = Math.ceil(rows.length / 16);
+  const every = Math.ceil(rows.length / Math.min(16, box.clientWidth / 48));
   const shown = places.filter((place) => place % every === 0);
   const labelFont = AXIS_FONT;
   const series = lines.map(({ name }, place) => {

@@ -1,6 +1,5 @@
 import { duration, element, number, swatch } from "./common.js";
 
-const ROW_PIXELS = 18;
 /** A frame with less of the width than this is not drawn until it is zoomed into. */
 const LEAST_WIDTH = 0.0015;
 
@@ -19,29 +18,46 @@ function rootOf(data) {
 
 /** A flame graph with its root at the top. With two sides, colour shows the change. */
 export class FlameGraph {
+  /** @type {WeakMap<Element, FlameGraph>} */
+  static byElement = new WeakMap();
+
+  /** @param {Element | null} holder */
+  static within(holder) {
+    const drawn = holder?.querySelector(".flame");
+    return drawn ? FlameGraph.byElement.get(drawn) : undefined;
+  }
+
   /** @param {FlameData[]} graphs One is shown at a time. */
   constructor(graphs) {
+    this.graphs = graphs;
     this.data = graphs[0];
     this.root = rootOf(this.data);
     this.focus = this.root;
+    /** The frame that the keyboard is on. */
+    this.chosen = this.root;
     this.isDiff = this.root.seconds.length > 1;
-    this.side = this.isDiff ? 1 : 0;
-    this.frames = element("div", { className: "frames" });
-    this.status = element("p", { className: "status" });
+    this.side = this.isDiff && this.root.seconds[1] > 0 ? 1 : 0;
+    this.frames = element("div", { className: "frames", tabIndex: 0, ariaLabel: "Flame graph" });
+    this.frames.role = "application";
+    this.frames.onkeydown = (event) => this.press(event);
+    this.status = element("p", { className: "status", ariaLive: "polite" });
+    this.reset = element("button", {}, "Reset zoom");
+    this.reset.onclick = () => this.zoom(this.root);
     this.matched = element("span", { className: "matched" });
     this.search = element("input", { type: "search", placeholder: "Search functions", ariaLabel: "Search" });
     this.search.oninput = () => this.draw();
     this.frames.onmouseleave = () => this.describe(this.focus);
     const titles = graphs.map((graph) => graph.title);
-    const subjects = choice(titles, 0, (chosen) => this.show(graphs[chosen]));
-    const widths = choice(["Widths before", "Widths after"], 1, (chosen) => {
+    this.subjects = choice(titles, 0, (chosen) => this.show(graphs[chosen]));
+    const widths = choice(["Widths before", "Widths after"], this.side, (chosen) => {
       this.side = chosen;
       this.draw();
     });
     const key = element("span", { className: "faint" }, swatch("after"), "more ", swatch("before"), "less");
-    const tools = [...(graphs.length > 1 ? [subjects] : []), ...(this.isDiff ? [widths, key] : [])];
-    const bar = element("div", { className: "tools" }, ...tools, this.search, this.matched);
+    const tools = [...(graphs.length > 1 ? [this.subjects] : []), ...(this.isDiff ? [widths, key] : [])];
+    const bar = element("div", { className: "tools" }, ...tools, this.search, this.reset, this.matched);
     this.element = element("div", { className: "flame" }, bar, this.status, this.frames);
+    FlameGraph.byElement.set(this.element, this);
     this.draw();
   }
 
@@ -49,14 +65,50 @@ export class FlameGraph {
   show(data) {
     this.data = data;
     this.root = rootOf(data);
-    this.focus = this.root;
+    this.zoom(this.root);
+  }
+
+  /** Shows the graph with this title, if there is one, and searches it. @param {string} title @param {string} text */
+  find(title, text) {
+    this.search.value = text;
+    this.subjects.querySelectorAll("button")[this.graphs.findIndex((it) => it.title === title)]?.click();
+    this.zoom(this.root);
+  }
+
+  /** @param {Frame} frame */
+  zoom(frame) {
+    this.focus = frame;
+    this.chosen = frame;
     this.draw();
+  }
+
+  /** Up is a caller, down its widest callee, and left and right its other callees. @param {KeyboardEvent} event */
+  press(event) {
+    const { chosen, side } = this;
+    const callees = (/** @type {Frame | undefined} */ frame) =>
+      (frame?.children ?? []).filter((child) => child.seconds[side] > 0);
+    const peers = callees(chosen.parent);
+    /** @type {Record<string, Frame | undefined>} */
+    const moves = {
+      ArrowUp: chosen.parent,
+      ArrowDown: callees(chosen).sort((a, b) => b.seconds[side] - a.seconds[side])[0],
+      ArrowLeft: peers[peers.indexOf(chosen) - 1],
+      ArrowRight: peers[peers.indexOf(chosen) + 1],
+      Enter: chosen,
+      Escape: this.root,
+    };
+    if (!Object.hasOwn(moves, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    this.chosen = moves[event.key] ?? chosen;
+    if (event.key === "Enter" || this.chosen.depth <= this.focus.depth) this.focus = this.chosen;
+    this.draw();
+    this.frames.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {Frame} frame */
   isMatch(frame) {
     const wanted = this.search.value.trim().toLowerCase();
-    return wanted !== "" && frame.name.toLowerCase().includes(wanted);
+    return wanted !== "" && frame !== this.root && frame.name.toLowerCase().includes(wanted);
   }
 
   /**
@@ -102,32 +154,32 @@ export class FlameGraph {
    * @param {number} width Both are shares of the graph's width.
    */
   box(frame, left, width) {
-    const box = element(
-      "div",
-      { className: this.isMatch(frame) ? "match" : "" },
-      width > 0.02 ? frame.name : "",
-    );
-    box.style.cssText = `left:${100 * left}%;width:${100 * width}%;top:${frame.depth * ROW_PIXELS}px`;
+    const box = element("div", {}, width > 0.02 ? frame.name : "");
+    // A frame that is too narrow to draw stands for the matches below it.
+    const holdsMatch = width < LEAST_WIDTH && this.matchedSeconds(frame, this.side) > 0;
+    box.classList.toggle("match", this.isMatch(frame) || holdsMatch);
+    box.classList.toggle("chosen", frame === this.chosen);
+    box.style.cssText = `left:min(${100 * left}%,100% - 3px);width:${100 * width}%;--depth:${frame.depth}`;
     box.style.setProperty("--fill", this.fill(frame));
     box.onmouseenter = () => this.describe(frame);
-    box.onclick = () => {
-      this.focus = frame;
-      this.draw();
-    };
+    box.onclick = () => this.zoom(frame);
     return box;
   }
 
   draw() {
     if (this.focus.seconds[this.side] === 0) this.focus = this.root;
+    if (this.chosen.seconds[this.side] === 0) this.chosen = this.focus;
     const whole = this.focus.seconds[this.side];
     const boxes = document.createDocumentFragment();
     let deepest = 0;
     /** @type {(frame: Frame, start: number) => void} */
     const place = (frame, start) => {
       const width = frame.seconds[this.side] / whole;
-      if (!(width >= LEAST_WIDTH)) return;
+      const isWanted = () => frame === this.chosen || this.matchedSeconds(frame, this.side) > 0;
+      if (!(width >= LEAST_WIDTH || (width > 0 && isWanted()))) return;
       boxes.append(this.box(frame, start, width));
       deepest = Math.max(deepest, frame.depth);
+      if (width < LEAST_WIDTH) return;
       let left = start;
       for (const child of frame.children) {
         place(child, left);
@@ -137,12 +189,13 @@ export class FlameGraph {
     for (let caller = this.focus.parent; caller; caller = caller.parent) boxes.append(this.box(caller, 0, 1));
     place(this.focus, 0);
     this.frames.replaceChildren(whole > 0 ? boxes : "None on this side.");
-    this.frames.style.height = `${(deepest + 1) * ROW_PIXELS}px`;
+    this.frames.style.setProperty("--rows", `${deepest + 1}`);
+    this.reset.disabled = this.focus === this.root;
     const found = this.root.seconds.map((_, side) => this.matchedSeconds(this.root, side));
     const sum = found.some((seconds) => seconds > 0) ? `Matches: ${this.amount(found)}` : "No match";
     const result = this.data.is_pruned ? `${sum}, leaving out the narrowest frames` : sum;
     this.matched.textContent = this.search.value.trim() === "" ? "" : result;
-    this.describe(this.focus);
+    this.describe(this.chosen);
   }
 }
 

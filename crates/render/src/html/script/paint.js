@@ -2,7 +2,7 @@
 import { colour, sideName, stepAt } from "./common.js";
 
 /** A dip is at least this wide, so that one second shows in a day. */
-export const LEAST_DIP_PIXELS = 4;
+const LEAST_DIP_PIXELS = 4;
 /** More would hide the lines. */
 const MOST_TINTED_DIPS = 40;
 

@@ -1,15 +1,22 @@
-import { AXIS, clock, colour, compact, element, follow, number, sideName, stepAt, swatch } from "./common.js";
-import { LEAST_DIP_PIXELS, paintEvents, paintHeat } from "./paint.js";
+import { AXIS, clock, colour, compact, element, follow, stepAt } from "./common.js";
+import { listenToKeys, listenToPointer } from "./gestures.js";
+import { colourName, Legend } from "./legend.js";
+import { paintEvents, paintHeat } from "./paint.js";
 
 const TIME_STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30]
   .concat([1, 2, 5, 10, 15, 30].map((minutes) => 60 * minutes))
   .concat([1, 2, 3, 6, 12, 24, 72, 240, 720].map((hours) => 3600 * hours));
+/** Far less than the thousandth of a second to which the edges of steps are rounded. */
+const INSTANT_S = 1e-5;
 
 /**
  * What the panels share.
  * @typedef {object} Axis
  * @property {Charts} charts
  * @property {Span} span
+ * @property {number | undefined} cursor
+ * @property {(at: number) => string} clock
+ * @property {(at: number | undefined) => void} point
  * @property {(span: Span) => void} zoom
  * @property {(dip: number) => void} openDip
  */
@@ -55,14 +62,21 @@ export class Panel {
     this.plot = undefined;
     const names = axis.charts.sides;
     const title = sides.length < names.length ? `${data.title}, ${names[sides[0]]}` : data.title;
-    this.legend = element("span", { className: "legend" });
+    /** Where a pointer is, while it is on this chart. @type {number | undefined} */
+    this.pointerTop = undefined;
+    this.legend = new Legend(data, this.lines, names, highestOf(data.lines));
     this.box = element("div", { className: "plot" });
     this.box.style.height = `${this.height}px`;
-    const help = element("span", { className: "help", title: data.help }, data.help);
-    const unit = element("span", { className: "unit" }, data.unit && `(${data.unit})`);
-    const caption = element("figcaption", {}, element("b", {}, title), unit, help, this.legend);
-    this.element = element("figure", { className: data.shape }, caption, this.box);
-    this.showValues(undefined);
+    const means = `Away from dips, a step is the mean of up to ${data.windows_a_step} windows.`;
+    const help = element(
+      "span",
+      { className: "help" },
+      data.help,
+      data.windows_a_step > 1 ? ` ${means}` : "",
+    );
+    const name = element("span", {}, element("b", {}, title), data.unit && ` (${data.unit}) `, " ", help);
+    const caption = element("figcaption", {}, name, this.legend.time);
+    this.element = element("figure", { className: data.shape }, caption, this.legend.element, this.box);
     const watch = new IntersectionObserver((entries) => {
       this.isVisible = entries[entries.length - 1].isIntersecting;
       this.update();
@@ -77,57 +91,68 @@ export class Panel {
     const { x } = this.plot.scales;
     if (x.min !== min || x.max !== max) this.plot.setScale("x", { min, max });
     this.element.dataset.span = `${min} ${max}`;
+    this.showCursor();
   }
 
-  /** @param {Line} line */
-  colourName(line) {
-    return this.data.shape === "stack" ? line.label : sideName(line.side);
-  }
-
-  /** The legend, with each line's value at a moment. @param {number | undefined} at */
-  showValues(at) {
-    const { timeline, sides } = this.axis.charts;
+  showCursor() {
+    if (!this.isVisible || !this.plot) return;
+    const { cursor, charts, span } = this.axis;
+    const share = ((cursor ?? -Infinity) - span[0]) / (span[1] - span[0]);
+    this.plot.setCursor({
+      left: share >= 0 && share <= 1 ? share * this.plot.over.clientWidth : -10,
+      top: 0,
+    });
     const valueAt = (/** @type {Line} */ line) =>
-      line.values[stepAt(timeline.axes[line.axis], at ?? -1)] ?? null;
-    const entries = this.lines.flatMap((line) => {
-      const value = valueAt(line);
-      if (this.data.shape === "heat" || line.is_repeat) return [];
-      const text = at === undefined ? "" : value === null ? "n/a" : number(value);
-      const label = line.label || sides[line.side];
-      return label || text ? [element("span", {}, swatch(this.colourName(line)), `${label} ${text}`)] : [];
-    });
-    const row = this.lines[Math.floor(this.plot?.posToVal(this.plot.cursor.top ?? -1, "y") ?? -1)];
-    if (this.data.shape === "heat" && at !== undefined && row && this.box.matches(":hover")) {
-      entries.push(element("span", {}, `from ${row.label}: ${number(valueAt(row) ?? 0)}/s`));
-    }
-    const time =
-      at === undefined || !this.isFirst ? [] : [element("span", { className: "faint" }, clock(at))];
-    this.legend.replaceChildren(...time, ...entries);
+      line.values[stepAt(charts.timeline.axes[line.axis], cursor ?? -1)] ?? null;
+    const row = this.pointerTop === undefined ? -1 : Math.floor(this.plot.posToVal(this.pointerTop, "y"));
+    this.legend.show(cursor === undefined ? "" : this.axis.clock(cursor), valueAt, this.lines[row]);
   }
 
-  /** The dip under the cursor, or -1. @param {import("uplot")} plot */
-  dipAtCursor(plot) {
-    const left = plot.cursor.left ?? -1;
-    const distances = this.axis.charts.dips.map(({ side, span }) => {
-      const [start, end] = span.map((at) => plot.valToPos(at, "x"));
-      return this.sides.includes(side) && left >= 0 ? Math.max(start - left, left - end, 0) : Infinity;
-    });
-    const nearest = distances.reduce((least, distance) => Math.min(least, distance), LEAST_DIP_PIXELS);
-    return distances.indexOf(nearest);
+  /** @param {import("uplot")} plot @returns {import("./gestures.js").Actions} */
+  actions(plot) {
+    const { axis } = this;
+    const edges = axis.charts.timeline.axes[this.lines[this.lines.length - 1].axis];
+    return {
+      point: (at, top) => {
+        this.pointerTop = top;
+        axis.point(at);
+        this.pointerTop = undefined;
+      },
+      zoom: (span) => axis.zoom(span),
+      zoomOut: () => axis.zoom(axis.charts.timeline.span),
+      openDip: (dip) => axis.openDip(dip),
+      dipAt: (at, reach) => {
+        const left = plot.valToPos(at, "x");
+        const distances = axis.charts.dips.map(({ side, span }) => {
+          const [start, end] = span.map((edge) => plot.valToPos(edge, "x"));
+          return this.sides.includes(side) ? Math.max(start - left, left - end, 0) : Infinity;
+        });
+        return distances.indexOf(distances.reduce((least, distance) => Math.min(least, distance), reach));
+      },
+      step: (at, steps) => {
+        const step = Math.min(Math.max(stepAt(edges, at) + steps, 0), edges.length - 2);
+        return (edges[step] + edges[step + 1]) / 2;
+      },
+    };
   }
 
   /** uPlot wants every line on one set of moments. @param {Line[]} lines */
   aligned(lines) {
     const { axes } = this.axis.charts.timeline;
     const used = [...new Set(this.lines.map((line) => line.axis))];
-    const moments = Float64Array.from(used.flatMap((axis) => axes[axis])).sort();
+    // A line runs on to its next point, so a hole needs one just inside it.
+    const holes = lines.flatMap(({ values, axis }) =>
+      axes[axis].filter((_, step) => (values[step] ?? null) === null && (values[step - 1] ?? null) !== null),
+    );
+    const edges = [...used.flatMap((axis) => axes[axis]), ...holes.map((at) => at + INSTANT_S)];
+    const moments = Float64Array.from(edges).sort();
     const columns = lines.map((line) => {
-      const edges = axes[line.axis];
+      const own = axes[line.axis];
       let step = -1;
       return Array.from(moments, (at) => {
-        while (edges[step + 1] <= at) step++;
+        while (own[step + 1] <= at) step++;
         // A step's line needs a point at its end too, even if nothing follows.
-        return line.values[step] ?? (edges[step] === at ? line.values[step - 1] : null) ?? null;
+        return line.values[step] ?? (own[step] === at ? line.values[step - 1] : null) ?? null;
       });
     });
     return /** @type {import("uplot").AlignedData} */ ([moments, ...columns]);
@@ -135,7 +160,7 @@ export class Panel {
 
   /** @param {Line} line @returns {import("uplot").Series} */
   series(line) {
-    const paint = () => colour(this.colourName(line));
+    const paint = () => colour(colourName(line));
     const shared = { paths: uPlot.paths.stepped?.({ align: 1 }), points: { show: false } };
     if (this.data.shape === "stack") return { ...shared, fill: paint, width: 0 };
     const isDense = line.values.length > 600;
@@ -177,20 +202,26 @@ export class Panel {
   create() {
     const { charts } = this.axis;
     const { drawn, scale, labels, highest } = this.layout();
+    const unbound = () => null;
     const events = (/** @type {import("uplot")} */ plot) =>
       paintEvents(plot, charts, this.sides, this.isFirst, this.data.shape !== "lines");
     /** @type {import("uplot").Options} */
     const options = {
       width: this.box.clientWidth,
       height: this.height,
-      padding: [6, 24, 0, 0],
+      padding: [6, 22, 0, 0],
       legend: { show: false },
       cursor: {
         y: false,
         points: { show: false },
-        drag: { setScale: false, dist: 4 },
-        bind: { dblclick: () => () => null },
-        sync: { key: "time", filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } },
+        // The page has its own gestures, which work by touch too.
+        bind: {
+          mousedown: unbound,
+          mousemove: unbound,
+          mouseenter: unbound,
+          mouseleave: unbound,
+          dblclick: unbound,
+        },
       },
       scales: { x: { time: false, range: () => this.axis.span }, y: scale },
       axes: [
@@ -200,9 +231,9 @@ export class Panel {
           gap: 6,
           space: 80,
           incrs: TIME_STEPS,
-          values: (_, splits) => splits.map((at) => clock(at, splits.at(-1))),
+          values: (_, splits) => splits.map((at) => clock(at, charts.timeline.span[1], 2)),
         },
-        { ...AXIS, size: 62, ...labels },
+        { ...AXIS, size: this.box.clientWidth < 500 ? 54 : 62, gap: 2, ...labels },
       ],
       series: [{}, ...drawn.map((line) => this.series(line))],
       hooks: {
@@ -213,26 +244,13 @@ export class Panel {
             events(plot);
           },
         ],
-        setCursor: [
-          (plot) => {
-            const left = plot.cursor.left ?? -1;
-            this.showValues(left < 0 ? undefined : plot.posToVal(left, "x"));
-            plot.over.style.cursor = this.dipAtCursor(plot) < 0 ? "" : "pointer";
-          },
-        ],
-        setSelect: [
-          (plot) => {
-            const { left, width } = plot.select;
-            if (width === 0) return;
-            plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-            this.axis.zoom([plot.posToVal(left, "x"), plot.posToVal(left + width, "x")]);
-          },
-        ],
       },
     };
     const plot = new uPlot(options, this.aligned(drawn), this.box);
-    plot.over.ondblclick = () => this.axis.zoom(charts.timeline.span);
-    plot.over.onclick = () => this.axis.openDip(this.dipAtCursor(plot));
+    const actions = this.actions(plot);
+    listenToPointer(plot, actions);
+    listenToKeys(plot, actions, () => this.axis.cursor);
+    Object.assign(plot.over, { role: "img", ariaLabel: `Chart of ${this.data.title}` });
     follow(plot, this.box);
     return plot;
   }

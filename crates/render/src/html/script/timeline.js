@@ -1,4 +1,4 @@
-import { clock, element } from "./common.js";
+import { clock, element, prose } from "./common.js";
 import { FlameGraph } from "./flame.js";
 import { Panel } from "./panel.js";
 
@@ -15,6 +15,8 @@ export class Timeline {
     this.charts = charts;
     /** @type {Span} */
     this.span = charts.timeline.span;
+    /** @type {number | undefined} */
+    this.cursor = undefined;
     /** @type {Panel[]} */
     this.panels = [];
     this.card = element("div", { id: "open-dip", hidden: true });
@@ -26,6 +28,7 @@ export class Timeline {
     charts.dips.forEach((_, dip) => {
       const item = document.getElementById(`dip-${dip}`);
       item?.addEventListener("toggle", () => item.append(...this.stacks(dip)), { once: true });
+      item?.firstElementChild?.append(this.zoomButton(dip));
     });
   }
 
@@ -33,9 +36,10 @@ export class Timeline {
   figures(data) {
     const sides = [...new Set(data.lines.map((line) => line.side))];
     const overlaid = data.shape === "lines" ? [sides] : sides.map((side) => [side]);
-    return overlaid.map((shown) => {
+    return overlaid.map((shown, place) => {
       const panel = new Panel(this, data, shown, this.panels.length === 0);
       this.panels.push(panel);
+      if (place === 0 && data.key) panel.element.id = `chart-${data.key}`;
       return panel.element;
     });
   }
@@ -45,7 +49,7 @@ export class Timeline {
     const headlines = panels.filter((panel) => panel.headline).flatMap((panel) => this.figures(panel));
     const others = panels.filter((panel) => !panel.headline);
     const notes = missing.map((sentence) =>
-      element("p", { className: "missing" }, `Not measured. ${sentence}`),
+      element("p", { className: "missing" }, ...prose(`Not measured. ${sentence}`)),
     );
     /** @type {HTMLElement[]} */
     const folded = others.flatMap((panel) => this.figures(panel));
@@ -69,12 +73,42 @@ export class Timeline {
     );
   }
 
-  /** @param {Span} span */
-  zoom([start, end]) {
-    this.span = [start, Math.max(end, start + LEAST_SPAN_S)];
-    this.zoomOut.hidden = this.span.every((at, edge) => at === this.charts.timeline.span[edge]);
-    this.zoomOut.textContent = `${clock(start)} to ${clock(this.span[1])}: zoom out`;
+  /** To a tenth of a second, as in the text, unless the zoom calls for less or more. @param {number} at */
+  clock(at) {
+    const length = this.span[1] - this.span[0];
+    return clock(at, this.charts.timeline.span[1], length < 5 ? 2 : length < 600 ? 1 : 0);
+  }
+
+  /** @param {number | undefined} at */
+  point(at) {
+    this.cursor = at;
+    for (const panel of this.panels) panel.showCursor();
+  }
+
+  /** A span that reaches past an end of the run is moved within it. @param {Span} span */
+  zoom([from, to]) {
+    const [first, last] = this.charts.timeline.span;
+    const length = Math.max(to - from, LEAST_SPAN_S);
+    const start = Math.max(Math.min(from, last - length), first);
+    this.zoomOut.hidden = length >= last - first;
+    this.span = this.zoomOut.hidden ? [first, last] : [start, start + length];
+    this.zoomOut.textContent = `${this.clock(this.span[0])} to ${this.clock(this.span[1])}: zoom out`;
     for (const panel of this.panels) panel.update();
+  }
+
+  /** @param {number} dip */
+  zoomButton(dip) {
+    const [start, end] = this.charts.dips[dip].span;
+    const [first, last] = this.charts.timeline.span;
+    const length = end - start;
+    // However short the run, the dip comes closer.
+    const margin = Math.min(10 * Math.min(length, 3) + length / 2, (last - first - length) / 6);
+    const button = element("button", {}, "Zoom to it");
+    button.onclick = () => {
+      this.zoom([start - margin, end + margin]);
+      this.panels[0]?.element.scrollIntoView();
+    };
+    return button;
   }
 
   /** @param {number} dip */
@@ -87,21 +121,17 @@ export class Timeline {
   openDip(dip) {
     const item = document.getElementById(`dip-${dip}`);
     if (!item) return;
-    const [start, end] = this.charts.dips[dip].span;
-    const [first, last] = this.charts.timeline.span;
-    const margin = 10 * Math.min(end - start, 3) + (end - start) / 2;
-    const zoom = element("button", {}, "Zoom to it");
-    zoom.onclick = () => this.zoom([Math.max(start - margin, first), Math.min(end + margin, last)]);
     const close = element("button", {}, "Close");
     close.onclick = () => {
       this.card.hidden = true;
     };
     const [summary, causes] = item.children;
+    const title = [...summary.childNodes].slice(0, -1).map((part) => part.cloneNode(true));
     const bar = element(
       "div",
       { className: "tools" },
-      element("b", {}, summary.textContent ?? ""),
-      zoom,
+      element("b", {}, ...title),
+      this.zoomButton(dip),
       close,
     );
     this.card.replaceChildren(bar, causes.cloneNode(true), ...this.stacks(dip));

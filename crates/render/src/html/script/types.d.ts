@@ -6,14 +6,18 @@ interface Line {
   label: string;
   side: number;
   is_repeat: boolean;
+  colour?: string;
+  statement?: number;
   axis: number;
   values: (number | null)[];
 }
 
 interface PanelData {
+  key: string;
   title: string;
   unit: string;
   help: string;
+  windows_a_step: number;
   headline: boolean;
   shape: "lines" | "stack" | "heat";
   lines: Line[];
@@ -53,6 +57,7 @@ interface Charts {
   timeline: TimelineData;
   dips: Dip[];
   flames: FlameData[];
+  statements: (FlameData | null)[];
 }
 
 interface Curves {
