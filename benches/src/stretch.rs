@@ -83,12 +83,12 @@ impl Model {
     pub fn write(&self, path: &Path, seconds: u64) -> anyhow::Result<()> {
         let mut writer = Writer::new(File::create(path)?, &self.header)?;
         writer.append(&self.definitions)?;
-        let pairs: Vec<_> = self.ticks.iter().zip(&self.recording.windows).collect();
+        let pairs: Vec<_> = self.ticks.iter().zip(self.recording.windows.iter()).collect();
         anyhow::ensure!(pairs.len() > 60, "the recording has a feed for less than a minute");
         let step_us = self.header.interval_us;
         let ends = (1..=seconds * 1_000_000 / step_us).map(|number| number * step_us);
         for (end_us, (tick, window)) in ends.zip(pairs[..60].iter().chain(pairs[60..].iter().cycle())) {
-            let mut window = (*window).clone();
+            let mut window = window.clone();
             (window.start_us, window.end_us) = ((end_us - step_us) as i64, end_us as i64);
             writer.append(&[Entry::Tick(Tick { end_us, ..(*tick).clone() }), Entry::Window(window)])?;
         }

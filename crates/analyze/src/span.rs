@@ -1,7 +1,7 @@
 //! The part of a recording that figures are worked out over.
 
 use crate::threads::{ClassSeconds, Profile, Role, ThreadTotals, Threads, metric_seconds};
-use crate::throughput::Work;
+use crate::throughput::{Run, Work};
 use hostprof_recording::{Metric, Recording, Ticks};
 use std::sync::{Arc, OnceLock};
 
@@ -13,13 +13,19 @@ pub struct Span<'a> {
     pub(crate) ticks: Vec<Ticks>,
     /// None with no feed.
     pub(crate) work: Option<Work>,
+    /// All runs of the load in the recording, for the work of times other than ticks. It may be empty.
+    pub(crate) runs: &'a [Run],
     /// Adding up thread time is most of an analysis, so a span and its clones do it once.
     totals: Arc<OnceLock<Option<ThreadTotals>>>,
 }
 
 impl<'a> Span<'a> {
     pub fn new(threads: &'a Threads<'a>, ticks: Vec<Ticks>, work: Option<Work>) -> Self {
-        Self { recording: threads.recording, threads, ticks, work, totals: Arc::default() }
+        Self { recording: threads.recording, threads, ticks, work, runs: &[], totals: Arc::default() }
+    }
+
+    pub(crate) fn among(self, runs: &'a [Run]) -> Self {
+        Self { runs, ..self }
     }
 
     /// All of a recording, with no work.

@@ -50,7 +50,7 @@ impl Imported {
         let Recording { notices, feeds, windows, marks, feed_ends, end, .. } = &self.0;
         (notices.iter().cloned().map(Entry::Notice))
             .chain(feeds.iter().cloned().map(Entry::Feed))
-            .chain(windows.iter().cloned().map(Entry::Window))
+            .chain(windows.iter().map(Entry::Window))
             .chain(marks.iter().cloned().map(Entry::Mark))
             .chain(feed_ends.iter().cloned().map(Entry::FeedEnd))
             .chain(end.iter().cloned().map(Entry::End))
@@ -162,11 +162,7 @@ impl Import {
                 window.start_us += offset_us;
                 window.end_us += offset_us;
             }
-            if recording.windows.is_empty() {
-                recording.windows = run.windows;
-            } else {
-                recording.windows.extend(run.windows);
-            }
+            recording.windows.extend(run.windows);
             recording.feeds.push(run.feed);
             recording
                 .marks

@@ -4,7 +4,7 @@
 //! let log = "progress: 1.0 s, 250.0 tps, lat 3.998 ms stddev 0.412, 0 failed\n";
 //! let mut import = hostprof_feed::Import::default();
 //! import.read("pgbench.log", log.as_bytes()).unwrap();
-//! assert_eq!(import.finish().recording().windows[0].ops, 250.0);
+//! assert_eq!(import.finish().recording().windows.to_vec()[0].ops, 250.0);
 //! ```
 
 mod clock;

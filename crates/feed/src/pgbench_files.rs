@@ -22,7 +22,7 @@ pub fn tails(prefix: &Path, totals: &FeedTotals) -> Option<Vec<Tail>> {
 
     let end_us = log.windows.iter().map(|window| window.end_us).max()?.max(1) as f64;
     let mut parts = vec![FineHistogram::default(); (totals.seconds as usize).clamp(1, MOST_PARTS)];
-    for window in &log.windows {
+    for window in log.windows.iter() {
         let place = (window.start_us + window.end_us) as f64 / 2.0 / end_us * parts.len() as f64;
         let part = (place as usize).min(parts.len() - 1);
         window.tails.iter().for_each(|tail| parts[part].merge(&tail.histogram()));

@@ -56,8 +56,10 @@ pub fn present(sound: &Source, damaged: Source) {
 
 /// As the sidecar cuts a range out of its files.
 pub fn join(files: [&[u8]; 2], from_unix_us: i64) {
-    let mut join = Join::new(from_unix_us..i64::MAX);
-    if files.iter().all(|file| join.add(file).is_ok()) {
+    let mut join = Join::new(from_unix_us..i64::MAX, &hostprof_recording::Reader::default());
+    if files.iter().all(|file| {
+        hostprof_recording::input::Input::from_bytes(file).is_ok_and(|file| join.add(file).is_ok())
+    }) {
         join.finish();
     }
 }

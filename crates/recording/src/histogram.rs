@@ -17,6 +17,7 @@ pub struct Buckets<const STEP_BITS: u32> {
 }
 
 pack_fields!(Histogram { first, counts });
+pack_fields!(FineHistogram { first, counts });
 
 impl<const STEP_BITS: u32> Buckets<STEP_BITS> {
     pub const BUCKETS_PER_DOUBLING: usize = 1 << STEP_BITS;
@@ -34,6 +35,13 @@ impl<const STEP_BITS: u32> Buckets<STEP_BITS> {
     pub fn lower_bound(bucket: usize) -> f64 {
         let steps = Self::BUCKETS_PER_DOUBLING;
         2f64.powi((bucket / steps) as i32) * (1.0 + (bucket % steps) as f64 / steps as f64)
+    }
+
+    /// Says what is wrong with the numbers that a file gives for a histogram.
+    pub(crate) fn check(stored: &[u64]) -> Result<(), &'static str> {
+        let (first, counts) = stored.split_first().ok_or("a histogram lacks its first bucket")?;
+        let fits = (*first as usize).saturating_add(counts.len()) <= Self::BUCKETS;
+        fits.then_some(()).ok_or("a histogram has a bucket past the last")
     }
 
     pub fn add(&mut self, bucket: usize, count: u64) {
@@ -99,14 +107,8 @@ impl<const STEP_BITS: u32> TryFrom<Vec<u64>> for Buckets<STEP_BITS> {
     type Error = &'static str;
 
     fn try_from(mut counts: Vec<u64>) -> Result<Self, Self::Error> {
-        if counts.is_empty() {
-            return Err("a histogram lacks its first bucket");
-        }
-        let first = counts.remove(0) as usize;
-        if first.saturating_add(counts.len()) > Self::BUCKETS {
-            return Err("a histogram has a bucket past the last");
-        }
-        Ok(Self { first, counts })
+        Self::check(&counts)?;
+        Ok(Self { first: counts.remove(0) as usize, counts })
     }
 }
 

@@ -9,10 +9,12 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-/// After decompressing. It is over a week of recording.
+/// After decompressing, as all limits are.
 pub const LARGEST_INPUT: u64 = 2_000_000_000;
-const TOO_LARGE: &str =
-    "it holds over 2 GB, the most that hostprof reads; cut a recording with `head -c 1G`, or split a log";
+/// For a recording with an entry to a line, which is never in memory whole. It is some weeks.
+pub const LARGEST_RECORDING: u64 = 10_000_000_000;
+const TOO_LARGE: &str = "it holds over 2 GB, the most that hostprof reads, or 10 GB for a recording as it was \
+                         written; cut a recording with `head -c`, or split a log";
 /// Recordings and logs shrink to a tenth or so. What shrank far more is made to exhaust memory.
 const LARGEST_RATIO: u64 = 200;
 const ALWAYS_INFLATED_BYTES: u64 = 64 << 20;
@@ -35,7 +37,7 @@ pub(crate) fn inflate(bytes: &[u8]) -> io::Result<Cow<'_, [u8]>> {
     if Compression::of(bytes).is_none() {
         return Ok(bytes.into());
     }
-    Input::new(bytes, Some(bytes.len() as u64))?.whole().map(Cow::from)
+    Input::from_bytes(bytes)?.whole().map(Cow::from)
 }
 
 /// What a file holds once it is decompressed, as far as that can be told without reading it.
@@ -50,9 +52,10 @@ pub fn plain_size(file: &File) -> io::Result<u64> {
 pub struct Input<'a> {
     from: Box<dyn Read + 'a>,
     stored_bytes: u64,
+    read_bytes: u64,
     allowed_bytes: u64,
-    refusal: &'static str,
-    has_yielded: bool,
+    /// What a compressed file of its size may grow to.
+    inflated_bytes: u64,
 }
 
 impl<'a> Input<'a> {
@@ -61,10 +64,11 @@ impl<'a> Input<'a> {
         Self::new(file, found.is_file().then_some(found.len()))
     }
 
+    pub fn from_bytes(bytes: &'a [u8]) -> io::Result<Self> {
+        Self::new(bytes, Some(bytes.len() as u64))
+    }
+
     fn new(from: impl Read + 'a, size: Option<u64>) -> io::Result<Self> {
-        if size > Some(LARGEST_INPUT) {
-            return Err(io::Error::other(TOO_LARGE));
-        }
         let mut from = BufReader::with_capacity(CHUNK, from);
         let head = from.fill_buf()?;
         if head.len() == CHUNK && head.iter().all(|byte| *byte == 0) {
@@ -73,22 +77,33 @@ impl<'a> Input<'a> {
             ));
         }
         let compression = Compression::of(head);
-        let inflated_limit = size.map(|size| (size * LARGEST_RATIO).max(ALWAYS_INFLATED_BYTES));
-        let (allowed_bytes, refusal) = match inflated_limit {
-            Some(limit) if compression.is_some() && limit < LARGEST_INPUT => (limit, TOO_DENSE),
-            _ => (LARGEST_INPUT, TOO_LARGE),
-        };
+        let inflated_bytes = (size.filter(|_| compression.is_some()))
+            .map_or(u64::MAX, |size| size.saturating_mul(LARGEST_RATIO).max(ALWAYS_INFLATED_BYTES));
         let from = match compression {
             Some(compression) => compression.reader(from),
             None => Box::new(from),
         };
-        Ok(Self { from, stored_bytes: size.unwrap_or(0), allowed_bytes, refusal, has_yielded: false })
+        Ok(Self {
+            from,
+            stored_bytes: size.unwrap_or(0),
+            read_bytes: 0,
+            allowed_bytes: LARGEST_INPUT,
+            inflated_bytes,
+        })
     }
 
-    pub fn whole(mut self) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+    /// Sets how much more may be read.
+    pub(crate) fn allow(&mut self, bytes: u64) {
+        self.allowed_bytes = self.read_bytes + bytes;
+    }
+
+    pub fn whole(self) -> io::Result<Vec<u8>> {
+        self.append_to(Vec::new())
+    }
+
+    pub(crate) fn append_to(mut self, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
         // Should this fail, reading does too.
-        let _ = bytes.try_reserve_exact(self.stored_bytes as usize + 1);
+        let _ = bytes.try_reserve_exact(self.stored_bytes.saturating_sub(self.read_bytes) as usize + 1);
         match self.read_to_end(&mut bytes) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => Err(io::Error::other(
                 "it does not fit in memory; cut a recording with `head -c`, or split a log",
@@ -101,7 +116,7 @@ impl<'a> Input<'a> {
 impl Read for Input<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = match self.from.read(buffer) {
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof && self.has_yielded => 0,
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof && self.read_bytes > 0 => 0,
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 return Err(io::Error::other(
                     "it cannot be decompressed: it is cut short in its first block",
@@ -112,9 +127,14 @@ impl Read for Input<'_> {
             }
             length => length?,
         };
-        self.has_yielded |= length > 0;
-        let left = self.allowed_bytes.checked_sub(length as u64);
-        self.allowed_bytes = left.ok_or_else(|| io::Error::other(self.refusal))?;
-        Ok(length)
+        if length == 0 && !buffer.is_empty() {
+            // A decoder that was cut short may not be asked again.
+            self.from = Box::new(io::empty());
+        }
+        self.read_bytes += length as u64;
+        if self.read_bytes.max(self.stored_bytes) > self.allowed_bytes {
+            return Err(io::Error::other(TOO_LARGE));
+        }
+        if self.read_bytes > self.inflated_bytes { Err(io::Error::other(TOO_DENSE)) } else { Ok(length) }
     }
 }

@@ -14,10 +14,13 @@
 //! assert_eq!(recording.total(forks, 0..1).unwrap().rate(), 12.0);
 //! ```
 
+mod block;
 mod decompress;
 mod encoder;
 mod entry;
 mod feed;
+mod feed_windows;
+mod fold;
 mod histogram;
 mod host;
 pub mod input;
@@ -28,6 +31,7 @@ mod pack;
 mod packed;
 mod printable;
 mod read;
+mod reader;
 mod recording;
 pub mod redact;
 mod rows;
@@ -43,12 +47,14 @@ mod write;
 pub use encoder::Encoder;
 pub use entry::*;
 pub use feed::*;
+pub use feed_windows::FeedWindows;
 pub use histogram::Histogram;
 pub use host::*;
 pub use metric::*;
 pub use overlap::{LONGEST_RESTART, is_same_test};
 pub use printable::printable;
 pub use read::*;
+pub use reader::{Contents, Detail, Reader};
 pub use recording::Recording;
 pub use rows::Rows;
 pub use series::{Series, Ticks, Total};

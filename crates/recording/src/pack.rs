@@ -76,6 +76,8 @@ macro_rules! pack_as_integer {
 }
 
 pack_as_integer!(usize, |it| it as u64, |it| it as usize);
+pack_as_integer!(u32, u64::from, |it| it as u32);
+pack_as_integer!(i64, i64::cast_unsigned, u64::cast_signed);
 pack_as_integer!(bool, u64::from, |it| it != 0);
 // Round numbers end in zero bits, which take no room once they come first.
 pack_as_integer!(f64, |it: f64| it.to_bits().swap_bytes(), |it: u64| f64::from_bits(it.swap_bytes()));
@@ -102,6 +104,18 @@ impl<T: Pack> Pack for Vec<T> {
 
     fn unpack(from: &mut &[u8]) -> Self {
         (0..usize::unpack(from)).map(|_| T::unpack(from)).collect()
+    }
+}
+
+impl Pack for String {
+    fn pack(&self, to: &mut Vec<u8>) {
+        self.len().pack(to);
+        to.extend(self.as_bytes());
+    }
+
+    fn unpack(from: &mut &[u8]) -> Self {
+        let length = usize::unpack(from);
+        String::from_utf8_lossy(from.split_off(..length).unwrap_or_default()).into()
     }
 }
 

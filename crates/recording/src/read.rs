@@ -17,7 +17,7 @@ pub enum ReadError {
     )]
     Damaged(serde_json::Error),
     #[error(transparent)]
-    Compressed(std::io::Error),
+    Input(#[from] std::io::Error),
 }
 
 impl Recording {
@@ -33,7 +33,7 @@ pub fn read_entries(
     bytes: &[u8],
     take: impl FnMut(Entry) -> Result<(), String>,
 ) -> Result<Header, ReadError> {
-    let bytes = crate::input::inflate(bytes).map_err(ReadError::Compressed)?;
+    let bytes = crate::input::inflate(bytes)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     // After a power cut, some file systems leave zeros where the last write would have been.
     let bytes = &bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)];

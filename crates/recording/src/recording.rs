@@ -26,7 +26,7 @@ pub struct Recording {
     pub session_groups: Vec<SessionGroup>,
     pub server: ServerReadings,
     pub feeds: Vec<Feed>,
-    pub windows: Vec<FeedWindow>,
+    pub windows: FeedWindows,
     pub feed_ends: Vec<FeedEnd>,
     pub marks: Vec<Mark>,
     /// None if the recorder was killed, or is still running.
@@ -50,7 +50,8 @@ impl Recording {
 
     /// An empty recording that will keep its ticks in `spill`.
     pub fn kept_in(spill: &Spill) -> Self {
-        Self { threads: ThreadTicks::new(spill), spill: spill.clone(), ..Self::default() }
+        let (threads, windows) = (ThreadTicks::new(spill), FeedWindows::new(spill));
+        Self { threads, windows, spill: spill.clone(), ..Self::default() }
     }
 
     pub fn from_entries(header: Header, entries: impl IntoIterator<Item = Entry>) -> Result<Self, String> {
@@ -101,7 +102,7 @@ impl Recording {
             Entry::Rival(rival) => self.rivals.push(rival),
             Entry::Statement(statement) => self.statements.push(statement),
             Entry::SessionGroup(group) => self.session_groups.push(group),
-            Entry::Counters(counters) => self.server.define(counters),
+            Entry::Counters(counters) => self.server.define(counters, &self.spill),
             Entry::Poll(poll) => self.server.push(poll)?,
             Entry::Catalog(catalog) => self.server.catalogs.push(catalog),
             Entry::Tick(tick) => self.push_tick(tick)?,

@@ -2,9 +2,11 @@
 //!
 //! A poll has a time of its own, since the server answers when it can and no tick waits for it.
 
-use crate::Entry;
+use crate::packed::{Items, Packed};
+use crate::{Entry, Spill};
 use serde::{Deserialize, Serialize, Serializer};
 use std::collections::{BTreeMap, HashMap};
+use std::iter::Peekable;
 
 /// The name of the collector that logs in to the server.
 pub const SERVER_COLLECTOR: &str = "server";
@@ -101,24 +103,38 @@ pub struct ServerReadings {
 pub struct CounterHistory {
     pub counter: Counter,
     /// Its value at each poll at which it changed.
-    points: Vec<(usize, f64)>,
+    points: Packed<f64>,
+    latest: Option<f64>,
+    /// How often it was lower than at the poll before.
+    pub falls: usize,
 }
 
 impl CounterHistory {
     /// None before the server first gave it.
     pub fn at(&self, poll: usize) -> Option<f64> {
-        self.points[..self.points.partition_point(|(at, _)| *at <= poll)].last().map(|(_, value)| *value)
+        self.lookup()(poll)
     }
 
-    /// The polls at which it was lower than before.
-    pub fn falls(&self) -> impl Iterator<Item = usize> {
-        self.points.array_windows().filter(|[earlier, later]| later.1 < earlier.1).map(|[_, later]| later.0)
+    /// As [`Self::at`], and far quicker for many polls that are mostly in order.
+    pub fn lookup(&self) -> impl FnMut(usize) -> Option<f64> {
+        let (mut later, mut found) = (None::<Peekable<Items<f64>>>, None::<(usize, f64)>);
+        move |poll| {
+            if found.is_some_and(|(at, _)| at > poll) {
+                (later, found) = (None, None);
+            }
+            let later = later.get_or_insert_with(|| self.points.near(poll).peekable());
+            while let Some(point) = later.next_if(|(at, _)| *at <= poll) {
+                found = Some(point);
+            }
+            found.map(|(_, value)| value)
+        }
     }
 }
 
 impl ServerReadings {
-    pub(crate) fn define(&mut self, counters: Vec<Counter>) {
-        let history = |counter| CounterHistory { counter, points: Vec::new() };
+    pub(crate) fn define(&mut self, counters: Vec<Counter>, spill: &Spill) {
+        let history =
+            |counter| CounterHistory { counter, points: Packed::new(spill), latest: None, falls: 0 };
         self.counters.extend(counters.into_iter().map(history));
     }
 
@@ -128,13 +144,14 @@ impl ServerReadings {
         }
         for (number, change) in poll.pairs() {
             let history = self.counters.get_mut(number as usize);
-            let points =
-                &mut history.ok_or_else(|| format!("counter {number} is used but not defined"))?.points;
-            let value = points.last().map_or(0.0, |(_, value)| *value) + change;
+            let history = history.ok_or_else(|| format!("counter {number} is used but not defined"))?;
+            let value = history.latest.unwrap_or(0.0) + change;
             if value.abs() > 1e30 {
                 return Err(format!("counter {number} has an impossible value"));
             }
-            points.push((self.polls.len(), value));
+            history.falls +=
+                usize::from(history.latest.replace(value).is_some_and(|earlier| value < earlier));
+            history.points.push(self.polls.len(), &value);
         }
         self.polls.push(Poll { changes: Vec::new(), ..poll });
         Ok(())

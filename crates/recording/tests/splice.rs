@@ -116,13 +116,13 @@ fn any_range_of_overlapping_files_is_that_range_of_the_whole() {
         let (whole, mut stream) = made(&mut random);
         let from = random.u64(..TICKS);
         let to = random.u64(from + 1..=TICKS);
-        let mut join = Join::new((from * SECOND) as i64..(to * SECOND) as i64);
+        let mut join = Join::new((from * SECOND) as i64..(to * SECOND) as i64, &Reader::default());
         let (mut start, mut end) = (0, 0);
         while end < TICKS {
             start = random.u64(start.max(end.saturating_sub(2))..=end);
             end = (end + random.u64(1..6)).min(TICKS);
             stream.forget((start * SECOND) as i64);
-            join.add(&file(&stream, start, end)).unwrap();
+            join.add(input::Input::from_bytes(&file(&stream, start, end)).unwrap()).unwrap();
         }
         let joined = join.finish().unwrap();
         assert_eq!(joined.tick_ends_us, Vec::from_iter((1..=to - from).map(|tick| tick * SECOND)));
@@ -137,9 +137,9 @@ fn any_range_of_overlapping_files_is_that_range_of_the_whole() {
 #[test]
 fn time_between_two_files_is_missing_and_not_zero() {
     let (whole, stream) = made(&mut fastrand::Rng::with_seed(1));
-    let mut join = Join::new(0..i64::MAX);
-    join.add(&file(&stream, 0, 5)).unwrap();
-    join.add(&file(&stream, 9, 12)).unwrap();
+    let mut join = Join::new(0..i64::MAX, &Reader::default());
+    join.add(input::Input::from_bytes(&file(&stream, 0, 5)).unwrap()).unwrap();
+    join.add(input::Input::from_bytes(&file(&stream, 9, 12)).unwrap()).unwrap();
     let joined = join.finish().unwrap();
     assert_eq!((joined.tick_span(5), meaning(&joined, 5).as_str()), ((5.0, 9.0), "[None, None, None] None"));
     assert_eq!(meaning(&joined, 6), meaning(&whole, 9));

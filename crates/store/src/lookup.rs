@@ -3,9 +3,9 @@
 use crate::clock_range;
 use crate::index::{HOST_ALONE, IndexEntry, Kind, Store, Warn};
 use anyhow::{Context, bail, ensure};
-use hostprof_recording::Recording;
-use hostprof_recording::input::{Input, LARGEST_INPUT, plain_size};
+use hostprof_recording::input::{Input, LARGEST_RECORDING, plain_size};
 use hostprof_recording::splice::Join;
+use hostprof_recording::{Reader, Recording};
 use jiff::{Timestamp, ZonedDateTime};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -22,6 +22,7 @@ const CLOSING_TIME: Duration = Duration::from_millis(700);
 pub fn look_up(
     path: &Path,
     default_directory: impl FnOnce() -> anyhow::Result<PathBuf>,
+    reader: &Reader,
     warn: Warn,
 ) -> anyhow::Result<Option<(String, Recording)>> {
     let Some(text) = path.file_name().and_then(|name| name.to_str()) else { return Ok(None) };
@@ -42,7 +43,7 @@ pub fn look_up(
     let mut indexed = store.entries()?;
     indexed.retain(|entry| server.is_none_or(|server| entry.server == server) && store.path(entry).is_some());
     match range {
-        Some(range) => Ok(Some((text.into(), join(&store, &indexed, range, warn)?))),
+        Some(range) => Ok(Some((text.into(), join(&store, &indexed, range, reader, warn)?))),
         None => {
             ensure!(
                 !when.contains(".."),
@@ -54,7 +55,7 @@ pub fn look_up(
                     path.display()
                 )
             })?;
-            Ok(Some((entry.name.clone(), read_run(&store, entry)?)))
+            Ok(Some((entry.name.clone(), read_run(&store, entry, reader)?)))
         }
     }
 }
@@ -73,12 +74,12 @@ fn named<'a>(indexed: &'a [IndexEntry], text: &str) -> Option<&'a IndexEntry> {
     runs.clone().find(|entry| entry.name == text).or_else(|| runs.by_ref().filter(has_stem).nth(back))
 }
 
-fn read(store: &Store, entry: &IndexEntry) -> anyhow::Result<Vec<u8>> {
-    Ok(Input::of(store.open(entry)?)?.whole()?)
+fn open(store: &Store, entry: &IndexEntry) -> anyhow::Result<Input<'static>> {
+    Ok(Input::of(store.open(entry)?)?)
 }
 
-fn read_run(store: &Store, entry: &IndexEntry) -> anyhow::Result<Recording> {
-    let parse = || anyhow::Ok(Recording::parse(&read(store, entry)?)?);
+fn read_run(store: &Store, entry: &IndexEntry, reader: &Reader) -> anyhow::Result<Recording> {
+    let parse = || anyhow::Ok(reader.read(open(store, entry)?)?.recording()?);
     let is_fresh = || {
         let modified = store.open(entry).and_then(|file| file.metadata()?.modified());
         modified.is_ok_and(|modified| modified.elapsed().is_ok_and(|age| age.as_secs() < 60))
@@ -95,6 +96,7 @@ fn join(
     store: &Store,
     indexed: &[IndexEntry],
     range: Range<Timestamp>,
+    reader: &Reader,
     warn: Warn,
 ) -> anyhow::Result<Recording> {
     let shown = |moment: Timestamp| {
@@ -135,13 +137,13 @@ fn join(
     let bytes: u64 = files.iter().filter_map(|entry| plain_size(&store.open(entry).ok()?).ok()).sum();
     let size = hostprof_render::units::bytes(bytes as f64);
     ensure!(
-        bytes <= LARGEST_INPUT,
-        "{from} to {to} holds {size}, and hostprof reads up to 2 GB; give a shorter range"
+        bytes <= LARGEST_RECORDING,
+        "{from} to {to} holds {size}, and hostprof reads up to 10 GB; give a shorter range"
     );
 
-    let mut join = Join::new(unix_us);
+    let mut join = Join::new(unix_us, reader);
     for entry in files {
-        let added = read(store, entry).and_then(|bytes| Ok(join.add(&bytes)?));
+        let added = open(store, entry).and_then(|input| Ok(join.add(input)?));
         if let Err(error) = added {
             warn(&format!("{} is left out: {error:#}", entry.name));
         }

@@ -1,10 +1,11 @@
 //! The columns of `iostat -x`, and latency percentiles, for each device.
 
-use super::formula::{Absence, Formula, Side, Term::Of};
+use super::formula::{Absence, Formula, SeriesIndex, Side, Term::Of};
+use super::timeline::Values;
 use super::{Disk, DiskNote, IOSTAT_COLUMNS, Latency, Timeline};
 use crate::Span;
 use hostprof_recording::metrics::*;
-use hostprof_recording::{Histogram, Metric, Series};
+use hostprof_recording::{Histogram, Metric, Series, Ticks};
 
 /// In the order of `IOSTAT_COLUMNS`: each column's formula, unit and meaning.
 #[rustfmt::skip]
@@ -81,7 +82,7 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
     for (kind, metric) in LATENCIES {
         let mut all = Histogram::default();
         for run in &side.runs {
-            let series = run.select(Of(metric), name).into_iter();
+            let series = run.series.select(Of(metric), name).into_iter();
             let in_span = series
                 .flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.histograms(ticks.clone())));
             in_span.for_each(|(_, events)| all.merge(&events));
@@ -102,7 +103,7 @@ pub(super) fn disk(side: &Side, name: &str) -> Disk {
         disk.notes.push(DiskNote::OverBusy);
     }
     let gaps = side.runs.iter().flat_map(|run| {
-        let series = run.select(Of(&DISK_READS), name).into_iter();
+        let series = run.series.select(Of(&DISK_READS), name).into_iter();
         series.flat_map(|series| run.span.ticks.iter().flat_map(|ticks| series.gaps(ticks.clone())))
     });
     if let Some((_, reason)) = gaps.filter(|(_, reason)| *reason != Series::NOT_THERE_YET).last() {
@@ -121,62 +122,49 @@ fn latency(events: &Histogram) -> Option<Latency> {
     })
 }
 
-pub(super) fn timelines(side: &Side) -> Vec<Timeline> {
-    let run = &side.runs[0];
-    let ticks = run.span.recording.ticks();
+pub(super) fn timelines<'a>(side: &Side, index: &SeriesIndex<'a>) -> Vec<Timeline<'a>> {
     let mut timelines = Vec::new();
     let disks = table(side);
     let own = disks.iter().filter(|disk| !disk.holds.is_empty()).count();
     for (rank, disk) in disks.iter().enumerate().take(own + CHARTED) {
-        let mut add = |column: &str, unit, help: &str, values: Vec<Option<f64>>| {
+        let mut add = |column: &str, unit, help: &str, values| {
             let headline = rank < own.max(1) && ["r_await", "w_await", "aqu-sz"].contains(&column);
             let (key, label) = (format!("disk.{}.{column}", disk.name), format!("{} {column}", disk.name));
-            if values.iter().any(Option::is_some) {
-                timelines.push(Timeline {
-                    key,
-                    label,
-                    unit,
-                    help: help.into(),
-                    section: "disk",
-                    headline,
-                    values,
-                });
-            }
+            timelines.push(Timeline {
+                key,
+                label,
+                unit,
+                help: help.into(),
+                section: "disk",
+                headline,
+                values,
+            });
         };
         for (column, (formula, unit, help)) in IOSTAT_COLUMNS.iter().zip(&COLUMNS) {
-            add(column, unit, help, run.timeline(formula, &disk.name, ticks.clone()));
+            add(column, unit, help, index.timeline(*formula, &disk.name));
         }
         for (kind, metric) in LATENCIES {
-            let series = run.select(Of(metric), &disk.name).pop();
+            let series = index.select(Of(metric), &disk.name).pop();
             let Some(series) = series.filter(|_| !disk.columns.is_empty()) else { continue };
-            let each = by_tick(series, ticks.len());
-            let part =
-                |pick: fn(&Latency) -> f64| each.iter().map(|latency| latency.as_ref().map(pick)).collect();
-            add(
-                &format!("{kind}_p50"),
-                "ms",
-                "The median time of a request.",
-                part(|latency| latency.p50_ms),
-            );
-            add(
-                &format!("{kind}_p99"),
-                "ms",
-                "The time that 1 request in 100 exceeds.",
-                part(|latency| latency.p99_ms),
-            );
-            add(
-                &format!("{kind}_max"),
-                "ms",
-                "The time of the slowest request.",
-                part(|latency| latency.max_ms),
-            );
+            for (name, fraction, help) in [
+                ("p50", 0.5, "The median time of a request."),
+                ("p99", 0.99, "The time that 1 request in 100 exceeds."),
+                ("max", 1.0, "The time of the slowest request."),
+            ] {
+                add(&format!("{kind}_{name}"), "ms", help, quantile_ms(series, fraction));
+            }
         }
     }
+    timelines.retain(|timeline| timeline.is_measured(side.runs[0].span.recording.ticks()));
     timelines
 }
 
-fn by_tick(series: &Series, ticks: usize) -> Vec<Option<Latency>> {
-    let mut each = vec![None; ticks];
-    series.histograms(0..ticks).for_each(|(tick, events)| each[tick] = latency(&events));
-    each
+fn quantile_ms(series: &Series, fraction: f64) -> Values<'_> {
+    Box::new(move |ticks: Ticks| {
+        let mut each = vec![None; ticks.len()];
+        for (tick, events) in series.histograms(ticks.clone()) {
+            each[tick - ticks.start] = events.quantile(fraction).map(|nanoseconds| nanoseconds / 1e6);
+        }
+        each
+    })
 }

@@ -1,7 +1,7 @@
 //! Works out the catalogue's figures for a report, a diff or a chart.
 
 use super::catalogue::{Definition, SECTIONS};
-use super::formula::{Absence, Side, Term};
+use super::formula::{Absence, SeriesIndex, Side, Term};
 use super::settings::UnlikeEvent;
 use super::{Figure, FigureChange, Section, Timeline, disk_table, settings};
 use crate::Span;
@@ -50,12 +50,12 @@ pub(super) fn change(
 }
 
 /// The figures that were measured in some tick, and the columns of the disks that did any I/O.
-pub fn timelines(threads: &Threads) -> Vec<Timeline> {
+pub fn timelines<'a>(threads: &Threads<'a>) -> Vec<Timeline<'a>> {
     let (recording, whole) = (threads.recording, [Span::whole(threads)]);
-    let side = Side::new(&whole);
+    let (side, series) = (Side::new(&whole), SeriesIndex::new(recording));
     let sections = each_section(&[&side], |definition, instance| {
-        let values = side.runs[0].timeline(&definition.formula, instance, recording.ticks());
-        let source = side.runs[0].select(definition.formula.top[0], instance);
+        let values = series.timeline(definition.formula, instance);
+        let source = series.select(definition.formula.top[0], instance);
         let help = source
             .first()
             .filter(|_| definition.help.is_empty())
@@ -70,7 +70,7 @@ pub fn timelines(threads: &Threads) -> Vec<Timeline> {
             headline,
             values,
         };
-        timeline.values.iter().any(Option::is_some).then_some(timeline)
+        timeline.is_measured(recording.ticks()).then_some(timeline)
     });
     let named = sections.into_iter().flat_map(|Section { key, figures, .. }| {
         figures.into_iter().map(move |timeline| Timeline {
@@ -79,7 +79,7 @@ pub fn timelines(threads: &Threads) -> Vec<Timeline> {
             ..timeline
         })
     });
-    named.chain(disk_table::timelines(&side)).collect()
+    named.chain(disk_table::timelines(&side, &series)).collect()
 }
 
 /// A label that can stand without its section's title.

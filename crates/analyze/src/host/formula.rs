@@ -1,10 +1,12 @@
 //! A figure is one sum of series over another. The same formula gives a mean and a timeline.
 
+use super::timeline::{Values, in_batches};
 use crate::Span;
 use hostprof_recording::metrics::*;
 use hostprof_recording::{Kind, Metric, Recording, Series, ThreadTick, Ticks, Total};
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 /// A counter enters as its rate, and a gauge as its level.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,19 +70,27 @@ pub struct Side<'a> {
 
 pub struct IndexedSpan<'a> {
     pub span: &'a Span<'a>,
-    by_name: HashMap<&'a str, HashMap<&'a str, &'a Series>>,
+    pub series: SeriesIndex<'a>,
+}
+
+/// A recording's series, by metric and instance.
+#[derive(Clone)]
+pub struct SeriesIndex<'a> {
+    recording: &'a Recording,
+    by_name: Rc<HashMap<&'a str, HashMap<&'a str, &'a Series>>>,
     top_devices: Vec<&'a str>,
 }
 
 impl<'a> Side<'a> {
     pub fn new(spans: &'a [Span<'a>]) -> Self {
-        Self { runs: spans.iter().map(IndexedSpan::new).collect(), rates: RefCell::default() }
+        let runs = spans.iter().map(|span| IndexedSpan { span, series: SeriesIndex::new(span.recording) });
+        Self { runs: runs.collect(), rates: RefCell::default() }
     }
 
     pub fn instances(&self, metric: &Metric) -> BTreeSet<&'a str> {
         self.runs
             .iter()
-            .filter_map(|run| run.by_name.get(&*metric.name))
+            .filter_map(|run| run.series.by_name.get(&*metric.name))
             .flat_map(|series| series.keys().copied())
             .collect()
     }
@@ -105,7 +115,8 @@ impl<'a> Side<'a> {
         let mut total = Total::default();
         for run in &self.runs {
             for ticks in &run.span.ticks {
-                for (tick, rate) in ticks.clone().zip(run.term(term, instance, ticks.clone())) {
+                let rates = in_batches(ticks.clone(), |ticks| run.series.term(term, instance, ticks));
+                for (tick, rate) in ticks.clone().zip(rates) {
                     let seconds = rate.map_or(0.0, |_| run.span.recording.seconds(tick..tick + 1));
                     total.sum += rate.unwrap_or(0.0) * seconds;
                     total.seconds += seconds;
@@ -117,7 +128,7 @@ impl<'a> Side<'a> {
 
     fn absence(&self, term: Term, instance: &str) -> Absence {
         let reason = self.runs.iter().find_map(|run| {
-            let series = *run.select(term, instance).first()?;
+            let series = *run.series.select(term, instance).first()?;
             Some(series.gaps(run.span.ticks.last()?.clone()).last()?.1)
         });
         reason.map_or(Absence::NotRecorded, |reason| Absence::Missing(reason.into()))
@@ -134,19 +145,20 @@ impl<'a> Side<'a> {
     /// The highest value in any tick.
     pub fn peak(&self, formula: &Formula, instance: &str) -> Measured {
         let ticks = self.runs.iter().flat_map(|run| run.span.ticks.iter().map(move |ticks| (run, ticks)));
-        let values = ticks.flat_map(|(run, ticks)| run.timeline(formula, instance, ticks.clone()));
+        let values =
+            ticks.flat_map(|(run, ticks)| in_batches(ticks.clone(), run.series.timeline(*formula, instance)));
         values.flatten().reduce(f64::max).map_or_else(|| self.value(formula, instance), Ok)
     }
 }
 
-impl<'a> IndexedSpan<'a> {
-    fn new(span: &'a Span<'a>) -> Self {
+impl<'a> SeriesIndex<'a> {
+    pub fn new(recording: &'a Recording) -> Self {
         let mut by_name = HashMap::<_, HashMap<_, _>>::new();
-        for series in &span.recording.series {
+        for series in &recording.series {
             by_name.entry(&*series.metric.name).or_default().insert(&*series.instance, series);
         }
-        let top_devices = span.recording.top_devices().map(|device| device.name.as_str()).collect();
-        Self { span, by_name, top_devices }
+        let top_devices = recording.top_devices().map(|device| device.name.as_str()).collect();
+        Self { recording, by_name: by_name.into(), top_devices }
     }
 
     pub fn select(&self, term: Term, instance: &str) -> Vec<&'a Series> {
@@ -163,7 +175,12 @@ impl<'a> IndexedSpan<'a> {
         }
     }
 
-    pub fn timeline(&self, formula: &Formula, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
+    pub fn timeline(&self, formula: Formula, instance: &str) -> Values<'a> {
+        let (series, instance) = (self.clone(), instance.to_owned());
+        Box::new(move |ticks| series.values(&formula, &instance, ticks))
+    }
+
+    fn values(&self, formula: &Formula, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
         let sum = |terms: &[Term]| add_up(terms.iter().map(|term| self.term(*term, instance, ticks.clone())));
         let top = sum(formula.top).unwrap_or_default().into_iter();
         let bottom = sum(formula.bottom).unwrap_or_else(|| vec![Some(1.0); ticks.len()]);
@@ -174,7 +191,7 @@ impl<'a> IndexedSpan<'a> {
 
     /// A term's rate or level in each tick.
     fn term(&self, term: Term, instance: &str, ticks: Ticks) -> Vec<Option<f64>> {
-        let recording = self.span.recording;
+        let recording = self.recording;
         if term == Term::Sleeps {
             let mut rates = vec![None; ticks.len()];
             for (tick, threads) in recording.threads.within(ticks.clone()) {

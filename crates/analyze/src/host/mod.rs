@@ -9,6 +9,7 @@ mod figures;
 mod formula;
 mod load_options;
 mod settings;
+mod timeline;
 mod types;
 mod warnings;
 
@@ -19,5 +20,6 @@ pub use figures::{compare, sections, timelines};
 pub use formula::Absence;
 pub use load_options::LOAD;
 pub use settings::{rank_settings, settings, settings_diff};
+pub use timeline::Timeline;
 pub use types::*;
 pub use warnings::{Warning, like_for_like, warnings};

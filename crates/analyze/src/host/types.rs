@@ -107,18 +107,3 @@ pub struct SettingChange {
     /// Known to move the throughput of databases.
     pub likely: bool,
 }
-
-/// A figure in each tick of a recording.
-#[derive(Clone, Debug, Serialize)]
-pub struct Timeline {
-    /// Such as `target.cpu` or `disk.vda.w_await`.
-    pub key: String,
-    pub label: String,
-    pub unit: &'static str,
-    pub help: String,
-    /// A key of [`Section`], or `disk`.
-    pub section: &'static str,
-    pub headline: bool,
-    /// None where it was not measured.
-    pub values: Vec<Option<f64>>,
-}

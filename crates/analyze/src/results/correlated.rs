@@ -4,8 +4,11 @@ use super::selected::SelectedRun;
 use crate::host::{self, Timeline};
 use crate::stats::{self, Detrended};
 use crate::threads::Class;
+use hostprof_recording::Ticks;
 use serde::Serialize;
 
+/// In place of None, which would double the size of a week's values.
+const MISSING: f64 = f64::NAN;
 const MOST: usize = 8;
 const WEAKEST: f64 = 0.4;
 /// A class of thread time that never takes this much of one thread is too small to matter.
@@ -29,21 +32,24 @@ pub struct Correlated {
 /// Strongest first.
 pub(super) fn find(selected: &SelectedRun) -> Option<Vec<Correlated>> {
     let (run, recording) = (selected.run?, selected.recording());
-    let ticks: Vec<usize> = selected.span.ticks.iter().cloned().flatten().collect();
+    let ticks = || selected.span.ticks.iter().cloned().flatten();
     let rates: Vec<f64> =
-        ticks.iter().map(|tick| Some(run.in_tick(recording, *tick)?.rate())).collect::<Option<_>>()?;
+        ticks().map(|tick| Some(run.in_tick(recording, tick)?.rate())).collect::<Option<_>>()?;
     let throughput = Detrended::new(&rates)?;
-    let tick_s = stats::median(ticks.iter().map(|tick| recording.seconds(*tick..tick + 1)))?;
+    let tick_s = stats::median(ticks().map(|tick| recording.seconds(tick..tick + 1)))?;
     let slow = stats::quantile(rates.iter().copied(), 0.1)?;
     let mut timelines = host::timelines(selected.span.threads);
     timelines.retain(|timeline| timeline.section != "hostprof" && !timeline.key.contains("idle"));
-    timelines.extend(waiting_threads(selected, &ticks));
+    timelines.extend(waiting_threads(selected));
     let candidates = timelines.len();
     let correlate = |timeline: Timeline| {
-        let measured = || ticks.iter().map(|tick| timeline.values.get(*tick).copied().flatten());
-        let usual = stats::median(measured().flatten())
-            .filter(|_| measured().flatten().count() * 5 >= ticks.len() * 4)?;
-        let values: Vec<f64> = measured().map(|value| value.unwrap_or(usual)).collect();
+        let mut values = Vec::with_capacity(rates.len());
+        for ticks in &selected.span.ticks {
+            values.extend(timeline.values(ticks.clone()).map(|value| value.unwrap_or(MISSING)));
+        }
+        let measured = values.iter().copied().filter(|value| !value.is_nan());
+        let usual = stats::median(measured.clone()).filter(|_| measured.count() * 5 >= rates.len() * 4)?;
+        values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = usual);
         let found = throughput.correlation(&Detrended::new(&values)?, candidates)?;
         let at_slow = rates.iter().enumerate().filter(|(_, rate)| **rate <= slow);
         let at_slow: Vec<f64> =
@@ -76,26 +82,32 @@ fn is_activity(timeline: &Timeline) -> bool {
 }
 
 /// The mean number of threads in each class of waiting, tick by tick.
-fn waiting_threads(selected: &SelectedRun, ticks: &[usize]) -> Vec<Timeline> {
+fn waiting_threads(selected: &SelectedRun) -> Vec<Timeline<'static>> {
     let recording = selected.recording();
     let classes =
         Class::ALL.into_iter().filter(|class| ![Class::Cpu, Class::Idle, Class::Other].contains(class));
-    let mut series: Vec<_> = classes.map(|class| (class, vec![None; recording.ticks().len()])).collect();
-    for &tick in ticks {
-        let Some(seconds) = selected.span.threads.class_seconds(tick..tick + 1, None) else { continue };
+    // Memory that stays zero is never touched, and most classes stay so.
+    let mut series = Vec::from_iter(classes.map(|class| (class, vec![0.0; recording.ticks().len()])));
+    for tick in selected.span.ticks.iter().cloned().flatten() {
+        let seconds = selected.span.threads.class_seconds(tick..tick + 1, None).unwrap_or_default();
         for (class, values) in &mut series {
-            values[tick] = seconds.get(class).map(|seconds| seconds / recording.seconds(tick..tick + 1));
+            let seconds = seconds.get(class).copied().unwrap_or(MISSING);
+            if seconds != 0.0 {
+                values[tick] = seconds / recording.seconds(tick..tick + 1);
+            }
         }
     }
-    series.retain(|(_, values)| values.iter().flatten().any(|threads| *threads >= LEAST_THREADS));
-    let timeline = |(class, values): (Class, _)| Timeline {
+    series.retain(|(_, values)| values.iter().any(|threads| *threads >= LEAST_THREADS));
+    let timeline = |(class, values): (Class, Vec<f64>)| Timeline {
         key: format!("threads.{}", class.name()),
         label: format!("thread time in {}", class.name()),
         unit: "threads",
         help: String::new(),
         section: "threads",
         headline: true,
-        values,
+        values: Box::new(move |ticks: Ticks| {
+            values[ticks].iter().map(|it| (!it.is_nan()).then_some(*it)).collect()
+        }),
     };
     series.into_iter().map(timeline).collect()
 }

@@ -213,7 +213,7 @@ impl<'a> Placed<'a> {
             .into_iter()
             .filter(|timeline| timeline.headline)
             .filter_map(|timeline| {
-                let values = ticks.iter().map(|ticks| mean(timeline.values.get(ticks.clone())?));
+                let values = ticks.iter().map(|ticks| mean(&Vec::from_iter(timeline.values(ticks.clone()))));
                 Track::of(&timeline.key, &timeline.label, timeline.unit, values.collect())
             });
         Host {

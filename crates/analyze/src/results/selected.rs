@@ -194,7 +194,7 @@ impl<'a> SelectedRun<'a> {
         let ((from_s, to_s), input) = (bounds(self.windows), self.input);
         let ticks = run.covered_ticks(self.recording(), from_s.max(input.from_s), to_s.min(input.to_s));
         let work = run.work(self.recording(), &ticks);
-        self.span = Span::new(&input.threads, ticks, work);
+        self.span = Span::new(&input.threads, ticks, work).among(&input.throughput.runs);
     }
 
     /// The usual length of a window.
@@ -259,7 +259,7 @@ impl<'a> SelectedRun<'a> {
             ticks.extend(cut.filter(|range| !range.is_empty()));
         }
         let work = self.run.and_then(|run| run.work(self.recording(), &ticks));
-        Span::new(self.span.threads, ticks, work)
+        Span::new(self.span.threads, ticks, work).among(self.span.runs)
     }
 }
 

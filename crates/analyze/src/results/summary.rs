@@ -7,7 +7,7 @@ use super::selected::{SelectedRun, bounds};
 use super::stalls::Loss;
 use super::steadiness::Steadiness;
 use crate::stats::Estimate;
-use crate::throughput::Window;
+use crate::throughput::Windows;
 use hostprof_recording::Ticks;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -72,7 +72,7 @@ pub struct ThroughputSummary {
     pub steadiness: Option<Steadiness>,
     /// Every window, the warm-up too.
     #[serde(skip)]
-    pub series: Vec<Window>,
+    pub series: Windows,
 }
 
 impl RunSummary {
@@ -131,7 +131,7 @@ impl ThroughputSummary {
             generators: run.generators,
             restarts: run.restarts,
             steadiness: Steadiness::of(selected, dips),
-            series: selected.all_windows.to_vec(),
+            series: run.windows.share(selected.all_windows),
         })
     }
 }

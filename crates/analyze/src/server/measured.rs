@@ -1,7 +1,6 @@
 //! Each counter's rate or level over the runs of one side, and how far chance may have moved it.
 
 use crate::Span;
-use crate::throughput::Throughput;
 use hostprof_known::counters::{self, Counters};
 use hostprof_recording::{Counter, CounterHistory, Recording, Ticks};
 use std::collections::BTreeMap;
@@ -54,13 +53,9 @@ impl<'a> Side<'a> {
             }
         }
         let seconds = each.iter().map(|(.., seconds)| seconds).sum();
-        let mut ops = 0.0;
-        for same in each.chunk_by(|a, b| std::ptr::eq(a.0.recording, b.0.recording)).filter(|_| by_work) {
-            let throughput = Throughput::of(same[0].0.recording);
-            for (run, intervals, seconds) in same {
-                ops += ops_per_second(run, &throughput, intervals).unwrap_or_default() * seconds;
-            }
-        }
+        let ops: f64 = (each.iter().filter(|_| by_work))
+            .map(|(run, intervals, seconds)| ops_per_second(run, intervals).unwrap_or_default() * seconds)
+            .sum();
         let pooled = |(counter, runs): (&'a Counter, Vec<(Measured, f64)>)| {
             let listed_s = runs.iter().map(|(_, seconds)| seconds).sum();
             Some((
@@ -87,10 +82,12 @@ fn intervals(span: &Span, known: &Counters) -> Vec<Interval> {
     let of_part = |ticks: &Ticks| {
         let (from_s, to_s) = (recording.tick_span(ticks.start).0, recording.tick_span(ticks.end - 1).1);
         let first = polls.partition_point(|poll| poll.at_us as f64 / 1e6 <= from_s).max(1);
+        let mut work_at = work.map(CounterHistory::lookup);
         let touching = (first..polls.len()).take_while(|poll| at_s(poll - 1) < to_s).filter_map(|poll| {
             let (start_s, end_s) = (at_s(poll - 1), at_s(poll));
             let (length_s, inside_s) = (end_s - start_s, end_s.min(to_s) - start_s.max(from_s));
-            let done = work.and_then(|work| Some(work.at(poll)? - work.at(poll - 1)?)).unwrap_or(length_s);
+            let counts = work_at.as_mut().and_then(|at| at(poll - 1).zip(at(poll)));
+            let done = counts.map_or(length_s, |(before, after)| after - before);
             // The count of work falls when the counters are reset.
             let is_sound = !polls[poll].follows_gap && done >= 0.0 && inside_s > 0.0;
             (is_sound && 2.0 * inside_s >= length_s.min(to_s - from_s)).then_some(Interval {
@@ -111,10 +108,10 @@ fn intervals(span: &Span, known: &Counters) -> Vec<Interval> {
 }
 
 /// The load's work for each second of just these intervals, since it may differ from the span's mean.
-fn ops_per_second(span: &Span, throughput: &Throughput, intervals: &[Interval]) -> Option<f64> {
+fn ops_per_second(span: &Span, intervals: &[Interval]) -> Option<f64> {
     let work = span.work.as_ref()?;
     let times = || intervals.iter().map(|it| (it.start_s, it.start_s + it.length_s));
-    let sums = throughput.runs.iter().filter(|run| run.unit == work.unit).filter_map(|run| run.sum(times()));
+    let sums = span.runs.iter().filter(|run| run.unit == work.unit).filter_map(|run| run.sum(times()));
     let fullest = sums.max_by(|a, b| a.seconds().total_cmp(&b.seconds()));
     Some(fullest.map_or(work.ops / span.seconds(), |sum| sum.rate()))
 }
@@ -122,9 +119,9 @@ fn ops_per_second(span: &Span, throughput: &Throughput, intervals: &[Interval]) 
 fn measure(history: &CounterHistory, intervals: &[Interval], known: &Counters) -> Option<Measured> {
     let name = &history.counter.name;
     let unlisted = known.is_listed_when_used(name).then_some(0.0);
-    let ends = |interval: &Interval| {
-        history.at(interval.poll - 1).or(unlisted).zip(history.at(interval.poll).or(unlisted))
-    };
+    let mut at = history.lookup();
+    let mut ends =
+        |interval: &Interval| at(interval.poll - 1).or(unlisted).zip(at(interval.poll).or(unlisted));
     let read = Vec::from_iter(intervals.iter().filter_map(|interval| Some((interval, ends(interval)?))));
     let seconds = Some(read.iter().map(|(interval, _)| interval.inside_s).sum::<f64>())
         .filter(|seconds| *seconds > 0.0)?;
@@ -134,7 +131,7 @@ fn measure(history: &CounterHistory, intervals: &[Interval], known: &Counters) -
     };
     // `FLUSH STATUS` resets some counters once. What falls again and again is a level.
     let falls = read.iter().filter(|(_, (from, to))| to < from).count();
-    if known.is_gauge(name) || falls > 0 && (read.len() < 3 || history.falls().nth(1).is_some()) {
+    if known.is_gauge(name) || falls > 0 && (read.len() < 3 || history.falls > 1) {
         let value = mean(&|_, _, to| to);
         return Some(Measured {
             is_level: true,

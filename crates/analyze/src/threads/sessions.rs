@@ -17,8 +17,10 @@ const MOST_REQUESTS: f64 = 0.9;
 const SLOWER_BY: u8 = 3;
 /// ...unless the load's own sessions are slower than this, or too short-lived to reach it.
 const LEAST_TELLING_PACE: u8 = 6;
+/// About what one sample on a CPU stands for.
+const SAMPLE_US: u64 = 20_000;
 /// The load's pace outlasts a stall, in which only the others send requests: it halves once in this many ticks.
-const TICKS_TO_HALVE: usize = 8;
+const TICKS_TO_HALVE: f64 = 8.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Party {
@@ -68,11 +70,14 @@ pub struct Sessions<'a> {
 impl<'a> Sessions<'a> {
     pub fn new(recording: &'a Recording) -> Self {
         let has_loads_client = loads_clients(recording);
-        let mut pace = 0u8;
+        let interval_s =
+            Some(recording.header.interval_us as f64 / 1e6).filter(|it| *it > 0.0).unwrap_or(1.0);
+        let (mut pace, halving_s) = (0u8, TICKS_TO_HALVE * interval_s);
         let mut sampled = recording.threads.statements(recording.ticks()).peekable();
         let least_paces = recording.ticks().map(|number| {
             let tick = sampled.next_if(|(at, _)| *at == number);
-            pace = pace.saturating_sub(number.is_multiple_of(TICKS_TO_HALVE).into());
+            let (start_s, end_s) = recording.tick_span(number);
+            pace = pace.saturating_sub(((end_s / halving_s).floor() - (start_s / halving_s).floor()) as u8);
             let rows = tick.iter().flat_map(|(_, tick)| tick.sessions.iter());
             let rows = rows.filter(|[group, ..]| has_loads_client[*group as usize]);
             let paces =
@@ -164,8 +169,11 @@ fn firsts<T: Ord>(items: impl Iterator<Item = T>) -> Vec<usize> {
 fn senders(recording: &Recording, first_statements: &[usize]) -> Vec<Option<u64>> {
     let mut rows = foldhash::HashMap::<(usize, u64), u64>::default();
     for (_, StatementTick { cpu, waits, .. }) in recording.threads.statements(recording.ticks()) {
-        for [_, statement, group, _] in cpu.iter().chain(waits.iter()) {
-            *rows.entry((first_statements[*statement as usize], *group)).or_default() += 1;
+        for (samples, us_each) in [(cpu, SAMPLE_US), (waits, 1)] {
+            for [_, statement, group, amount] in samples.iter() {
+                let us = rows.entry((first_statements[*statement as usize], *group)).or_default();
+                *us = us.saturating_add(amount.saturating_mul(us_each));
+            }
         }
     }
     let mut rows =

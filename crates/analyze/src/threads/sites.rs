@@ -46,6 +46,7 @@ impl<'a> Sites<'a> {
     pub fn new(recording: &'a Recording) -> Self {
         let mut lifetimes = vec![Lifetime::default(); recording.sites.len()];
         let mut sampled = HashSet::new();
+        let mut ran = vec![false; recording.stack_count()];
         for tick in recording.threads.iter() {
             tick.waits.iter().for_each(|[site, us, _]| lifetimes[*site as usize].asleep_us += *us as f64);
             tick.running.iter().for_each(|[site, us, _]| lifetimes[*site as usize].cpu_us += *us as f64);
@@ -56,11 +57,10 @@ impl<'a> Sites<'a> {
                 *lifetimes[*site as usize].weights.entry(*stack).or_default() += (*weight as f64).max(1.0);
                 sampled.insert(*stack);
             }
-            // CPU stacks serve only to find the loops that run requests, which the first ones reveal.
-            if sampled.len() < 2000 {
-                sampled.extend(tick.cpu_stacks.iter().map(|row| row[0]));
-            }
+            tick.cpu_stacks.iter().for_each(|[stack, _]| ran[*stack as usize] = true);
         }
+        // CPU stacks serve only to find the loops that run requests, which the first ones reveal.
+        sampled.extend((0..).zip(ran).filter_map(|(stack, has_run)| has_run.then_some(stack)).take(2000));
         let sleepers = recording.sites.iter().zip(&lifetimes);
         let sleepers = sleepers
             .flat_map(|(site, lifetime)| lifetime.weights.keys().map(|stack| (*stack, &*site.thread)));

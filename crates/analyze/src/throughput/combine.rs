@@ -78,9 +78,9 @@ fn join(run: &mut Run, down_s: f64, next: Run) {
             clients: last.clients,
             ..Window::default()
         });
-        run.windows.extend(dead);
+        run.windows.edit(|windows| windows.extend(dead));
     }
-    run.windows.extend(next.windows);
+    run.windows.edit(|windows| windows.extend_from_slice(&next.windows));
     run.tails.append(next.tails);
     run.labels.extend(next.labels);
     run.end_s = next.end_s;
@@ -115,14 +115,16 @@ fn add_up(group: &[&FeedReports]) -> Run {
         summary_only: group.iter().all(|feed| feed.summary_only),
         start_s,
         end_s,
-        windows,
+        windows: windows.into(),
         totals: added_totals(group, (staggered_s > 0.0).then_some((start_s, end_s))),
         tails: Tails::together(&Vec::from_iter(group.iter().map(|feed| &feed.tails))),
         failure: group.iter().find_map(|feed| feed.failure).cloned(),
         outages: Vec::new(),
     };
     if !same_percentile {
-        run.windows.iter_mut().chain(&mut run.totals).for_each(|window| window.percentile_latency_s = None);
+        run.windows.edit(|windows| {
+            windows.iter_mut().chain(&mut run.totals).for_each(|window| window.percentile_latency_s = None);
+        });
     }
     run
 }

@@ -19,11 +19,13 @@ mod tails;
 #[cfg(test)]
 mod tests;
 mod window;
+mod windows;
 
 pub use outage::Outage;
 pub use run::{Run, Work};
 pub use tails::{Tails, TimedHistogram, WindowTails};
 pub use window::Window;
+pub use windows::Windows;
 
 use hostprof_recording::{Failure, Recording, Side};
 use reports::FeedReports;

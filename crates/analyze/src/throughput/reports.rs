@@ -27,9 +27,9 @@ impl<'a> FeedReports<'a> {
         let mut lanes = vec![BTreeMap::<u32, Vec<Window>>::new(); recording.feeds.len()];
         let mut tails = vec![Tails::default(); recording.feeds.len()];
         for window in recording.windows.iter().filter(|window| window.ops >= 0.0) {
-            tails[window.feed as usize].add_window(window);
+            tails[window.feed as usize].add_window(&window);
             let lane = lanes[window.feed as usize].entry(window.lane).or_default();
-            lane.push(Window::reported(window));
+            lane.push(Window::reported(&window));
         }
         let mut ends = vec![None; recording.feeds.len()];
         for end in &recording.feed_ends {

@@ -46,7 +46,7 @@ pub struct Run {
     pub start_s: f64,
     pub end_s: f64,
     /// In order, and at least one. A hole between two is a missing report, not a dip.
-    pub windows: Vec<Window>,
+    pub windows: super::Windows,
     /// The tool's own figures for the whole run.
     pub totals: Option<Window>,
     #[serde(skip)]

@@ -40,7 +40,7 @@ fn generators_out_of_phase_add_up() {
     add_feed(&mut recording, 0.4, &[50.0; 10]);
     let [run] = &Throughput::of(&recording).runs[..] else { panic!("not one run") };
     assert_eq!(run.generators, 2);
-    for window in &run.windows {
+    for window in run.windows.iter() {
         assert_near(window.rate(), 150.0);
         assert_near(window.clients.unwrap(), 8.0);
     }
@@ -56,10 +56,10 @@ fn adding_generators_neither_makes_nor_loses_work() {
             add_feed(&mut recording, f64::from(random.u8(0..16)) / 4.0, &counts);
         }
         let runs = Throughput::of(&recording).runs;
-        let windows = || runs.iter().flat_map(|run| &run.windows);
+        let windows = || runs.iter().flat_map(|run| run.windows.iter());
         for run in &runs {
             let within = |w: &FeedWindow| w.end_us.min(us(run.end_s)) - w.start_us.max(us(run.start_s));
-            let reported = recording.windows.iter().map(|w| w.ops * within(w).max(0) as f64 / 1e6);
+            let reported = recording.windows.iter().map(|w| w.ops * within(&w).max(0) as f64 / 1e6);
             assert_near(run.windows.iter().map(|w| w.ops).sum(), reported.sum());
         }
         assert!(windows().zip(windows().skip(1)).all(|(a, b)| a.end_s <= b.start_s));
@@ -166,7 +166,8 @@ fn an_outage_is_placed_within_its_edge_windows() {
 fn a_test_without_transactions_counts_in_queries() {
     let mut recording = Recording::default();
     add_feed(&mut recording, 0.0, &[0.0; 3]);
-    recording.windows.iter_mut().for_each(|window| window.queries = Some(33_367.48));
+    let windows = std::mem::take(&mut recording.windows);
+    recording.windows.extend(windows.iter().map(|window| FeedWindow { queries: Some(33_367.48), ..window }));
     let run = &Throughput::of(&recording).runs[0];
     assert_eq!((run.unit.as_str(), run.outages.len()), ("queries", 0));
     assert_near(run.mean(), 33_367.48);

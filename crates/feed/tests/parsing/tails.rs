@@ -87,7 +87,10 @@ fn each_tools_percentiles_are_kept_as_printed() {
         + &ycsb_status(1, 9, "[READ: Count=9, Max=70, Avg=5,25, 90=9, 99.9=60] [CLEANUP: Count=0, 90=1]")
         + "[OVERALL], RunTime(ms), 1000\n[OVERALL], Throughput(ops/sec), 9.0\n\
            [READ], 99thPercentileLatency(us), 55\n[CLEANUP], 99thPercentileLatency(us), 7\n";
-    assert_eq!(listed(&recording(&ycsb).windows[0].tails), [("READ", &[(90.0, 9.0), (99.9, 60.0)][..])]);
+    assert_eq!(
+        listed(&recording(&ycsb).windows.to_vec()[0].tails),
+        [("READ", &[(90.0, 9.0), (99.9, 60.0)][..])]
+    );
     assert_eq!(listed(&of_run(&ycsb)), [("READ", &[(99.0, 55.0)][..])]);
 
     let go_ycsb = "Run finished, takes 2s\n\
@@ -110,7 +113,7 @@ fn each_tools_percentiles_are_kept_as_printed() {
         "time,tps,p50_ms,99th percentile latency (us),p999_ms\n1,5,1,2000,3\n2,5,1,2000,3\n",
         r#"{"ops": 5, "time": 1, "p50_ms": 1, "p99_ms": 2, "p999_ms": 3}"#,
     ] {
-        assert_eq!(listed(&recording(log).windows[0].tails), expected, "{log}");
+        assert_eq!(listed(&recording(log).windows.to_vec()[0].tails), expected, "{log}");
     }
 }
 
@@ -121,6 +124,6 @@ fn latency_errors_and_threads_can_be_chosen_in_a_table() {
     (import.columns.latency, import.columns.errors) = (name("Dauer (ms)"), name("Fehler"));
     import.columns.threads = name("Nutzer");
     import.read("log", "time;tps;Dauer (ms);Fehler;Nutzer\n2;5;1,5;3;8\n4;5;1,5;3;8\n".as_bytes()).unwrap();
-    let window = &import.finish().recording().windows[1];
+    let window = &import.finish().recording().windows.to_vec()[1];
     assert_eq!((window.mean_latency_us, window.errors, window.clients), (Some(1500.0), Some(3.0), Some(8)));
 }

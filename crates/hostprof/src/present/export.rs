@@ -60,7 +60,7 @@ impl Args {
         if format == Format::Pprof && to_stdout && std::io::stdout().is_terminal() {
             bail!("pprof is binary; write it to a file with -o profile.pb.gz");
         }
-        let mut source = load(&self.file)?;
+        let mut source = load(&self.file, &self.range.selection())?;
         self.names.hide([&mut source], &mut self.range);
         let recording = &source.recording;
         let input = SelectedRecording::new(&source, &self.range.selection()).map_err(refusal)?;

@@ -122,7 +122,9 @@ impl ReportArgs {
         if self.files.is_empty() {
             self.files.extend(self.range.take_as_history());
         }
-        let sources = &mut load_all(&[&self.files])?[0];
+        // The range is in one host's time, and the others started at other times.
+        let selection = if self.files.len() > 1 { Selection::default() } else { self.range.selection() };
+        let sources = &mut load_all(&[&self.files], &selection)?[0];
         self.names.hide(sources.iter_mut(), &mut self.range);
         let [source] = &sources[..] else { return self.run_on_hosts(sources) };
         let report = Report::of(source, &self.range.selection()).map_err(refusal)?;
@@ -161,7 +163,7 @@ impl DiffArgs {
             ),
         };
         let paths = [before, after].concat();
-        let sources = load_all(&[before, after])?;
+        let sources = load_all(&[before, after], &self.range.selection())?;
         self.names.hide(sources.iter_mut().flatten(), &mut self.range);
         let gate = Gate { threshold: self.fail_on_regression, spread: self.spread };
         let diff = Diff::of(&sources[0], &sources[1], &self.range.selection(), gate).map_err(refusal)?;
@@ -183,7 +185,7 @@ impl DiffArgs {
 impl TableArgs {
     fn run(mut self) -> anyhow::Result<ExitCode> {
         let (before, after) = (&self.sides.before[..], &[self.files, self.sides.after].concat()[..]);
-        let sources = load_all(&[before, after])?;
+        let sources = load_all(&[before, after], &self.range.selection())?;
         let masks = self.names.hide(sources.iter_mut().flatten(), &mut self.range);
         let base = self.base.map(|base| masks.map_or(base.clone(), |masks| masks.given(&base)));
         let layout = Layout { by: self.by, base };
@@ -200,6 +202,6 @@ impl TableArgs {
 
 /// One screen about a finished recording. `how_to_feed` is a command, shown if it has no feed.
 pub fn summary(path: &Path, how_to_feed: &str) -> anyhow::Result<hostprof_render::Page> {
-    let report = Report::of(&load(path)?, &Selection::default()).map_err(refusal)?;
+    let report = Report::of(&load(path, &Selection::default())?, &Selection::default()).map_err(refusal)?;
     Ok(text::report(&report, Detail::Summary, how_to_feed))
 }

@@ -10,6 +10,7 @@ mod files;
 mod hidden;
 mod html;
 mod levels;
+mod long;
 mod made;
 mod phones;
 mod recorded;

@@ -98,7 +98,7 @@ fn a_recorder_that_is_stopped_for_ten_seconds_holds_nothing_up_and_loses_nothing
     assert_within(2.0, report.all_classes(), 4.0 * seconds, "thread seconds");
     assert_within(5.0, report.class("lock"), 2.0 * seconds, "lock seconds");
 
-    let windows = &run.recording.windows;
+    let windows = run.recording.windows.to_vec();
     assert_eq!(windows.len(), run.output.matches("s ] thds:").count());
     assert!(
         windows.windows(2).all(|pair| (pair[1].start_us - pair[0].end_us).abs() < 300_000),

@@ -6,6 +6,7 @@
 mod copy;
 mod join;
 mod numbers;
+mod replay;
 mod stream;
 
 pub use copy::{Mapping, Splice};

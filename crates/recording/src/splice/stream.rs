@@ -46,11 +46,16 @@ pub(super) enum Level {
 }
 
 impl Stream {
-    /// Feeds are not kept: their windows arrive late, and so cannot be cut by their place in a file.
     pub fn push(&mut self, entry: Entry) -> Result<(), String> {
+        self.learn(entry).map(|entry| self.kept.extend(entry))
+    }
+
+    /// The first half of `push`. It gives back an entry that is to be kept. Feeds are not: their
+    /// windows arrive late, and so cannot be cut by their place in a file.
+    pub(super) fn learn(&mut self, entry: Entry) -> Result<Option<Entry>, String> {
         match &entry {
             Entry::Feed(_) | Entry::Window(_) | Entry::FeedEnd(_) | Entry::Mark(_) | Entry::End(_) => {
-                return Ok(());
+                return Ok(None);
             }
             Entry::Tick(tick) => {
                 self.last_tick_us = tick.end_us;
@@ -63,10 +68,13 @@ impl Stream {
             | Entry::Poll(_)
             | Entry::Catalog(_)
             | Entry::Gap(_) => {}
-            _ => return self.definitions.push(entry),
+            _ => return self.definitions.push(entry).map(|()| None),
         }
+        Ok(Some(entry))
+    }
+
+    pub(super) fn keep(&mut self, entry: Entry) {
         self.kept.push_back(entry);
-        Ok(())
     }
 
     fn weigh_stacks(&mut self, samples: &[[u64; 3]]) {

@@ -1,6 +1,6 @@
 //! One row a window.
 
-use super::columns::columns;
+use super::columns::Columns;
 use crate::printable;
 use hostprof_analyze::results::SelectedRecording;
 use hostprof_recording::Recording;
@@ -8,10 +8,10 @@ use std::io;
 
 /// What was not measured is an empty field.
 pub fn csv(input: &SelectedRecording) -> io::Result<Vec<u8>> {
-    let (recording, columns) = (input.recording(), columns(input));
+    let (recording, columns) = (input.recording(), Columns::of(input));
     let labels = &recording.header.labels;
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let names = columns.iter().map(|column| column.name.clone());
+    let names = columns.names();
     let names = ["time".into()].into_iter().chain(names).chain(["marks".into()]);
     writer
         .write_record(names.chain(labels.keys().map(|key| format!("label.{key}"))).map(|name| text(&name)))?;
@@ -19,19 +19,19 @@ pub fn csv(input: &SelectedRecording) -> io::Result<Vec<u8>> {
     let mut marks =
         Vec::from_iter(recording.marks.iter().map(|mark| (mark.at_us as f64 / 1e6, mark.name.as_str())));
     marks.sort_by(|a, b| a.0.total_cmp(&b.0));
-    for row in 0..columns[0].values.len() {
-        let [start_s, end_s] = [0, 1].map(|column| columns[column].values[row].unwrap_or_default());
+    columns.each_row(|row| {
+        let [start_s, end_s] = [0, 1].map(|column| row[column].unwrap_or_default());
         writer.write_field(time(recording, start_s))?;
-        for column in &columns {
-            let value = column.values[row].filter(|value| value.is_finite());
+        for value in row {
+            let value = value.filter(|value| value.is_finite());
             writer.write_field(value.map(figure).unwrap_or_default())?;
         }
         let [first, end] = [start_s, end_s].map(|at_s| marks.partition_point(|mark| mark.0 < at_s));
         writer.write_field(text(
             &Vec::from_iter(marks[first..end.max(first)].iter().map(|mark| mark.1)).join("; "),
         ))?;
-        writer.write_record(&labels)?;
-    }
+        Ok(writer.write_record(&labels)?)
+    })?;
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 

@@ -149,8 +149,8 @@ impl Timeline {
     fn add_ticks(&mut self, tracks: &[Track], findings: &Findings, statements: &[StatementView]) {
         let figures: Vec<Vec<host::Timeline>> =
             tracks.iter().map(|track| host::timelines(&track.threads)).collect();
-        let moving =
-            figures.iter().flatten().filter(|it| it.values.windows(2).any(|pair| pair[0] != pair[1]));
+        let moving = (tracks.iter().zip(&figures))
+            .flat_map(|(track, figures)| figures.iter().filter(|figure| figure.moves(track.ticks())));
         let lines = moving.count() + tracks.len() * Class::ALL.len();
         let most = (MOST_VALUES / lines.max(1)).clamp(FEWEST_STEPS, MOST_STEPS);
         let steps: Vec<(Steps, usize)> = tracks.iter().map(|track| self.tick_steps(track, most)).collect();
@@ -181,14 +181,14 @@ impl Timeline {
         for (key, title, absent) in sections {
             let mut panels: Vec<(&str, Panel)> = Vec::new();
             for ((track, figures), (steps, axis)) in tracks.iter().zip(&figures).zip(&steps) {
-                let first_tick = track.ticks().start;
                 for figure in figures.iter().filter(|figure| figure.section == key) {
                     let place = panels.iter().position(|(key, _)| *key == figure.key).unwrap_or_else(|| {
                         let panel = Panel::new(&figure.label, figure.unit, &figure.help, Shape::Lines);
                         panels.push((&figure.key, Panel { headline: false, ..panel.known_as(&figure.key) }));
                         panels.len() - 1
                     });
-                    let values = steps.means(|step| *figure.values.get(first_tick + step)?);
+                    let by_tick = Vec::from_iter(figure.values(track.ticks()));
+                    let values = steps.means(|step| by_tick[step]);
                     panels[place].1.explain_steps(steps);
                     panels[place].1.headline |= figure.headline;
                     panels[place].1.lines.push(Line::new("", track.side, *axis, values));

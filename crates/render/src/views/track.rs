@@ -45,7 +45,7 @@ impl<'a> Track<'a> {
             threads: Threads::new(recording),
             origin_s: span.0,
             span,
-            windows: load.map_or(Vec::new(), |load| load.series.clone()),
+            windows: load.map_or(Vec::new(), |load| load.series.to_vec()),
             unit: load.map(|load| load.unit.as_str()),
             percentile: load.and_then(|load| load.percentile),
             warm_up: load.map(|load| (load.start_s, load.start_s + load.warm_up_s)),
