@@ -20,7 +20,7 @@ const CONTEXT_TICKS: u64 = 640;
 pub enum Detail {
     #[default]
     All,
-    /// Away from these seconds, many ticks are added up into one. Only this range may then be analysed.
+    /// Away from these seconds, many ticks or polls are added up into one. Only this range may then be analysed.
     Around(Range<f64>),
     /// The feeds, the marks and the length, from which a range can be worked out.
     Outline,
@@ -160,7 +160,7 @@ impl Lines {
         for (offset, parsed) in block.entries.drain(..) {
             let entry = match parsed {
                 Parsed::Entry(entry) => entry,
-                Parsed::Fold(fold) => {
+                Parsed::Ticks(fold) => {
                     Entry::Tick(fold.into_tick(|series| self.gauges.get(series as usize) == Some(&true)))
                 }
             };

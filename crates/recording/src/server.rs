@@ -107,6 +107,8 @@ pub struct CounterHistory {
     latest: Option<f64>,
     /// How often it was lower than at the poll before.
     pub falls: usize,
+    /// The last poll at which it changed.
+    pub last_change: usize,
 }
 
 impl CounterHistory {
@@ -133,8 +135,13 @@ impl CounterHistory {
 
 impl ServerReadings {
     pub(crate) fn define(&mut self, counters: Vec<Counter>, spill: &Spill) {
-        let history =
-            |counter| CounterHistory { counter, points: Packed::new(spill), latest: None, falls: 0 };
+        let history = |counter| CounterHistory {
+            counter,
+            points: Packed::new(spill),
+            latest: None,
+            falls: 0,
+            last_change: 0,
+        };
         self.counters.extend(counters.into_iter().map(history));
     }
 
@@ -151,6 +158,7 @@ impl ServerReadings {
             }
             history.falls +=
                 usize::from(history.latest.replace(value).is_some_and(|earlier| value < earlier));
+            history.last_change = self.polls.len();
             history.points.push(self.polls.len(), &value);
         }
         self.polls.push(Poll { changes: Vec::new(), ..poll });

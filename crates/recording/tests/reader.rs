@@ -20,6 +20,8 @@ fn file(ticks: u64) -> Vec<u8> {
         Entry::Feed(Feed::default()),
     ];
     entries.extend([(); 4].map(|()| Entry::Site(Site::default())));
+    let (mut polls, counters) =
+        (PollEncoder::default(), ["rising", "level"].map(|name| Counter::new(name, "")));
     let (mut encoder, mut level) = (Encoder::default(), 0);
     for tick in 1..=ticks {
         let (mut readings, mut events) = (Readings::default(), Histogram::default());
@@ -43,7 +45,9 @@ fn file(ticks: u64) -> Vec<u8> {
             statements: StatementTick { waits, ..StatementTick::default() },
             ..ThreadTick::default()
         };
-        entries.extend(encoder.tick(tick * SECOND, &readings, Some(threads).filter(|_| tick % 7 != 0)));
+        entries.extend(encoder.tick(tick * SECOND, &readings, (tick % 7 != 0).then_some(threads)));
+        let values = [tick as f64 * 1.125, random.u64(..50) as f64];
+        entries.extend(polls.poll((tick * SECOND) as i64, false, counters.iter().zip(values)));
         entries.push(Entry::Window(FeedWindow { end_us: tick as i64, ops: 0.25, ..FeedWindow::default() }));
     }
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -67,8 +71,16 @@ fn contents(recording: &Recording, seconds: Range<u64>) -> String {
     });
     let threads = Vec::from_iter(recording.threads.within(ticks.clone()).map(|(_, tick)| tick));
     let statements = Vec::from_iter(recording.threads.statements(ticks.clone()).map(|(_, tick)| tick));
+    let polls = recording.server.polls.iter().enumerate();
+    let polls = polls.filter(|(_, poll)| seconds.contains(&(poll.at_us as u64 / SECOND)));
+    let counters = Vec::from_iter(polls.flat_map(|(number, poll)| {
+        recording.server.counters.iter().map(move |it| (poll.at_us, it.at(number), it.falls.min(2)))
+    }));
     let (series, windows) = (Vec::from_iter(series), recording.windows.to_vec());
-    format!("{:?} {series:?} {threads:?} {statements:?} {windows:?}", &recording.tick_ends_us[ticks])
+    format!(
+        "{:?} {series:?} {threads:?} {statements:?} {windows:?} {counters:?}",
+        &recording.tick_ends_us[ticks]
+    )
 }
 
 #[track_caller]

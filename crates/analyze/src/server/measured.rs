@@ -47,8 +47,10 @@ impl<'a> Side<'a> {
         }
         let mut by_counter = BTreeMap::<_, Vec<(Measured, f64)>>::new();
         for (run, intervals, seconds) in &each {
+            let first_poll = intervals.iter().map(|interval| interval.poll).min()?;
             for history in &run.recording.server.counters {
-                let measured = measure(history, intervals, known).map(|measured| (measured, *seconds));
+                let measured =
+                    measure(history, intervals, first_poll, known).map(|measured| (measured, *seconds));
                 by_counter.entry(&history.counter).or_default().extend(measured);
             }
         }
@@ -116,9 +118,18 @@ fn ops_per_second(span: &Span, intervals: &[Interval]) -> Option<f64> {
     Some(fullest.map_or(work.ops / span.seconds(), |sum| sum.rate()))
 }
 
-fn measure(history: &CounterHistory, intervals: &[Interval], known: &Counters) -> Option<Measured> {
+/// `first_poll` is the earliest of the intervals'.
+fn measure(
+    history: &CounterHistory,
+    intervals: &[Interval],
+    first_poll: usize,
+    known: &Counters,
+) -> Option<Measured> {
     let name = &history.counter.name;
     let unlisted = known.is_listed_when_used(name).then_some(0.0);
+    // Most counters stand still, and then one interval says as much as a week of them.
+    let stands_still = history.last_change < first_poll;
+    let intervals = if stands_still { &intervals[..1] } else { intervals };
     let mut at = history.lookup();
     let mut ends =
         |interval: &Interval| at(interval.poll - 1).or(unlisted).zip(at(interval.poll).or(unlisted));
