@@ -17,6 +17,10 @@ pub enum Cause {
     Memory,
     Network,
     Stopped,
+    /// Clients queued for one of a pooler's connections.
+    Pool,
+    /// Attempts that were rolled back and made again.
+    Retries,
     Client,
     Unexplained,
 }
@@ -35,6 +39,8 @@ impl Cause {
             Self::Memory => "memory",
             Self::Network => "network",
             Self::Stopped => "stopped",
+            Self::Pool => "pool",
+            Self::Retries => "retries",
             Self::Client => "client",
             Self::Unexplained => "unexplained",
         }

@@ -15,7 +15,10 @@ pub enum Activity {
     Checkpoint,
     /// Redis's snapshots and rewrites of its log, with their forks.
     Saving,
+    /// A primary's part in it.
     Replication,
+    /// A replica's storing of what the primary sends.
+    Receiving,
     /// With the flushes of memtables, and the stalls that wait for either.
     Compaction,
     SchemaChange,
@@ -97,6 +100,11 @@ impl Activity {
         // The variants are declared in four runs: whole jobs, features, steps, and catch-alls.
         [Self::SortSpill, Self::Parsing, Self::Encryption].into_iter().filter(|first| self < *first).count()
             as u8
+    }
+
+    /// It is a whole job, which has threads of its own or statements of its own.
+    pub fn is_job(self) -> bool {
+        self < Self::SortSpill
     }
 
     /// It grows with almost any other work, so it says little about what changed.

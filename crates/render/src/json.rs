@@ -2,6 +2,7 @@
 //!
 //! A result serializes its own figures. What must be put into words, or holds such a thing, is added here.
 
+use crate::text::answer;
 use crate::{text, words};
 use hostprof_analyze::causes::{CauseShare, Explanation, StatementChange};
 use hostprof_analyze::host::{Disk, Figure, FigureChange, Section};
@@ -19,12 +20,13 @@ pub fn report(report: &Report) -> serde_json::Result<String> {
     let budget = report.budget.as_ref().map(|budget| {
         split(budget).with("causes", each(&budget.causes, cause)).with("statements", statements(Some(budget)))
     });
-    let json = report
+    let unit = report.throughput.as_ref().map(|load| load.unit.as_str());
+    let json = first("answer", answer::report(report), report)
         .with("budget", budget)
         .with("broken", each(&report.broken, broken))
         .with("warnings", words::warnings(&report.warnings))
-        .with("dips", each(&report.dips, dip))
-        .with("dip_groups", each(&report.dip_groups, dip_group))
+        .with("dips", each(&report.dips, |it| dip(it, answer::dip(it, unit))))
+        .with("dip_groups", each(&report.dip_groups, |it| dip_group(it, unit)))
         .with("host", each(&report.host, |it| it.with("figures", each(&it.figures, figure))))
         .with("collectors", collectors(&report.collectors))
         .with("disks", disks(&report.disks))
@@ -45,7 +47,13 @@ pub fn report(report: &Report) -> serde_json::Result<String> {
 
 pub fn diff(diff: &Diff) -> serde_json::Result<String> {
     let (outcome, sides) = (&diff.outcome, diff.sides());
-    let json = diff
+    let json = first("answer", answer::diff(diff), diff)
+        .with(
+            "companions",
+            each(&diff.companions, |it| {
+                it.with("split", split(&it.explanation)).with("causes", each(&it.explanation.causes, cause))
+            }),
+        )
         .with("causes", causes(&diff.explanation))
         .with("split", diff.explanation.as_ref().map(split))
         .with("statements", statements(diff.explanation.as_ref()))
@@ -70,10 +78,10 @@ pub fn hosts(hosts: &Hosts) -> serde_json::Result<String> {
         host.with("tracks", each(&host.tracks, |track: &Track| track.with("unit", text::track_unit(track))))
     }
     fn shared_dip(shared: &SharedDip) -> impl Serialize {
-        dip(&shared.dip)
+        dip(&shared.dip, answer::shared_dip(shared))
             .with("hosts", each(&shared.hosts, |it: &HeldUp| cause(&it.cause).with("file", &it.file)))
     }
-    let json = hosts
+    let json = first("answer", answer::hosts(hosts), hosts)
         .with("hosts", each(&hosts.hosts, host))
         .with("dips", each(&hosts.dips, shared_dip))
         .with("warnings", words::warnings(&hosts.warnings))
@@ -107,6 +115,22 @@ trait With: Serialize + Sized {
 
 impl<T: Serialize> With for T {}
 
+/// An object with one key before its own.
+fn first<Object: Serialize>(
+    key: &'static str,
+    value: String,
+    object: Object,
+) -> impl Serialize + use<Object> {
+    #[derive(Serialize)]
+    struct Joined<First, Second> {
+        #[serde(flatten)]
+        first: First,
+        #[serde(flatten)]
+        second: Second,
+    }
+    Joined { first: BTreeMap::from([(key, value)]), second: object }
+}
+
 fn each<'a, T, Json>(items: &'a [T], json: impl Fn(&'a T) -> Json) -> Vec<Json> {
     items.iter().map(json).collect()
 }
@@ -134,12 +158,12 @@ fn split(explanation: &Explanation) -> impl Serialize {
         .with("statements_changed_alike", statements.map(|it| it.changed_alike))
 }
 
-fn dip(dip: &Dip) -> impl Serialize {
-    dip.with("causes", each(&dip.causes, cause))
+fn dip(dip: &Dip, answer: String) -> impl Serialize {
+    first("answer", answer, dip).with("causes", each(&dip.causes, cause))
 }
 
-fn dip_group(group: &DipGroup) -> impl Serialize {
-    group.with("causes", each(&group.causes, cause))
+fn dip_group<'a>(group: &'a DipGroup, unit: Option<&str>) -> impl Serialize + use<'a> {
+    first("answer", answer::dip_group(group, unit), group).with("causes", each(&group.causes, cause))
 }
 
 fn side(side: &Side) -> impl Serialize {
@@ -150,7 +174,9 @@ fn side(side: &Side) -> impl Serialize {
         .with(
             "runs",
             each(&side.runs, |run: &RunSummary| {
-                run.with("dips", each(&run.dips, dip)).with("dip_groups", each(&run.dip_groups, dip_group))
+                let unit = run.throughput.as_ref().map(|load| load.unit.as_str());
+                run.with("dips", each(&run.dips, |it| dip(it, answer::dip(it, unit))))
+                    .with("dip_groups", each(&run.dip_groups, |it| dip_group(it, unit)))
             }),
         )
 }

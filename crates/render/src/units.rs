@@ -1,5 +1,6 @@
 //! Numbers as people read them: three significant digits, and a unit.
 
+use hostprof_analyze::budget::Measure;
 use hostprof_analyze::results::Scale;
 
 /// `24,600`, `12.3`, `0.041`, `1.25 M`. Negative numbers start with a minus sign, not a hyphen.
@@ -54,6 +55,14 @@ pub fn clock_among(seconds: f64, latest_s: f64) -> String {
         _ if latest_s >= 599.5 => format!("{}m{:02}s", whole / 60, whole % 60),
         1.0.. => format!("{} s", (seconds * 10.0).round() / 10.0),
         _ => format!("{} s", (seconds * 100.0).round() / 100.0 + 0.0),
+    }
+}
+
+/// A quantity of a measure, with its unit.
+pub fn amount(measure: Measure, value: f64) -> String {
+    match measure {
+        Measure::BusyThreads => format!("{} threads", number(value)),
+        Measure::TimePerUnit | Measure::Latency | Measure::Elapsed => duration(value),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::ledger::Ledger;
 use super::{
-    Budget, Facts, Line, Measure, Method, Provenance, outside, running, statements, untraced, waits,
+    Budget, Facts, Line, Measure, Method, Provenance, excess, outside, running, statements, untraced, waits,
 };
 use crate::Span;
 use crate::threads::runqueue;
@@ -29,10 +29,13 @@ pub fn accounts(runs: &[&Span]) -> Option<Vec<(Budget, Facts)>> {
         false => Measure::BusyThreads,
     };
     outside::close(&mut ledgers, runs, measure);
+    excess::reassign(&mut ledgers, runs, measure);
     let account = |(ledger, run): (Ledger, &&Span)| {
         let totals = run.totals().filter(|_| ledger.is_traced && run.threads.has_statements());
         let statements = totals.map(|totals| statements::split(&ledger, run.threads, totals));
-        let Ledger { is_traced, seconds, ops, lines, methods, facts, .. } = ledger;
+        let Ledger { is_traced, seconds, ops, lines, methods, mut facts, .. } = ledger;
+        facts.disk_time = untraced::disk_time(run);
+        facts.bytes_of_others = untraced::bytes_of_others(run).unwrap_or(0.0);
         let surest =
             if methods.contains(&Method::ScaledDown) { Provenance::Estimated } else { Provenance::Measured };
         let lines = lines.into_iter().map(|(key, seconds)| {

@@ -1,12 +1,24 @@
-//! Figures that are no part of a budget's sum, and from which evidence and advice are drawn.
+//! Figures that are no part of a budget's sum, and from which evidence and findings are drawn.
 
-use crate::Cause;
 use crate::host::Transfer;
-use crate::threads::{Activity, Blocked, LEAST_DURABLE_SYNCS_A_SECOND, Purpose, ThreadTotals, Threads};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::threads::{self, Blocked, LEAST_DURABLE_SYNCS_A_SECOND, LockKind, Purpose, ThreadTotals, Threads};
+use crate::{Activity, Cause};
+use std::collections::BTreeMap;
 
 /// Seconds by a lock's name and a place in the code. The place is None where there was no stack.
 pub type Places = BTreeMap<(String, Option<String>), f64>;
+
+/// What some waits of the load were for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WaitFor {
+    pub purpose: Option<Purpose>,
+    pub activity: Option<Activity>,
+    pub lock: Option<(LockKind, String)>,
+    /// Where the thread itself waited for a file.
+    pub transfer: Option<Transfer>,
+    /// The wait was for a lock, whose holder was held up by the cause.
+    pub is_second_hand: bool,
+}
 
 /// Times are in seconds. CPU time is that of all threads.
 #[derive(Default)]
@@ -26,11 +38,23 @@ pub struct Facts {
     /// By lock: the seconds of each place that waits for it, and of each that releases it.
     pub waiters: Places,
     pub releasers: Places,
-    pub released_by_background: BTreeSet<String>,
     /// The request threads' waits, by what they were for.
-    pub purposes: BTreeMap<(Cause, Option<Purpose>), f64>,
-    /// The time that any thread waited for a file.
+    pub waits: BTreeMap<(Cause, WaitFor), f64>,
+    /// CPU time by activity, less that of the sessions that are not the load's.
+    pub activities: BTreeMap<Option<Activity>, f64>,
+    /// The same by statement too.
+    pub statement_activities: BTreeMap<(Activity, String), f64>,
+    /// The time that background threads ran or waited for a disk.
+    pub background_activities: BTreeMap<Activity, f64>,
+    pub background_cpu: f64,
+    /// How often a thread woke up to a request.
+    pub requests: f64,
+    /// Where clients queued in a pooler: the time of the connections that were open.
+    pub pooled_connections: f64,
+    /// The time that requests to the target's disks took.
     pub disk_time: BTreeMap<Transfer, f64>,
+    /// What other processes moved on those disks, where that dwarfs the target's own.
+    pub bytes_of_others: f64,
     /// The number of syncs that made commits durable.
     pub commit_syncs: f64,
 }
@@ -48,16 +72,36 @@ impl Facts {
         }
         for (stack, seconds) in threads.cpu_samples(totals, None) {
             let on_cpu = stacks.on_cpu(stack);
-            if on_cpu.activity == Activity::Working(Cause::Cpu) {
+            if on_cpu.activity == threads::Activity::Working(Cause::Cpu) {
                 add_to(&mut facts.functions, Some(stacks.leaf_function(stack)), seconds);
                 let leaf = threads.recording.stack(stack).next();
                 add_to(&mut facts.modules, leaf.map(|leaf| stacks.module(leaf).file_name().into()), seconds);
             }
-            if !on_cpu.serves_requests && on_cpu.activity != Activity::AwaitingWork {
+            let of_load = seconds * threads.load_share_under(totals, stack);
+            add_to(&mut facts.activities, Some(stacks.activity(stack)), of_load);
+            if !on_cpu.serves_requests && on_cpu.activity != threads::Activity::AwaitingWork {
+                let known = if threads.knows_roles() { seconds } else { 0.0 };
+                facts.background_cpu += known;
+                add_to(&mut facts.background_activities, stacks.activity(stack), known);
                 add_to(&mut facts.background, stacks.background_job(stack), seconds);
             }
         }
+        for part in threads.cpu_parts(totals).filter(|part| part.query.delays_load()) {
+            let text = || threads.sessions.text(&part.query).to_owned();
+            add_to(
+                &mut facts.statement_activities,
+                stacks.activity(part.stack).map(|it| (it, text())),
+                part.seconds,
+            );
+        }
         facts
+    }
+
+    /// Of the CPU time.
+    pub fn share_of(&self, activity: Activity) -> f64 {
+        self.activities
+            .get(&Some(activity))
+            .map_or(0.0, |seconds| seconds / self.activities.values().sum::<f64>())
     }
 
     /// `seconds` and `ops` are the length and the work of the runs that these facts are of.
@@ -75,13 +119,19 @@ impl Facts {
         merge(&mut self.file_waits, more.file_waits);
         merge(&mut self.waiters, more.waiters);
         merge(&mut self.releasers, more.releasers);
-        merge(&mut self.purposes, more.purposes);
+        merge(&mut self.waits, more.waits);
+        merge(&mut self.activities, more.activities);
+        merge(&mut self.statement_activities, more.statement_activities);
+        merge(&mut self.background_activities, more.background_activities);
         merge(&mut self.disk_time, more.disk_time);
-        self.released_by_background.extend(more.released_by_background);
         self.devices.extend(more.devices);
         self.tables.extend(more.tables);
         self.blocked.extend(more.blocked);
         self.commit_syncs += more.commit_syncs;
+        self.background_cpu += more.background_cpu;
+        self.bytes_of_others += more.bytes_of_others;
+        self.requests += more.requests;
+        self.pooled_connections += more.pooled_connections;
     }
 }
 

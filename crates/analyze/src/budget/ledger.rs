@@ -1,9 +1,9 @@
 //! A budget in the making: one run's lines so far, and what the later steps need to know.
 
-use super::facts::add_to;
+use super::facts::{WaitFor, add_to};
 use super::{Facts, Key, Mechanism, Method};
 use crate::Cause;
-use crate::threads::{Blame, Purpose};
+use crate::threads::Blame;
 use std::collections::BTreeMap;
 
 /// Times are in seconds.
@@ -16,8 +16,8 @@ pub struct Ledger {
     pub methods: Vec<Method>,
     /// Request threads waiting for input. Connections that got none are left out.
     pub awaiting_input: f64,
-    /// How many such waits ended.
-    pub waits_for_input: f64,
+    /// All the time of threads that serve one connection each, less those that never woke.
+    pub in_sessions: f64,
     /// At some time in the recording, request threads waited for input: the target is a server.
     pub reads_requests: bool,
     /// The share of all threads' time in which they were stopped.
@@ -47,6 +47,7 @@ pub struct Waits {
     pub seconds: f64,
     /// The mean length of a whole wait there. Infinite if none ended.
     pub each: f64,
+    pub what: WaitFor,
 }
 
 impl Ledger {
@@ -67,14 +68,10 @@ impl Ledger {
         (self.rival_share(Cause::Client) / self.rival_share(Cause::Cpu).max(0.01)).min(1.0)
     }
 
-    pub fn charge(&mut self, waits: Waits, purpose: Option<Purpose>) {
-        // A thread that waits behind another's wait for the network cannot tell what that wait is for.
-        let is_second_hand = waits.key.cause == Cause::Network && waits.key.mechanism == Mechanism::Behind;
-        add_to(
-            &mut self.facts.purposes,
-            (!is_second_hand).then_some((waits.key.cause, purpose)),
-            waits.seconds,
-        );
+    pub fn charge(&mut self, waits: Waits) {
+        let is_second_hand = waits.key.mechanism == Mechanism::Behind;
+        let key = (waits.key.cause, WaitFor { is_second_hand, ..waits.what.clone() });
+        add_to(&mut self.facts.waits, Some(key), waits.seconds);
         self.add(waits.key.clone(), waits.seconds);
         self.waits.push(waits);
     }

@@ -36,6 +36,10 @@ pub enum Mechanism {
     Overdue,
     /// The time was not seen, and a disk was busy with the cause meanwhile.
     Meanwhile,
+    /// Clients waited for their new connections to be set up.
+    Connecting,
+    /// The target's background work left too few CPUs for the requests and the load generator.
+    Crowded,
     /// No thread of the target had the request.
     Outside,
 }
@@ -76,6 +80,13 @@ pub enum Provenance {
     Estimated,
 }
 
+impl Mechanism {
+    /// The request waited for its turn at a CPU or a worker. That time follows from the work of others.
+    pub fn is_queueing(self) -> bool {
+        matches!(self, Self::Queued | Self::ClientQueued | Self::Backlog | Self::Overdue | Self::Crowded)
+    }
+}
+
 impl Key {
     pub fn new(cause: Cause, mechanism: Mechanism) -> Self {
         Self { cause, mechanism, subject: None }
@@ -101,10 +112,12 @@ impl Key {
         use Mechanism::*;
         match self.mechanism {
             Running if !is_traced && self.cause == Cause::Cpu => Provenance::Measured,
-            _ if !is_traced || self.cause == Cause::Steal => Provenance::Estimated,
+            _ if !is_traced || matches!(self.cause, Cause::Steal | Cause::Retries) => Provenance::Estimated,
             Io | Waiting | Behind => Provenance::Measured,
             Running | Spinning | Queued => Provenance::Sampled,
-            ClientQueued | Backlog | Overdue | Meanwhile | Outside => Provenance::Estimated,
+            ClientQueued | Backlog | Overdue | Meanwhile | Connecting | Crowded | Outside => {
+                Provenance::Estimated
+            }
         }
     }
 }
@@ -117,4 +130,24 @@ pub(super) fn add_lines(sums: &mut BTreeMap<Key, Line>, more: &BTreeMap<Key, Lin
         sum.provenance = sum.provenance.max(line.provenance);
         sum.error = sum.error.zip(line.error).map(|(sum, error)| sum.hypot(error * factor));
     }
+}
+
+/// What a budget rests on, or had to assume.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    Traced,
+    FromProc,
+    ElapsedAsBusyTime,
+    /// The feed has no client count, so this many request threads stand in for it.
+    WorkersAsClients(f64),
+    NoMeanLatency,
+    /// Threads were busy for longer than clients waited.
+    ScaledDown,
+    /// Much of the time is [`Mechanism::Overdue`].
+    Overdue,
+    /// Much of the time is [`Mechanism::Backlog`].
+    Backlog,
+    /// Some of the time is [`crate::Cause::Retries`].
+    Retries,
 }

@@ -4,10 +4,12 @@
 mod accounts;
 mod client;
 mod difference;
+mod excess;
 mod facts;
 mod ledger;
 mod line;
 mod outside;
+mod pool;
 mod running;
 mod statements;
 mod untraced;
@@ -15,8 +17,8 @@ mod waits;
 
 pub(crate) use accounts::accounts;
 pub use difference::Difference;
-pub(crate) use facts::Facts;
-pub use line::{Key, Line, Mechanism, Provenance, Subject};
+pub(crate) use facts::{Facts, WaitFor};
+pub use line::{Key, Line, Mechanism, Method, Provenance, Subject};
 pub use statements::StatementLines;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -57,24 +59,6 @@ pub enum Measure {
     Elapsed,
     /// Seconds of thread time each second: a server with no feed, or a dip with next to no work.
     BusyThreads,
-}
-
-/// What a budget rests on, or had to assume.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Method {
-    Traced,
-    FromProc,
-    ElapsedAsBusyTime,
-    /// The feed has no client count, so this many request threads stand in for it.
-    WorkersAsClients(f64),
-    NoMeanLatency,
-    /// Threads were busy for longer than clients waited.
-    ScaledDown,
-    /// Much of the time is [`Mechanism::Overdue`].
-    Overdue,
-    /// Much of the time is [`Mechanism::Backlog`].
-    Backlog,
 }
 
 impl Budget {

@@ -1,11 +1,10 @@
 //! Thread time is not latency. This brings a ledger up to the time that the load saw pass, by
 //! accounting for the time in which a request had no thread.
 
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Waits};
 use super::running::HostCpu;
-use super::{Key, Measure, Mechanism, Method, Subject, client};
+use super::{Key, Measure, Mechanism, Method, Subject, client, pool};
 use crate::host::evidence;
-use crate::threads::Purpose;
 use crate::{Cause, Span};
 
 /// Workers that cover this share of the clients have one each, and no request waits for a worker.
@@ -20,6 +19,7 @@ pub fn close(ledgers: &mut [Ledger], runs: &[&Span], measure: Measure) {
     // One figure for both sides, since a change in the number of idle threads is no cause.
     let workers = ledgers.iter().map(|ledger| (ledger.total() + ledger.awaiting_input) / ledger.seconds);
     let workers = workers.fold(0.0, f64::max);
+    let most_connections = ledgers.iter().filter_map(pool::connections).fold(0.0, f64::max);
     let works = || runs.iter().filter_map(|run| run.work.as_ref());
     let clients: Option<Vec<f64>> = works().map(|work| work.clients).collect();
     let latencies: Option<Vec<f64>> = works().map(|work| work.mean_latency_s).collect();
@@ -41,7 +41,7 @@ pub fn close(ledgers: &mut [Ledger], runs: &[&Span], measure: Measure) {
                 continue;
             }
         };
-        fill(ledger, run, whole, measure);
+        fill(ledger, run, whole, measure, most_connections);
     }
 }
 
@@ -59,17 +59,21 @@ fn charge_sleeps_of_the_load(ledger: &mut Ledger, run: &Span, measure: Measure) 
         awake + asleep >= connected * THREAD_PER_CLIENT && connected - awake >= asleep / 2.0
     });
     let are_the_loads = match measure {
-        _ if run.threads.sessions.knows_load_by_name() => true,
         Measure::BusyThreads => false,
         Measure::Elapsed => ended > 0.0,
         Measure::TimePerUnit | Measure::Latency => fills_a_gap || ended >= ledger.ops / 2.0,
     };
-    for sleeps in sleeps.into_iter().filter(|_| are_the_loads) {
-        ledger.charge(sleeps, Some(Purpose::Sleep));
+    // A sleep that was sampled has had the other sessions' part taken out of it.
+    let was_sampled = |sleeps: &Waits| {
+        run.totals().is_some_and(|totals| !run.threads.waiters_at(totals, sleeps.site).is_empty())
+    };
+    let is_sure = |sleeps: &Waits| run.threads.sessions.knows_load_by_name() && was_sampled(sleeps);
+    for sleeps in sleeps.into_iter().filter(|sleeps| are_the_loads || is_sure(sleeps)) {
+        ledger.charge(sleeps);
     }
 }
 
-fn fill(ledger: &mut Ledger, run: &Span, whole: f64, measure: Measure) {
+fn fill(ledger: &mut Ledger, run: &Span, whole: f64, measure: Measure, most_connections: f64) {
     // When every thread is stopped, every client waits, whether or not it had a thread.
     let stopped = ledger.lines.remove(&Key::new(Cause::Stopped, Mechanism::Outside)).unwrap_or(0.0);
     let busy = ledger.total();
@@ -82,18 +86,27 @@ fn fill(ledger: &mut Ledger, run: &Span, whole: f64, measure: Measure) {
         ledger.lines.values_mut().for_each(|seconds| *seconds *= (whole - stopped) / busy);
     } else {
         let shares: Vec<_> = ledger.lines.iter().map(|(key, seconds)| (key.cause, seconds / busy)).collect();
+        let pool = pool::queue(ledger, run, measure, most_connections);
         let overdue = if measure == Measure::Latency { add_overdue(ledger, run, outside) } else { 0.0 };
         if overdue > whole * NOTABLE {
             ledger.methods.push(Method::Overdue);
         }
-        let backlog = backlog(ledger, run, whole - stopped - overdue, busy, measure);
+        let pooled = pool.map(|(key, seconds)| {
+            let seconds = seconds.min(outside - overdue);
+            ledger.add(key, seconds);
+            seconds
+        });
+        let backlog = match pooled {
+            Some(_) => 0.0,
+            None => backlog(ledger, run, whole - stopped - overdue, busy, measure),
+        };
         if backlog > whole * NOTABLE {
             ledger.methods.push(Method::Backlog);
         }
         for (cause, share) in shares {
             ledger.add(Key::new(cause, Mechanism::Backlog), backlog * share);
         }
-        outside -= backlog + overdue;
+        outside -= backlog + overdue + pooled.unwrap_or(0.0);
         add_outside(ledger, run, outside);
     }
     ledger.add(Key::new(Cause::Stopped, Mechanism::Outside), stopped);
@@ -136,7 +149,7 @@ fn backlog(ledger: &Ledger, run: &Span, whole: f64, busy: f64, measure: Measure)
     let by_workers = busy * busy / ledger.awaiting_input.max(f64::MIN_POSITIVE);
     // On a full host, a pool's requests queue for the CPU even if workers look free.
     let host = HostCpu::of(run).filter(HostCpu::is_saturated);
-    let has_standing_queue = ledger.waits_for_input < ledger.ops * SELDOM_WAITING;
+    let has_standing_queue = ledger.facts.requests < ledger.ops * SELDOM_WAITING;
     let in_target = if has_standing_queue { 1.0 } else { 1.0 - ledger.rival_share(Cause::Client) };
     let by_cpu = host.map_or(0.0, |_| outside * in_target);
     by_workers.max(by_cpu).min(outside)

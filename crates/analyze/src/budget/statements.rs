@@ -81,7 +81,11 @@ pub fn split(ledger: &Ledger, threads: &Threads, totals: &ThreadTotals) -> BTree
             Mechanism::Spinning => running.get(&None),
             Mechanism::Queued => Some(&on_cpu),
             Mechanism::Backlog | Mechanism::Overdue => by_cause.get(&key.cause),
-            Mechanism::ClientQueued | Mechanism::Meanwhile | Mechanism::Outside => None,
+            Mechanism::ClientQueued
+            | Mechanism::Meanwhile
+            | Mechanism::Connecting
+            | Mechanism::Crowded
+            | Mechanism::Outside => None,
         };
         let weights = weights.cloned().unwrap_or_default();
         let all: f64 = weights.values().sum();

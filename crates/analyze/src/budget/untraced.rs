@@ -8,6 +8,7 @@ use crate::threads::Blame;
 use crate::{Cause, Span};
 use hostprof_recording::metrics::*;
 use hostprof_recording::{Device, Metric};
+use std::collections::BTreeMap;
 
 pub fn ledger(run: &Span) -> Option<Ledger> {
     let recording = run.threads.recording;
@@ -40,9 +41,10 @@ pub fn ledger(run: &Span) -> Option<Ledger> {
         let on_device = |cause| Key::new(cause, Mechanism::Io).about(Subject::Device(device.clone()));
         ledger.add(on_device(if syncs { Cause::Fsync } else { Cause::Disk }), writing);
         ledger.add(on_device(Cause::Disk), sum(&DISK_READ_TIME) / 1e3);
-        let time = &mut ledger.facts.disk_time;
-        *time.entry(Transfer::Write).or_default() += if syncs { 0.0 } else { writing };
-        *time.entry(Transfer::Read).or_default() += sum(&DISK_READ_TIME) / 1e3;
+        // Some imported logs give only the depth of the queue.
+        if writing + sum(&DISK_READ_TIME) == 0.0 {
+            ledger.add(on_device(Cause::Disk), sum(&DISK_QUEUE_TIME) / 1e3);
+        }
         let busy_share = if syncs { sum(&DISK_BUSY) / 1e3 / seconds } else { 0.0 };
         ledger.syncing_share = ledger.syncing_share.max(busy_share.min(1.0));
         ledger.facts.devices.insert(device.clone(), device.clone());
@@ -61,3 +63,21 @@ fn total_of(run: &Span, metric: &Metric, device: &str) -> f64 {
         .map(|total| total.sum)
         .sum()
 }
+
+/// The seconds that requests to the target's disks took.
+pub fn disk_time(run: &Span) -> BTreeMap<Transfer, f64> {
+    let of = |metric| run.recording.top_devices().map(|it| total_of(run, metric, &it.name) / 1e3).sum();
+    [(Transfer::Read, of(&DISK_READ_TIME)), (Transfer::Write, of(&DISK_WRITE_TIME))].into()
+}
+
+/// The bytes that the target's disks moved, less those that the target itself read and wrote.
+pub fn bytes_of_others(run: &Span) -> Option<f64> {
+    let sectors =
+        |device: &Device| [&DISK_READ_SECTORS, &DISK_WRITE_SECTORS].map(|it| total_of(run, it, &device.name));
+    let all = 512.0 * run.recording.top_devices().flat_map(sectors).sum::<f64>();
+    let own = 1e6 * (run.metric_seconds(&TARGET_READ_BYTES)? + run.metric_seconds(&TARGET_WRITTEN_BYTES)?);
+    // A journal and partial pages make the target's own bytes count for more.
+    Some(if all > AMPLIFICATION * own { all - own } else { 0.0 })
+}
+
+const AMPLIFICATION: f64 = 4.0;

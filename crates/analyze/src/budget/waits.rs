@@ -1,13 +1,13 @@
 //! The part of a ledger that request threads spent asleep.
 
-use super::facts::add_to;
+use super::facts::{WaitFor, add_to};
 use super::ledger::{Ledger, Waits};
 use super::{Key, Mechanism, Subject};
-use crate::Cause;
 use crate::host::Transfer;
 use crate::threads::{
-    Class, Purpose, Role, ThreadTotals, Threads, behind_causes, file_family, short_file_name,
+    Class, LockKind, Purpose, Role, ThreadTotals, Threads, behind_causes, file_family, short_file_name,
 };
+use crate::{Activity, Cause};
 use hostprof_recording::WaitKind;
 
 pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
@@ -19,12 +19,16 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
         all += (times.asleep + times.cpu + times.queued) * part.share;
         stopped += if part.class == Class::Stopped { seconds } else { 0.0 };
         ledger.awaiting_input += if part.awaits_input && times.count > 0 { seconds } else { 0.0 };
-        ledger.waits_for_input += if part.awaits_input { times.count as f64 * part.share } else { 0.0 };
+        if part.role == Role::Request
+            && times.count > 0
+            && part.stack.is_some_and(|it| stacks.is_of_session(it))
+        {
+            ledger.in_sessions += (times.asleep + times.cpu + times.queued) * part.share;
+        }
+        ledger.facts.requests += if part.awaits_input { times.count as f64 * part.share } else { 0.0 };
         let Some(cause) = cause_of(part.class).filter(|_| seconds > 0.0) else { continue };
         let each = times.asleep / times.count as f64;
         let transfer = if site.kind == WaitKind::FileWrite { Transfer::Write } else { Transfer::Read };
-        let is_transfer = cause == Cause::Disk && (site.file.is_some() || part.role == Role::Request);
-        add_to(&mut ledger.facts.disk_time, is_transfer.then_some(transfer), seconds);
         let file = site.file.as_deref().map(|path| short_file_name(&file_family(path)).to_owned());
         if let Some(file) = &file {
             *ledger.facts.file_waits.entry((cause, file.clone())).or_default() +=
@@ -32,7 +36,10 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
             ledger.facts.tables.extend(threads.table_in(number).map(|table| (file.clone(), table)));
             ledger.facts.devices.extend(site.device.clone().map(|device| (file.clone(), device)));
         }
+        let activity = part.stack.and_then(|stack| stacks.activity(stack));
         if part.role == Role::Background {
+            let is_io = matches!(cause, Cause::Disk | Cause::Fsync);
+            add_to(&mut ledger.facts.background_activities, activity.filter(|_| is_io), seconds);
             add_to(
                 &mut ledger.facts.background,
                 part.stack.and_then(|stack| stacks.background_job(stack)),
@@ -46,6 +53,24 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
         if seconds == 0.0 {
             continue;
         }
+        let releaser =
+            totals.wakers.get(&number).and_then(|wakers| wakers.iter().max_by(|a, b| a.1.total_cmp(b.1)));
+        // A lock that another transaction holds until it commits is a row's, though its code has no names.
+        let is_held_to_commit = part.purpose.is_none()
+            && part.lock_kind.is_some()
+            && !threads.recording.site_names.contains_key(&(number as u64))
+            && releaser.is_some_and(|(stack, _)| stacks.activity(*stack) == Some(Activity::Committing));
+        let kind = part
+            .lock_kind
+            .map(|kind| if kind == LockKind::Other && is_held_to_commit { LockKind::Row } else { kind });
+        let what = WaitFor {
+            purpose: part.purpose,
+            activity,
+            lock: kind.zip(part.lock.clone()),
+            transfer: file.is_some().then_some(transfer),
+            is_second_hand: false,
+        };
+        let waits = |key, seconds| Waits { key, site: number, seconds, each, what: what.clone() };
         let place = || part.stack.map(|stack| stacks.summary(stack));
         let Some(lock) = &part.lock else {
             let key = match file {
@@ -53,24 +78,18 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
                 Some(file) => Key::new(cause, Mechanism::Io).about(Subject::File(file)),
                 None => Key::new(cause, Mechanism::Waiting).about(place().map(Subject::Code)),
             };
-            let waits = Waits { key, site: number, seconds, each };
             match part.purpose {
-                Some(Purpose::Sleep) => ledger.sleeps.push(waits),
-                purpose => ledger.charge(waits, purpose),
+                Some(Purpose::Sleep) => ledger.sleeps.push(waits(key, seconds)),
+                _ => ledger.charge(waits(key, seconds)),
             }
             continue;
         };
         add_to(&mut ledger.facts.waiters, Some((lock.clone(), place())), seconds);
-        let releaser =
-            totals.wakers.get(&number).and_then(|wakers| wakers.iter().max_by(|a, b| a.1.total_cmp(b.1)));
         add_to(
             &mut ledger.facts.releasers,
             releaser.map(|(stack, _)| (lock.clone(), Some(stacks.summary(*stack)))),
             seconds,
         );
-        if releaser.is_some_and(|(stack, _)| stacks.background_job(*stack).is_some()) {
-            ledger.facts.released_by_background.insert(lock.clone());
-        }
         let on_lock = |cause, mechanism| Key::new(cause, mechanism).about(Subject::Lock(lock.clone()));
         for (holdup, behind) in behind_causes(times) {
             // A holder that the database's own threads keep off the CPU is still contention.
@@ -80,14 +99,11 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
             for (holdup, share) in if holdup == Cause::Cpu { &from_outside[..] } else { &itself } {
                 let (key, behind) =
                     (on_lock(*holdup, Mechanism::Behind), behind * part.share * load_share * share);
-                ledger.charge(Waits { key, site: number, seconds: behind, each }, part.purpose);
+                ledger.charge(waits(key, behind));
                 seconds -= behind;
             }
         }
-        ledger.charge(
-            Waits { key: on_lock(cause, Mechanism::Waiting), site: number, seconds, each },
-            part.purpose,
-        );
+        ledger.charge(waits(on_lock(cause, Mechanism::Waiting), seconds));
     }
     ledger.stopped_share = if all > 0.0 { stopped / all } else { 0.0 };
 }

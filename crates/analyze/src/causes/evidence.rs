@@ -103,16 +103,15 @@ fn statement(compared: &Compared, statements: &Statements, cause: Cause, change:
 
 /// Waits are added up by their blocker, since one blocker can hold up many statements.
 fn blocked(compared: &Compared, cause: Cause, change: f64) -> Option<Evidence> {
-    let locks =
-        Vec::from_iter(compared.notable_lines(cause, change.signum()).filter_map(
-            |(key, _)| match &key.subject {
-                Some(Subject::Lock(lock)) if cause == Cause::Lock => Some(lock),
-                _ => None,
-            },
-        ));
+    // The queue behind a stall can dwarf the waits themselves, so the lock's line need not be a large one.
+    let waits = compared.difference.lines.iter().filter(|(key, line)| {
+        (key.cause, cause, key.mechanism) == (Cause::Lock, Cause::Lock, Mechanism::Waiting)
+            && line.seconds * change > 0.0
+    });
+    let locks = Vec::from_iter(waits.clone().filter_map(|(key, _)| key.subject_name()));
     let mut by_blocker = BTreeMap::<_, (f64, Option<&Blocked>)>::new();
     for (side, sign) in [(&compared.before, -1.0), (&compared.after, 1.0)] {
-        for blocked in side.facts.blocked.iter().filter(|blocked| locks.contains(&&blocked.lock)) {
+        for blocked in side.facts.blocked.iter().filter(|blocked| locks.contains(&&*blocked.lock)) {
             let (sum, longest) =
                 by_blocker.entry((&blocked.blocker.client, &blocked.blocker.statement)).or_default();
             *sum += sign * blocked.seconds * side.scale;
@@ -123,9 +122,7 @@ fn blocked(compared: &Compared, cause: Cause, change: f64) -> Option<Evidence> {
     }
     let (part, longest) =
         by_blocker.into_values().max_by(|one, other| (one.0 / change).total_cmp(&(other.0 / change)))?;
-    let waiting =
-        compared.notable_lines(cause, change.signum()).filter(|(key, _)| key.mechanism == Mechanism::Waiting);
-    let waiting: f64 = waiting.map(|(_, change)| change).sum();
+    let waiting: f64 = waits.map(|(_, line)| line.seconds).sum();
     (part / waiting >= LEAST_NAMED).then_some(())?;
     // Some of these waits may be counted under what the holder was held up by.
     Some(Evidence::Blocked(
@@ -147,10 +144,6 @@ fn in_threads_and_host(compared: &Compared, cause: Cause, direction: f64) -> Vec
         lines.iter().any(|(key, _)| matches!(key.mechanism, Mechanism::Waiting | Mechanism::Behind));
     let mut found = Vec::new();
     if cause == Cause::Cpu {
-        // Functions explain only the time on a CPU, so a larger wait for one goes before them.
-        if lines.first().is_some_and(|(key, _)| key.mechanism != Mechanism::Running) {
-            found.extend(of_line(compared, lines.remove(0)));
-        }
         let has_programs = [&compared.before, &compared.after].into_iter().any(has_several_programs);
         found.extend(largest(compared, Ranking::Programs, direction).filter(|_| has_programs));
         found.extend(of_samples(compared, direction));

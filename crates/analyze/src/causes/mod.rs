@@ -1,14 +1,17 @@
-//! Ranks the causes of a budget, or of a difference between two, each with its evidence and advice.
+//! Ranks the causes of a budget, or of a difference between two, each with its evidence, and
+//! joins them into findings.
 
-mod advice;
 mod compared;
 mod evidence;
+mod findings;
+mod share;
 mod statements;
 #[cfg(test)]
 mod tests;
 
-pub use advice::Advice;
 pub use evidence::{Amount, Evidence, Per, Ranking, Sampled, WaitCount};
+pub use findings::{Advice, Detail, Finding, NamedStatement, Theme};
+pub use share::CauseShare;
 pub use statements::{Presence, StatementChange, Statements};
 
 use crate::budget::{Difference, Measure, Method};
@@ -35,20 +38,9 @@ pub struct Explanation {
     #[serde(skip)]
     pub methods: Vec<Method>,
     pub cpu: CpuSplit,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct CauseShare {
-    pub cause: Cause,
-    /// Its part of the change, in the unit of the measure.
-    pub change: f64,
-    /// `change` over the whole change. Negative for a cause that moved the other way.
-    pub share: f64,
+    /// What the answer says, the likeliest first.
     #[serde(skip)]
-    pub evidence: Vec<Evidence>,
-    /// None for a cause that shrank.
-    #[serde(skip)]
-    pub advice: Option<Advice>,
+    pub findings: Vec<Finding>,
 }
 
 /// Where the time of one unit of work goes. None if nothing about the target was measured.
@@ -74,9 +66,23 @@ fn rank(compared: Compared) -> Explanation {
         change,
         share: if whole == 0.0 { 0.0 } else { change / whole },
         evidence: evidence::for_cause(&compared, statements.as_ref(), cause, change),
-        advice: (change > 0.0).then(|| Advice::for_cause(cause, &compared)),
+        queueing: compared
+            .difference
+            .lines
+            .iter()
+            .filter(|(key, _)| key.cause == cause && key.mechanism.is_queueing())
+            .fold(0.0, |sum, (_, line)| sum + line.seconds),
+        share_of_growth: None,
+        growth: 0.0,
+        advice: None,
     };
-    let causes = changes.into_iter().map(share).collect();
+    let mut causes = Vec::from_iter(changes.into_iter().map(share));
+    share::share_out_growth(&mut causes, whole.signum());
+    let evidence = Vec::from_iter(causes.iter().map(|it| (it.cause, &it.evidence[..])));
+    let findings = findings::rank(&compared, &evidence, statements.as_ref());
+    for cause in &mut causes {
+        cause.advice = findings.iter().filter(|it| it.cause == cause.cause).find_map(|it| it.advice.clone());
+    }
     Explanation {
         measure,
         before,
@@ -85,5 +91,6 @@ fn rank(compared: Compared) -> Explanation {
         statements,
         methods: compared.difference.methods,
         cpu: compared.cpu,
+        findings,
     }
 }

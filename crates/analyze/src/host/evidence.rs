@@ -52,7 +52,13 @@ pub fn figures(cause: Cause, device: Option<&str>, before: &[Span], after: &[Spa
         Cause::Network => network(before, after),
         Cause::Throttled => throttling(before, after),
         Cause::Steal => notable(&[figure!("cpu.steal")], before, after),
-        Cause::Neighbour | Cause::Lock | Cause::Stopped | Cause::Client | Cause::Unexplained => Vec::new(),
+        Cause::Neighbour
+        | Cause::Lock
+        | Cause::Stopped
+        | Cause::Pool
+        | Cause::Retries
+        | Cause::Client
+        | Cause::Unexplained => Vec::new(),
     }
 }
 

@@ -1,13 +1,14 @@
 //! Two sets of runs: whether they differ, and why.
 
+use super::companions::{self, Companion};
 use super::pairing::{self, Pair};
 use super::selected::{SelectedRecording, SelectedRun, spans};
 use super::{
-    Error, Gate, Outcome, RunSummary, Scale, Selection, Source, ThreadTimeDiff, UnlikeUnits, Warning, dips,
-    level,
+    Comparison, Error, Gate, Outcome, RunSummary, Scale, Selection, Source, ThreadTimeDiff, UnlikeUnits,
+    Warning, cpu_cost, dips, level,
 };
 use crate::budget::Measure;
-use crate::causes::{self, Explanation};
+use crate::causes::{self, Explanation, Finding};
 use crate::host::{self, Disk, FigureChange, Section, SettingChange};
 use crate::server::{self, ServerDiff};
 use crate::threads::Profile;
@@ -32,6 +33,11 @@ pub struct Diff {
     /// Each side's dips against the windows around them.
     #[serde(skip)]
     pub dip_explanations: Sides<Option<Explanation>>,
+    /// The target's CPU seconds for each unit of work.
+    pub cpu_per_op: Option<Comparison>,
+    /// The other processes or hosts that were recorded on both sides.
+    #[serde(skip)]
+    pub companions: Vec<Companion>,
     /// Why the two throughputs cannot be compared.
     #[serde(skip)]
     pub unlike: Option<UnlikeUnits>,
@@ -76,9 +82,9 @@ pub struct Side {
 impl Diff {
     /// Each side has at least one source.
     pub fn of(before: &[Source], after: &[Source], selection: &Selection, gate: Gate) -> Result<Self, Error> {
-        let input =
-            both(|| SelectedRecording::all(before, selection), || SelectedRecording::all(after, selection));
-        let input = [input.0?, input.1?];
+        let selected = both(|| select(before, selection), || select(after, selection));
+        let ((first, beside_first), (second, beside_second)) = (selected.0?, selected.1?);
+        let input = [first, second];
         let pairing = pairing::pair(&input[0], &input[1], gate);
         let runs = [&pairing.before[..], &pairing.after[..]];
         let spans = runs.map(spans);
@@ -86,6 +92,12 @@ impl Diff {
             || causes::explain(&spans[0], &spans[1]),
             || (host::compare(&spans[0], &spans[1]), host::like_for_like(&spans[0], &spans[1])),
         );
+        let (server, companions): (Vec<_>, Vec<_>) =
+            companions::explain([&beside_first, &beside_second], runs)
+                .into_iter()
+                .partition(|companion| companion.serves_the_load);
+        let is_own = server.is_empty();
+        let explanation = server.into_iter().next().map(|server| server.explanation).or(explanation);
         let is_job = explanation.as_ref().is_some_and(|explanation| explanation.measure == Measure::Elapsed);
         let is_job = is_job && input.iter().flatten().all(|input| input.throughput.runs.is_empty());
         let mut outcome = Outcome::of(runs[0], runs[1], is_job, gate);
@@ -94,18 +106,19 @@ impl Diff {
             return Err(Error::NothingToJudge(pairing.unlike));
         }
         let level_explanation = match outcome.stalls {
-            Some(_) => {
+            Some(_) if is_own => {
                 let [before, after] = runs.map(|side| Vec::from_iter(side.iter().map(level::span)));
                 causes::explain(&before, &after)
             }
-            None => explanation.clone(),
+            _ => explanation.clone(),
         };
         let scale = match () {
             () if spans.iter().all(|side| Scale::PerOp.divisor(side) > 0.0) => Scale::PerOp,
             () if is_job => Scale::PerRun,
             () => Scale::PerSecond,
         };
-        let side = |side: usize| Side::of(&input[side], runs[side], &spans[side], scale);
+        let side =
+            |side: usize| Side::of([before, after][side], &input[side], runs[side], &spans[side], scale);
         let (first, second) = both(|| side(0), || side(1));
         let mut warnings =
             Vec::from_iter(unlike_hosts.into_iter().map(Warning::Host).chain(pairing.warnings));
@@ -125,6 +138,8 @@ impl Diff {
             explanation,
             level_explanation,
             dip_explanations: Sides { before: runs[0], after: runs[1] }.map(dips::explain_together),
+            cpu_per_op: cpu_cost::compare(runs[0], runs[1], gate.spread).filter(|_| is_own),
+            companions,
             unlike: pairing.unlike,
             settings,
             server,
@@ -140,15 +155,26 @@ impl Diff {
         })
     }
 
+    /// The companion whose own time moved most along with a wait for something outside the server.
+    pub fn companion_behind(&self, waiting: &Finding) -> Option<&Companion> {
+        companions::behind(&self.companions, waiting)
+    }
+
     pub fn sides(&self) -> Sides<&Side> {
         Sides { before: &self.before, after: &self.after }
     }
 }
 
 impl Side {
-    fn of(input: &[SelectedRecording], runs: &[SelectedRun], spans: &[Span], scale: Scale) -> Self {
+    fn of(
+        sources: &[Source],
+        input: &[SelectedRecording],
+        runs: &[SelectedRun],
+        spans: &[Span],
+        scale: Scale,
+    ) -> Self {
         let place = |selected: &SelectedRun| {
-            input.iter().position(|it| std::ptr::eq(it.source, selected.input.source)).unwrap_or(0)
+            sources.iter().position(|it| std::ptr::eq(it, selected.input.source)).unwrap_or(0)
         };
         let mut collectors: Vec<&Collector> =
             input.iter().flat_map(|it| it.recording().collectors.values()).collect();
@@ -170,6 +196,21 @@ impl Side {
             divisor: scale.divisor(spans),
         }
     }
+}
+
+/// The recordings that count as runs, and their companions, whose own marks and runs are not selected from.
+fn select<'a>(
+    sources: &'a [Source],
+    selection: &Selection,
+) -> Result<(Vec<SelectedRecording<'a>>, Vec<SelectedRecording<'a>>), Error> {
+    let (mut leading, mut beside) = (Vec::new(), Vec::new());
+    for (source, is_companion) in sources.iter().zip(companions::find(sources)) {
+        match is_companion {
+            true => beside.push(SelectedRecording::new(source, &Selection::default())?),
+            false => leading.push(SelectedRecording::new(source, selection)?),
+        }
+    }
+    Ok((leading, beside))
 }
 
 /// Runs the two at once.

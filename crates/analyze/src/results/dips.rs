@@ -2,7 +2,7 @@
 
 use super::selected::{SelectedRun, bounds};
 use crate::budget::Measure;
-use crate::causes::{self, CauseShare, Explanation, StatementChange};
+use crate::causes::{self, CauseShare, Explanation, Finding, StatementChange};
 use crate::server::{self, CounterChange};
 use crate::throughput::Window;
 use crate::{Span, stats};
@@ -36,6 +36,8 @@ pub struct Dip {
     pub measure: Option<Measure>,
     #[serde(skip)]
     pub causes: Vec<CauseShare>,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
     /// Those whose time changed most, in the unit of `measure`.
     pub statements: Vec<StatementChange>,
     /// What the server counted more of than around the dip.
@@ -57,6 +59,8 @@ pub struct DipGroup {
     pub measure: Option<Measure>,
     #[serde(skip)]
     pub causes: Vec<CauseShare>,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
 }
 
 impl Dip {
@@ -109,6 +113,7 @@ pub(super) fn find(selected: &SelectedRun) -> Vec<Dip> {
             group: None,
             measure: None,
             causes: Vec::new(),
+            findings: Vec::new(),
             statements: Vec::new(),
             counters: Vec::new(),
             ticks: selected.part([(start_s, end_s)]).ticks,
@@ -124,6 +129,7 @@ pub(super) fn explain(selected: &SelectedRun, dips: &mut [Dip], most: usize) {
         dips[index].counters = surges(selected, dips, &[index], window_s);
         if let Some(explanation) = against_surroundings(selected, dips, &[index], window_s) {
             (dips[index].measure, dips[index].causes) = (Some(explanation.measure), explanation.causes);
+            dips[index].findings = explanation.findings;
             let statements = explanation.statements.into_iter().flat_map(|it| it.changes);
             dips[index].statements = statements.take(MOST_STATEMENTS).collect();
         }
@@ -161,6 +167,10 @@ pub(super) fn group(selected: &SelectedRun, dips: &mut [Dip], groups: &mut Vec<D
             median_depth,
             counters: surges(selected, dips, &sample, window_s),
             measure: explanation.as_ref().map(|explanation| explanation.measure),
+            findings: explanation
+                .as_ref()
+                .map(|explanation| explanation.findings.clone())
+                .unwrap_or_default(),
             causes: explanation.map(|explanation| explanation.causes).unwrap_or_default(),
         });
     }

@@ -4,8 +4,10 @@
 //! warm-up and counts as one observation. A [`RunSummary`] holds the figures of one.
 
 mod broken;
+mod companions;
 mod comparison;
 mod correlated;
+mod cpu_cost;
 mod diff;
 mod dips;
 #[cfg(test)]
@@ -29,6 +31,7 @@ mod thread_time;
 mod warm_up;
 
 pub use broken::{Break, BreakKind};
+pub use companions::Companion;
 pub use comparison::{Basis, Comparison, Errors, Judgement, MARGIN, Verdict};
 pub use correlated::Correlated;
 pub use diff::{Diff, Side};

@@ -39,7 +39,7 @@ pub struct ThroughputSummary {
     pub mean: f64,
     pub unit: String,
     pub windows: usize,
-    /// Such as `sysbench oltp_read_write, 16 threads`.
+    /// Such as `sysbench oltp_read_write, 16 clients`.
     pub name: String,
     /// The run's place in its recording, from 1.
     pub run: usize,

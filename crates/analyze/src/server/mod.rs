@@ -4,9 +4,11 @@ mod changes;
 mod figures;
 mod indexes;
 mod measured;
+mod rollbacks;
 #[cfg(test)]
 mod tests;
 
 pub use changes::{CounterChange, ServerDiff, compare, surges};
 pub use figures::{CounterFigure, figures};
 pub use indexes::{IndexChange, Presence, changed_during, indexes};
+pub(crate) use rollbacks::rollbacks_per_op;

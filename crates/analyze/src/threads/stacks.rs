@@ -4,7 +4,7 @@ use super::Activity;
 use super::classify::{any, in_allocator};
 use super::rules::{self, Meaning, Traits};
 use hostprof_known::activities;
-use hostprof_recording::{Frame, Module, Recording};
+use hostprof_recording::{Frame, Module, Recording, Side};
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
@@ -19,6 +19,8 @@ pub struct Stacks<'a> {
     /// Frames that were seen above a request, and that the rules cannot know: the loop that calls a
     /// thread pool's task, and the first function of a thread that calls an embedded database.
     request_loops: HashSet<usize>,
+    /// On a replica with no load of its own, what the primary sends stands for requests.
+    has_no_load: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +43,7 @@ impl<'a> Stacks<'a> {
             activities: vec![OnceLock::new(); recording.frames.len()],
             on_cpu: vec![OnceLock::new(); recording.stack_count()],
             request_loops: HashSet::new(),
+            has_no_load: recording.feeds.iter().all(|feed| feed.side != Side::Client),
         };
         for (stack, thread) in sleepers {
             if let Some(function) = rules::thread_function(thread).filter(|_| stacks.is_complete(stack))
@@ -88,7 +91,12 @@ impl<'a> Stacks<'a> {
         let frames = self.frames(stack);
         let marked = any(&frames, Meaning::Request) || any(&frames, Meaning::RequestThread);
         let in_loop = || self.recording.stack(stack).any(|frame| self.request_loops.contains(&frame));
-        (marked || in_loop()) && !any(&frames, Meaning::Background)
+        let replays = self.has_no_load && any(&frames, Meaning::Replay);
+        (marked || replays || in_loop()) && !any(&frames, Meaning::Background)
+    }
+
+    pub fn is_of_session(&self, stack: u64) -> bool {
+        any(&self.frames(stack), Meaning::Session)
     }
 
     pub fn is_of_server(&self, stack: u64) -> bool {

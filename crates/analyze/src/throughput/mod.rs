@@ -22,7 +22,7 @@ mod window;
 mod windows;
 
 pub use outage::Outage;
-pub use run::{Run, Work};
+pub use run::{Run, UNNAMED_LOAD, Work};
 pub use tails::{Tails, TimedHistogram, WindowTails};
 pub use window::Window;
 pub use windows::Windows;

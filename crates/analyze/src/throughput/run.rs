@@ -3,6 +3,7 @@
 use super::window::Sum;
 use super::{Outage, Tails, Window};
 use crate::ticks;
+use hostprof_known::tools::TOOLS;
 use hostprof_recording::{Failure, Recording, Side, Ticks};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -56,14 +57,29 @@ pub struct Run {
     pub outages: Vec<Outage>,
 }
 
+/// The name of a load whose feed names no tool.
+pub const UNNAMED_LOAD: &str = "the load";
+
 impl Run {
-    /// Such as `sysbench oltp_read_write, 16 threads`.
+    /// Such as `sysbench oltp_read_write, 16 clients`.
     pub fn name(&self) -> String {
         let test = self.labels.get("test").map(|test| format!(" {test}"));
         let plural = |threads: &str| if threads == "1" { "" } else { "s" };
-        let threads =
-            self.labels.get("threads").map(|threads| format!(", {threads} thread{}", plural(threads)));
-        format!("{}{}{}", self.tool, test.unwrap_or_default(), threads.unwrap_or_default())
+        let threads = self.labels.get("threads").map(|threads| {
+            // An embedded database has no clients, and a thread of memtier's has many.
+            let clients = self.windows.iter().find_map(|window| window.clients);
+            let has_more = clients
+                .zip(threads.parse::<f64>().ok())
+                .is_some_and(|(clients, threads)| clients > threads * self.generators.max(1) as f64);
+            let is_embedded = TOOLS.iter().any(|tool| tool.name == self.tool && tool.is_embedded);
+            format!(
+                ", {threads} {}{}",
+                if has_more || is_embedded { "thread" } else { "client" },
+                plural(threads)
+            )
+        });
+        let tool = if self.tool == "program" { UNNAMED_LOAD } else { &self.tool };
+        format!("{tool}{}{}", test.unwrap_or_default(), threads.unwrap_or_default())
     }
 
     pub fn seconds(&self) -> f64 {

@@ -120,9 +120,9 @@ fn a_diff_of_logs_compares_like_with_like() {
 fn each_saved_log_is_one_run_at_its_own_rate() {
     let desk = Desk::new();
     for (log, name, rate, seconds) in [
-        ("sysbench-checkpoints.log", "sysbench, 8 threads", 1000.0, 60.0),
-        ("sysbench-checkpoints-intervals.log", "sysbench, 8 threads", 750.0, 20.0),
-        ("hammerdb5-console.log", "HammerDB, 8 threads", 1000.0, 120.0),
+        ("sysbench-checkpoints.log", "sysbench, 8 clients", 1000.0, 60.0),
+        ("sysbench-checkpoints-intervals.log", "sysbench, 8 clients", 750.0, 20.0),
+        ("hammerdb5-console.log", "HammerDB, 8 clients", 1000.0, 120.0),
         ("hammerdb-zero-tpm.log", "HammerDB", 20_000.0 / 60.0, 60.0),
         ("goycsb-load-tail.log", "go-ycsb load", 5000.0, 60.0),
         ("memtier-pasted.log", "memtier_benchmark, 4 threads", 200_000.0, 30.0),

@@ -35,11 +35,11 @@ fn an_idle_load_generator_on_a_busy_host_is_no_bottleneck() {
 #[test]
 fn the_first_cause_and_its_advice_fit_what_happened() {
     for (name, cause, advice) in [
-        ("mysql-redo", "lock", "room in the log"),
-        ("mariadb-semisync", "network", "wait for a replica"),
+        ("mysql-redo", "lock", "innodb_redo_log_capacity"),
+        ("mariadb-semisync", "network", "Record the replica"),
         ("mariadb-pinned", "cpu", "affinity"),
-        ("pg-table-lock-sleeping", "lock", "this lock"),
-        ("mariadb-table-lock-sleeping", "lock", "this lock"),
+        ("pg-table-lock-sleeping", "lock", "record again"),
+        ("mariadb-table-lock-sleeping", "lock", "record again"),
     ] {
         let first = diff(name)["causes"][0].take();
         assert_eq!(first["cause"], cause, "{name}");

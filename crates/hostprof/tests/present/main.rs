@@ -1,6 +1,7 @@
 //! The commands that show recordings, run on real ones and on ones with planted figures.
 
 mod activities;
+mod answers;
 mod broken;
 mod browser;
 mod damaged;

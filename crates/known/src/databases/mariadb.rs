@@ -28,6 +28,7 @@ pub static MARIADB: Database = Database {
     // Names that end in ? stand in for the functions of a stripped server.
     rules: "
         request_thread: handle_one_connection do_handle_one_connection
+        session: do_handle_one_connection
         pool_task: tp_callback
         lock: lock_wait innodb_*_wait?
         row_lock: lock_wait innodb_lock_wait?
@@ -56,7 +57,7 @@ const ACTIVITIES: &str = "
         THD::reset_for_reuse
     purge: purge_coordinator_callback purge_worker_callback trx0purge.cc? row0purge.cc?
     checkpoint: innodb_checkpoint_wait? buf0flu.cc? buf0dblwr.cc?
-    replication: Repl_semi_sync_master::commit_trx Repl_semi_sync_slave::*
+    replication: Repl_semi_sync_master::commit_trx
     statistics: collect_statistics_for_table dict0stats.cc?
     query_log: LOGGER::slow_log_print LOGGER::general_log_write MYSQL_QUERY_LOG::write [server_audit.so]
     triggers: Table_triggers_list::process_triggers

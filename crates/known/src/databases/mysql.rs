@@ -61,6 +61,7 @@ pub static MYSQL: Database = Database {
         server: mysqld_main
         request: dispatch_command mysql_execute_command mysql_parse
         request_thread: handle_connection do_command
+        session: handle_connection
         pool_task: threadpool_process_request
         background: mysql_binlog_send Binlog_sender::* com_binlog_dump*
         lock: sync_array_wait_event rw_lock_s_lock* rw_lock_x_lock* rw_lock_sx_lock*
@@ -117,7 +118,7 @@ const ACTIVITIES: &str = "
     checkpoint: buf_flush_page_coordinator_thread buf_flush_page_cleaner* buf_flush_do_batch log_checkpoint*
         log_free_check_wait log_wait_for_space* log_files_governor buf_flush_wait* dblwr::write*
     replication: mysql_binlog_send Binlog_sender::* com_binlog_dump* ReplSemiSyncMaster::* Ack_receiver::*
-        handle_slave_io
+    receiving: handle_slave_io
     schema_change: mysql_alter_table mysql_create_table* mysql_rm_table* mysql_recreate_table
         Sql_cmd_truncate_table::*
     statistics: dict_stats_update dict_stats_thread dict_stats_analyze_index* Sql_cmd_analyze_table::*
@@ -172,7 +173,8 @@ const SETTINGS: &[(Activity, &str)] = &[
     (Purge, "innodb_purge_threads innodb_purge innodb_max_purge_lag"),
     (Checkpoint, "innodb_redo_log_capacity innodb_log_file_size innodb_max_dirty_pages innodb_io_capacity
         innodb_doublewrite innodb_flush_neighbors innodb_adaptive_flushing"),
-    (Replication, "rpl_semi_sync sync_relay_log"),
+    (Replication, "rpl_semi_sync_"),
+    (Receiving, "sync_relay_log sync_master_info sync_source_info"),
     (QueryLog, "slow_query_log general_log long_query_time log_slow_query log_output
         log_queries_not_using_indexes audit"),
     (SortSpill, "sort_buffer_size max_sort_length"),

@@ -54,6 +54,7 @@ pub static POSTGRES: Database = Database {
         request: exec_simple_query exec_execute_message exec_bind_message PortalRun PortalStart
             CommitTransactionCommand pg_parse_query pg_plan_queries parse_analyze*
         request_thread: PostgresMain ParallelWorkerMain
+        session: PostgresMain
         background: exec_replication_command WalSndLoop
         lock: LWLockAcquire* LWLockWaitForVar ProcSleep s_lock perform_spin_delay LockBufferForCleanup
         sending: secure_write
@@ -62,7 +63,7 @@ pub static POSTGRES: Database = Database {
         other: pg_sleep
         commit: RecordTransactionCommit CommitTransactionCommand
         making_room: FlushBuffer GetVictimBuffer AdvanceXLInsertBuffer XLogFileInit* SlruPhysicalWritePage
-        replay: WalReceiverMain
+        replay: WalReceiverMain PerformWalRecovery
         spin: s_lock perform_spin_delay LWLockWaitListLock
         primitive: pgaio_* PGSemaphoreLock WaitEventSetWait* WaitLatch* ConditionVariable* pg_usleep LWLock*
             s_lock perform_spin_delay ProcSleep WaitOnLock LockAcquire*",
@@ -121,7 +122,8 @@ const ACTIVITIES: &str = "
         secure_open_server fork_process proc_exit AcceptConnection StreamConnection
     vacuum: heap_vacuum_rel vacuum_rel parallel_vacuum_main
     checkpoint: CreateCheckPoint CreateRestartPoint CheckpointerMain BgBufferSync
-    replication: exec_replication_command SyncRepWaitForLSN WalReceiverMain LogicalDecodingProcessRecord
+    replication: exec_replication_command SyncRepWaitForLSN LogicalDecodingProcessRecord
+    receiving: WalReceiverMain
     schema_change: DefineIndex DefineRelation AlterTable RemoveRelations ExecuteTruncate reindex_index
         cluster_rel ExecRefreshMatView
     statistics: analyze_rel
@@ -177,6 +179,7 @@ const SETTINGS: &[(Activity, &str)] = &[
     (Connecting, "password_encryption ssl"),
     (Vacuum, "autovacuum_vacuum_cost_delay autovacuum vacuum_"),
     (Checkpoint, "max_wal_size checkpoint_timeout checkpoint_ full_page_writes bgwriter_"),
+    (Receiving, "fsync wal_sync_method"),
     (Replication, "synchronous_standby_names synchronous_commit wal_level"),
     (QueryLog, "log_min_duration_statement log_statement log_duration auto_explain logging_collector log_"),
     (SortSpill, "work_mem"),

@@ -10,6 +10,8 @@ pub enum Meaning {
     Request,
     /// The thread is one that serves requests, whether or not it has one now.
     RequestThread,
+    /// The thread serves one connection, for as long as that is open.
+    Session,
     /// A thread pool runs this for each request, so its caller is the loop of a request thread.
     PoolTask,
     /// The thread is not one that serves requests, whatever its outer frames say.

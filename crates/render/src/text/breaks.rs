@@ -14,6 +14,11 @@ pub fn add(section: &mut Section, breaks: &[Break], detail: Detail) {
     ));
 }
 
+/// All but the first, which the answer has given.
+pub fn add_others(section: &mut Section, breaks: &[Break], detail: Detail) {
+    add(section, breaks.get(1..).unwrap_or_default(), detail);
+}
+
 /// Such as `After (b.json) is broken: the target exited at 3 s.`
 pub fn sentence(broken: &Break) -> String {
     let who = match (broken.side.map(side_name), &broken.file) {

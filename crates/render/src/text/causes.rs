@@ -2,24 +2,16 @@
 
 use super::Detail;
 use crate::page::{Cell, Grid, Tone, cells};
-use crate::units::{duration, number, percent, signed, singular};
+use crate::units::{amount, number, percent, signed, singular};
 use crate::words;
-use hostprof_analyze::budget::Measure;
-use hostprof_analyze::causes::{CauseShare, Explanation};
+use hostprof_analyze::budget::{Measure, Mechanism};
+use hostprof_analyze::causes::{CauseShare, Evidence, Explanation};
 
 const BAR_WIDTH: usize = 24;
 /// A smaller share gets no row.
 const LEAST_SHARE: f64 = 0.02;
 /// A smaller share gets no evidence.
 const TELLING_SHARE: f64 = 0.15;
-
-/// A quantity of a measure, with its unit.
-pub fn amount(measure: Measure, value: f64) -> String {
-    match measure {
-        Measure::BusyThreads => format!("{} threads", number(value)),
-        Measure::TimePerUnit | Measure::Latency | Measure::Elapsed => duration(value),
-    }
-}
 
 /// Such as `Each transaction takes 396 µs longer (163 µs → 559 µs)`.
 pub fn change_heading(explanation: &Explanation, unit: Option<&str>) -> String {
@@ -57,36 +49,46 @@ pub struct Style {
     pub is_change: bool,
     /// How many causes get their evidence.
     pub with_evidence: usize,
-    pub with_advice: bool,
     pub detail: Detail,
 }
 
+/// A row gets a share only if it moved the way of the whole, and the shares add up to 100%.
 pub fn grid(measure: Measure, causes: &[CauseShare], style: Style) -> Grid {
     let mut grid = Grid::plain(&["cause", if style.is_change { ">change" } else { ">time" }, ">share", ""]);
     let is_full = style.detail == Detail::Full;
-    let largest = causes.iter().map(|cause| cause.share).fold(1.0, f64::max);
-    // Shares of a change that is next to nothing run into the thousands.
-    let floor = LEAST_SHARE * causes.iter().map(|cause| cause.share.abs()).fold(1.0, f64::max);
-    for (rank, cause) in causes.iter().filter(|cause| is_full || cause.share.abs() >= floor).enumerate() {
-        let format = |value| amount(measure, value);
-        let size = if style.is_change { signed(cause.change, format) } else { format(cause.change) };
-        let share = if largest <= 3.0 { percent(cause.share) } else { String::new() };
-        let row = grid.row(cells![
-            Tone::Strong.of(cause.cause.name()),
-            size,
-            share,
-            Cell::bar(cause.share / largest, BAR_WIDTH)
-        ]);
-        if is_full || (rank < style.with_evidence && (rank == 0 || cause.share >= TELLING_SHARE)) {
-            for evidence in cause.evidence.iter().take(style.detail.rows(if rank == 0 { 4 } else { 2 })) {
-                row.detail(words::evidence(evidence));
+    for (rank, cause) in causes.iter().enumerate() {
+        let (work, queue) = cause.parts();
+        let least = LEAST_SHARE * cause.growth.abs();
+        let mut add = |name: &str, part: f64, evidence: Vec<&Evidence>, most: usize| {
+            if part.abs() < least && !(is_full && part != 0.0) {
+                return;
             }
-            if let Some(advice) =
-                cause.advice.as_ref().filter(|_| style.with_advice && (is_full || rank == 0))
-            {
-                row.detail(Tone::Strong.of(format!("Next: {}", words::advice(advice))));
-            }
+            let (share, format) = (cause.share_of(part), |value| amount(measure, value));
+            let size = if style.is_change { signed(part, format) } else { format(part) };
+            let bar = Cell::bar(share.unwrap_or(0.0), BAR_WIDTH);
+            let row =
+                grid.row(cells![Tone::Strong.of(name), size, share.map(percent).unwrap_or_default(), bar]);
+            evidence.into_iter().take(most).for_each(|it| _ = row.detail(words::evidence(it)));
+        };
+        let is_telling =
+            rank < style.with_evidence && (rank == 0 || cause.share_of_growth >= Some(TELLING_SHARE));
+        let most = if is_full || is_telling { style.detail.rows(if rank == 0 { 3 } else { 2 }) } else { 0 };
+        // The row itself gives the time on a CPU.
+        let evidence =
+            cause.evidence.iter().filter(|it| queue.is_none() || mechanism(it) != Some(Mechanism::Running));
+        let (of_queue, of_work) =
+            evidence.partition(|it| queue.is_some() && mechanism(it).is_some_and(Mechanism::is_queueing));
+        add(cause.cause.name(), work, of_work, most);
+        if let Some(queue) = queue {
+            add("cpu queue", queue, of_queue, if is_full { most } else { most.min(1) });
         }
     }
     grid
+}
+
+fn mechanism(evidence: &Evidence) -> Option<Mechanism> {
+    match evidence {
+        Evidence::Line { key, .. } => Some(key.mechanism),
+        _ => None,
+    }
 }

@@ -1,14 +1,15 @@
 //! Two sets of runs.
 
 use super::report::SPARKLINE_WIDTH;
-use super::{Detail, breaks, causes, dips, disks, figures, findings, listed, more, thread_time};
+use super::{Detail, answer, breaks, causes, dips, disks, figures, findings, listed, more, thread_time};
 use super::{server, side_name, statements, tone, verdicts};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
-use crate::units::{counted, number, percent, rate_unit, shortened};
+use crate::units::{amount, counted, number, percent, rate_unit, shortened, singular};
 use crate::words;
 use hostprof_analyze::Which;
 use hostprof_analyze::host::LOAD;
 use hostprof_analyze::results::{Diff, Dip, Ground, Judgement, RunSummary, Side, Verdict};
+use hostprof_analyze::throughput::UNNAMED_LOAD;
 
 /// A cause that moved by this share of all the time gets its evidence, whatever the verdict.
 const STANDS_OUT: f64 = 0.1;
@@ -19,15 +20,17 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     let head = page.untitled();
     head.text(tone(outcome.verdict.judgement()).of(title(diff)))
         .texts(subtitle(diff).map(|text| Tone::Faint.of(text)));
-    breaks::add(head, &outcome.broken, detail);
+    head.text(Tone::Strong.of(answer::diff(diff)));
+    breaks::add_others(head, &outcome.broken, detail);
     add_pairs(&mut page, diff);
     page.untitled()
-        .table(verdicts::figures(outcome))
+        .table(verdicts::figures(outcome, diff.cpu_per_op.as_ref()))
         .table(sparklines(diff))
         .bullets(Tone::Warning, findings::level_changes(diff));
     add_level_causes(&mut page, diff, detail);
     add_dip_causes(&mut page, diff, detail);
     server::add_changes(&mut page, &diff.server, unit, outcome.verdict.differs(), detail);
+    add_companions(&mut page, diff, detail);
     add_settings(&mut page, diff, detail);
     page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, words::diff_warnings(diff));
     let regression =
@@ -55,6 +58,7 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
                 section,
                 &run.dips,
                 &run.dip_groups,
+                unit,
                 if detail == Detail::Full { detail } else { Detail::Summary },
             );
         }
@@ -100,7 +104,8 @@ fn subtitle(diff: &Diff) -> Option<String> {
     };
     let parts = [
         both(|side| side.target.clone()),
-        both(|side| Some(side.runs.first()?.throughput.as_ref()?.name.clone())),
+        both(|side| Some(side.runs.first()?.throughput.as_ref()?.name.clone()))
+            .filter(|name| name != UNNAMED_LOAD),
     ];
     Some(Vec::from_iter(parts.into_iter().flatten()).join(" under ")).filter(|text| !text.is_empty())
 }
@@ -116,7 +121,7 @@ fn add_level_causes(page: &mut Page, diff: &Diff, detail: Detail) {
         return;
     }
     let with_evidence = if differs { 3 } else { usize::from(stands_out) };
-    let style = causes::Style { is_change: true, with_evidence, with_advice: differs, detail };
+    let style = causes::Style { is_change: true, with_evidence, detail };
     let heading = causes::change_heading(explanation, outcome.unit.as_deref())
         + if outcome.stalls.is_some() { " outside the dips" } else { "" }
         + match verdict {
@@ -137,8 +142,7 @@ fn add_dip_causes(page: &mut Page, diff: &Diff, detail: Detail) {
         false => (Which::Before, stalls.before, &diff.dip_explanations.before),
     };
     let Some(explanation) = explanation else { return };
-    let style =
-        causes::Style { is_change: true, with_evidence: 1, with_advice: side == Which::After, detail };
+    let style = causes::Style { is_change: true, with_evidence: 1, detail };
     page.section(format!(
         "{} loses {} of its work in dips, against the time around them",
         side_name(side),
@@ -149,6 +153,23 @@ fn add_dip_causes(page: &mut Page, diff: &Diff, detail: Detail) {
 }
 
 /// Every run on one scale.
+fn add_companions(page: &mut Page, diff: &Diff, detail: Detail) {
+    for companion in &diff.companions {
+        let explanation = &companion.explanation;
+        let per_unit =
+            diff.outcome.unit.as_deref().map(|unit| format!(" per {}", singular(unit))).unwrap_or_default();
+        let [before, after] =
+            [explanation.before, explanation.after].map(|it| amount(explanation.measure, it));
+        let style = causes::Style { is_change: true, with_evidence: 1, detail };
+        page.section(format!(
+            "{}: its own busy time{per_unit} went from {before} to {after}",
+            companion.file
+        ))
+        .about(Topic::Lead)
+        .table(causes::grid(explanation.measure, &explanation.causes, style));
+    }
+}
+
 fn sparklines(diff: &Diff) -> Grid {
     const MOST_RUNS: usize = 5;
     let mut lines = Vec::new();

@@ -1,6 +1,6 @@
 //! Dips and outages, one by one or in groups.
 
-use super::{Detail, more, server};
+use super::{Detail, answer, more, server};
 use crate::page::{Grid, Row, Section, Tone, cells};
 use crate::units::{clock, counted, percent};
 use crate::words;
@@ -11,7 +11,7 @@ use hostprof_analyze::server::CounterChange;
 /// This many of the worst dips get their evidence.
 const WITH_EVIDENCE: usize = 3;
 
-pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], detail: Detail) {
+pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], unit: Option<&str>, detail: Detail) {
     let mut grid = Grid::new(&[">at", ">length", ">depth", ">recovery", "causes"]);
     for group in groups {
         let at = format!("every {}", clock(group.every_s));
@@ -22,6 +22,7 @@ pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], detail: Det
             "{} from {first} to {last}; length and depth are medians",
             counted(group.count, "dip")
         ));
+        row.detail(answer::dip_group(group, unit));
         add_evidence(row, &group.causes, detail);
         add_surges(row, &group.counters);
     }
@@ -47,6 +48,7 @@ pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], detail: Det
             row.detail(format!("no work at all for {} of it", clock(seconds)));
         }
         if *rank < detail.rows(WITH_EVIDENCE) {
+            dip.measure.inspect(|_| _ = row.detail(answer::dip(dip, unit)));
             add_evidence(row, &dip.causes, detail);
             add_surges(row, &dip.counters);
         }
@@ -56,8 +58,9 @@ pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], detail: Det
 
 /// Such as `lock 82%, fsync 15%`.
 fn leading(causes: &[CauseShare]) -> String {
-    let large = causes.iter().enumerate().take(3).filter(|(rank, cause)| *rank == 0 || cause.share >= 0.15);
-    let named = large.map(|(_, cause)| format!("{} {}", cause.cause.name(), percent(cause.share)));
+    let shares = causes.iter().filter_map(|cause| Some((cause.cause, cause.share_of_growth?)));
+    let large = shares.enumerate().take(3).filter(|(rank, (_, share))| *rank == 0 || *share >= 0.15);
+    let named = large.map(|(_, (cause, share))| format!("{} {}", cause.name(), percent(share)));
     named.collect::<Vec<_>>().join(", ")
 }
 
@@ -68,7 +71,7 @@ fn add_surges(row: &mut Row, counters: &[CounterChange]) {
 }
 
 fn add_evidence(row: &mut Row, causes: &[CauseShare], detail: Detail) {
-    for evidence in causes.iter().take(1).flat_map(|cause| &cause.evidence).take(detail.rows(2)) {
+    for evidence in causes.iter().take(1).flat_map(|cause| &cause.evidence).take(detail.rows(1)) {
         row.detail(words::evidence(evidence));
     }
 }

@@ -130,7 +130,7 @@ pub fn reading(diff: &Diff) -> Vec<String> {
     [figure, strength, Some(basis)].into_iter().flatten().collect()
 }
 
-fn reservation(outcome: &Outcome) -> Option<String> {
+pub fn reservation(outcome: &Outcome) -> Option<String> {
     let flaw = match outcome.reservation? {
         Reservation::LosesMoreInDips => {
             let stalls = outcome.stalls?;

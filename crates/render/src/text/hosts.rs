@@ -1,6 +1,6 @@
 //! One run as several hosts saw it.
 
-use super::{Detail, breaks, figures, more};
+use super::{Detail, answer, breaks, figures, more};
 use crate::page::{Cell, Grid, Page, Tone, cells};
 use crate::units::{clock, counted, duration, number, percent, rate_unit, short_unit};
 use crate::words;
@@ -17,7 +17,8 @@ pub fn hosts(report: &Hosts, detail: Detail) -> Page {
     let head = page.untitled();
     head.text(Tone::Strong.of(format!("{}, from {range}", counted(report.hosts.len(), "recording"))))
         .texts(load.map(|load| format!("{}: {} {}", load.name, number(load.mean), rate_unit(&load.unit))));
-    breaks::add(head, &report.broken, detail);
+    head.text(Tone::Strong.of(answer::hosts(report)));
+    breaks::add_others(head, &report.broken, detail);
 
     let per_op = format!(">CPU per {}", load.map(|load| short_unit(&load.unit)).unwrap_or_default());
     let mut grid = Grid::new(&["", "target", &per_op, "threads, on average"]);

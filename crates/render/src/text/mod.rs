@@ -1,5 +1,6 @@
 //! Reports, diffs and tables laid out as [`Page`](crate::Page)s, the answer first.
 
+pub(crate) mod answer;
 mod breaks;
 mod causes;
 mod diff;
@@ -17,8 +18,9 @@ mod thread_time;
 mod threads;
 mod verdicts;
 
+pub(crate) use crate::units::amount;
 pub(crate) use breaks::sentence as break_sentence;
-pub use causes::{amount, budget_heading, change_heading};
+pub use causes::{budget_heading, change_heading};
 pub use diff::diff;
 pub(crate) use disks::{LEADING_COLUMNS, value as disk_value};
 pub(crate) use figures::with_unit;

@@ -1,7 +1,8 @@
 //! One recording.
 
 use super::{
-    Detail, breaks, causes, dips, disks, figures, findings, more, percentiles, server, statements, threads,
+    Detail, answer, breaks, causes, dips, disks, figures, findings, more, percentiles, server, statements,
+    threads,
 };
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use crate::units::{clock, counted, duration, number, percent, rate_unit, shortened};
@@ -15,7 +16,9 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
     let mut page = Page::default();
     let load = report.throughput.as_ref();
     let unit = load.map(|load| load.unit.as_str());
-    breaks::add(page.untitled().text(Tone::Strong.of(title(report))), &report.broken, detail);
+    let head =
+        page.untitled().text(Tone::Strong.of(title(report))).text(Tone::Strong.of(answer::report(report)));
+    breaks::add_others(head, &report.broken, detail);
     add_runs(&mut page, report, detail);
     match load {
         Some(load) => page.untitled().table(load_grid(report, load)),
@@ -25,8 +28,7 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
             .text(how_to_feed),
     };
     if let Some(budget) = &report.budget {
-        let style =
-            causes::Style { is_change: false, with_evidence: detail.rows(2), with_advice: true, detail };
+        let style = causes::Style { is_change: false, with_evidence: detail.rows(2), detail };
         page.section(causes::budget_heading(budget, unit)).about(Topic::Causes).table(causes::grid(
             budget.measure,
             &budget.causes,
@@ -42,6 +44,7 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
         page.section(counted(report.dips.len(), "dip")).about(Topic::Dips),
         &report.dips,
         &report.dip_groups,
+        unit,
         detail,
     );
     page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, words::warnings(&report.warnings));

@@ -1,9 +1,8 @@
 //! Time by statement, the other sessions, and who blocked whom.
 
-use super::causes::amount;
 use super::{Detail, more};
 use crate::page::{Grid, Page, Row, Tone, Topic, cells};
-use crate::units::{duration, percent, shortened, signed};
+use crate::units::{amount, duration, percent, shortened, signed};
 use crate::words;
 use hostprof_analyze::causes::{Explanation, Presence, StatementChange};
 use hostprof_analyze::threads::{Profile, StatementTime};

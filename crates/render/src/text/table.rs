@@ -114,7 +114,7 @@ fn ratio(cell: &Cell) -> Option<PageCell> {
 }
 
 fn share(cause: &CauseShare) -> String {
-    format!("{} {}", cause.cause.name(), percent(cause.share))
+    format!("{} {}", cause.cause.name(), percent(cause.share_of_growth.unwrap_or(cause.share)))
 }
 
 fn scaling_sentence(scaling: &Scaling, label: &str) -> String {

@@ -3,7 +3,7 @@
 use super::report::seconds;
 use super::{percentiles, tone};
 use crate::page::{Cell, Grid, Tone, cells};
-use crate::units::{change, duration, number, percent, rate_unit};
+use crate::units::{change, duration, number, percent, rate_unit, short_unit};
 use hostprof_analyze::Sides;
 use hostprof_analyze::results::{
     Comparison, Figure, Judgement, Outcome, Pair, PercentileSource, SteadinessChange, Verdict,
@@ -40,7 +40,7 @@ fn times(comparison: &Comparison) -> String {
     format!("{} → {}", duration(comparison.before), duration(comparison.after))
 }
 
-pub fn figures(outcome: &Outcome) -> Grid {
+pub fn figures(outcome: &Outcome, cpu_per_op: Option<&Comparison>) -> Grid {
     let mut grid = Grid::plain(&COLUMNS);
     let is_broken = outcome.primary.is_some_and(|it| it.verdict == Verdict::Broken);
     let judged = |name: &str, values: String, judgement: Judgement| {
@@ -103,6 +103,13 @@ pub fn figures(outcome: &Outcome) -> Grid {
             grid.row(compared(&percentiles::name_of_change(it), &it.comparison, times(&it.comparison)));
             rows += 1;
         }
+    }
+    if let Some(cpu) = cpu_per_op.filter(|_| outcome.verdict != Verdict::Broken) {
+        let name = format!("CPU per {}", short_unit(outcome.unit.as_deref().unwrap_or_default()));
+        let (mut row, judgement) = (compared(&name, cpu, times(cpu)), cpu.verdict.judgement());
+        row.pop();
+        row.push(tone(judgement).of(judgement.name()));
+        grid.row(row);
     }
     if let Some(errors) = outcome.errors.filter(|errors| errors.before + errors.after > 0.0) {
         let share = |share: f64| format!("{}%", number(share * 100.0));

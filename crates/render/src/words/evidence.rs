@@ -68,6 +68,9 @@ pub fn method(method: &Method) -> String {
         Method::Overdue => {
             "Requests that came due during a stall are put to what caused the stall: an estimate."
         }
+        Method::Retries => {
+            "The time of retries goes by the share of the attempts that were rolled back: an estimate."
+        }
         Method::Backlog => {
             "Requests that queued for a worker are put to what the workers were busy with: an estimate."
         }
@@ -134,6 +137,13 @@ fn line(
         Mechanism::Meanwhile => {
             format!("{time} off the CPU while the disk was busy with syncs (an estimate)")
         }
+        Mechanism::Connecting => format!("{time} while clients waited for new connections (an estimate)"),
+        Mechanism::Crowded => {
+            format!("{time} while background work took CPUs from the requests and the client (an estimate)")
+        }
+        Mechanism::Outside if cause == Cause::Pool => {
+            format!("{time} queued for a connection in {}", key.subject_name().unwrap_or("a pool"))
+        }
         Mechanism::Outside => format!("{time} {}", outside(cause)),
     }
 }
@@ -158,7 +168,7 @@ fn rival(key: &Key) -> String {
         (Some(name), _) => format!("behind {name}"),
         (None, Cause::Throttled) => "held back by the cgroup's CPU quota".into(),
         (None, Cause::Neighbour) => "behind other processes, the load generator among them".into(),
-        (None, Cause::Cpu) => "behind the target's own threads or a CPU's wake-up".into(),
+        (None, Cause::Cpu | Cause::Retries) => "behind the target's own threads or a CPU's wake-up".into(),
         (None, Cause::Fsync) => "behind threads that were inside fsync or spinning for it".into(),
         (None, cause) => format!("behind threads that were {}", activity(cause)),
     }
@@ -193,6 +203,7 @@ fn outside(cause: Cause) -> &'static str {
     match cause {
         Cause::Stopped => "with the target stopped by a signal, a debugger or a freezer",
         Cause::Network => "with workers waiting for input and the link full",
+        Cause::Retries => "in the round trips of attempts that were rolled back",
         Cause::Client => "between requests, with workers waiting for input and the link not full",
         _ => "that no measured thread time accounts for",
     }

@@ -4,12 +4,18 @@ mod activity;
 mod advice;
 mod blockers;
 mod evidence;
+mod finding;
 mod host;
 mod problems;
+mod settings;
+mod story;
 
 pub(crate) use advice::advice;
 pub(crate) use blockers::{blocker, waiter};
 pub(crate) use evidence::{cpu_holder, evidence, method};
+pub(crate) use finding::Wording;
 pub(crate) use host::{absence, disk_note};
 pub(crate) use problems::{diff_warnings, no_speed, symbol_advice, warnings};
 pub use problems::{error, feed_warning};
+pub(crate) use settings::change as setting_change;
+pub(crate) use story::{Story, within_limit};

@@ -6,7 +6,8 @@ use hostprof_recording::metrics::{LOAD_CPU, LOAD_THREADS};
 mod properties;
 
 use super::*;
-use crate::threads::Threads;
+use crate::Activity;
+use crate::threads::{LockKind, Threads};
 use hostprof_recording::{
     Behind, Encoder, Entry, Frame, Header, Module, Readings, Recording, Rival, Rows, Site, SiteName,
     ThreadTick, WaitKind,
@@ -181,6 +182,11 @@ impl Explanation {
     fn assert_advises(&self, advice: Advice) {
         assert_eq!(self.causes[0].advice, Some(advice));
     }
+
+    #[track_caller]
+    fn assert_finds(&self, theme: Theme) {
+        assert_eq!(self.findings[0].theme, theme, "{:#?}", self.findings);
+    }
 }
 
 /// Four clients, and 4 ms for each transaction: 1 on a CPU and 3 in the client.
@@ -206,7 +212,7 @@ fn a_wait_for_a_lock_goes_to_what_held_up_its_holder() {
     let after = after.syncs("data/redo", "fsync log_flusher mysqld_main", 0.5, 400);
     let explanation = after.against(&usual());
     explanation.assert_is(&[(Cause::Fsync, 3.0), (Cause::Lock, 1.0)]);
-    explanation.assert_advises(Advice::CheckDurability);
+    explanation.assert_finds(Theme::CommitSyncs);
 }
 
 #[test]
@@ -220,23 +226,35 @@ fn a_wait_behind_a_checkpoint_is_not_put_down_to_durability() {
     let after = halved().waits(WaitKind::FutexBitset, reads, 2.0, 500).behind(Behind::Sync, 2.0);
     let explanation = after.syncs("data/table", "fsync page_cleaner mysqld_main", 1.0, 200).against(&usual());
     explanation.assert_is(&[(Cause::Fsync, 4.0)]);
-    explanation.assert_advises(Advice::SyncLess);
+    explanation.assert_finds(Theme::Activity(Activity::Checkpoint));
 }
 
 #[test]
-fn advice_follows_what_the_wait_was_for() {
-    for (kind, stack, advice) in [
-        (WaitKind::Sleep, "nanosleep log_free_check_wait dispatch_command", Advice::MakeRoom),
-        (WaitKind::Futex, "pthread_mutex_lock open_table dispatch_command", Advice::ShortenLock),
-        (WaitKind::FileRead, "pread buf_read_page dispatch_command", Advice::CacheReads),
-        (WaitKind::FileWrite, "pwrite filesort dispatch_command", Advice::WriteLess),
-        (WaitKind::Poll, "epoll_wait SyncRepWaitForLSN PortalRun", Advice::RecordReplica),
-        (WaitKind::Send, "send vio_write dispatch_command", Advice::FasterLink),
+fn the_finding_follows_what_the_wait_was_for() {
+    for (kind, stack, theme) in [
+        (
+            WaitKind::Sleep,
+            "nanosleep log_free_check_wait dispatch_command",
+            Theme::Activity(Activity::Checkpoint),
+        ),
+        (
+            WaitKind::Futex,
+            "pthread_mutex_lock open_table dispatch_command",
+            Theme::Lock(LockKind::Latch, Some("open_table".into())),
+        ),
+        (WaitKind::FileRead, "pread buf_read_page dispatch_command", Theme::Activity(Activity::ReadingPages)),
+        (
+            WaitKind::FileWrite,
+            "pwrite write_keys filesort dispatch_command",
+            Theme::Activity(Activity::SortSpill),
+        ),
+        (WaitKind::Poll, "epoll_wait SyncRepWaitForLSN PortalRun", Theme::Replica),
+        (WaitKind::Send, "send vio_write dispatch_command", Theme::Cause(Cause::Network)),
     ] {
-        halved().waits(kind, stack, 2.0, 500).against(&usual()).assert_advises(advice);
+        halved().waits(kind, stack, 2.0, 500).against(&usual()).assert_finds(theme);
     }
     halved().queues_behind(Rival::Target, 2.0).against(&usual()).assert_advises(Advice::GiveCpus);
-    halved().runs(PARSES, 2.0).against(&usual()).assert_advises(Advice::SeeFlameGraph);
+    halved().runs(PARSES, 2.0).against(&usual()).assert_finds(Theme::Activity(Activity::Parsing));
 }
 
 #[test]
@@ -326,4 +344,37 @@ fn requests_that_queue_for_one_busy_thread_go_to_what_it_does() {
     let server = Server::new(1000.0, 50.0).waits(WaitKind::Poll, "epoll_wait aeMain", 0.0, 1);
     let server = server.runs("processCommand aeMain", 0.25).syncs("data/log", "fdatasync aeMain", 0.75, 100);
     server.budget().assert_is(&[(Cause::Fsync, 37.5), (Cause::Cpu, 12.5)]);
+}
+
+#[test]
+fn two_causes_at_once_each_have_their_share() {
+    let after = halved().runs("filesort dispatch_command do_command", 1.5);
+    let after = after.waits(WaitKind::FileRead, "pread buf_read_page dispatch_command", 0.5, 500);
+    let found = after.against(&usual()).findings.into_iter().map(|it| (it.theme, (it.share * 100.0).round()));
+    let expected =
+        [(Theme::Activity(Activity::Sorting), 75.0), (Theme::Activity(Activity::ReadingPages), 25.0)];
+    assert_eq!(Vec::from_iter(found), expected);
+}
+
+#[test]
+fn clients_that_share_few_connections_queue_in_a_pool() {
+    let server = |rate, connections: f64| {
+        let waiting =
+            Server::new(rate, 16.0).waits(WaitKind::Poll, "epoll_wait PostgresMain", connections / 2.0, 1000);
+        waiting.runs("PortalRun PostgresMain", connections / 2.0)
+    };
+    // Each transaction holds a connection for 1 ms.
+    server(2000.0, 2.0).against(&server(16_000.0, 16.0)).assert_is(&[(Cause::Pool, 7.0)]);
+    // With no pooler in sight and no other run, nothing says that there is a pool.
+    assert!(server(2000.0, 2.0).budget().causes.iter().all(|it| it.cause != Cause::Pool));
+}
+
+#[test]
+fn more_round_trips_are_retries_only_with_rollbacks() {
+    let twice = |last| halved().awaits_clients(1.5).runs(PARSES, 0.4).runs(last, 0.1);
+    let before = Server::new(1000.0, 4.0).waits(WaitKind::Poll, AWAITS_CLIENT, 3.0, 2000).runs(PARSES, 1.0);
+    twice("ha_rollback_trans dispatch_command do_command")
+        .against(&before)
+        .assert_is(&[(Cause::Retries, 4.0)]);
+    twice(PARSES).against(&before).assert_is(&[(Cause::Client, 3.0), (Cause::Cpu, 1.0)]);
 }

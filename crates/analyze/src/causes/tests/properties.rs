@@ -111,3 +111,20 @@ fn a_budget_survives_json_and_says_how_each_line_is_known() {
     assert_eq!(Vec::from_iter(lines), expected);
     assert_eq!(serde_json::from_str::<Budget>(&serde_json::to_string(&budget).unwrap()).unwrap(), budget);
 }
+
+#[test]
+fn the_shares_that_are_shown_never_pass_the_whole() {
+    for (before, after) in pairs() {
+        let explanation = after.against(&before);
+        let parts = explanation.causes.iter().flat_map(|cause| {
+            let (work, queue) = cause.parts();
+            [Some(work), queue].into_iter().flatten().filter_map(|part| cause.share_of(part))
+        });
+        assert!((parts.sum::<f64>() - 1.0).abs() < 1e-9, "{explanation:#?}");
+        let found = explanation.findings.iter().map(|finding| finding.share);
+        assert!(
+            found.clone().all(|share| share > 0.0) && found.sum::<f64>() < 1.0 + 1e-9,
+            "{explanation:#?}"
+        );
+    }
+}

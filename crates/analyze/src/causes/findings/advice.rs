@@ -1,0 +1,89 @@
+//! What to change, or to record next, about a finding.
+
+use super::finding::{Advice, Detail, Finding, Theme};
+use super::settings;
+use crate::causes::compared::Compared;
+use crate::host::{self, Observation};
+use crate::threads::LockKind;
+use crate::{Activity, Cause};
+
+pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
+    use Activity::*;
+    let (after, run) = (&compared.after.budget, compared.after.spans.first()?);
+    let look_at = |activity| settings::to_look_at(activity, run);
+    if let Some(index) = &finding.index {
+        return Some(Advice::RevisitIndex(index.clone()));
+    }
+    if let Some(setting) = finding.settings.first() {
+        return Some(Advice::Revisit(setting.clone()));
+    }
+    Some(match (&finding.theme, &finding.detail) {
+        (Theme::Cpu | Theme::Cause(Cause::Unexplained), _) if !after.is_traced => Advice::Trace,
+        (_, Some(Detail::SharedDisk { process, .. })) => Advice::StopNeighbour(process.clone()),
+        _ if let Some(job) = finding.meanwhile => return look_at(job),
+        (_, Some(Detail::Host(Observation::Device { name, .. }))) => Advice::CheckDevice(name.clone()),
+        (
+            Theme::Activity(TableScan | IndexScan | IndexLookup | Joining | Sorting | Grouping | Expressions),
+            _,
+        ) => {
+            if after.statements.is_some() {
+                Advice::CheckPlan
+            } else {
+                Advice::RecordStatements
+            }
+        }
+        (Theme::Activity(UpdatingIndexes | WritingRows), _) => Advice::CheckIndexes,
+        (Theme::Activity(Parsing | Planning), _) => Advice::Prepare,
+        (Theme::Activity(Connecting), _) => Advice::KeepConnections,
+        (Theme::Activity(OldVersions), _) => Advice::EndOldSnapshot,
+        (Theme::Activity(Tls), _) => return None,
+        (Theme::Activity(activity), _) => return look_at(*activity),
+        (Theme::CommitSyncs, Some(Detail::File { name, .. })) if name.contains("bin") => {
+            return look_at(Binlog);
+        }
+        (Theme::CommitSyncs, None) => return None,
+        (Theme::CommitSyncs | Theme::Cause(Cause::Fsync), _) => return look_at(WritingLog),
+        (Theme::Cpu, Some(Detail::AllCpu(_))) if finding.statement.is_none() && finding.counter.is_none() => {
+            Advice::Interleave
+        }
+        (Theme::CpuQueue, _) => Advice::GiveCpus,
+        (Theme::Lock(..), Some(Detail::Blocked(it)))
+            if !it.blocker.load || it.blocker.meanwhile.is_some() && it.kind != LockKind::Row =>
+        {
+            Advice::EndBlocker
+        }
+        (Theme::Lock(LockKind::Row, _), _) => Advice::SpreadRows,
+        (Theme::Lock(..), _) if after.statements.is_none() && run.threads.reads_requests() => {
+            Advice::RecordStatements
+        }
+        (Theme::Replica, _) => Advice::RecordReplica,
+        (Theme::Sleep, _) => Advice::RemoveSleep,
+        (
+            Theme::Cause(Cause::Neighbour),
+            Some(Detail::Process(name) | Detail::Session { client: name, .. }),
+        ) => Advice::StopNeighbour(Some(name.clone()).filter(|name| !name.is_empty())),
+        (Theme::Cause(Cause::Client), Some(Detail::Generator(_))) => Advice::MoveClient,
+        (Theme::Cause(cause), _) => match cause {
+            Cause::Neighbour => Advice::StopNeighbour(None),
+            Cause::Throttled => Advice::RaiseQuota,
+            Cause::Steal => Advice::AvoidSteal,
+            Cause::Allocator if has_own_allocator(compared) => Advice::TuneAllocator,
+            Cause::Allocator => Advice::PreloadAllocator,
+            Cause::Memory => Advice::CheckMemory,
+            Cause::Network => Advice::FasterLink,
+            Cause::Stopped => Advice::FindStopper,
+            Cause::Pool => Advice::GrowPool,
+            Cause::Retries => Advice::ReduceConflicts,
+            Cause::Client => Advice::RecordClient,
+            Cause::Cpu | Cause::Disk | Cause::Fsync | Cause::Lock | Cause::Unexplained => return None,
+        },
+        (Theme::Cpu | Theme::Function(_) | Theme::Lock(..), _) => return None,
+    })
+}
+
+fn has_own_allocator(compared: &Compared) -> bool {
+    compared.after.spans.iter().any(|span| {
+        let allocator = host::settings(span.recording).remove("target.allocator").unwrap_or_default();
+        ["jemalloc", "tcmalloc", "mimalloc"].iter().any(|name| allocator.contains(name))
+    })
+}

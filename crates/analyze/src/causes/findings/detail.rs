@@ -1,0 +1,227 @@
+//! The statement and the measurement that say most about a finding.
+
+use super::finding::{Detail, Finding, NamedStatement, Theme};
+use crate::budget::{Facts, Subject};
+use crate::causes::compared::{Compared, Side};
+use crate::causes::evidence::Evidence;
+use crate::causes::statements::{Presence, Statements};
+use crate::host::Observation;
+use crate::threads::{Blocked, LockKind, NO_STATEMENT, OTHER_STATEMENTS};
+use crate::{Activity, Cause, Sides};
+use hostprof_recording::metrics::LOAD_CPU;
+use std::collections::BTreeMap;
+
+/// A figure for each unit of work has changed if it moved by this factor.
+const CHANGED: f64 = 1.3;
+/// A statement is named if it holds this share of an activity's change.
+const MOST_OF_IT: f64 = 0.5;
+/// In bytes a second.
+const HEAVY_IO: f64 = 20e6;
+/// A background job counts if it keeps this many threads busy, and twice as many as on the other side.
+const BUSY_BACKGROUND: f64 = 0.02;
+
+/// `evidence` is that of the finding's cause.
+pub fn detail(finding: &Finding, compared: &Compared, evidence: &[Evidence]) -> Option<Detail> {
+    let cpu = &compared.cpu;
+    let all_cpu = (cpu.samples > 0).then_some(Detail::AllCpu(Sides { before: cpu.before, after: cpu.after }));
+    let direction = finding.change.signum();
+    match (&finding.theme, finding.cause) {
+        (Theme::Cpu, _) if compared.before.budget.runs == 0 => (!cpu.activities.is_empty())
+            .then(|| Detail::Activities(cpu.activities.iter().take(3).cloned().collect())),
+        (Theme::Cpu | Theme::CpuQueue, _) => all_cpu,
+        (Theme::Function(name), _) => {
+            let part = cpu.callers.iter().find(|part| part.name == *name)?;
+            Some(Detail::Cpu { change: part.change, error: part.error, share_of_cpu: part.share_of_cpu })
+        }
+        (Theme::Activity(activity), Cause::Cpu) => {
+            let parts =
+                || cpu.activities.iter().filter(|it| it.name == *activity || finding.also.contains(&it.name));
+            let share = |of: fn(&Sides<f64>) -> f64| parts().map(|it| of(&it.share_of_cpu)).sum();
+            Some(Detail::Cpu {
+                change: parts().map(|it| it.change).sum(),
+                error: parts().map(|it| it.error).reduce(f64::hypot)?,
+                share_of_cpu: Sides { before: share(|it| it.before), after: share(|it| it.after) },
+            })
+        }
+        (Theme::Lock(kind, name), _) => blocked(*kind, name.as_deref(), compared, direction).or_else(|| {
+            evidence.iter().find_map(|it| match it {
+                Evidence::Line { key, place, .. } if key.subject_name() == name.as_deref() => {
+                    place.clone().map(Detail::Place)
+                }
+                _ => None,
+            })
+        }),
+        (_, Cause::Disk | Cause::Fsync) => {
+            of_other_users(compared, direction).or_else(|| of_disk(evidence, direction))
+        }
+        (_, Cause::Retries) => changed(compared, |side| Some(side.facts.requests)).map(Detail::Requests),
+        (_, Cause::Client) => {
+            let seconds = |side: &Side| side.spans.iter().map(|run| run.metric_seconds(&LOAD_CPU)).sum();
+            changed(compared, seconds)
+                .filter(|it| (it.after - it.before) * direction > 0.0)
+                .map(Detail::Generator)
+        }
+        (_, Cause::Pool) => {
+            let side = if direction > 0.0 { &compared.after } else { &compared.before };
+            Some(Detail::Pool {
+                pooler: compared.lines(Cause::Pool, direction).first()?.0.subject_name().map(String::from),
+                clients: side.spans.first()?.work.as_ref()?.clients?,
+                connections: side.facts.pooled_connections / side.budget.seconds,
+            })
+        }
+        (_, Cause::Neighbour) => {
+            let subjects = || {
+                compared.notable_lines(Cause::Neighbour, direction).filter_map(|(key, _)| key.subject.clone())
+            };
+            // A session says more than the program that it belongs to.
+            subjects()
+                .find_map(|it| match it {
+                    Subject::Session { client, statement } => Some(Detail::Session { client, statement }),
+                    _ => None,
+                })
+                .or_else(|| {
+                    subjects().find_map(|it| match it {
+                        Subject::Process(name) => Some(Detail::Process(name)),
+                        _ => None,
+                    })
+                })
+        }
+        (Theme::Cause(_), _) => evidence.iter().find_map(|it| match it {
+            Evidence::Host(seen) if !matches!(seen, Observation::Setting(_)) => {
+                Some(Detail::Host(seen.clone()))
+            }
+            _ => None,
+        }),
+        _ => None,
+    }
+}
+
+/// The longest wait for the blocker whose waits moved most. A session beside the load counts as one
+/// blocker, whatever it ran, and its statement that took the lock is that of the longest wait.
+fn blocked(kind: LockKind, name: Option<&str>, compared: &Compared, direction: f64) -> Option<Detail> {
+    let is_it = |it: &&Blocked| it.kind == kind && name.is_none_or(|name| it.lock == name);
+    let mut changes = BTreeMap::<_, f64>::new();
+    for (side, sign) in [(&compared.before, -direction), (&compared.after, direction)] {
+        for Blocked { blocker, seconds, .. } in side.facts.blocked.iter().filter(is_it) {
+            *changes.entry((blocker.load, &blocker.client)).or_default() += sign * seconds * side.scale;
+        }
+    }
+    let (who, _) =
+        changes.into_iter().filter(|(_, it)| *it > 0.0).max_by(|one, other| one.1.total_cmp(&other.1))?;
+    let side = if direction > 0.0 { &compared.after } else { &compared.before };
+    let waits =
+        side.facts.blocked.iter().filter(is_it).filter(|it| (it.blocker.load, &it.blocker.client) == who);
+    waits.max_by(|one, other| one.seconds.total_cmp(&other.seconds)).cloned().map(Detail::Blocked)
+}
+
+/// I/O on the target's disks that is not its own, and that the other side lacks.
+fn of_other_users(compared: &Compared, direction: f64) -> Option<Detail> {
+    let rate = |side: &Side| side.facts.bytes_of_others / side.budget.seconds.max(f64::MIN_POSITIVE);
+    let (less, more) = if direction > 0.0 {
+        (&compared.before, &compared.after)
+    } else {
+        (&compared.after, &compared.before)
+    };
+    (rate(more) > HEAVY_IO.max(5.0 * rate(less))).then_some(())?;
+    let process = new_neighbour(compared, direction).and_then(|(subject, _)| match subject {
+        Subject::Process(name) => Some(name.clone()),
+        _ => None,
+    });
+    Some(Detail::SharedDisk { bytes_per_second: rate(more), process })
+}
+
+/// The process or session that took most CPU time from the requests, of those that the other side all but lacks.
+pub fn new_neighbour<'a>(compared: &'a Compared, direction: f64) -> Option<(&'a Subject, f64)> {
+    let other = if direction > 0.0 { &compared.before } else { &compared.after };
+    compared.notable_lines(Cause::Neighbour, direction).find_map(|(key, change)| {
+        let there = other.budget.lines.get(key).map_or(0.0, |line| line.seconds * other.scale);
+        let subject =
+            key.subject.as_ref().filter(|it| matches!(it, Subject::Process(_) | Subject::Session { .. }))?;
+        (there < change.abs() / 10.0).then_some((subject, change.abs()))
+    })
+}
+
+/// More waits on a file are the database's doing. As many, and each longer, are the device's.
+fn of_disk(evidence: &[Evidence], direction: f64) -> Option<Detail> {
+    let file = evidence.iter().find_map(|it| match it {
+        Evidence::Line { key, waits: Some(waits), table, .. } => {
+            Some((table.as_deref().or(key.subject_name())?.to_owned(), waits.clone()))
+        }
+        _ => None,
+    });
+    let device = evidence.iter().find_map(|it| match it {
+        Evidence::Host(seen @ Observation::Device { await_ms, .. }) if moved(await_ms, direction) => {
+            Some(Detail::Host(seen.clone()))
+        }
+        _ => None,
+    });
+    match file {
+        Some((name, waits)) if waits.sides.len() == 1 || moved(&waits.sides, direction) => {
+            Some(Detail::File { name, waits })
+        }
+        _ => device,
+    }
+}
+
+fn moved(sides: &[f64], direction: f64) -> bool {
+    differ(sides) && (sides[1] - sides[0]) * direction > 0.0
+}
+
+fn differ(sides: &[f64]) -> bool {
+    matches!(sides, [before, after] if before.max(*after) > CHANGED * before.min(*after))
+}
+
+/// A sum for each unit of work, if both sides have it and it moved.
+fn changed(compared: &Compared, of: fn(&Side) -> Option<f64>) -> Option<Sides<f64>> {
+    let sides = Sides { before: &compared.before, after: &compared.after };
+    let sides = sides.map(|side| Some(of(side)? / side.budget.ops).filter(|it| it.is_normal())).both()?;
+    differ(&[sides.before, sides.after]).then_some(sides)
+}
+
+pub fn statement(
+    finding: &Finding,
+    compared: &Compared,
+    statements: Option<&Statements>,
+    evidence: &[Evidence],
+) -> Option<NamedStatement> {
+    let of_cause = || {
+        evidence.iter().find_map(|it| match it {
+            Evidence::Statement(text, _) => Some(text.clone()),
+            _ => None,
+        })
+    };
+    let text = match (&finding.theme, finding.cause) {
+        (Theme::Activity(Activity::Connecting | Activity::Checkpoint | Activity::WritingLog), _) => None,
+        (Theme::Activity(activity), Cause::Cpu) => in_activity(*activity, finding, compared),
+        (Theme::Activity(_) | Theme::Function(_) | Theme::Cpu | Theme::Lock(..) | Theme::Sleep, _)
+        | (Theme::Cause(Cause::Disk | Cause::Network | Cause::Allocator | Cause::Memory | Cause::Lock), _) => {
+            of_cause()
+        }
+        _ => None,
+    };
+    let text = text.filter(|text| ![NO_STATEMENT, OTHER_STATEMENTS].contains(&text.as_str()))?;
+    let is_new = statements?.changes.iter().any(|it| it.text == text && it.presence != Presence::Both);
+    Some(NamedStatement { text, is_new })
+}
+
+fn in_activity(activity: Activity, finding: &Finding, compared: &Compared) -> Option<String> {
+    let changes = compared.changes(|facts| &facts.statement_activities, finding.change.signum());
+    let changes = Vec::from_iter(changes.into_iter().filter(|((of, _), _)| *of == activity));
+    let all: f64 = changes.iter().map(|(_, change)| change).sum();
+    changes.first().filter(|(_, change)| change / all >= MOST_OF_IT).map(|((_, text), _)| text.clone())
+}
+
+/// The background job that took the disk or the latches from the requests.
+pub fn meanwhile(finding: &Finding, compared: &Compared) -> Option<Activity> {
+    let is_shared = matches!(finding.cause, Cause::Disk | Cause::Fsync)
+        || matches!(finding.theme, Theme::Lock(_, Some(_)));
+    (is_shared && compared.before.budget.runs > 0 && finding.change > 0.0).then_some(())?;
+    let threads = |side: &Side, job| {
+        let Facts { background_activities, .. } = &side.facts;
+        background_activities.get(job).unwrap_or(&0.0) / side.budget.seconds
+    };
+    let grown = compared.changes(|facts| &facts.background_activities, 1.0).into_iter().map(|(job, _)| job);
+    let mut jobs = grown.filter(|job| job.is_job() && finding.theme != Theme::Activity(**job));
+    jobs.find(|job| threads(&compared.after, job) > BUSY_BACKGROUND.max(2.0 * threads(&compared.before, job)))
+        .copied()
+}

@@ -1,0 +1,290 @@
+//! The answer that comes first in every format: at most three sentences, and 400 characters.
+
+use super::breaks;
+use crate::units::{amount, change, clock, counted, duration, number, percent, rate_unit, singular};
+use crate::words::{self, Story, Wording};
+use hostprof_analyze::Cause;
+use hostprof_analyze::budget::Measure;
+use hostprof_analyze::causes::{Explanation, Finding, Theme};
+use hostprof_analyze::results::{
+    Break, Comparison, Diff, Dip, DipGroup, Figure, Hosts, Judgement, Report, SharedDip, Verdict,
+};
+
+const NO_HOST: &str =
+    "A benchmark's log holds throughput only, so for the cause run the load under `hostprof record`.";
+const NO_TARGET: &str =
+    "No server's time was measured, so for the cause record again and name the server with --pid.";
+/// A figure that moved by this share is not called unchanged, however wide its interval.
+const LARGE_CHANGE: f64 = 0.1;
+/// Dips that lose this share of the work are worth a sentence of a report's answer.
+const COSTLY_DIPS: f64 = 0.05;
+
+fn story<'a>(opening: String, whole: &'a str, findings: &'a [Finding], wording: Wording<'a>) -> Story<'a> {
+    Story { opening, whole, findings, wording, settings: &[], elsewhere: None, closing: None }
+}
+
+fn wording(measure: Measure, unit: Option<&str>, is_change: bool) -> Wording<'_> {
+    Wording { measure, unit: unit.unwrap_or("operations"), is_change, is_alone: false, longest_text: 60 }
+}
+
+fn broken(breaks: &[Break]) -> Option<String> {
+    let (first, others) = breaks.split_first()?;
+    let more = if others.is_empty() {
+        String::new()
+    } else {
+        format!(", nor do those of {}", counted(others.len(), "more broken run"))
+    };
+    Some(words::within_limit(&format!(
+        "{} Its figures prove nothing about speed{more}.",
+        breaks::sentence(first)
+    )))
+}
+
+pub fn diff(diff: &Diff) -> String {
+    let outcome = &diff.outcome;
+    if let Some(answer) = broken(&outcome.broken) {
+        return answer;
+    }
+    let (opening, explanation) = match (outcome.primary, &diff.dip_explanations.after, outcome.stalls) {
+        (_, Some(dips), Some(stalls))
+            if stalls.verdict == Judgement::Worse
+                && outcome.primary_level.is_none_or(|it| {
+                    it.loss() < stalls.after - stalls.before || it.verdict != Verdict::Slower
+                }) =>
+        {
+            let lost = format!(
+                "After loses {} of its work in dips, against {} before",
+                percent(stalls.after),
+                percent(stalls.before)
+            );
+            return tell(diff, lost, dips, &dips.findings);
+        }
+        (Some(primary), ..) => (headline(diff, &primary), diff.explanation.as_ref()),
+        (None, ..) => ("There is no speed to compare".into(), diff.explanation.as_ref()),
+    };
+    let findings = explanation.map_or(&[][..], |it| &it.findings);
+    if outcome.verdict.differs() {
+        let is_log = diff.sides().each().iter().any(|(_, side)| side.collectors.is_empty());
+        return match explanation.filter(|_| !findings.is_empty()) {
+            Some(explanation) => tell(diff, opening, explanation, findings),
+            None => format!("{opening}. {}", if is_log { NO_HOST } else { NO_TARGET }),
+        };
+    }
+    // Waits and shares of the CPU time can show for sure what a noisy throughput leaves in doubt.
+    let sure =
+        Vec::from_iter(findings.iter().filter(|it| it.is_sure && outcome.verdict != Verdict::Same).cloned());
+    let cpu_moved = diff.cpu_per_op.is_none_or(|it| it.verdict.differs());
+    let counts = |it: &Finding| it.cause != Cause::Cpu || cpu_moved || !it.settings.is_empty();
+    match explanation.filter(|_| sure.iter().any(counts)) {
+        Some(explanation) => {
+            tell(diff, format!("{opening}, but the server's time did change"), explanation, &sure)
+        }
+        None => unchanged(diff, opening),
+    }
+}
+
+/// Such as `Throughput fell 29%`.
+fn headline(diff: &Diff, primary: &Comparison) -> String {
+    let outcome = &diff.outcome;
+    let figure = match outcome.judged_by {
+        Some(Figure::Latency) => match outcome.latency.iter().find(|it| it.comparison.interval.is_some()) {
+            Some(it) if it.name != "mean" => &format!("Latency at {}", it.name),
+            _ => "Mean latency",
+        },
+        Some(Figure::Elapsed) => "Elapsed time",
+        _ => "Throughput",
+    };
+    // Under a fixed rate the tail can decide the verdict.
+    let tail = outcome.tail.as_ref().filter(|tail| {
+        !primary.verdict.differs() && tail.comparison.verdict == outcome.verdict && outcome.verdict.differs()
+    });
+    let (figure, primary) = match tail {
+        Some(tail) => (&*format!("Latency at p{}", tail.name.percentile), &tail.comparison),
+        None => (figure, primary),
+    };
+    let Some(moved) = primary.change else { return format!("{figure} rose from nothing") };
+    let interval = primary
+        .interval
+        .map(|[low, high]| format!(" ({} to {})", change(low), change(high)))
+        .unwrap_or_default();
+    match outcome.verdict {
+        Verdict::Same => format!("{figure} is the same{interval}"),
+        Verdict::Inconclusive if !primary.verdict.differs() => {
+            format!("{figure} shows no sure change{interval}")
+        }
+        _ if moved >= 2.0 => format!("{figure} is {} times what it was", number(1.0 + moved)),
+        _ => format!("{figure} {} {}", if moved < 0.0 { "fell" } else { "rose" }, percent(moved.abs())),
+    }
+}
+
+fn tell(diff: &Diff, opening: String, explanation: &Explanation, findings: &[Finding]) -> String {
+    let whole = if explanation.after >= explanation.before { "the added time" } else { "the time saved" };
+    let wording = wording(explanation.measure, diff.outcome.unit.as_deref(), true);
+    let story = story(opening, whole, findings, wording);
+    match findings.first() {
+        None => format!("{}. {NO_TARGET}", story.opening),
+        Some(first) if is_outside(first) && !diff.companions.is_empty() => {
+            let elsewhere = follow(diff, first);
+            let closing = elsewhere.is_none().then(|| {
+                "The time of the other recorded processes did not change like that, which leaves the link between them.".into()
+            });
+            Story { settings: &diff.settings, elsewhere, closing, ..story }.tell()
+        }
+        Some(_) => Story { settings: &diff.settings, ..story }.tell(),
+    }
+}
+
+fn is_outside(finding: &Finding) -> bool {
+    matches!(
+        finding.theme,
+        Theme::Replica | Theme::Cause(Cause::Client | Cause::Pool | Cause::Network | Cause::Unexplained)
+    )
+}
+
+/// What the process that was waited for spent its time on.
+fn follow<'a>(diff: &'a Diff, waiting: &Finding) -> Option<(String, &'a [Finding])> {
+    let companion = diff.companion_behind(waiting)?;
+    let (explanation, file) = (&companion.explanation, crate::units::shortened(&companion.file, 40));
+    let wording = wording(explanation.measure, diff.outcome.unit.as_deref(), true);
+    let (first, who) =
+        (explanation.findings.first()?, companion.target.as_deref().unwrap_or("the other process"));
+    let who = if waiting.theme == Theme::Replica { "the replica" } else { who };
+    let evidence = wording.evidence(first).map(|clause| format!(": {clause}")).unwrap_or_default();
+    Some((
+        format!("on {who} ({file}) the time goes to {}{evidence}", wording.subject(first)),
+        &explanation.findings[..1],
+    ))
+}
+
+/// It names no cause.
+fn unchanged(diff: &Diff, opening: String) -> String {
+    let outcome = &diff.outcome;
+    let unit = singular(outcome.unit.as_deref().unwrap_or("operations"));
+    let reservation = super::findings::reservation(outcome);
+    let seen = match (&diff.explanation, diff.cpu_per_op) {
+        (None, _) => None,
+        (_, Some(cpu))
+            if cpu.verdict.differs()
+                && let Some(moved) = cpu.change =>
+        {
+            Some(format!(
+                "CPU time per {unit} moved by {}, but nothing in the server's work stands out.",
+                change(moved)
+            ))
+        }
+        _ if outcome.primary.is_some_and(|it| it.loss().abs() >= LARGE_CHANGE) => {
+            Some("No cause stands out from what chance gives.".into())
+        }
+        _ => Some("Nothing changed in the server's work or waits beyond what chance gives.".into()),
+    };
+    let next = match (outcome.verdict, &diff.settings[..]) {
+        (_, [only]) if reservation.is_none() => {
+            Some(format!("Of the recorded settings, only {}.", words::setting_change(only)))
+        }
+        (Verdict::Same, _) => None,
+        _ if outcome.primary.is_none() => Some(words::no_speed(diff.unlike.as_ref())),
+        _ => reservation.or(Some("To be surer, run longer, or repeat the two sides in turns.".into())),
+    };
+    words::within_limit(&Vec::from_iter([Some(opening + "."), seen, next].into_iter().flatten()).join(" "))
+}
+
+pub fn report(report: &Report) -> String {
+    if let Some(answer) = broken(&report.broken) {
+        return answer;
+    }
+    let load = report.throughput.as_ref();
+    let unit = load.map(|load| load.unit.as_str());
+    let speed = load.map(|load| format!("{} {}", number(load.mean), rate_unit(&load.unit)));
+    let dips = load.map(|load| load.lost_in_dips).filter(|lost| *lost >= COSTLY_DIPS).map(|lost| {
+        let worst = report.dips.iter().max_by(|one, other| one.lost().total_cmp(&other.lost()));
+        let first =
+            worst.and_then(|dip| Some(wording(dip.measure?, unit, true).subject(dip.findings.first()?)));
+        let cause = first.map(|subject| format!(", the worst of them to {subject}")).unwrap_or_default();
+        format!("Dips lose {} of the work{cause}.", percent(lost))
+    });
+    let Some(budget) = report.budget.as_ref().filter(|budget| !budget.findings.is_empty()) else {
+        let ran = speed.map_or("No throughput was fed.".into(), |speed| format!("The load ran at {speed}."));
+        let why = match &report.budget {
+            Some(_) => "The target did no work to speak of.",
+            None if report.ticks.is_empty() => NO_HOST,
+            None => NO_TARGET,
+        };
+        return Vec::from_iter([Some(ran), dips, Some(why.into())].into_iter().flatten()).join(" ");
+    };
+    let (total, speed) = (amount(budget.measure, budget.after), speed.unwrap_or_default());
+    let opening = match budget.measure {
+        Measure::TimePerUnit => {
+            format!("At {speed} each {} takes {total}", singular(unit.unwrap_or_default()))
+        }
+        Measure::Latency => format!("At a fixed {speed} mean latency is {total}"),
+        Measure::Elapsed => format!("The job takes {total}"),
+        Measure::BusyThreads => format!("On average {total} are busy"),
+    };
+    Story {
+        closing: dips,
+        ..story(opening, "the time", &budget.findings, wording(budget.measure, unit, false))
+    }
+    .tell()
+}
+
+fn dip_opening(dip: &Dip) -> String {
+    let (at, length) = (clock(dip.start_s), clock(dip.seconds()));
+    match dip.outage_s.filter(|seconds| *seconds >= 0.95 * dip.seconds()) {
+        Some(_) => format!("Work stops at {at} for {length}"),
+        None => format!("Throughput dips by {} at {at} for {length}", percent(dip.depth)),
+    }
+}
+
+fn of_dips(opening: String, measure: Option<Measure>, findings: &[Finding], unit: Option<&str>) -> String {
+    match measure.filter(|_| findings.iter().all(|it| it.change > 0.0) && !findings.is_empty()) {
+        Some(measure) => story(opening, "the added time", findings, wording(measure, unit, true)).tell(),
+        None if measure.is_some() => {
+            format!("{opening}. The server's threads were held up no more than before it.")
+        }
+        None => format!(
+            "{opening}. Its cause is not known: only the worst dips of a recording with thread time get one."
+        ),
+    }
+}
+
+pub fn dip(dip: &Dip, unit: Option<&str>) -> String {
+    of_dips(dip_opening(dip), dip.measure, &dip.findings, unit)
+}
+
+pub fn dip_group(group: &DipGroup, unit: Option<&str>) -> String {
+    let opening =
+        format!("Throughput dips by {} every {}", percent(group.median_depth), clock(group.every_s));
+    of_dips(opening, group.measure, &group.findings, unit)
+}
+
+pub fn shared_dip(SharedDip { dip, hosts }: &SharedDip) -> String {
+    let seen = match hosts.first() {
+        Some(host) => format!(
+            "In {}, {} more threads were held up by {}",
+            host.file,
+            number(host.cause.change),
+            host.cause.cause.name()
+        ),
+        None => "No recording shows more threads held up than just before".into(),
+    };
+    words::within_limit(&format!("{}. {seen}.", dip_opening(dip)))
+}
+
+pub fn hosts(hosts: &Hosts) -> String {
+    let worst = hosts.dips.iter().max_by(|one, other| one.dip.lost().total_cmp(&other.dip.lost()));
+    let load = hosts.throughput.as_ref();
+    let ran = load.map_or("No throughput was fed.".into(), |it| {
+        format!("The load ran at {} {}.", number(it.mean), rate_unit(&it.unit))
+    });
+    let costs = hosts.hosts.iter().filter_map(|host| Some((&host.file, host.cpu_per_op_s?)));
+    let costliest =
+        costs.max_by(|one, other| one.1.total_cmp(&other.1)).zip(load).map(|((file, seconds), load)| {
+            format!(
+                "The target of {file} uses the most CPU time, {} per {}.",
+                duration(seconds),
+                singular(&load.unit)
+            )
+        });
+    let rest = worst.map(shared_dip).or(costliest).map(|text| format!(" {text}")).unwrap_or_default();
+    broken(&hosts.broken).unwrap_or_else(|| words::within_limit(&(ran + &rest)))
+}

@@ -1,0 +1,100 @@
+//! Findings as at most three sentences: where the time went, what shows it, and what to change.
+
+use super::finding::Wording;
+use super::{advice::advice, settings};
+use crate::units::{percent, shortened};
+use hostprof_analyze::causes::Finding;
+use hostprof_analyze::host::SettingChange;
+
+/// In characters.
+const LONGEST_ANSWER: usize = 400;
+/// Ever shorter tellings: the length of a statement, and how many clauses of evidence are kept.
+const TELLINGS: [(usize, usize); 8] =
+    [(140, 3), (90, 3), (90, 2), (60, 2), (90, 1), (60, 1), (60, 0), (30, 0)];
+/// Where no more settings than this differ, they are named even if none is known to bear on a finding.
+const FEW_SETTINGS: usize = 2;
+
+pub struct Story<'a> {
+    /// The first sentence starts with this, such as `Throughput fell 29%`.
+    pub opening: String,
+    /// What the shares are of, such as `the added time`.
+    pub whole: &'a str,
+    pub findings: &'a [Finding],
+    pub wording: Wording<'a>,
+    /// All that differ between the sides.
+    pub settings: &'a [SettingChange],
+    /// What another recording shows of the first finding, as a clause, and as findings of its own.
+    pub elsewhere: Option<(String, &'a [Finding])>,
+    /// It takes the place of the advice.
+    pub closing: Option<String>,
+}
+
+impl Story<'_> {
+    pub fn tell(&self) -> String {
+        let mut tellings = TELLINGS.iter().map(|&(longest_text, clauses)| {
+            self.told(Wording { longest_text, is_alone: self.findings.len() == 1, ..self.wording }, clauses)
+        });
+        let fitting = tellings.clone().find(|text| text.chars().count() <= LONGEST_ANSWER);
+        within_limit(&fitting.or_else(|| tellings.next_back()).unwrap_or_default())
+    }
+
+    fn told(&self, wording: Wording, clauses: usize) -> String {
+        let parts = self.findings.iter().enumerate().map(|(place, finding)| {
+            let (share, subject) = (percent(finding.share), wording.subject(finding));
+            match place {
+                0 if finding.share > 0.995 => format!("all of {} goes to {subject}", self.whole),
+                0 => format!("{share} of {} goes to {subject}", self.whole),
+                _ => format!("{share} to {subject}"),
+            }
+        });
+        let first = format!("{}: {}.", self.opening, Vec::from_iter(parts).join(", and "));
+        let own = self.findings.iter().filter_map(|finding| wording.evidence(finding));
+        let evidence = self.elsewhere.iter().map(|(clause, _)| clause.clone()).chain(own);
+        let sentences = [Some(first), sentence(evidence.take(clauses.min(2)).collect(), "; "), self.last()];
+        Vec::from_iter(sentences.into_iter().flatten()).join(" ")
+    }
+
+    /// What differs and bears on the findings or, with nothing of the kind, what to do.
+    fn last(&self) -> Option<String> {
+        let findings = self.elsewhere.iter().flat_map(|(_, findings)| *findings).chain(self.findings);
+        let is_program = |name| self.settings.iter().find(|it| it.name == name);
+        // Another build makes any number of settings differ, and comes before them all.
+        let mut named = Vec::from_iter(is_program("server.version").or(is_program("target.binary")));
+        let most = if self.findings.len() > 1 { 1 } else { 2 };
+        for setting in findings.clone().flat_map(|finding| finding.settings.iter().take(most)) {
+            if !named.contains(&setting) {
+                named.push(setting);
+            }
+        }
+        let index = findings.clone().find_map(|finding| finding.index.as_ref()).map(settings::index);
+        let changed = sentence(
+            index.into_iter().chain(named.into_iter().map(settings::change)).take(2).collect(),
+            ", and ",
+        );
+        let unrelated = || {
+            let all = Some(self.settings).filter(|all| all.len() <= FEW_SETTINGS)?;
+            let clauses = Vec::from_iter(all.iter().map(settings::change));
+            (!all.is_empty()).then(|| format!("Of the recorded settings, only {}.", clauses.join(", and ")))
+        };
+        let next = || findings.take(1).find_map(|finding| finding.advice.as_ref()).map(advice);
+        changed.or_else(unrelated).or(self.closing.clone()).or_else(next)
+    }
+}
+
+/// A clause that starts with a name keeps its case.
+fn sentence(clauses: Vec<String>, separator: &str) -> Option<String> {
+    let text = Some(clauses.join(separator)).filter(|text| !text.is_empty())?;
+    let is_plain = |word: &str| ["the", "a", "there", "round", "fsyncs", "waits", "on"].contains(&word);
+    Some(match text.split_once(' ') {
+        Some((word, rest)) if is_plain(word) => format!("{}{} {rest}.", word[..1].to_uppercase(), &word[1..]),
+        _ => format!("{text}."),
+    })
+}
+
+pub fn within_limit(answer: &str) -> String {
+    if answer.chars().count() > LONGEST_ANSWER {
+        shortened(answer, LONGEST_ANSWER - 1)
+    } else {
+        answer.into()
+    }
+}
