@@ -107,8 +107,11 @@ struct Ring {
     // How many of them are on the file of the latest.
     s32 on_file;
     u64 file;
+    u32 epoch;
+    // It has had requests that are not counted.
+    u32 is_mixed;
 };
-MAP(rings, BPF_MAP_TYPE_LRU_HASH, u64, struct Ring, 8192, 0);
+MAP(rings, BPF_MAP_TYPE_LRU_HASH, u64, struct Ring, 4096, 0);
 
 static __always_inline u8 flags_of(struct io_kiocb *request) {
     u8 low_byte = 0;
@@ -130,21 +133,47 @@ static __always_inline struct file *registered_file(struct io_ring_ctx *context,
     return (void *)(BPF_CORE_READ(node, file_ptr) & ~7);
 }
 
+static __always_inline u32 ring_epoch(void) {
+    struct Control *settings = element(&control, 0);
+    return settings ? settings->ring_epoch : 0;
+}
+
+static __always_inline s32 outstanding(struct io_ring_ctx *context) {
+    return BPF_CORE_READ(context, cached_sq_head) - BPF_CORE_READ(context, cached_cq_tail);
+}
+
+// After a time in which requests went unseen, the kernel's count stands in, if all of it is for files.
+static __always_inline void recount(struct Ring *ring, struct io_ring_ctx *context, s32 uncounted) {
+    if (ring->epoch == ring_epoch())
+        return;
+    bool is_on_one_file = ring->on_file >= ring->in_flight;
+    ring->epoch = ring_epoch();
+    ring->in_flight = ring->is_mixed ? 0 : outstanding(context) - uncounted;
+    ring->on_file = is_on_one_file ? ring->in_flight : 0;
+}
+
 SEC("raw_tp")
 int on_ring_submit(u64 *arguments) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct io_kiocb *request = (void *)arguments[0];
-    if (!FOLLOWS_RINGS() || !if_target(thread_of(task)) || !is_counted(request))
+    count_probe();
+    if (!FOLLOWS_RINGS() || !if_target(thread_of(task)))
         return 0;
     struct io_ring_ctx *context = BPF_CORE_READ(request, ctx);
-    u32 descriptor = BPF_CORE_READ(request, cqe.fd);
-    struct file *file = flags_of(request) & IOSQE_FIXED_FILE ? registered_file(context, descriptor)
-                                                             : open_file(task, descriptor);
-    if (!is_stored(file))
-        return 0;
     struct Ring *ring = bpf_map_lookup_elem(&rings, &context);
+    u32 descriptor = BPF_CORE_READ(request, cqe.fd);
+    struct file *file = !is_counted(request)                   ? 0
+                        : flags_of(request) & IOSQE_FIXED_FILE ? registered_file(context, descriptor)
+                                                               : open_file(task, descriptor);
+    if (!is_stored(file)) {
+        if (ring)
+            ring->is_mixed = true;
+        return 0;
+    }
+    if (ring)
+        recount(ring, context, 1);
     if (!ring || ring->in_flight <= 0) {
-        struct Ring first = {1, 1, (u64)file};
+        struct Ring first = {1, 1, (u64)file, ring_epoch(), ring ? ring->is_mixed : false};
         if (ring)
             *ring = first;
         else
@@ -164,7 +193,8 @@ int on_ring_complete(u64 *arguments) {
     u64 context = arguments[0];
     struct io_kiocb *request = (void *)arguments[1];
     struct Ring *ring = FOLLOWS_RINGS() ? bpf_map_lookup_elem(&rings, &context) : 0;
-    if (!ring || ring->in_flight <= 0 || !is_counted(request))
+    count_probe();
+    if (!ring || ring->epoch != ring_epoch() || ring->in_flight <= 0 || !is_counted(request))
         return 0;
     // A request that was cancelled before it began has no file.
     struct file *file = BPF_CORE_READ(request, file);
@@ -191,8 +221,10 @@ __noinline int ring_flag(u64 ring_file, u64 *file) {
     struct io_ring_ctx *context = BPF_CORE_READ((struct file *)ring_file, private_data);
     struct Ring *ring = bpf_map_lookup_elem(&rings, &context);
     // A completion goes unseen if its queue overflows, so the count starts again when the ring is empty.
-    if (ring && BPF_CORE_READ(context, cached_sq_head) == BPF_CORE_READ(context, cached_cq_tail))
+    if (ring && !outstanding(context))
         ring->in_flight = 0;
+    if (ring)
+        recount(ring, context, 0);
     if (!ring || ring->in_flight <= 0)
         return FLAG_NONE_IN_FLIGHT;
     if (ring->on_file >= ring->in_flight)

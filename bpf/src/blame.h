@@ -55,9 +55,10 @@ static __always_inline void note_timeout(struct Thread *sleeper, u64 began, u64 
 
 // Charges the sleeper's wait to what held up its waker meanwhile, and hands those holdups on, so
 // that they reach whoever waits for the sleeper in turn.
-__noinline int inherit_holdups(struct Thread *sleeper, const struct Thread *waker, struct Row *row, u64 began,
+__noinline int inherit_holdups(struct Thread *sleeper, const struct Thread *waker, u32 site, u64 began,
                                u64 now) {
-    if (!sleeper || !waker || !row)
+    struct Detail *detail = detail_of(site);
+    if (!sleeper || !waker || !detail)
         return 0;
     u32 start = began >> HOLDUP_SHIFT;
     u64 waited = (now - began) >> HOLDUP_SHIFT;
@@ -76,7 +77,7 @@ __noinline int inherit_holdups(struct Thread *sleeper, const struct Thread *wake
         if (!overlap)
             continue;
         waited -= overlap;
-        row->behind[cause] += overlap;
+        __sync_fetch_and_add(&detail->behind[cause], overlap);
         remember_holdup(sleeper, start + ends[cause], overlap, cause);
     }
     sleeper->last_holdup_end = waker->last_holdup_end;

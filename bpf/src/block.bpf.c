@@ -19,6 +19,7 @@ struct request {
 enum { REQ_OP_MASK = 0xff };
 
 MAP(latencies, BPF_MAP_TYPE_PERCPU_HASH, struct Queue, struct Latencies, 1, 0);
+MAP(runs, BPF_MAP_TYPE_PERCPU_ARRAY, u32, u64, 1, 0);
 MAP(paused_jiffies, BPF_MAP_TYPE_PERCPU_ARRAY, u32, u64, 1, 0);
 
 static const struct Latencies none;
@@ -28,6 +29,7 @@ SEC("tp_btf/block_rq_complete")
 int on_complete(u64 *arguments) {
     struct request *request = (struct request *)arguments[0];
     u32 bytes = arguments[2];
+    count_run(&runs);
     u64 start = request->start_time_ns, now = bpf_ktime_get_ns();
     // The kernel numbers reads, writes and flushes as we do.
     struct Queue queue = {.request = request->cmd_flags & REQ_OP_MASK};

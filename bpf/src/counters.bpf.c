@@ -18,6 +18,7 @@ enum { STINT_SPACING_NS = 4000000 };
 
 MAP(pid_pages, BPF_MAP_TYPE_ARRAY, u32, struct PidPage, PID_PAGES, BPF_F_MMAPABLE);
 MAP(shares, BPF_MAP_TYPE_ARRAY, u32, struct Share, 1, BPF_F_MMAPABLE);
+MAP(runs, BPF_MAP_TYPE_PERCPU_ARRAY, u32, u64, 1, 0);
 // One map for each event, since the loader gives such a map one slot for each CPU and no more.
 #define EVENT_MAP(number) MAP(event_##number, BPF_MAP_TYPE_PERF_EVENT_ARRAY, u32, u32, 0, 0)
 EVENT_MAP(0);
@@ -70,14 +71,17 @@ static __always_inline void step(struct Share *share) {
     IN_ORDER();
 }
 
-SEC("tp_btf/sched_switch")
-int on_sched_switch(u64 *arguments) {
+static __always_inline bool is_member(u32 pid) {
+    u8 *member = membership(pid);
+    return member && *member;
+}
+
+// `is_target` says what this CPU runs from now on.
+static __always_inline int change_stint(bool is_target) {
     u32 cpu = bpf_get_smp_processor_id();
-    u8 *member = membership(((struct task_struct *)arguments[2])->tgid);
     struct Share *share = element(&shares, cpu);
-    if (!member || !share)
+    if (!share)
         return 0;
-    bool is_target = *member;
     if (is_target ? share->is_measured : !share->since)
         return 0;
 
@@ -96,4 +100,16 @@ int on_sched_switch(u64 *arguments) {
     }
     step(share);
     return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int on_sched_switch(u64 *arguments) {
+    count_run(&runs);
+    return change_stint(is_member(((struct task_struct *)arguments[2])->tgid));
+}
+
+// The agent runs this on each CPU as a slice begins or ends, since a thread may not switch in one.
+SEC("raw_tp")
+int on_edge(u64 *begins) {
+    return change_stint(is_member(bpf_get_current_pid_tgid() >> 32) & (*begins != 0));
 }

@@ -52,6 +52,13 @@ static __always_inline void *element(void *array, u32 index) {
     return bpf_map_lookup_elem(array, &index);
 }
 
+// In a per-CPU array, from which the agent reckons what the program costs.
+static __always_inline void count_run(void *runs) {
+    u64 *count = element(runs, 0);
+    if (count)
+        ++*count;
+}
+
 // All ones if a < b, otherwise 0. Both must be below 2^63.
 static __always_inline u64 mask_if_less(u64 a, u64 b) {
     s64 difference = a - b;

@@ -4,7 +4,7 @@
 #include "state.h"
 
 enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, S_IFSOCK = 0140000 };
-enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, CONNECTORS = 16384 };
+enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_SYN_RECV = 3, CONNECTORS = 16384 };
 
 struct in6_addr {
     u8 bytes[16];
@@ -102,5 +102,8 @@ SEC("raw_tp")
 int on_connection_state(u64 *arguments) {
     if ((u32)arguments[1] == TCP_SYN_SENT && (u32)arguments[2] == TCP_ESTABLISHED)
         remember_connector((void *)arguments[0], bpf_get_current_task_btf());
+    // Whose socket it will be is not known until it is accepted.
+    if ((u32)arguments[1] == TCP_SYN_RECV && (u32)arguments[2] == TCP_ESTABLISHED)
+        ring_alarm(ALARM_NEWCOMER);
     return 0;
 }

@@ -54,8 +54,9 @@ __noinline int charge_rival(const struct Turn *turn, bool delays_client, u64 nan
         count_pooled(moment, search->refused, nanoseconds);
     }
     struct Row *row = row_of(moment, site);
-    if (row && delays_client)
-        row->behind[0] += nanoseconds;
+    struct Detail *detail = delays_client ? detail_of(site) : 0;
+    if (detail)
+        __sync_fetch_and_add(&detail->behind[0], nanoseconds);
     else if (row)
         row->count += nanoseconds;
     return 0;

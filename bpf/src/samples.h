@@ -27,6 +27,7 @@ static __always_inline void describe_task(struct Event *event, struct task_struc
     event->fp = USER_FP(saved);
     event->lr = USER_LR(saved);
     event->amount = stack_in_use(task, event->sp);
+    event->runs = 0;
 }
 
 // Page by page, since one absent page fails a whole read. Returns the bytes copied.
@@ -54,14 +55,15 @@ __noinline int copy_stack(u32 scratch_index) {
 // `urgent` is for a site's first stack, for which half of the ring is kept free.
 static __always_inline bool send_sample(void *context, bool interruptible, u16 tag, u32 slot,
                                         bool with_kernel, bool urgent) {
-    u32 index = bpf_get_smp_processor_id() * 2 + interruptible;
+    u32 index = (bpf_get_smp_processor_id() * 2 + interruptible) % MOST_SCRATCHES;
     struct Scratch *scratch = element(&scratches, index);
     struct Control *settings = element(&control, 0);
     struct Site *site = element(&sites, slot);
     if (!settings || !site)
         return false;
     u64 backlog = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA);
-    if (!scratch || backlog > (urgent ? RING_BYTES - sizeof *scratch : RING_BYTES / 2)) {
+    if (!scratch || backlog > (urgent ? RING_BYTES - sizeof *scratch : RING_BYTES / 2) ||
+        !claim(&scratch->claims)) {
         COUNT_LOSS(lost_samples);
         return false;
     }
@@ -75,12 +77,13 @@ static __always_inline bool send_sample(void *context, bool interruptible, u16 t
     OPAQUE(bytes);
     if (bytes > STACK_BYTES)
         bytes = STACK_BYTES;
-    bool is_awaited = urgent || backlog > RING_BYTES / 8 || bpf_ktime_get_ns() < settings->eager_until;
+    bool is_awaited = urgent || backlog > RING_BYTES / 4 || bpf_ktime_get_ns() < settings->eager_until;
     u64 wakeup = is_awaited ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
-    if (!bpf_ringbuf_output(&events, scratch, sizeof *sample + bytes, wakeup))
-        return true;
-    COUNT_LOSS(lost_samples);
-    return false;
+    bool is_lost = bpf_ringbuf_output(&events, scratch, sizeof *sample + bytes, wakeup);
+    release(&scratch->claims);
+    if (is_lost)
+        COUNT_LOSS(lost_samples);
+    return !is_lost;
 }
 
 static __always_inline u64 gap_after(u16 samples) {
@@ -106,9 +109,10 @@ static __always_inline bool sample_if_due(void *context, struct Moment moment, u
     return sent;
 }
 
-static __always_inline void send_wait_end(struct task_struct *task, u64 nanoseconds) {
-    struct Event event = {.tag = EVENT_WAIT_END, .thread = task->pid, .amount = nanoseconds};
+__noinline int send_wait_end(u32 thread, u64 nanoseconds) {
+    struct Event event = {.tag = EVENT_WAIT_END, .thread = thread, .amount = nanoseconds};
     bpf_ringbuf_output(&events, &event, sizeof event, BPF_RB_NO_WAKEUP);
+    return 0;
 }
 
 struct vm_unmapped_area_info {

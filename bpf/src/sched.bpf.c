@@ -1,24 +1,14 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0 OR GPL-2.0-only
 // Times every state of every thread of the target, by the site where the thread last slept.
-#include "blame.h"
+#include "passes.h"
 #include "rivals.h"
-#include "samples.h"
-#include "statements.h"
-
-enum { MOST_ANCESTORS = 24, SEED_SAMPLES = 6 };
-
-// Changes between two syncs of a thread, and not between two sleeps of one sync.
-static __always_inline u32 sync_marker(struct task_struct *task, struct Thread *thread) {
-    bool counts_calls = bpf_core_field_exists(task->ioac.syscr);
-    return thread->sync_calls + (counts_calls ? task->ioac.syscr + task->ioac.syscw : 0);
-}
 
 // Only the thread's next sleep, or its exit, shows that a sync has returned.
 static __always_inline void finish_sync(struct Moment moment, struct Thread *thread) {
     struct Row *row = thread->sync_site ? row_of(moment, thread->sync_site) : 0;
     if (row) {
         row->count++;
-        count_latency(row, thread->sync_woken - thread->sync_started);
+        describe_wait(thread->sync_site, thread->sync_woken - thread->sync_started, 0);
     }
     thread->sync_site = 0;
 }
@@ -63,7 +53,7 @@ static __always_inline void go_to_sleep(void *context, struct Moment moment, str
     }
     u32 number = is_in_same_sync(task, thread, signature)
                      ? thread->sync_site
-                     : (u16)site_of_sleep(task, thread, saved, state, false);
+                     : (u16)site_of_sleep(task, thread, saved, state, BEGINNING);
     struct Site *site = element(&sites, number);
     if (!site)
         return;
@@ -71,6 +61,8 @@ static __always_inline void go_to_sleep(void *context, struct Moment moment, str
     thread->behind = site->behind;
     thread->sampled = sample_if_due(context, moment, EVENT_WAIT, number, site);
     thread->sleep_signature = signature;
+    if (site->is_idle)
+        thread->idle_sp = saved->sp;
     leave_statement(&thread->session, number, site, moment.now);
     move_to(moment, thread, PLACE(number, ASLEEP));
 }
@@ -87,10 +79,13 @@ static __always_inline void end_wait(struct Moment moment, struct task_struct *t
         thread->sync_woken = moment.now;
     } else {
         row->count++;
-        count_latency(row, waited);
+        describe_wait(SITE_OF(thread->place), waited + thread->earlier, waited);
     }
     if (UNLIKELY(thread->sampled))
-        send_wait_end(task, waited);
+        send_wait_end(task->pid, waited + thread->earlier);
+    if (UNLIKELY(thread->is_watched))
+        stop_watching(thread);
+    thread->sampled = false;
 }
 
 static __always_inline bool stays_runnable(u32 state, bool preempted) {
@@ -98,16 +93,21 @@ static __always_inline bool stays_runnable(u32 state, bool preempted) {
 }
 
 static __always_inline void switch_out(void *context, struct Moment moment, struct task_struct *task,
-                                       struct Thread *thread, bool preempted) {
+                                       struct Thread *thread, struct Meter *meter, bool preempted) {
     u32 state = task->__state;
     thread->provisional = false;
+    compare_with_kernel(meter, task, thread, moment.now);
+    // It was woken unseen.
+    if (UNLIKELY(STATE_OF(thread->place) == ASLEEP))
+        drop_wait(thread, task->pid, moment.now);
+    thread->sleeps = task->nvcsw;
+    thread->earlier = thread->is_unread = 0;
     if (stays_runnable(state, preempted)) {
         leave_statement(&thread->session, 0, 0, moment.now);
         move_within_site(moment, thread, RUNNING, QUEUED);
     } else if (UNLIKELY(state & TASK_DEAD)) {
         finish_sync(moment, thread);
-        move_to(moment, thread, PLACE(0, UNTIMED));
-        give_up_seat(task);
+        forget_thread(moment, task, thread);
     } else {
         go_to_sleep(context, moment, task, thread, state);
     }
@@ -129,6 +129,7 @@ static __always_inline u64 switch_in(struct Moment moment, struct task_struct *t
         move_to(moment, thread, PLACE(SITE_OF(place), QUEUED));
     }
     end_holdups(thread, moment.now, waited);
+    thread->queued = waited;
     change_state(moment, thread, row, SITE_OF(place), QUEUED, RUNNING);
     return waited;
 }
@@ -138,30 +139,39 @@ int on_sched_switch(u64 *context) {
     struct task_struct *previous = (void *)context[1], *next = (void *)context[2];
     bool preempted = (bool)context[0];
     struct Cpu *cpu = element(&cpus, 0);
-    if (!cpu)
+    struct Control *settings = element(&control, 0);
+    struct Meter *meter = own_meter();
+    if (!cpu || !settings || !meter)
         return 0;
     struct Moment moment = this_moment(false);
     struct Thread *leaving = thread_of(previous);
     log_turn(cpu, previous, leaving, moment.now);
+    charge(meter, if_target(leaving) ? SWITCH_COST_NS + TARGET_COST_NS : SWITCH_COST_NS, moment.now);
 
     struct Thread *arriving = thread_of(next);
-    if (if_target(arriving))
-        blame_rivals(moment.now, switch_in(no_earlier(moment, arriving), next, arriving), false);
-    else if (if_client(arriving))
-        end_client_queueing(moment, arriving);
+    if (arriving && is_current(settings, next, arriving, next->nvcsw, false)) {
+        if (if_target(arriving))
+            blame_rivals(moment.now, switch_in(no_earlier(moment, arriving), next, arriving), false);
+        else if (if_client(arriving))
+            end_client_queueing(moment, arriving);
+    }
 
+    bool sleeps = !stays_runnable(previous->__state, preempted);
+    // The kernel has counted this sleep already.
+    if (!leaving || !is_current(settings, previous, leaving, previous->nvcsw - sleeps, false))
+        return 0;
     if (if_target(leaving)) {
-        switch_out(context, no_earlier(moment, leaving), previous, leaving, preempted);
+        switch_out(context, no_earlier(moment, leaving), previous, leaving, meter, preempted);
     } else if (if_client(leaving)) {
-        leaving->since = stays_runnable(previous->__state, preempted) ? moment.now : 0;
+        leaving->since = sleeps ? 0 : moment.now;
         if (previous->__state & TASK_DEAD)
-            give_up_seat(previous);
+            forget_thread(moment, previous, leaving);
     }
     return 0;
 }
 
 static __always_inline void follow_to_waker(void *context, struct Moment moment, struct Thread *sleeper,
-                                            struct Thread *waker, struct Row *row, struct Site *site) {
+                                            struct Thread *waker, struct Site *site) {
     bool on_condition = sleeper->kind == KIND_FUTEX_BITSET;
     u64 began = on_condition ? start_of_timed_sleeps(sleeper) : sleeper->since;
     if (!waker && !on_condition)
@@ -175,9 +185,11 @@ static __always_inline void follow_to_waker(void *context, struct Moment moment,
     if (!is_woken)
         return;
     if (was_held_up)
-        inherit_holdups(sleeper, waker, row, began, moment.now);
-    if (on_condition && is_same_condition(waker->bitset_futex, sleeper->futex))
-        row->behind[BEHIND_PEER] += (moment.now - sleeper->since) >> HOLDUP_SHIFT;
+        inherit_holdups(sleeper, waker, SITE_OF(sleeper->place), began, moment.now);
+    bool is_peer = on_condition && is_same_condition(waker->bitset_futex, sleeper->futex);
+    struct Detail *detail = is_peer ? detail_of(SITE_OF(sleeper->place)) : 0;
+    if (detail)
+        __sync_fetch_and_add(&detail->behind[BEHIND_PEER], (moment.now - sleeper->since) >> HOLDUP_SHIFT);
     if (may_copy_in_wake())
         sample_if_due(context, moment, EVENT_WAKER, SITE_OF(sleeper->place), site);
 }
@@ -186,6 +198,14 @@ SEC("tp_btf/sched_waking")
 int on_sched_waking(u64 *context) {
     struct task_struct *task = (void *)context[0];
     struct Thread *sleeper = thread_of(task);
+    struct Control *settings = element(&control, 0);
+    if (!settings)
+        return 0;
+    // Between slices it may be attached alone, to see who ends the waits that are being watched.
+    if (!settings->is_traced && !(sleeper && sleeper->is_watched && sleeper->sleeps == task->nvcsw))
+        return 0;
+    if (sleeper && !is_current(settings, task, sleeper, task->nvcsw, true))
+        return 0;
     if (if_client(sleeper) && !sleeper->since)
         sleeper->since = bpf_ktime_get_ns();
     struct Thread *waker = if_target(thread_of(bpf_get_current_task_btf()));
@@ -207,7 +227,7 @@ int on_sched_waking(u64 *context) {
     end_wait(moment, task, sleeper, row, waker);
 
     if (sleeper->kind >= KIND_FUTEX && sleeper->kind <= KIND_POLL)
-        follow_to_waker(context, moment, sleeper, waker, row, site);
+        follow_to_waker(context, moment, sleeper, waker, site);
     change_state(moment, sleeper, row, number, ASLEEP, QUEUED);
     return 0;
 }
@@ -225,6 +245,7 @@ int on_task_newtask(u64 *context) {
     if (thread->party == PARTY_TARGET) {
         u32 site = (u16)site_of_kind(task, thread, KIND_START);
         move_to(this_moment(true), thread, PLACE(site, QUEUED));
+        ring_alarm(ALARM_NEWCOMER);
     } else {
         thread->since = bpf_ktime_get_ns();
     }
@@ -236,7 +257,12 @@ SEC("tp_btf/sched_process_exec")
 int on_sched_process_exec(u64 *context) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct Thread *thread = if_target(thread_of(task));
+    struct Control *settings = element(&control, 0);
+    if (!settings)
+        return 0;
     if (!thread)
+        return announce_client(settings, task);
+    if (!is_current(settings, task, thread, task->nvcsw, false))
         return 0;
     thread->wait_event_address = thread->session.next_second = thread->session.server = 0;
     u32 site = (u16)site_of_kind(task, thread, KIND_START);
@@ -244,92 +270,54 @@ int on_sched_process_exec(u64 *context) {
     return 0;
 }
 
-// The party of the nearest process that the agent named, among the task and its ancestors.
-__noinline int party_of(const u64 *task_address) {
+// Its last switch may fall between slices.
+SEC("tp_btf/sched_process_exit")
+int on_sched_process_exit(u64 *context) {
+    struct Thread *thread = if_target(thread_of(bpf_get_current_task_btf()));
     struct Control *settings = element(&control, 0);
-    if (!task_address || !settings)
-        return PARTY_NONE;
-    struct task_struct *task = (void *)*task_address;
-    settings->pid_level = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid, level);
-    // Linux 6.1 refuses this loop as clang lays it out.
-#pragma unroll
-    for (int generation = 0; generation < MOST_ANCESTORS; generation++) {
-        u32 pid = pid_at_level(task, settings->pid_level);
-        u8 *party = bpf_map_lookup_elem(&parties, &pid);
-        if (!pid || party)
-            return party ? *party : PARTY_NONE;
-        task = BPF_CORE_READ(task, real_parent);
-    }
-    return PARTY_NONE;
+    if (thread && settings && !settings->is_traced)
+        move_to(this_moment(true), thread, PLACE(SITE_OF(thread->place), UNTIMED));
+    return 0;
 }
 
-// Takes on the threads that exist already. The agent runs it twice: a thread can fork, or change
-// state, while the first pass looks at it.
-SEC("iter/task")
-int seed(struct bpf_iter__task *context) {
-    struct task_struct *task = context->task;
-    if (!task || task->exit_state || task->flags & PF_EXITING)
-        return 0;
-    u32 state = task->__state;
-    bool asleep = state && state != TASK_WAKING;
+SEC("tp_btf/sched_process_free")
+int on_sched_process_free(u64 *context) {
+    struct task_struct *task = (void *)context[0];
     struct Thread *thread = thread_of(task);
-    if (thread) {
-        if (!thread->provisional || !asleep)
-            return 0;
-    } else {
-        u64 address = (u64)task;
-        u8 party = party_of(&address);
-        if (party == PARTY_NONE || !(thread = new_thread(task)))
-            return 0;
-        if (party != PARTY_TARGET) {
-            thread->party = party;
-            return 0;
-        }
-    }
-    u32 number = (u16)(asleep ? site_of_sleep(task, thread, saved_registers(task), state, true)
-                              : site_of_kind(task, thread, KIND_START));
-    struct Moment moment = this_moment(true);
-    if (thread->party && !thread->provisional)
-        return 0;
-    move_to(moment, thread, PLACE(number, asleep ? ASLEEP : RUNNING));
-    thread->provisional = !asleep;
-    IN_ORDER();
-    // Only now do the other programs see the thread.
-    thread->party = PARTY_TARGET;
-
-    struct Site *site = element(&sites, number);
-    if (asleep && site && site->wait_samples++ < SEED_SAMPLES) {
-        struct Event event = {.tag = EVENT_SEED, .slot = number, .identity = site->identity};
-        describe_task(&event, task);
-        // The end of the wait gives its stack a weight.
-        thread->sampled = !bpf_ringbuf_output(&events, &event, sizeof event, BPF_RB_NO_WAKEUP);
-    }
-    if (asleep && site)
-        report_sleeper(task, &thread->session, number, site, moment.now);
+    if (thread && thread->party)
+        forget_thread(this_moment(true), task, thread);
     return 0;
 }
 
 SEC("perf_event")
 int on_cpu_sample(void *context) {
-    struct Thread *thread = if_target(thread_of(bpf_get_current_task_btf()));
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct Thread *thread = if_target(thread_of(task));
     struct Control *settings = element(&control, 0);
-    struct Cpu *cpu = element(&cpus, 0);
+    struct Meter *meter = own_meter();
+    if (meter)
+        meter->timer_ticks++;
     // A stall's CPU time has a site of its own.
-    if (thread && !thread->stalls && settings && cpu && ++cpu->cpu_samples >= settings->cpu_sample_stride) {
-        cpu->cpu_samples = 0;
-        u64 now = bpf_ktime_get_ns();
-        if (has_statements(&thread->session, now))
-            report_statement(&thread->session, IN_TIMER, SEEN_ON_CPU, now);
-        send_sample(context, false, EVENT_CPU, SITE_OF(thread->place), true, false);
-    }
+    if (!thread || thread->stalls || !settings || settings->cpu_samples >= settings->cpu_sample_limit ||
+        bpf_get_prandom_u32() % ALL_SAMPLES >= settings->cpu_sample_share)
+        return 0;
+    __sync_fetch_and_add(&settings->cpu_samples, 1);
+    u64 now = bpf_ktime_get_ns();
+    thread->session.was_followed &= thread->sleeps == task->nvcsw;
+    if (has_statements(&thread->session, now))
+        report_statement(&thread->session, IN_TIMER, SEEN_ON_CPU, now);
+    send_sample(context, false, EVENT_CPU, SITE_OF(thread->place), true, false);
     return 0;
 }
 
 static __always_inline int begin_stall(void *context, u8 kind) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct Thread *thread = if_target(thread_of(task));
-    if (!thread || thread->stalls++)
+    struct Control *settings = element(&control, 0);
+    if (!thread || !settings || !is_current(settings, task, thread, task->nvcsw, false) || thread->stalls++)
         return 0;
+    if (STATE_OF(thread->place) == ASLEEP)
+        drop_wait(thread, task->pid, settings->paused_at);
     u32 number = (u16)site_of_kind(task, thread, kind);
     struct Site *site = element(&sites, number);
     struct Moment moment = this_moment(true);
@@ -354,18 +342,23 @@ SEC("raw_tp")
 int on_stall_end(void *context) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct Thread *thread = if_target(thread_of(task));
-    if (!thread || !thread->stalls || --thread->stalls)
+    struct Control *settings = element(&control, 0);
+    if (!thread || !settings || !thread->stalls)
+        return 0;
+    bool may_move = is_current(settings, task, thread, task->nvcsw, false);
+    if (--thread->stalls || !may_move)
         return 0;
     struct Moment moment = this_moment(true);
     struct Row *row = row_of(moment, SITE_OF(thread->place));
     u64 stalled = moment.now - thread->stall_started;
     if (row) {
         row->count++;
-        count_latency(row, stalled);
+        describe_wait(SITE_OF(thread->place), stalled, 0);
     }
     add_holdup(thread, thread->stall_started, moment.now, BEHIND_MEMORY);
     if (thread->sampled)
-        send_wait_end(task, stalled);
+        send_wait_end(task->pid, stalled);
+    thread->sampled = false;
     move_to(moment, thread, PLACE(thread->site_before_stall, RUNNING));
     return 0;
 }
@@ -373,6 +366,7 @@ int on_stall_end(void *context) {
 SEC("raw_tp")
 int on_sync_call(void *context) {
     struct Thread *thread = thread_of(bpf_get_current_task_btf());
+    count_probe();
     if (if_target(thread)) {
         thread->sync_calls++;
         thread->sync_called = bpf_ktime_get_ns();

@@ -111,12 +111,39 @@ shared! {
     /// those has only `ROWS` sites, which keeps its memory down.
     const ROWS: usize = 2048;
     const ROOMY_CPUS: usize = 32;
+    /// Each pair of CPUs adds to one of this many copies of the sites' details.
+    const SHARDS: usize = 8;
+    const SHARD_ROWS: usize = 2 * ROWS;
+    const MOST_SCRATCHES: usize = 32;
+
+    /// What a pass of the task iterator is for. Each adds up the kernel's own CPU and run-queue times.
+    const PASS_SETTLE: u32 = 0;
+    const PASS_RESUME: u32 = 1;
+    /// The same after an alarm, when the threads that sleep are likely to be in something rare.
+    const PASS_ALARMED: u32 = 2;
+
+    /// Why the kernel wakes the agent: tracing is dear, busy threads have stopped, a session is about
+    /// to begin, or the waits that were being watched have all ended.
+    const ALARM_COST: usize = 0;
+    const ALARM_STALL: usize = 1;
+    const ALARM_NEWCOMER: usize = 2;
+    const ALARM_CALM: usize = 3;
+    const ALARMS: usize = 4;
+    const CLIENT_NAMES: usize = 16;
+
+    /// What tracing is taken to cost a database, cache misses included: for any switch, for one away
+    /// from the target on top of that, and for a call of a smaller program.
+    const SWITCH_COST_NS: u64 = 700;
+    const TARGET_COST_NS: u64 = 2200;
+    const PROBE_COST_NS: u64 = 400;
+    /// The share at which every tick of the CPU timer gives a sample.
+    const ALL_SAMPLES: u32 = 1 << 16;
 
     const CALLER_SLOTS: usize = 8;
     const CALLER_BYTES: usize = 1024;
     const KERNEL_FRAMES: usize = 48;
     const STACK_BYTES: usize = 96 * 1024;
-    const RING_BYTES: usize = 8 << 20;
+    const RING_BYTES: usize = 4 << 20;
     const STATIC_BOUNDS: usize = 512;
     const EVENT_SOURCES: usize = 8;
     ---
@@ -126,9 +153,33 @@ shared! {
         clocks: [u64; 3],
         /// Waits ended; for a rival, the nanoseconds for which it delayed the target.
         count: u64,
+    }
+
+    /// The rest of a site's totals, too large for each CPU to have its own. They are never reset either.
+    struct Detail {
+        /// The traced nanoseconds of the waits that were seen to end, of which `behind` is a part.
+        ended: u64,
         /// In units of 1,024 ns. For a rival, the first is the nanoseconds for which it delayed the client.
         behind: [u64; BEHIND_COUNT],
+        /// By the kernel's own accounts, traced or not: nanoseconds in the run queue, and on a CPU.
+        settled: [u64; 2],
+        padding: u64,
         latencies: [u32; BUCKETS],
+    }
+
+    /// What tracing has cost one CPU, in nanoseconds.
+    struct Meter {
+        switches: u64,
+        /// Of the programs for syncs and io_uring.
+        probes: u64,
+        /// What was traced, less what the kernel counted, in the run queue and on a CPU. These wrap.
+        excess: [u64; 2],
+        /// When `switches` last passed a multiple of a quantum.
+        quantum_began: u64,
+        /// From the scheduler's clock of tasks on this CPU to the monotonic one.
+        clock_offset: u64,
+        timer_ticks: u64,
+        padding: u64,
     }
 
     /// What tells one site from another.
@@ -200,6 +251,16 @@ shared! {
     }
 
     struct Control {
+        /// Rises whenever tracing resumes.
+        epoch: u32,
+        /// 0 between slices.
+        is_traced: u32,
+        /// When tracing last paused.
+        paused_at: u64,
+        /// Rises whenever the programs for io_uring are attached again.
+        ring_epoch: u32,
+        /// The time that each traced moment stands for, in sixteenths.
+        scale: u32,
         /// The depth of the agent's pid namespace.
         pid_level: u32,
         /// Whether user memory may be copied in an interrupt, where some kernels can deadlock.
@@ -207,8 +268,12 @@ shared! {
         /// Past this many sites, any new one has a price, which doubles at each step.
         free_sites: u32,
         sites_per_doubling: u32,
-        /// One CPU sample in this many is kept.
-        cpu_sample_stride: u64,
+        /// The parts of `ALL_SAMPLES` of the CPU timer's ticks that give a sample.
+        cpu_sample_share: u32,
+        /// The stopped threads, times the looks for which they have been so, that make a stall.
+        stall_threshold: u32,
+        /// The first eight bytes of the names of programs that open a session.
+        client_names: [u64; CLIENT_NAMES],
         event_sources: [EventSource; EVENT_SOURCES],
         /// Sorted starts and ends of static data, then the largest address.
         static_bounds: [u64; STATIC_BOUNDS],
@@ -218,6 +283,17 @@ shared! {
         sites_freed: u32,
         /// Until then each sample wakes the agent, since a new library may soon be unloaded again.
         eager_until: u64,
+        /// Each alarm rings once, and then waits to be armed again.
+        armed: [u32; ALARMS],
+        pass: u32,
+        /// How many more stacks and statements of sleeping threads this pass may ask for.
+        requests_left: u32,
+        /// The long waits of sessions whose ends are looked out for between slices.
+        watched: u32,
+        next_sentinel: u32,
+        /// The kernel counts the samples on a CPU, and takes none past the limit.
+        cpu_samples: u64,
+        cpu_sample_limit: u64,
     }
 
     /// Starts each record in the ring. The user stack follows it.
@@ -239,6 +315,8 @@ shared! {
         sp: u64,
         fp: u64,
         lr: u64,
+        /// If not 0, the stack is only good while the thread has been given a CPU this many times.
+        runs: u64,
     }
 
     /// A process is about to map a library.

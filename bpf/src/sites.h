@@ -5,7 +5,8 @@
 #include "site_table.h"
 #include "syscalls.h"
 
-enum { CALLER_LEVELS = 3, SMALLEST_PAGE = 4096 };
+enum { CALLER_LEVELS = 3, SMALLEST_PAGE = 4096, PRECEDENTS = 16384 };
+_Static_assert(SHARD_ROWS == 1 << 12, "a precedent has 12 bits for its site");
 
 // Digits are left out, so that `conn12` and `conn345` share their sites.
 __noinline int role_of(u64 first_half, u64 second_half) {
@@ -169,16 +170,39 @@ static __always_inline u32 finish_search(struct Search *search, struct Thread *t
     return site;
 }
 
-// The site of a task that is going to sleep, or with `seeded` of one that is not the current task.
+// Another task's memory cannot be read, so a thread that went to sleep unseen is taken to be at the
+// site of the last one that slept in the same call.
+MAP(precedents, BPF_MAP_TYPE_ARRAY, u32, u32, PRECEDENTS, 0);
+
+__noinline int set_precedent(u64 call, u32 site) {
+    u32 *precedent = element(&precedents, call % PRECEDENTS), word = call >> 44 << 12 | site;
+    // Every CPU reads it, so it is written only when it changes.
+    if (precedent && *precedent != word)
+        *precedent = word;
+    return 0;
+}
+
+// Returns 0 if there is none.
+__noinline int precedent_of(u64 call, u32 depth) {
+    u32 *precedent = element(&precedents, call % PRECEDENTS);
+    u32 word = precedent ? *precedent : 0, number = word % SHARD_ROWS;
+    struct Site *site = element(&sites, number);
+    bool holds = site && word >> 12 == call >> 44 && site->state == SLOT_LIVE && site->key.depth == depth;
+    return holds ? number : 0;
+}
+
+// What is known of a sleep: all, as it begins; or its registers, with or without leave to guess.
+enum Sight { BEGINNING, FOUND, FOUND_USUAL };
+
 static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread *thread,
-                                         struct pt_regs *saved, u32 state, bool seeded) {
+                                         struct pt_regs *saved, u32 state, enum Sight sight) {
+    bool seeded = sight != BEGINNING;
     struct Control *settings = element(&control, 0);
     if (!settings)
         return KIND_OTHER;
     struct Search search = {};
     struct Key *key = &search.key;
     start_search(&search, task, thread, KIND_OTHER);
-    key->flags = seeded ? FLAG_SEEDED : 0;
 
     bool uninterruptible = (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
     if (uninterruptible)
@@ -195,10 +219,9 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
     key->ip = USER_IP(saved) % SMALLEST_PAGE;
     u64 depth = stack_in_use(task, sp);
     key->depth = depth + ((THREAD_POINTER(task) - sp) & mask_if_less(depth, 1));
-    if (!seeded)
-        key->wait_event = postgres_wait_event(settings, task, thread, search.program);
-
-    u32 site;
+    // Any instruction can fault, and a site for each would use them all up.
+    if ((traits & KIND_MASK) == KIND_FAULT)
+        key->ip = key->depth = 0;
     if ((traits & KIND_MASK) == KIND_FUTEX) {
         if (is_bitset_wait(SECOND_ARGUMENT(saved))) {
             key->kind = KIND_FUTEX_BITSET;
@@ -206,22 +229,45 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
         }
         thread->futex = argument;
         key->space = address_space(task);
+    }
+    u64 call = hash_of(key);
+    u32 site;
+    if (!seeded) {
+        key->wait_event = postgres_wait_event(settings, task, thread, search.program);
+    } else {
+        // Different callers can sleep at one depth, and only the futex tells them apart.
+        bool is_futex = (traits & KIND_MASK) == KIND_FUTEX;
+        site = is_futex ? (u16)precedent_of(mix(call, argument), key->depth) : 0;
+        if (site)
+            return finish_search(&search, thread, site);
+        site = (u16)precedent_of(call, key->depth);
+        struct Site *like = site ? element(&sites, site) : 0;
+        if (!like || (is_futex && !like->key.wait_event && (sight != FOUND_USUAL || like->lock)))
+            key->flags |= FLAG_SEEDED;
+        else if (traits & ON_DESCRIPTOR || traits & ON_RING)
+            key->wait_event = like->key.wait_event;
+        else
+            return finish_search(&search, thread, site);
+    }
+
+    if ((traits & KIND_MASK) == KIND_FUTEX) {
         // A wait event names the lock already.
         site = key->wait_event ? find_site(&search) : site_of_lock(&search, task, settings, argument);
-        if (!seeded && !key->wait_event)
-            site = split_by_callers(&search, site, sp);
+        if (!seeded && !key->wait_event) {
+            site = (u16)split_by_callers(&search, site, sp);
+            set_precedent(mix(call, argument), site);
+        }
     } else if (traits & ON_DESCRIPTOR && (uninterruptible || (traits & KIND_MASK) == KIND_SYNC)) {
         search.subject = (u64)open_file(task, argument);
         site = find_file_site(&search);
-    } else if ((traits & KIND_MASK) == KIND_AIO && !seeded) {
+    } else if ((traits & KIND_MASK) == KIND_AIO && !(key->flags & FLAG_SEEDED)) {
         key->flags |= traits & ON_RING ? ring_flag((u64)entered_ring(task, saved), &search.subject)
                                        : aio_flag((u64)BPF_CORE_READ(task, mm), argument);
         site = find_file_site(&search);
     } else {
-        // Any instruction can fault, and a site for each would use them all up.
-        if ((traits & KIND_MASK) == KIND_FAULT)
-            key->ip = key->depth = 0;
         site = find_site(&search);
     }
+    if (!seeded)
+        set_precedent(call, (u16)site);
     return finish_search(&search, thread, site);
 }

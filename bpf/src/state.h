@@ -5,7 +5,7 @@
 #include "sched.layout.h"
 
 enum { ASLEEP, QUEUED, RUNNING, UNTIMED };
-enum { HOLDUPS = 16, CACHED_SITES = 16384, CANDIDATES = 4096, SEAT_BITS = 13, TURNS = 256 };
+enum { HOLDUPS = 16, CACHED_SITES = 16384, CANDIDATES = 4096, SEAT_BITS = 11, TURNS = 256 };
 
 // What every switch and wake touches comes first, and shares a cache line with its seat's owner.
 struct Thread {
@@ -28,6 +28,21 @@ struct Thread {
     u8 next_holdup;
     // How deep it is in direct compaction or reclaim.
     u8 stalls;
+    // Unless this is the control's, the thread has yet to be looked at since tracing resumed.
+    u16 epoch;
+
+    // The kernel's count of its sleeps, as of the last that is known here.
+    u64 sleeps;
+    // How long its wait had lasted at `since`, where tracing resumed in the middle of it.
+    u64 earlier;
+    // For its latest turn: the traced time in the run queue, and the kernel's totals before it, or 0.
+    u64 queued, delay_before, runtime_before;
+    // Its stack pointer where it waits for work.
+    u64 idle_sp;
+    bool is_watched;
+    // It went to sleep unseen, and the agent has not been asked for its statement.
+    bool is_unread;
+    u8 sentinel;
 
     struct SessionState session;
 
@@ -47,6 +62,10 @@ struct Thread {
     u32 sync_marker, sync_calls;
     u64 timed_out_at, timed_out_futex, timed_sleeps_began;
     u64 stall_started;
+    // The kernel's totals that have been added to a site's `settled`.
+    u64 settled_delay, settled_runtime, settled_sleeps;
+    // Held by whoever brings it into a new epoch.
+    u64 claims;
 };
 
 // A thread's state lies in the seat that its address picks or, if that is taken, in the task's own
@@ -73,7 +92,6 @@ struct Candidate {
 
 struct Cpu {
     u64 latest_turn;
-    u64 cpu_samples;
     u8 stack_top[CALLER_BYTES + 8];
     struct Turn turns[TURNS];
 };
@@ -83,6 +101,7 @@ struct Scratch {
     struct Sample sample;
     u8 stack[STACK_BYTES + 4096];
     u32 copied;
+    u64 claims;
 };
 
 // Only a map that can be mapped starts on a cache line.
@@ -93,14 +112,16 @@ MAP(threads, BPF_MAP_TYPE_TASK_STORAGE, int, struct Thread, 0, BPF_F_NO_PREALLOC
 MAP(control, BPF_MAP_TYPE_ARRAY, u32, struct Control, 1, BPF_F_MMAPABLE);
 MAP(sites, BPF_MAP_TYPE_ARRAY, u32, struct Site, 1, BPF_F_MMAPABLE);
 MAP(rows, BPF_MAP_TYPE_ARRAY, u32, struct Row, 1, BPF_F_MMAPABLE);
+MAP(details, BPF_MAP_TYPE_ARRAY, u32, struct Detail, 1, BPF_F_MMAPABLE);
+MAP(meters, BPF_MAP_TYPE_ARRAY, u32, struct Meter, 1, BPF_F_MMAPABLE);
 MAP(site_by_identity, BPF_MAP_TYPE_HASH, u64, u32, 1, 0);
 // In front of that hash: the slot in which an identity was last found.
 MAP(site_cache, BPF_MAP_TYPE_ARRAY, u32, u16, CACHED_SITES, 0);
 MAP(candidates, BPF_MAP_TYPE_ARRAY, u32, struct Candidate, CANDIDATES, 0);
 MAP(cpus, BPF_MAP_TYPE_PERCPU_ARRAY, u32, struct Cpu, 1, 0);
-// Too large for a per-CPU map. Two for each CPU: with interrupts off, and with them on.
+// Two for each CPU, with interrupts off and with them on, until CPUs have to share them.
 MAP(scratches, BPF_MAP_TYPE_ARRAY, u32, struct Scratch, 1, 0);
-MAP(parties, BPF_MAP_TYPE_HASH, u32, u8, 65536, BPF_F_NO_PREALLOC);
+MAP(parties, BPF_MAP_TYPE_HASH, u32, u8, 16384, BPF_F_NO_PREALLOC);
 
 // A stack, so that a freed slot is used before one that the agent has never had to read.
 struct {
@@ -114,6 +135,12 @@ struct {
     __uint(max_entries, RING_BYTES);
 } events SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    // The largest size of a page.
+    __uint(max_entries, 65536);
+} alarms SEC(".maps");
+
 #define PLACE(site, state) ((site) << 2 | (state))
 #define SITE_OF(place) ((place) >> 2)
 #define STATE_OF(place) ((place) & 3)
@@ -124,6 +151,27 @@ struct {
         if (losses)                                                                                          \
             __sync_fetch_and_add(&losses->field, 1);                                                         \
     } while (0)
+
+__noinline int ring_alarm(u64 alarm) {
+    struct Control *settings = element(&control, 0);
+    u64 index = alarm;
+    OPAQUE(index);
+    if (settings && index < ALARMS && settings->armed[index]) {
+        settings->armed[index] = false;
+        bpf_ringbuf_output(&alarms, &alarm, sizeof alarm, BPF_RB_FORCE_WAKEUP);
+    }
+    return 0;
+}
+
+static __always_inline struct Meter *own_meter(void) {
+    return element(&meters, bpf_get_smp_processor_id());
+}
+
+static __always_inline void count_probe(void) {
+    struct Meter *meter = own_meter();
+    if (meter)
+        meter->probes += PROBE_COST_NS;
+}
 
 // The verifier lets only the difference of two pointers be used as a number.
 static __always_inline u64 distance(const void *to, const volatile void *from) {
@@ -167,7 +215,8 @@ static __always_inline struct Thread *new_thread(struct task_struct *task) {
     struct Thread *thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
     u64 identity = identity_of(task);
     struct Seat *seat = seat_for(identity);
-    if (!thread || !seat) {
+    struct Control *settings = element(&control, 0);
+    if (!thread || !seat || !settings) {
         COUNT_LOSS(lost_threads);
         return 0;
     }
@@ -179,6 +228,10 @@ static __always_inline struct Thread *new_thread(struct task_struct *task) {
     }
     thread->place = PLACE(0, UNTIMED);
     thread->behind = BEHIND_NOTHING;
+    thread->epoch = settings->epoch;
+    thread->sleeps = thread->settled_sleeps = task->nvcsw;
+    thread->settled_delay = SCHED_INFO(task, run_delay);
+    thread->settled_runtime = task->se.sum_exec_runtime;
     if (READS_UNTYPED_POINTERS())
         thread->registers_offset = distance(saved_registers(task), task->stack);
     return thread;
@@ -234,6 +287,11 @@ static __always_inline struct Row *row_of(struct Moment moment, u32 site) {
     return element(&rows, moment.first_row + site);
 }
 
+// Other CPUs add to it too.
+static __always_inline struct Detail *detail_of(u32 site) {
+    return element(&details, bpf_get_smp_processor_id() / 2 % SHARDS * SHARD_ROWS + site);
+}
+
 static __always_inline void add_to_clock(struct Moment moment, u32 place, u64 amount) {
     struct Row *row = row_of(moment, SITE_OF(place));
     u64 state = STATE_OF(place);
@@ -280,10 +338,16 @@ static __always_inline void move_within_site(struct Moment moment, struct Thread
         move_to(moment, thread, PLACE(SITE_OF(place), to));
 }
 
-static __always_inline void count_latency(struct Row *row, u64 nanoseconds) {
+// Takes a wait's whole length, and the part of it that was traced.
+__noinline int describe_wait(u32 site, u64 nanoseconds, u64 traced) {
+    struct Detail *detail = detail_of(site);
     u64 bucket = nanoseconds < 1024 ? 0 : bucket_of(nanoseconds) - FIRST_BUCKET;
     OPAQUE(bucket);
     if (bucket >= BUCKETS)
         bucket = BUCKETS - 1;
-    row->latencies[bucket]++;
+    if (detail) {
+        __sync_fetch_and_add(&detail->latencies[bucket], 1);
+        __sync_fetch_and_add(&detail->ended, traced);
+    }
+    return 0;
 }

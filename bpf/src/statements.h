@@ -199,6 +199,8 @@ static __always_inline void leave_statement(struct SessionState *session, u32 sl
     bool is_idle = site && site->is_idle;
     session->switches += session->switches < CREDIT;
     session->requests += is_idle;
+    session->idle_sleeps += is_idle;
+    session->sleeps += site != 0;
     report_if_followed(session, is_idle ? SEEN_FINISHED : SEEN_RUNNING, now);
     if (site && !is_idle)
         keep_statement(session, slot, now);
@@ -215,10 +217,11 @@ static __always_inline void note_reply(struct SessionState *session) {
 static __always_inline void end_statement_wait(struct task_struct *task, struct Thread *sleeper,
                                                struct Thread *current, u64 now) {
     struct SessionState *session = &sleeper->session, *waker = current ? &current->session : 0;
-    u64 began = sleeper->since;
+    u64 began = sleeper->since - sleeper->earlier;
+    struct Control *tracing = element(&control, 0);
     struct StatementControl *settings = element(&statement_control, 0);
     struct OpenWait *wait = element(&open_waits, (u32)task->pid % OPEN_WAITS);
-    if (!settings || !wait)
+    if (!settings || !wait || !tracing)
         return;
     bool is_kept = session->wait == KEPT,
          is_followed = session->was_followed || (waker && waker->was_followed);
@@ -230,8 +233,10 @@ static __always_inline void end_statement_wait(struct task_struct *task, struct 
         bool has_waker = current && sleeper->kind >= KIND_FUTEX && sleeper->kind <= KIND_POLL &&
                          is_waking(registers_of(bpf_get_current_task_btf(), current), sleeper) &&
                          may_copy_in_wake() && has_statements(waker, now);
-        if (has_waker)
+        if (has_waker) {
+            waker->was_followed &= current->sleeps == bpf_get_current_task_btf()->nvcsw;
             report_statement(waker, IN_TRACEPOINT, SEEN_RUNNING, now);
+        }
         struct StatementSample *sample =
             is_kept ? &wait->sample : element(&statement_scratches, IN_TRACEPOINT);
         if (sample) {
@@ -240,6 +245,7 @@ static __always_inline void end_statement_wait(struct task_struct *task, struct 
             sample->head.seen = SEEN_WAITING;
             sample->head.at = began;
             sample->head.waited = waited;
+            sample->head.scale = tracing->scale;
             sample->head.weight = is_kept ? later_of(waited, period) : 0;
             sample->head.waker_socket = has_waker ? waker->peer.socket : 0;
             send_statement(sample);
@@ -248,6 +254,41 @@ static __always_inline void end_statement_wait(struct task_struct *task, struct 
     if (is_kept)
         release(&wait->claims);
     session->wait = NOT_KEPT;
+}
+
+// For a wait whose end was not seen.
+__noinline int drop_statement_wait(struct SessionState *session, u32 thread, u64 began, u64 known_length) {
+    struct OpenWait *wait = element(&open_waits, thread % OPEN_WAITS);
+    if (!session || !wait)
+        return 0;
+    struct StatementHead *head = bpf_ringbuf_reserve(&events, sizeof *head, 0);
+    if (head) {
+        __builtin_memset(head, 0, sizeof *head);
+        head->tag = EVENT_STATEMENT;
+        head->seen = SEEN_WAITING;
+        head->thread = thread;
+        head->at = began;
+        head->waited = known_length;
+        bpf_ringbuf_submit(head, BPF_RB_NO_WAKEUP);
+    }
+    if (session->wait == KEPT) {
+        wait->since = 0;
+        release(&wait->claims);
+    }
+    session->wait = NOT_KEPT;
+    return 0;
+}
+
+// Sleeps that were not seen are taken to have been for the client as often as those that were.
+static __always_inline void pass_over_sleeps(struct SessionState *session, u64 missed) {
+    enum { REMEMBERED_SLEEPS = 1024 };
+    session->requests += missed * (session->idle_sleeps + 1) / (session->sleeps + 1ULL);
+    session->switches = MIN(session->switches + missed, CREDIT);
+    session->was_followed = false;
+    if (session->sleeps > REMEMBERED_SLEEPS) {
+        session->sleeps /= 2;
+        session->idle_sleeps /= 2;
+    }
 }
 
 // For an iterator, which cannot read another process's memory.
@@ -262,20 +303,27 @@ static __always_inline struct StatementHead *earlier_head(struct task_struct *ta
     return &sample->head;
 }
 
-static __always_inline void report_sleeper(struct task_struct *task, struct SessionState *session, u32 slot,
-                                           struct Site *site, u64 now) {
+// Asks the agent to read the statement. `runs` is as in `Event`.
+static __always_inline void report_sleeper(struct task_struct *task, struct Thread *thread, u32 slot,
+                                           struct Site *site, u64 runs) {
     struct StatementControl *settings = element(&statement_control, 0);
     // The period is 0 while statements are off.
     struct StatementHead *head = settings && settings->wait_period_ns ? earlier_head(task, SEEN_ASLEEP) : 0;
     if (!head)
         return;
     head->thread_pointer = THREAD_POINTER(task);
+    head->space = address_space(task);
+    head->runs = runs;
     head->slot = slot;
     head->identity = site->identity;
-    head->at = now;
-    session->wait = BEGAN_EARLIER;
-    session->was_followed = true;
-    send_statement((void *)head);
+    head->at = thread->since - thread->earlier;
+    head->peer = thread->session.peer;
+    head->tag = EVENT_STATEMENT;
+    thread->session.wait = BEGAN_EARLIER;
+    thread->session.was_followed = true;
+    // The thread may soon wake.
+    if (bpf_ringbuf_output(&events, head, sizeof *head, runs ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+        COUNT_LOSS(lost_samples);
 }
 
 struct bpf_iter__task_file {

@@ -16,7 +16,7 @@ shared! {
     const SEEN_FINISHED: u8 = 2;
     /// It has just ended a wait within the statement.
     const SEEN_WAITING: u8 = 3;
-    /// It was asleep before tracing began. There is no text: the agent reads that.
+    /// It went to sleep while it was not traced. There is no text: the agent reads that.
     const SEEN_ASLEEP: u8 = 4;
     /// Not a thread: a socket that a server had open before tracing began.
     const SEEN_SOCKET: u8 = 5;
@@ -93,6 +93,11 @@ shared! {
         /// The number of its entry in `servers`.
         server: u8,
         is_quiet: u8,
+        /// As in `Control`, when the wait ended.
+        scale: u32,
+        /// For `SEEN_ASLEEP`, these two are as in `Event`.
+        space: u32,
+        runs: u64,
         peer: Peer,
     }
 
@@ -123,6 +128,9 @@ shared! {
         was_followed: u8,
         is_quiet: u16,
         descriptor: u32,
+        /// Its latest traced sleeps, and how many of them were for its client.
+        sleeps: u32,
+        idle_sleeps: u32,
         /// Where the pointer to the text lay when `descriptor` was read, or 0 with no session.
         text_pointer: u64,
         peer: Peer,

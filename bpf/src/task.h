@@ -102,8 +102,20 @@ struct task_io_accounting {
     u64 syscr, syscw;
 } KERNEL;
 
+struct sched_entity {
+    u64 exec_start, sum_exec_runtime;
+} KERNEL;
+struct sched_info {
+    unsigned long pcount;
+    u64 run_delay, last_arrival;
+} KERNEL;
+
 struct task_struct {
     unsigned int __state, flags;
+    int on_cpu, wake_cpu;
+    struct sched_entity se;
+    struct sched_info sched_info;
+    unsigned long nvcsw, nivcsw;
     void *stack;
     struct mm_struct *mm;
     int exit_state, pid, tgid;
@@ -132,6 +144,10 @@ enum bpf_features { BPF_FEAT_RDONLY_CAST_TO_VOID };
 static __always_inline struct pt_regs *saved_registers(struct task_struct *task) {
     return (struct pt_regs *)bpf_task_pt_regs(task);
 }
+
+// A kernel that was built without CONFIG_SCHED_INFO has none of these.
+#define SCHED_INFO(task, field)                                                                              \
+    (bpf_core_field_exists((task)->sched_info.field) ? (task)->sched_info.field : 0)
 
 // The thread's id in the pid namespace at this depth, or 0 if it has none there.
 static __always_inline u32 tid_at_level(struct task_struct *task, u32 level) {

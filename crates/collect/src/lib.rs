@@ -2,6 +2,7 @@
 //! kernel that need `unsafe` are here.
 #![allow(unsafe_code)]
 
+mod budget;
 pub mod host;
 mod mapped;
 pub mod sched;

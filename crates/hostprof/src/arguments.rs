@@ -68,6 +68,18 @@ pub struct RecorderArgs {
     /// Do not read the server's statements, of which only the shape, with no literal, is ever stored
     #[arg(long)]
     no_statements: bool,
+
+    /// Do not use the processor's counters, such as those of cycles and TLB misses
+    #[arg(long)]
+    no_counters: bool,
+
+    /// Trace every wait, even where that slows the target by over 1%
+    #[arg(long)]
+    exact: bool,
+
+    /// Sample a running thread's stack this many times a second, from 1 to 5000 [default: by how much the target runs]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=5000), value_name = "HZ")]
+    frequency: Option<u32>,
 }
 
 impl RecorderArgs {
@@ -76,7 +88,13 @@ impl RecorderArgs {
     }
 
     pub fn probes(&self) -> Probes {
-        Probes { bpf: !self.no_bpf, statements: !self.no_statements }
+        Probes {
+            bpf: !self.no_bpf,
+            statements: !self.no_statements,
+            counters: !self.no_counters,
+            exact: self.exact,
+            frequency: self.frequency,
+        }
     }
 }
 

@@ -26,11 +26,17 @@ pub struct Plan {
 pub struct Probes {
     pub bpf: bool,
     pub statements: bool,
+    /// The processor's counters.
+    pub counters: bool,
+    /// Traces all the time, whatever that costs.
+    pub exact: bool,
+    /// Samples for each second that a thread runs. With none, the rate follows the target.
+    pub frequency: Option<u32>,
 }
 
 impl Default for Probes {
     fn default() -> Self {
-        Self { bpf: true, statements: true }
+        Self { bpf: true, statements: true, counters: true, exact: false, frequency: None }
     }
 }
 
@@ -58,8 +64,9 @@ impl Recorder {
     pub fn attach(plan: &Plan) -> anyhow::Result<Self> {
         check_namespace(&plan.parties.targets)?;
         hostprof_collect::favour_this_thread();
+        let Probes { bpf, counters, exact, .. } = plan.probes;
         let mut host =
-            Host::new(&plan.parties.targets, Options { bpf: plan.probes.bpf, ..Options::default() })?;
+            Host::new(&plan.parties.targets, Options { bpf, counters, exact, ..Options::default() })?;
         let (tracing, collectors) = match Tracing::attach(plan) {
             Ok((tracing, collectors)) => (Some(tracing), collectors),
             Err(threads) => (None, Tracing::absent(threads)),
@@ -171,6 +178,7 @@ impl Recorder {
         let tracing = self.tracing.as_mut();
         let mut threads =
             tracing.map(|tracing| tracing.scheduler.read(last, &mut entries, &mut self.readings));
+        self.host.count_kernel_cost(self.tracing.as_mut().map_or(0, |it| it.scheduler.take_kernel_cost_ns()));
         entries.extend(self.host.read(self.last_tick_us, &mut self.readings));
         if let (Some(tracing), Some(threads)) = (&mut self.tracing, &mut threads) {
             tracing.add_stacks(self.last_tick_us, last, threads, &mut entries);
@@ -201,8 +209,9 @@ impl Tracing {
             let reason = "there is no target; name one with --pid";
             return Err(Collector::with_reason(sched::THREADS, Status::Disabled, reason));
         }
-        let (mut scheduler, samples) =
-            Scheduler::attach(&plan.parties, plan.interval, plan.probes.statements)?;
+        let Probes { statements, exact, frequency, .. } = plan.probes;
+        let options = sched::Options { interval: plan.interval, statements, exact, frequency };
+        let (mut scheduler, samples) = Scheduler::attach(&plan.parties, options)?;
         let mut collectors = scheduler.collectors();
         let statements = scheduler
             .take_statement_probe()

@@ -143,6 +143,7 @@ metrics! {
     LIMIT_MAX = gauge("limit.max", "", "The limit on each of them, where there is one.");
 
     HOSTPROF_CPU = counter("hostprof.cpu", "µs", "CPU time of the recorder and its helper processes, less its eBPF programs.");
+    HOSTPROF_KERNEL_CPU = counter("hostprof.kernel_cpu", "µs", "CPU time that its eBPF programs and timers take from other processes, reckoned from how often they ran.");
     HOSTPROF_MEMORY = gauge("hostprof.memory", "MiB", "Anonymous memory of the recorder and its helper processes.");
     HOSTPROF_LOST_THREADS = counter("hostprof.lost_threads", "threads", "Threads that the kernel had no memory to follow.");
     HOSTPROF_LOST_STACKS = counter("hostprof.lost_stacks", "stacks", "Stack samples dropped under load. Totals stay exact.");

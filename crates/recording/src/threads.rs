@@ -166,10 +166,17 @@ impl Behind {
     ];
 }
 
+fn is_zero(number: &u64) -> bool {
+    *number == 0
+}
+
 /// The thread time of one tick. Times are in microseconds, and include waits still open.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ThreadTick {
+    /// The part of the tick in which nothing was traced. The rows include an estimate for it.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub untraced: u64,
     /// Rows of site, time asleep and waits ended.
     #[serde(skip_serializing_if = "Rows::is_empty")]
     pub waits: Rows<3>,
@@ -206,6 +213,7 @@ pub struct ThreadTick {
 }
 
 pack_fields!(ThreadTick {
+    untraced,
     waits,
     running,
     behind,

@@ -31,6 +31,8 @@ pub fn report(report: &Report) -> serde_json::Result<String> {
         .with("collectors", collectors(&report.collectors))
         .with("disks", disks(&report.disks))
         .with("thread_seconds", &profile.thread_seconds)
+        .with("thread_seconds_error", &profile.thread_seconds_error)
+        .with("traced_share", &profile.traced_share)
         .with("request_seconds", &profile.request_seconds)
         .with("waits", &profile.waits)
         .with("locks", &profile.locks)

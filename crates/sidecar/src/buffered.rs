@@ -29,7 +29,13 @@ pub struct BufferedRecorder {
 impl BufferedRecorder {
     pub fn attach(pids: &[u32], config: &Config) -> anyhow::Result<Recorder> {
         let parties = Parties { targets: pids.to_vec(), clients: Vec::new() };
-        let probes = Probes { bpf: config.bpf, statements: config.statements };
+        let probes = Probes {
+            bpf: config.bpf,
+            statements: config.statements,
+            counters: config.cpu_counters,
+            exact: config.exact,
+            frequency: None,
+        };
         let mut recorder = Recorder::attach(&Plan { parties, interval: config.interval, probes })?;
         recorder.watch_server(&config.server, pids, None);
         Ok(recorder)

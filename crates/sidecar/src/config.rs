@@ -31,6 +31,8 @@ pub struct Config {
     pub interval: Duration,
     pub bpf: bool,
     pub statements: bool,
+    pub cpu_counters: bool,
+    pub exact: bool,
     #[serde(deserialize_with = "login")]
     pub server: Login,
     #[serde(deserialize_with = "period")]
@@ -59,6 +61,8 @@ impl Default for Config {
             interval: Duration::from_secs(1),
             bpf: true,
             statements: true,
+            cpu_counters: true,
+            exact: false,
             server: Login::default(),
             rotate: Duration::from_secs(15 * 60),
             max_size: 2 << 30,

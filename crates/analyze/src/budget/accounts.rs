@@ -33,14 +33,19 @@ pub fn accounts(runs: &[&Span]) -> Option<Vec<(Budget, Facts)>> {
     let account = |(ledger, run): (Ledger, &&Span)| {
         let totals = run.totals().filter(|_| ledger.is_traced && run.threads.has_statements());
         let statements = totals.map(|totals| statements::split(&ledger, run.threads, totals));
-        let Ledger { is_traced, seconds, ops, lines, methods, mut facts, .. } = ledger;
+        let Ledger { is_traced, seconds, ops, lines, methods, mut facts, waits, .. } = ledger;
         facts.disk_time = untraced::disk_time(run);
         facts.bytes_of_others = untraced::bytes_of_others(run).unwrap_or(0.0);
         let surest =
             if methods.contains(&Method::ScaledDown) { Provenance::Estimated } else { Provenance::Measured };
+        let sliced = run.totals().filter(|totals| totals.scatter.untraced_seconds() > 0.0);
         let lines = lines.into_iter().map(|(key, seconds)| {
-            let provenance = key.provenance(is_traced).max(surest);
-            (key, Line { seconds, provenance, error: None })
+            let sleeps =
+                waits.iter().filter(|waits| waits.key == key).map(|waits| (waits.site, waits.seconds));
+            let error = sliced.and_then(|totals| totals.error_of_sleeps(sleeps));
+            let provenance =
+                key.provenance(is_traced).max(surest).max(error.map_or(surest, |_| Provenance::Sampled));
+            (key, Line { seconds, provenance, error })
         });
         (
             Budget { measure, is_traced, runs: 1, seconds, ops, lines: lines.collect(), statements, methods },

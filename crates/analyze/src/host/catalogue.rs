@@ -262,6 +262,7 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
     ]),
     ("hostprof", "hostprof's own cost", &[
         level("hostprof.cpu", "CPU, less eBPF", "ms/s", Formula::sum(&[Of(&HOSTPROF_CPU)], 1e-3), 20.0).headline(),
+        level("hostprof.kernel_cpu", "eBPF, reckoned", "ms/s", Formula::sum(&[Of(&HOSTPROF_KERNEL_CPU)], 1e-3), 20.0).headline(),
         mebibytes("hostprof.memory", "memory", &[Of(&HOSTPROF_MEMORY)]).peak(),
     ]),
 ];

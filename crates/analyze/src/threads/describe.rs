@@ -1,6 +1,7 @@
 //! Turns the totals by site and stack into a [`Profile`] of named waits, locks, files and functions.
 
 use super::profile::*;
+use super::scatter::{Deviations, State};
 use super::totals::{SiteTotals, ThreadTotals};
 use super::{Threads, runqueue};
 use crate::Cause;
@@ -49,7 +50,9 @@ impl Threads<'_> {
         Profile {
             traced: true,
             seconds: totals.seconds,
+            traced_share: 1.0 - totals.scatter.untraced_seconds() / totals.seconds,
             thread_seconds,
+            thread_seconds_error: self.class_errors(totals),
             request_seconds: self.classes(totals, Some(Role::Request)),
             waits: self.waits(totals),
             locks: self.locks(totals),
@@ -70,19 +73,47 @@ impl Threads<'_> {
         }
     }
 
+    fn class_errors(&self, totals: &ThreadTotals) -> ClassSeconds {
+        let mut classes = [Deviations::default(); Class::ALL.len()];
+        for (number, _, part) in self.parts(totals) {
+            for (class, state) in
+                [(part.class, State::Asleep), (Class::Cpu, State::Running), (Class::Runqueue, State::Queued)]
+            {
+                classes[class as usize].add(totals.scatter.of(number, state), part.share);
+            }
+        }
+        Class::ALL
+            .into_iter()
+            .zip(classes)
+            .filter_map(|(class, it)| Some((class, totals.scatter.error(it)?)))
+            .collect()
+    }
+
     fn waits(&self, totals: &ThreadTotals) -> Vec<Wait> {
-        let mut waits = BTreeMap::<_, (f64, f64)>::new();
+        let mut waits = BTreeMap::<_, (f64, f64, Deviations)>::new();
         for (number, site, part) in self.parts(totals).filter(|(_, site, _)| site.asleep > 0.0) {
             let file = self.recording.sites[number].file.as_deref().map(file_family);
-            let (seconds, count) =
+            let (seconds, count, deviations) =
                 waits.entry((part.class, &part.lock, file, part.role, part.stack)).or_default();
             *seconds += site.asleep * part.share;
             *count += site.count as f64 * part.share;
+            deviations.add(totals.scatter.of(number, State::Asleep), part.share);
         }
-        let waits = waits.into_iter().map(|((class, lock, file, role, stack), (seconds, count))| {
-            let stack = stack.map(|stack| self.stacks().names(stack)).unwrap_or_default();
-            Wait { class, lock: lock.clone(), file, role, seconds, count: count.round() as u64, stack }
-        });
+        let waits =
+            waits.into_iter().map(|((class, lock, file, role, stack), (seconds, count, deviations))| {
+                let error = totals.scatter.error(deviations);
+                let stack = stack.map(|stack| self.stacks().names(stack)).unwrap_or_default();
+                Wait {
+                    class,
+                    lock: lock.clone(),
+                    file,
+                    role,
+                    seconds,
+                    error,
+                    count: count.round() as u64,
+                    stack,
+                }
+            });
         longest_first(waits, |wait| wait.seconds)
     }
 
@@ -90,6 +121,7 @@ impl Threads<'_> {
         #[derive(Default)]
         struct Sums {
             seconds: f64,
+            deviations: Deviations,
             count: f64,
             latency: Histogram,
             kinds: BTreeMap<LockKind, f64>,
@@ -103,6 +135,7 @@ impl Threads<'_> {
             let sums = locks.entry((name, part.class)).or_default();
             let seconds = site.asleep * part.share;
             sums.seconds += seconds;
+            sums.deviations.add(totals.scatter.of(number, State::Asleep), part.share);
             *sums.kinds.entry(part.lock_kind.unwrap_or_default()).or_default() += seconds;
             sums.count += site.count as f64 * part.share;
             if let Some(stack) = part.stack {
@@ -133,6 +166,7 @@ impl Threads<'_> {
                     .map(|(kind, _)| *kind)
                     .unwrap_or_default(),
                 seconds: sums.seconds,
+                error: totals.scatter.error(sums.deviations),
                 count: sums.count.round() as u64,
                 latency: sums.latency,
                 behind: longest_first(behind, |blame| blame.seconds),
@@ -149,16 +183,33 @@ impl Threads<'_> {
             let site = &self.recording.sites[*number];
             let Some(file) = site.file.as_deref().map(file_family) else { continue };
             let class = if site.kind == WaitKind::Sync { Class::Fsync } else { Class::Disk };
-            let waits = files.entry((file.clone(), &site.device, class)).or_insert_with(|| {
+            let (waits, deviations) = files.entry((file.clone(), &site.device, class)).or_insert_with(|| {
                 let (device, latency) = (site.device.clone(), Histogram::default());
-                FileWaits { file, table: None, device, class, seconds: 0.0, count: 0, latency }
+                (
+                    FileWaits {
+                        file,
+                        table: None,
+                        device,
+                        class,
+                        seconds: 0.0,
+                        error: None,
+                        count: 0,
+                        latency,
+                    },
+                    Deviations::default(),
+                )
             });
             waits.table = waits.table.take().or_else(|| self.table_in(*number));
             waits.seconds += of_site.asleep;
+            deviations.add(totals.scatter.of(*number, State::Asleep), 1.0);
+            waits.error = totals.scatter.error(*deviations);
             waits.count = waits.count.saturating_add(of_site.count);
             totals.latencies.get(number).inspect(|latency| waits.latency.merge(latency));
         }
-        longest_first(files.into_values().filter(|waits| waits.seconds > 0.0), |waits| waits.seconds)
+        longest_first(
+            files.into_values().map(|(waits, _)| waits).filter(|waits| waits.seconds > 0.0),
+            |waits| waits.seconds,
+        )
     }
 
     pub(super) fn named(&self, seconds_by_stack: &BTreeMap<u64, f64>) -> Vec<StackSeconds> {

@@ -10,6 +10,7 @@ mod profile;
 mod rules;
 pub(crate) mod runqueue;
 mod samples;
+mod scatter;
 mod sessions;
 mod sites;
 mod stacks;

@@ -86,7 +86,11 @@ pub struct Profile {
     pub traced: bool,
     /// The length of the ticks that these figures cover.
     pub seconds: f64,
+    /// The share of that time in which waits were traced. The rest is estimated.
+    pub traced_share: f64,
     pub thread_seconds: ClassSeconds,
+    /// The standard error that estimating adds to each class. Empty where one tick cannot show it.
+    pub thread_seconds_error: ClassSeconds,
     /// The part of `thread_seconds` that belongs to request threads.
     pub request_seconds: ClassSeconds,
     /// Longest first, like the lists below.
@@ -128,6 +132,8 @@ pub struct Wait {
     pub file: Option<String>,
     pub role: Role,
     pub seconds: f64,
+    /// As in `Profile::thread_seconds_error`, like those of locks and files.
+    pub error: Option<f64>,
     pub count: u64,
     /// Function names, innermost first. Empty for time that has no stack.
     pub stack: Vec<String>,
@@ -140,6 +146,7 @@ pub struct Lock {
     /// That of most of its time.
     pub kind: LockKind,
     pub seconds: f64,
+    pub error: Option<f64>,
     pub count: u64,
     pub latency: Histogram,
     /// The parts of `seconds` in which the thread that ended the wait was itself held up.
@@ -156,6 +163,7 @@ pub struct FileWaits {
     pub device: Option<String>,
     pub class: Class,
     pub seconds: f64,
+    pub error: Option<f64>,
     /// Calls for class `fsync`, sleeps for class `disk`.
     pub count: u64,
     pub latency: Histogram,

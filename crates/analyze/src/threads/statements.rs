@@ -77,6 +77,7 @@ impl<'a> Threads<'a> {
                     file: self.recording.sites[number].file.as_deref().map(file_family),
                     role: part.role,
                     seconds: site.asleep * part.share * share,
+                    error: totals.error_of_sleeps([(number, site.asleep * part.share * share)].into_iter()),
                     count: (site.count as f64 * part.share * share).round() as u64,
                     stack: part.stack.map(|stack| self.stacks().names(stack)).unwrap_or_default(),
                 });

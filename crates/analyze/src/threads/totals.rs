@@ -1,5 +1,6 @@
 //! The thread time of some ticks, added up by site, stack and rival.
 
+use super::scatter::{Deviations, Scatter, State};
 use super::statement_totals::StatementTotals;
 use foldhash::HashMap;
 use hostprof_recording::{Behind, Histogram, Recording, ThreadTick, Ticks, WaitKind};
@@ -36,6 +37,7 @@ pub struct ThreadTotals {
     pub latencies: BTreeMap<usize, Histogram>,
     /// Samples of the threads that ended each site's waits, by site and stack.
     pub wakers: BTreeMap<usize, BTreeMap<u64, f64>>,
+    pub scatter: Scatter,
     /// Empty until `Threads` adds them.
     pub statements: StatementTotals,
 }
@@ -45,7 +47,8 @@ impl ThreadTotals {
     pub fn of(recording: &Recording, ticks: &[Ticks]) -> Option<Self> {
         let mut totals = Self::times_only(recording, ticks)?;
         let mut wakers = HashMap::<(u64, u64), f64>::default();
-        for (_, tick) in traced(recording, ticks) {
+        for (number, tick) in traced(recording, ticks) {
+            totals.scatter.add(&tick, recording.seconds(number..number + 1));
             for (site, latencies) in &tick.latencies {
                 totals.latencies.entry(*site as usize).or_default().merge(latencies);
             }
@@ -85,7 +88,19 @@ impl ThreadTotals {
         }
     }
 
-    /// Leaves `latencies` and `wakers` empty.
+    /// The standard error that slices give to a sum of seconds asleep at some sites. None if all was traced.
+    pub fn error_of_sleeps(&self, parts: impl Iterator<Item = (usize, f64)>) -> Option<f64> {
+        let mut sum = Deviations::default();
+        for (site, seconds) in parts.filter(|(_, seconds)| *seconds > 0.0) {
+            sum.add(
+                self.scatter.of(site, State::Asleep),
+                seconds / self.sites.get(&site)?.asleep.max(seconds),
+            );
+        }
+        self.scatter.error(sum).filter(|error| *error > 0.0)
+    }
+
+    /// Leaves `latencies`, `wakers` and `scatter` empty.
     pub fn times_only(recording: &Recording, ticks: &[Ticks]) -> Option<Self> {
         let mut totals = Self::default();
         // Hash maps, sorted at the end: lookups in a tree would take half of a long report's time.

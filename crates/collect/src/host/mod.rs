@@ -27,13 +27,16 @@ mod storage;
 mod target;
 mod target_memory;
 mod thread_waits;
+mod throttle;
 mod tree;
 
 pub use credentials::Credentials;
+pub(crate) use descriptors::make_room;
 pub use descriptors::restore_file_limit;
 pub use discover::{Server, processes_named, running_servers};
 
 use files::{Buffer, Root};
+use hostprof_recording::metrics::HOSTPROF_KERNEL_CPU;
 use hostprof_recording::{Collector, Entry, Readings, Status};
 use own_cost::OwnCost;
 use source::{Out, Source, Tick, Totals};
@@ -46,11 +49,15 @@ pub struct Options {
     /// The directory that holds `proc` and `sys`.
     pub root: PathBuf,
     pub bpf: bool,
+    /// The processor's counters.
+    pub counters: bool,
+    /// Keeps eBPF programs attached all the time, whatever that costs.
+    pub exact: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { root: "/".into(), bpf: true }
+        Self { root: "/".into(), bpf: true, counters: true, exact: false }
     }
 }
 
@@ -64,6 +71,7 @@ pub struct Host {
     settings: settings::Watcher,
     scheduler_traced: bool,
     expects_exec: bool,
+    kernel_cost_ns: u64,
     buffer: Buffer,
     totals: Totals,
     /// Entries that wait for the next call.
@@ -103,6 +111,7 @@ impl Host {
             settings,
             scheduler_traced: false,
             expects_exec: false,
+            kernel_cost_ns: 0,
             buffer: Buffer::default(),
             totals: Totals::default(),
             pending,
@@ -116,9 +125,13 @@ impl Host {
         host.add("huge_pages", huge_pages::HugePages::new(&root));
         host.add("network", network::Network::new(&root, host.tree.main()));
         host.add("kernel_log", kernel_log::KernelLog::new(&root, host.settings.storage.names_in_messages()));
-        let btf = host.add_block_latency(options.bpf);
+        let btf = host.add_block_latency(options.bpf, options.exact);
         if !pids.is_empty() {
-            host.add("dtlb", counters::Counters::open(&root, &host.tree, btf.as_ref()));
+            let counters = match options.counters {
+                true => counters::Counters::open(&root, &host.tree, btf.as_ref(), options.exact),
+                false => counters::Counters::turned_off(),
+            };
+            host.add("dtlb", counters);
             host.add("target", target::Usage);
             host.add("target_io", target::Io);
             host.add("target_memory", target_memory::Sizes::new());
@@ -135,11 +148,11 @@ impl Host {
     }
 
     /// Returns the kernel's types if eBPF works.
-    fn add_block_latency(&mut self, bpf: bool) -> Option<aya::Btf> {
+    fn add_block_latency(&mut self, bpf: bool, exact: bool) -> Option<aya::Btf> {
         const NAME: &str = "block_latency";
         let attach = || {
             let btf = aya::Btf::from_sys_fs()?;
-            anyhow::Ok((block_latency::BlockLatency::attach(&btf)?, btf))
+            anyhow::Ok((block_latency::BlockLatency::attach(&btf, exact)?, btf))
         };
         let state = match bpf.then(attach) {
             Some(Ok((source, btf))) => {
@@ -177,6 +190,11 @@ impl Host {
         self.own_cost.add(pid);
     }
 
+    /// Counts what the scheduler's programs have cost in the kernel, for the next reading.
+    pub fn count_kernel_cost(&mut self, nanoseconds: u64) {
+        self.kernel_cost_ns += nanoseconds;
+    }
+
     /// Takes the baselines that the first tick is measured from. Returns each collector's state,
     /// the settings and the target's devices.
     pub fn start(&mut self) -> Vec<Entry> {
@@ -211,10 +229,15 @@ impl Host {
         let mut tick = Tick { root: &self.root, target: &self.tree, buffer: &mut self.buffer, out };
         for Named { name, source, told, cost } in &mut self.sources {
             let outcome = timed(cost, || source.read(&mut tick));
+            self.kernel_cost_ns += source.take_kernel_cost_ns();
             // What fails because the target has just gone says nothing about the collector.
             let is_news = told.as_ref().is_none_or(|told| *told != outcome && !self.tree.has_exited());
             if is_news {
-                let status = if told.is_some() { Status::Failed } else { Status::Unavailable };
+                let status = match &outcome {
+                    Err(reason) if reason == counters::TURNED_OFF => Status::Disabled,
+                    _ if told.is_some() => Status::Failed,
+                    _ => Status::Unavailable,
+                };
                 tick.out.entries.push(Entry::Collector(match &outcome {
                     Ok(()) => Collector::active(name),
                     Err(reason) => Collector::with_reason(name, status, reason),
@@ -222,6 +245,7 @@ impl Host {
                 *told = Some(outcome);
             }
         }
+        tick.out.value(&HOSTPROF_KERNEL_CPU, "", std::mem::take(&mut self.kernel_cost_ns) / 1000);
         // It has no way to fail.
         let _ = self.own_cost.read(&mut tick);
     }

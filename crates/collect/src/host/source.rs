@@ -10,6 +10,11 @@ pub type Outcome = Result<(), String>;
 
 pub trait Source: Send {
     fn read(&mut self, tick: &mut Tick) -> Outcome;
+
+    /// What its eBPF programs are reckoned to have cost since the last call.
+    fn take_kernel_cost_ns(&mut self) -> u64 {
+        0
+    }
 }
 
 pub struct Tick<'a> {

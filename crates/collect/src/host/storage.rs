@@ -115,8 +115,11 @@ impl Storage {
         let below = |kind| files::names(root.path(directory.join(kind)));
         let members =
             below("slaves").into_iter().filter_map(|name| disk_of(root, format!("sys/class/block/{name}")));
-        let lower: BTreeSet<String> =
-            members.chain(below("multipath")).filter(|lower| lower != name).collect();
+        let lower: BTreeSet<String> = members
+            .chain(below("multipath"))
+            .chain(nvme_paths(root, name))
+            .filter(|lower| lower != name)
+            .collect();
         let device = self.devices.entry(name.into()).or_default();
         device.name = name.into();
         device.alias = root.text(directory.join("dm/name"));
@@ -159,6 +162,32 @@ fn disk_of(root: &Root, link: String) -> Option<String> {
     let directory = root.path(link).canonicalize().ok()?;
     let disk = if directory.join("partition").exists() { directory.parent()? } else { &directory };
     Some(disk.file_name()?.to_string_lossy().replace('!', "/"))
+}
+
+/// The hidden paths of a multipath NVMe namespace, such as `nvme0c1n2` of `nvme0n2`. Before Linux 6.15
+/// only their names tie them to it, and they may be all that is counted.
+fn nvme_paths(root: &Root, head: &str) -> Vec<String> {
+    let Some((subsystem, namespace)) = head.strip_prefix("nvme").and_then(|rest| rest.split_once('n')) else {
+        return Vec::new();
+    };
+    let (start, end) = (format!("nvme{subsystem}c"), format!("n{namespace}"));
+    let is_path = |name: &String| {
+        name.strip_prefix(&start)
+            .and_then(|rest| rest.strip_suffix(&end))
+            .is_some_and(|it| it.parse::<u32>().is_ok())
+    };
+    files::names(root.path("sys/block")).into_iter().filter(is_path).collect()
+}
+
+#[test]
+fn an_nvme_namespace_is_tied_to_its_hidden_paths_by_their_names() {
+    let directory = tempfile::tempdir().unwrap();
+    for name in ["nvme1n1", "nvme1c1n1", "nvme1c12n1", "nvme1c1n11", "nvme11c1n1", "nvme0n1"] {
+        std::fs::create_dir_all(directory.path().join("sys/block").join(name)).unwrap();
+    }
+    let paths = |head| BTreeSet::from_iter(nvme_paths(&Root(directory.path().into()), head));
+    assert_eq!(paths("nvme1n1"), ["nvme1c1n1", "nvme1c12n1"].map(String::from).into());
+    assert!(paths("nvme0n1").is_empty() && paths("nvme1c1n1").is_empty());
 }
 
 /// Empty for tmpfs, NFS and ZFS, which have no row in `/proc/diskstats`.

@@ -12,6 +12,10 @@ pub fn monotonic_ns() -> u64 {
     (Duration::from(now).as_nanos() as i64 - *OFFSET_NS) as u64
 }
 
+pub fn thread_cpu_time() -> Duration {
+    clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).expect("Linux has a clock for each thread").into()
+}
+
 fn time_namespace_offset() -> Option<i64> {
     let offsets = std::fs::read_to_string("/proc/self/timens_offsets").ok()?;
     let mut parts =
@@ -26,9 +30,9 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// Whether a thread is in the state that the word times.
-    pub fn is_open(word: u64) -> bool {
-        word << (64 - OPEN_BITS) != 0
+    /// How many threads are in the state that the word times.
+    pub fn open(word: u64) -> i64 {
+        (word << (64 - OPEN_BITS)) as i64 >> (64 - OPEN_BITS)
     }
 
     /// The nanoseconds gained since the last reading, given the sum of all CPUs' words.
@@ -36,7 +40,7 @@ impl Clock {
     /// CPUs are read one after another, so a reading can see an interval's end and not its start.
     /// The open count is therefore signed, and the small error comes back in the next reading.
     pub fn advance(&mut self, word: u64, now_ns: u64) -> i64 {
-        let open = ((word << (64 - OPEN_BITS)) as i64 >> (64 - OPEN_BITS)) as u64;
+        let open = Self::open(word) as u64;
         let total =
             word.wrapping_sub(open).wrapping_add(open.wrapping_mul(now_ns >> TIME_UNIT_SHIFT << OPEN_BITS));
         let gained = total.wrapping_sub(std::mem::replace(&mut self.total, total));

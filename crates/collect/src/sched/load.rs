@@ -2,13 +2,17 @@
 
 use super::usercopy;
 use anyhow::Context;
-use aya::maps::HashMap;
+use aya::maps::{HashMap, MapData, RingBuf};
+use aya::programs::links::FdLink;
 use aya::programs::perf_event::{
     PerfEventConfig, PerfEventLinkId, PerfEventScope, SamplePolicy, SoftwareEvent,
 };
 use aya::programs::{BtfTracePoint, Iter, PerfEvent, Program, ProgramError, RawTracePoint};
 use aya::{Btf, Ebpf, EbpfLoader, VerifierLogLevel};
-use hostprof_bpf::sched::{OBJECT, PARTY_CLIENT, PARTY_NONE, PARTY_TARGET, ROOMY_CPUS, ROWS, first_row};
+use hostprof_bpf::sched::{
+    MOST_SCRATCHES, OBJECT, PARTY_CLIENT, PARTY_NONE, PARTY_TARGET, ROOMY_CPUS, ROWS, SHARD_ROWS, SHARDS,
+    first_row,
+};
 use hostprof_recording::{Collector, Status};
 use std::io;
 
@@ -23,19 +27,29 @@ pub struct Parties {
     pub clients: Vec<u32>,
 }
 
-/// Samples a second on each CPU, and on all CPUs together. Not round, so as not to beat with timers.
-const CPU_SAMPLE_RATE: f64 = 47.0;
-const HOST_SAMPLE_RATE: f64 = 199.0;
+/// A stall is seen within two of these. Not round, so as not to beat with timers.
+const WATCH_PERIOD_NS: u64 = 4_130_000;
+
+/// The programs that are detached between slices. The others run seldom, and stay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    Switches,
+    Wakes,
+    /// For syncs and io_uring.
+    Probes,
+}
 
 /// Tracepoints that a kernel may lack: it was built without the feature or the file system.
-const OPTIONAL: [(&str, &[&str]); 7] = [
+const OPTIONAL: [(&str, &[&str]); 4] = [
     ("on_stall_end", &["mm_compaction_end", "mm_vmscan_direct_reclaim_end", "mm_vmscan_memcg_reclaim_end"]),
     ("on_compaction", &["mm_compaction_begin"]),
     ("on_reclaim", &["mm_vmscan_direct_reclaim_begin", "mm_vmscan_memcg_reclaim_begin"]),
+    ("on_address_chosen", &["vm_unmapped_area"]),
+];
+const PROBES: [(&str, &[&str]); 3] = [
     ("on_sync_call", &["ext4_sync_file_enter", "xfs_file_fsync", "btrfs_sync_file"]),
     ("on_ring_submit", &["io_uring_submit_req", "io_uring_submit_sqe"]),
     ("on_ring_complete", &["io_uring_complete"]),
-    ("on_address_chosen", &["vm_unmapped_area"]),
 ];
 
 pub struct Programs {
@@ -47,6 +61,12 @@ pub struct Programs {
     pub usercopy_hazard: Option<String>,
     statements: bool,
     timers: Vec<PerfEventLinkId>,
+    /// The ticks a second of each of those.
+    pub timer_rate: f64,
+    watch: Option<PerfEventLinkId>,
+    /// By group. Dropping a link detaches its program.
+    links: [Option<Vec<FdLink>>; 3],
+    lasting: Vec<FdLink>,
 }
 
 impl Programs {
@@ -62,13 +82,15 @@ impl Programs {
             .map_max_entries("site_by_identity", site_count)
             .map_max_entries("vacant_slots", site_count)
             .map_max_entries("rows", first_row(cpus as usize) as u32)
-            .map_max_entries("scratches", 2 * cpus)
+            .map_max_entries("scratches", (2 * cpus).min(MOST_SCRATCHES as u32))
+            .map_max_entries("details", (shards(cpus as usize) * SHARD_ROWS) as u32)
+            .map_max_entries("meters", cpus)
             .load(OBJECT)?;
         for (name, program) in ebpf.programs_mut() {
             match program {
                 Program::BtfTracePoint(program) => program.load(name.trim_start_matches("on_"), &btf),
                 Program::Iter(program) => {
-                    program.load(if name == "seed" { "task" } else { "task_file" }, &btf)
+                    program.load(if name.starts_with("seed_") { "task_file" } else { "task" }, &btf)
                 }
                 Program::RawTracePoint(program) => program.load(),
                 Program::PerfEvent(program) => program.load(),
@@ -85,28 +107,90 @@ impl Programs {
             usercopy_hazard: usercopy::hazard(),
             statements,
             timers: Vec::new(),
+            timer_rate: 0.0,
+            watch: None,
+            links: Default::default(),
+            lasting: Vec::new(),
         })
     }
 
     pub fn attach(&mut self) -> anyhow::Result<()> {
-        for name in ["on_sched_switch", "on_sched_waking", "on_task_newtask", "on_sched_process_exec"] {
+        for name in
+            ["on_task_newtask", "on_sched_process_exec", "on_sched_process_exit", "on_sched_process_free"]
+        {
             self.program::<BtfTracePoint>(name)?.attach()?;
         }
-        for (name, tracepoints) in OPTIONAL {
-            for tracepoint in tracepoints {
-                match self.program::<RawTracePoint>(name)?.attach(tracepoint) {
-                    Err(ProgramError::SyscallError(call))
-                        if call.io_error.kind() == io::ErrorKind::NotFound => {}
-                    outcome => _ = outcome?,
-                }
-            }
+        self.lasting = self.attach_where_possible(&OPTIONAL)?;
+        for group in [Group::Switches, Group::Wakes, Group::Probes] {
+            self.set(group, true)?;
         }
         if self.statements {
             self.program::<RawTracePoint>("on_connection_state")?.attach("inet_sock_set_state")?;
             self.iterate("seed_connectors")?;
         }
-        self.sample_cpus();
         Ok(())
+    }
+
+    fn attach_where_possible(&mut self, programs: &[(&str, &[&str])]) -> anyhow::Result<Vec<FdLink>> {
+        let mut links = Vec::new();
+        for (name, tracepoints) in programs {
+            let program = self.program::<RawTracePoint>(name)?;
+            for tracepoint in *tracepoints {
+                match program.attach(tracepoint) {
+                    Err(ProgramError::SyscallError(call))
+                        if call.io_error.kind() == io::ErrorKind::NotFound => {}
+                    link => links.push(program.take_link(link?)?.into()),
+                }
+            }
+        }
+        Ok(links)
+    }
+
+    pub fn is_attached(&self, group: Group) -> bool {
+        self.links[group as usize].is_some()
+    }
+
+    /// Returns the number of tracepoints that it changed.
+    pub fn set(&mut self, group: Group, is_attached: bool) -> anyhow::Result<u64> {
+        if !is_attached || self.is_attached(group) {
+            return Ok(self.links[group as usize]
+                .take_if(|_| !is_attached)
+                .map_or(0, |links| links.len() as u64));
+        }
+        let links = if group == Group::Probes {
+            self.attach_where_possible(&PROBES)?
+        } else {
+            let name = if group == Group::Switches { "on_sched_switch" } else { "on_sched_waking" };
+            let program = self.program::<BtfTracePoint>(name)?;
+            let link = program.attach()?;
+            vec![program.take_link(link)?.into()]
+        };
+        Ok(self.links[group as usize].insert(links).len() as u64)
+    }
+
+    /// Starts or stops looking for stalls. Where perf events are forbidden, only slices find them.
+    pub fn watch(&mut self, is_on: bool) -> anyhow::Result<()> {
+        if let Some(timer) = self.watch.take_if(|_| !is_on) {
+            self.program::<PerfEvent>("on_watch")?.detach(timer)?;
+        }
+        if is_on && self.watch.is_none() {
+            let online = aya::util::online_cpus().map_err(|(_, error)| error)?;
+            self.watch = self.start_timer("on_watch", online[0], WATCH_PERIOD_NS).ok();
+        }
+        Ok(())
+    }
+
+    fn start_timer(&mut self, name: &str, cpu: u32, period_ns: u64) -> anyhow::Result<PerfEventLinkId> {
+        Ok(self.program::<PerfEvent>(name)?.attach(
+            PerfEventConfig::Software(SoftwareEvent::CpuClock),
+            PerfEventScope::AllProcessesOneCpu { cpu },
+            SamplePolicy::Period(period_ns),
+            false,
+        )?)
+    }
+
+    pub fn take_alarms(&mut self) -> anyhow::Result<RingBuf<MapData>> {
+        Ok(self.ebpf.take_map("alarms").context("no ring of alarms")?.try_into()?)
     }
 
     pub fn has_rows_for_each_cpu(&self) -> bool {
@@ -133,14 +217,10 @@ impl Programs {
             self.program::<PerfEvent>("on_cpu_sample")?.detach(timer)?;
         }
         let online = aya::util::online_cpus().map_err(|(_, error)| error)?;
-        let period_ns = 1e9 / CPU_SAMPLE_RATE.min(HOST_SAMPLE_RATE / online.len() as f64);
+        // A timer and its link.
+        crate::host::make_room(2 * online.len());
         for cpu in online {
-            let timer = self.program::<PerfEvent>("on_cpu_sample")?.attach(
-                PerfEventConfig::Software(SoftwareEvent::CpuClock),
-                PerfEventScope::AllProcessesOneCpu { cpu },
-                SamplePolicy::Period(period_ns as u64),
-                false,
-            )?;
+            let timer = self.start_timer("on_cpu_sample", cpu, (1e9 / self.timer_rate) as u64)?;
             self.timers.push(timer);
         }
         Ok(())
@@ -167,7 +247,7 @@ impl Programs {
         Ok(())
     }
 
-    fn iterate(&mut self, name: &str) -> anyhow::Result<()> {
+    pub fn iterate(&mut self, name: &str) -> anyhow::Result<()> {
         let iterator = self.program::<Iter>(name)?;
         let link = iterator.attach()?;
         let mut pass = iterator.take_link(link)?.into_file()?;
@@ -178,7 +258,7 @@ impl Programs {
         Ok(())
     }
 
-    fn parties(&mut self) -> anyhow::Result<HashMap<&mut aya::maps::MapData, u32, u8>> {
+    fn parties(&mut self) -> anyhow::Result<HashMap<&mut MapData, u32, u8>> {
         Ok(self.ebpf.map_mut("parties").context("no map of parties")?.try_into()?)
     }
 
@@ -188,6 +268,11 @@ impl Programs {
     {
         Ok(self.ebpf.program_mut(name).with_context(|| format!("no program {name}"))?.try_into()?)
     }
+}
+
+/// How many copies of the sites' details there are, as in `detail_of`.
+pub fn shards(cpus: usize) -> usize {
+    cpus.div_ceil(2).min(SHARDS)
 }
 
 /// Each costs memory, and a small virtual machine may declare hundreds that could be plugged in.

@@ -1,55 +1,100 @@
-//! Each CPU's share of each site's totals, added up.
+//! Each CPU's share of each site's totals, added up, as what has been gained between two readings.
 
-use super::load::Programs;
+use super::amounts::{Amounts, BEHIND, COUNT, ENDED, LATENCIES};
+use super::clock::{Clock, monotonic_ns};
+use super::load::{Programs, shards};
 use crate::mapped::{Mapped, field};
-use hostprof_bpf::sched::{BUCKETS, FIRST_BUCKET, Row, first_row};
-use hostprof_recording::Histogram;
+use bytemuck::Zeroable;
+use hostprof_bpf::sched::{Detail, Row, SHARD_ROWS, first_row};
 
 pub struct Rows {
     table: Mapped<Row>,
+    details: Mapped<Detail>,
     cpus: usize,
+    last: Vec<Last>,
+}
+
+/// A slot's totals at the last reading.
+#[derive(Default)]
+struct Last {
+    clocks: [Clock; 3],
+    count: u64,
+    detail: Option<Box<Detail>>,
+    settled: [u64; 2],
+}
+
+#[derive(Default)]
+pub struct Reading {
+    pub gained: Amounts,
+    pub sleepers: i64,
+    /// A thread is at the site, in any state.
+    pub is_occupied: bool,
 }
 
 impl Rows {
     pub fn new(Programs { ebpf, cpus, .. }: &Programs) -> anyhow::Result<Self> {
-        Ok(Self { table: Mapped::new(ebpf, "rows", first_row(*cpus))?, cpus: *cpus })
-    }
-
-    fn of_slot(&self, slot: usize) -> impl Iterator<Item = usize> {
-        (0..self.cpus).map(move |cpu| first_row(cpu) + slot)
-    }
-
-    /// The three clock words, the count and the first of `behind`, which share a cache line. A large
-    /// host has more rows than its caches hold.
-    pub fn first_words(&self, slot: usize) -> [u64; 5] {
-        self.of_slot(slot).fold([0; 5], |sums, row| {
-            let [asleep, queued, running] =
-                [0, 1, 2].map(|state| self.table.get(row, field!(Row, clocks).at(state)));
-            let count = self.table.get(row, field!(Row, count));
-            let words = [asleep, queued, running, count, self.table.get(row, field!(Row, behind).at(0))];
-            std::array::from_fn(|word| sums[word].wrapping_add(words[word]))
+        Ok(Self {
+            table: Mapped::new(ebpf, "rows", first_row(*cpus))?,
+            details: Mapped::new(ebpf, "details", shards(*cpus) * SHARD_ROWS)?,
+            cpus: *cpus,
+            last: Vec::new(),
         })
     }
 
-    pub fn behind(&self, slot: usize, cause: usize) -> u64 {
-        self.of_slot(slot).map(|row| self.table.get(row, field!(Row, behind).at(cause))).sum()
-    }
-
-    /// The waits that are not in `written`, which is brought up to date.
-    pub fn new_latencies(&self, slot: usize, written: &mut Vec<u32>) -> Histogram {
-        let mut totals = vec![0u32; BUCKETS];
-        for row in self.of_slot(slot) {
-            let counts = self.table.get(row, field!(Row, latencies));
-            totals.iter_mut().zip(counts).for_each(|(total, count)| *total = total.wrapping_add(count));
+    pub fn read(&mut self, slot: usize, is_rival: bool) -> Reading {
+        self.last.resize_with(self.last.len().max(slot + 1), Last::default);
+        let (mut words, mut count) = ([0u64; 3], 0u64);
+        for row in (0..self.cpus).map(|cpu| self.table.whole(first_row(cpu) + slot)) {
+            words = std::array::from_fn(|state| words[state].wrapping_add(row.clocks[state]));
+            count += row.count;
         }
-        written.resize(BUCKETS, 0);
-        let mut histogram = Histogram::default();
-        for (bucket, (total, written)) in totals.iter().zip(&*written).enumerate() {
-            if total != written {
-                histogram.add(FIRST_BUCKET + bucket, total.wrapping_sub(*written).into());
+        // On a large host, reading all slots takes a good part of a slice.
+        let now_ns = monotonic_ns();
+        let mut gained = Amounts::default();
+        let last = &mut self.last[slot];
+        let new_count = count - std::mem::replace(&mut last.count, count);
+        if new_count > 0 {
+            gained[COUNT] = new_count as f64;
+        }
+        for (state, word) in words.into_iter().enumerate() {
+            match last.clocks[state].advance(word, now_ns) {
+                0 => {}
+                nanoseconds => gained[state] = nanoseconds as f64,
             }
         }
-        *written = totals;
-        histogram
+        if new_count > 0 || is_rival {
+            self.read_detail(slot, &mut gained);
+        }
+        Reading { gained, sleepers: Clock::open(words[0]), is_occupied: words.map(Clock::open) != [0; 3] }
+    }
+
+    fn read_detail(&mut self, slot: usize, gained: &mut Amounts) {
+        let mut sum = Detail::zeroed();
+        for part in (0..shards(self.cpus)).map(|shard| self.details.whole(shard * SHARD_ROWS + slot)) {
+            sum.ended += part.ended;
+            sum.behind.iter_mut().zip(part.behind).for_each(|(sum, part)| *sum += part);
+            sum.latencies
+                .iter_mut()
+                .zip(part.latencies)
+                .for_each(|(sum, part)| *sum = sum.wrapping_add(part));
+        }
+        let last = self.last[slot].detail.get_or_insert_with(|| Box::new(Detail::zeroed()));
+        let last = std::mem::replace(&mut **last, sum);
+        for (bucket, (now, before)) in sum.latencies.into_iter().zip(last.latencies).enumerate().rev() {
+            if now != before {
+                gained[LATENCIES + bucket] = now.wrapping_sub(before).into();
+            }
+        }
+        for (cause, (now, before)) in sum.behind.into_iter().zip(last.behind).enumerate() {
+            gained[BEHIND + cause] = (now - before) as f64;
+        }
+        gained[ENDED] = (sum.ended - last.ended) as f64;
+    }
+
+    /// The kernel's own count since the last call: nanoseconds in the run queue, and on a CPU.
+    pub fn take_settled(&mut self, slot: usize) -> [f64; 2] {
+        let now = self.details.get(slot, field!(Detail, settled));
+        let before = std::mem::replace(&mut self.last[slot].settled, now);
+        [0, 1].map(|state| now[state].wrapping_sub(before[state]) as f64)
     }
 }

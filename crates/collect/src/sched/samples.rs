@@ -5,6 +5,7 @@ use super::statements::StatementSample;
 use anyhow::Context;
 use aya::maps::{MapData, RingBuf};
 use hostprof_bpf::sched::{self as bpf, Event, STACK_BYTES, Sample};
+use hostprof_bpf::statements::StatementHead;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 use std::io::IoSliceMut;
@@ -18,7 +19,7 @@ pub struct Samples {
 pub enum Purpose {
     /// The thread goes to sleep at the site.
     Wait,
-    /// It slept there before tracing began.
+    /// It went to sleep there while it was not traced.
     EarlierWait,
     /// It ends another's wait at the site.
     Waker,
@@ -82,7 +83,10 @@ impl Samples {
             return true;
         }
         if record.starts_with(&bpf::EVENT_STATEMENT.to_ne_bytes()) {
-            receive(Record::Statement(StatementSample::parse(&record)));
+            let head: &StatementHead = bytemuck::from_bytes(&record[..size_of::<StatementHead>()]);
+            if !has_run(head.tid, head.runs) {
+                receive(Record::Statement(StatementSample::parse(&record)));
+            }
             return true;
         }
         let event: &Event = bytemuck::from_bytes(&record[..size_of::<Event>()]);
@@ -99,6 +103,9 @@ impl Samples {
         let fetched;
         let (kernel, bytes): (&[u64], &[u8]) = if purpose == Purpose::EarlierWait {
             fetched = fetch_stack(event);
+            if has_run(event.tid, event.runs) {
+                return true;
+            }
             (&[], &fetched)
         } else {
             let (sample, bytes) = record.split_at(size_of::<Sample>());
@@ -130,6 +137,19 @@ impl AsFd for Samples {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.ring.as_fd()
     }
+}
+
+/// Whether a thread has had a CPU since it had had `runs` of them. False if that number is 0.
+fn has_run(tid: u32, runs: u64) -> bool {
+    let now = || {
+        std::fs::read_to_string(format!("/proc/{tid}/schedstat"))
+            .ok()?
+            .split_whitespace()
+            .nth(2)?
+            .parse()
+            .ok()
+    };
+    runs != 0 && now() != Some(runs)
 }
 
 /// Empty if it cannot be read, which leaves the stack incomplete.

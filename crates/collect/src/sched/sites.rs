@@ -1,12 +1,15 @@
 //! The kernel's table of wait sites: what it says of each, and what the agent teaches it.
 
+use super::estimate::Role;
 use super::reclaim::Prices;
 use crate::mapped::{Field, Mapped, field};
 use anyhow::Context;
 use aya::maps::{HashMap, MapData, Stack};
 use bytemuck::Zeroable;
 use hostprof_bpf::sched::{self as bpf, CALLER_BYTES, CALLER_SLOTS, Control, EventSource};
+use hostprof_known::databases::DATABASES;
 use hostprof_recording::{Behind, Rival, Site, WaitKind};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::atomic::{Ordering, fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -25,6 +28,7 @@ pub struct Sites {
     table: Mapped<bpf::Site>,
     pub(super) control: Mapped<Control>,
     pub(super) capacity: usize,
+    own_name: [u8; 16],
     /// No slot is freed while this is held.
     index: Mutex<Index>,
 }
@@ -76,7 +80,8 @@ impl Sites {
         (bpf::FIXED_SITES..capacity as u32).rev().try_for_each(|slot| index.vacant.push(&slot, 0))?;
         let (table, control) =
             (Mapped::new(programs, "sites", capacity)?, Mapped::new(programs, "control", 1)?);
-        let sites = Self { table, control, capacity, index: Mutex::new(index) };
+        let own_name = padded(std::fs::read_to_string("/proc/self/comm")?.trim_end());
+        let sites = Self { table, control, capacity, own_name, index: Mutex::new(index) };
         for fixed in 0..bpf::FIXED_SITES as usize {
             sites.table.set(fixed, field!(bpf::Site, identity), fixed as u64);
             sites.table.set(fixed, field!(bpf::Site, key.kind), (fixed as u8).min(bpf::KIND_RIVAL));
@@ -88,6 +93,15 @@ impl Sites {
         sites.control.set(0, field!(Control, sites_per_doubling), prices.per_doubling as u32);
         sites.control.set(0, field!(Control, sites_added), bpf::FIXED_SITES);
         sites.set_static_data(Vec::new());
+        let clients = DATABASES.iter().flat_map(|database| database.clients);
+        let names =
+            BTreeSet::from_iter(clients.flat_map(|client| client.names.split_whitespace()).map(padded));
+        let mut names = names.into_iter().map(u64::from_ne_bytes);
+        sites.control.set(
+            0,
+            field!(Control, client_names),
+            std::array::from_fn(|_| names.next().unwrap_or(0)),
+        );
         Ok(sites)
     }
 
@@ -146,6 +160,24 @@ impl Sites {
 
     pub(super) fn is_rival(&self, slot: usize) -> bool {
         self.table.get(slot, field!(bpf::Site, key.kind)) == bpf::KIND_RIVAL
+    }
+
+    pub(super) fn role(&self, slot: usize) -> Role {
+        match (slot as u32, self.table.get(slot, field!(bpf::Site, key.kind))) {
+            (bpf::SITE_CLIENT_QUEUED, _) => Role::ClientQueue,
+            (bpf::SITE_POOLED, _) => Role::Other,
+            (_, bpf::KIND_RIVAL) if self.table.get(slot, field!(bpf::Site, thread)) == self.own_name => {
+                Role::OwnRival
+            }
+            (_, bpf::KIND_RIVAL) => Role::Rival,
+            (_, bpf::KIND_COMPACTION | bpf::KIND_RECLAIM) => Role::Stall,
+            _ => Role::Wait,
+        }
+    }
+
+    /// While tracing is paused, the time on the kernel's clock at which it was.
+    pub fn paused_at_ns(&self) -> Option<u64> {
+        Some(self.control.get(0, field!(Control, paused_at))).filter(|ns| *ns != 0)
     }
 
     pub fn is_start(&self, site: SiteId) -> bool {
@@ -251,6 +283,11 @@ impl Sites {
             _ => Rival::Process(name),
         }
     }
+}
+
+/// The start of a name, as the kernel keeps it.
+fn padded<const N: usize>(name: &str) -> [u8; N] {
+    std::array::from_fn(|index| name.as_bytes().get(index).copied().unwrap_or(0))
 }
 
 pub(super) fn text(bytes: &[u8]) -> String {

@@ -46,11 +46,12 @@ pub enum Seen {
     Waited(Wait),
     /// It has been asleep for long, and still is.
     Waiting(SiteId),
-    /// It was asleep before tracing began. There is no text.
+    /// It went to sleep while it was not traced. There is no text.
     Asleep {
         site: SiteId,
         pid: u32,
         tid: u32,
+        address_space: u32,
         thread_pointer: u64,
     },
     /// Not a thread: a connection that was open before tracing began.
@@ -66,6 +67,8 @@ pub struct Wait {
     pub length_ns: u64,
     /// The time that it stands for: its own, and that of the waits that were not sampled.
     pub weight_ns: u64,
+    /// How many times as much time went untraced as was traced when it ended, plus one.
+    pub scale: f64,
     /// The socket of the session that ended it, whose statement was the sample before this one.
     pub waker: Option<u64>,
 }
@@ -91,11 +94,16 @@ impl<'a> StatementSample<'a> {
             bpf::SEEN_FINISHED => Seen::Finished,
             bpf::SEEN_WAITING => {
                 let waker = (head.waker_socket != 0).then_some(head.waker_socket);
-                Seen::Waited(Wait { site, length_ns: head.waited, weight_ns: head.weight, waker })
+                let scale = (f64::from(head.scale) / 16.0).max(1.0);
+                Seen::Waited(Wait { site, length_ns: head.waited, weight_ns: head.weight, scale, waker })
             }
-            bpf::SEEN_ASLEEP => {
-                Seen::Asleep { site, pid, tid: head.tid, thread_pointer: head.thread_pointer }
-            }
+            bpf::SEEN_ASLEEP => Seen::Asleep {
+                site,
+                pid,
+                tid: head.tid,
+                address_space: head.space,
+                thread_pointer: head.thread_pointer,
+            },
             _ => Seen::Socket { pid, descriptor: head.descriptor },
         };
         Self::new(seen, head, text)

@@ -1,39 +1,44 @@
-//! Sums the CPUs' rows into a tick. Small amounts wait for a later tick, which keeps the file
+//! Writes the ledger's amounts into a tick. Small amounts wait for a later tick, which keeps the file
 //! small and loses nothing.
 //!
 //! A slot is freed in two steps. Its site is retired, so that no search finds it. Once no thread is
 //! left there, all that it holds is written and the slot is handed back. Rows are never reset, so
 //! time that still came late would go to the slot's next site, and the totals would stay exact.
 
-use super::clock::{Clock, monotonic_ns};
-use super::load::Programs;
+use super::amounts::{ASLEEP, Amounts, BEHIND, COUNT, LATENCIES, QUEUED, RUNNING};
+use super::clock::monotonic_ns;
+use super::ledger::Closed;
 use super::numbers::Numbers;
 use super::reclaim::{self, EARNING_PERIOD, Usage};
-use super::rows::Rows;
 use super::sites::{SiteId, Sites};
-use hostprof_bpf::sched::{BEHIND_COUNT, FIXED_SITES, SITE_CLIENT_QUEUED, SITE_POOLED};
-use hostprof_recording::{Entry, ThreadTick};
+use hostprof_bpf::sched::{
+    BEHIND_COUNT, BUCKETS, FIRST_BUCKET, FIXED_SITES, SITE_CLIENT_QUEUED, SITE_POOLED,
+};
+use hostprof_recording::{Entry, Histogram, ThreadTick};
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 /// An amount waits while it is under this part of the tick's scale: the time that threads ran or
 /// wanted to, taken as that of one thread at least and of `LARGEST_SCALE` at most.
-const SMALL_PART: i64 = 400;
-const LARGEST_SCALE: i64 = 16;
+const SMALL_PART: f64 = 400.0;
+const LARGEST_SCALE: f64 = 16.0;
 /// Once in this many ticks, a site writes all that has waited, and its histogram.
 const EARLY_FLUSH_TICKS: usize = 20;
 const FLUSH_TICKS: usize = 120;
 const EARLY_TICKS: usize = 60;
 /// A site that takes this part of the scale and twice its usual time has that tick's own histogram.
-const SURGE_PART: i64 = 20;
+const SURGE_PART: f64 = 20.0;
 /// Sites are retired no more often than this, and freed no sooner. By then their stacks have been read.
 const REVIEW_PERIOD: Duration = Duration::from_millis(500);
+const MICROSECOND: f64 = 1000.0;
 
 pub struct Totals {
-    rows: Rows,
     slots: Vec<Slot>,
     pub numbers: Numbers,
-    interval_ns: i64,
+    interval_ns: f64,
+    has_client: bool,
+    /// The slots that have been handed back, for the ledger to clear.
+    pub freed: Vec<usize>,
     ticks: usize,
     /// The kernel's clock at the last reading, and at the last review.
     read_at: Duration,
@@ -43,18 +48,7 @@ pub struct Totals {
 #[derive(Default)]
 struct Slot {
     tenant: Option<Tenant>,
-    clocks: [Clock; 3],
-    /// Nanoseconds not yet written: asleep, in the run queue, on a CPU.
-    unwritten: [i64; 3],
-    count: u64,
-    written_count: u64,
-    /// The row's first word of `behind`, in which a rival keeps the client's delay.
-    first_behind: u64,
-    /// The counts at which `behind` and `latencies` were last written in full.
-    behind_count: u64,
-    latency_count: u64,
-    written_behind: [u64; BEHIND_COUNT],
-    latencies: Vec<u32>,
+    unwritten: Amounts,
 }
 
 /// The site that has a slot.
@@ -62,7 +56,7 @@ struct Tenant {
     site: SiteId,
     is_rival: bool,
     is_retired: bool,
-    usual_sleep: i64,
+    usual_sleep: f64,
     usage: Usage,
 }
 
@@ -75,32 +69,32 @@ struct Output<'a> {
 }
 
 impl Totals {
-    pub fn new(programs: &Programs, interval: Duration) -> anyhow::Result<Self> {
-        Ok(Self {
-            rows: Rows::new(programs)?,
+    pub fn new(interval: Duration) -> Self {
+        Self {
             slots: Vec::new(),
             numbers: Numbers::default(),
-            interval_ns: interval.as_nanos() as i64,
+            interval_ns: interval.as_nanos() as f64,
+            has_client: false,
+            freed: Vec::new(),
             ticks: 0,
             read_at: Duration::ZERO,
             reviewed_at: Duration::ZERO,
-        })
-    }
-
-    pub fn start(&mut self, sites: &Sites) {
-        self.read(sites, true, &mut Vec::new());
-        self.take_pooled_us();
-        self.numbers = Numbers::default();
+        }
     }
 
     /// The time since the last call that went to a coarser site than its own.
     pub fn take_pooled_us(&mut self) -> u64 {
-        let pooled = &mut self.slots[SITE_POOLED as usize];
-        take_whole_microseconds(pooled.count, &mut pooled.written_count)
+        self.slots[SITE_POOLED as usize].unwritten.take(COUNT, MICROSECOND)
     }
 
-    pub fn read(&mut self, sites: &Sites, last: bool, definitions: &mut Vec<Entry>) -> ThreadTick {
-        let scale = self.advance(sites).clamp(self.interval_ns, self.interval_ns * LARGEST_SCALE);
+    pub fn write(
+        &mut self,
+        closed: &Closed,
+        sites: &Sites,
+        last: bool,
+        definitions: &mut Vec<Entry>,
+    ) -> ThreadTick {
+        let scale = self.advance(closed, sites).clamp(self.interval_ns, self.interval_ns * LARGEST_SCALE);
         self.ticks += 1;
         let period = if self.ticks <= EARLY_TICKS { EARLY_FLUSH_TICKS } else { FLUSH_TICKS };
         let reviews = self.read_at - self.reviewed_at >= REVIEW_PERIOD;
@@ -111,54 +105,52 @@ impl Totals {
             let Some(tenant) = &slot.tenant else { continue };
             // Sites take turns, so that no tick is much larger than the others.
             let flush = last || leaving.contains(&index) || (self.ticks + index).is_multiple_of(period);
-            let least = if flush { 1000 } else { scale / SMALL_PART };
+            let least = if flush { MICROSECOND } else { scale / SMALL_PART };
             match index as u32 {
                 SITE_POOLED => {}
                 SITE_CLIENT_QUEUED => {
-                    let queued_us = take_whole_microseconds(slot.count, &mut slot.written_count);
-                    output.tick.client_queued = (slot.count > 0).then_some(queued_us);
+                    let queued_us = slot.unwritten.take(COUNT, MICROSECOND);
+                    self.has_client |= queued_us > 0;
+                    output.tick.client_queued = self.has_client.then_some(queued_us);
                 }
                 _ if tenant.is_rival => {
                     slot.write_rival(index, least.min(self.interval_ns / SMALL_PART), &mut output)
                 }
-                _ => slot.write_site(&self.rows, least, scale, flush, &mut output),
+                _ => slot.write_site(least, scale, flush, &mut output),
             }
         }
-        let tick = output.tick;
+        let tick = ThreadTick { untraced: (closed.gap_ns / MICROSECOND) as u64, ..output.tick };
         if reviews {
-            leaving.into_iter().for_each(|index| self.slots[index].free(index, sites));
+            for index in leaving {
+                self.slots[index] = Slot::default();
+                sites.free(index);
+                self.freed.push(index);
+            }
             self.retire(sites);
         }
         tick
     }
 
     /// Returns the nanoseconds that threads have since spent on a CPU or in the run queue.
-    fn advance(&mut self, sites: &Sites) -> i64 {
-        while sites.tenant(self.slots.len()).is_some() {
-            self.slots.push(Slot::default());
-        }
-        let now_ns = monotonic_ns();
-        let passed = Duration::from_nanos(now_ns) - self.read_at;
+    fn advance(&mut self, closed: &Closed, sites: &Sites) -> f64 {
+        self.slots.resize_with(closed.slots.len(), Slot::default);
+        let passed = Duration::from_nanos(monotonic_ns()) - self.read_at;
         self.read_at += passed;
         let fading = (-passed.div_duration_f64(EARNING_PERIOD)).exp();
-        let mut busy = 0;
-        for (index, slot) in self.slots.iter_mut().enumerate() {
+        let mut busy = 0.0;
+        for (index, (slot, (gained, is_occupied))) in self.slots.iter_mut().zip(&closed.slots).enumerate() {
+            slot.unwritten.add(gained, 1.0);
             match &mut slot.tenant {
                 Some(Tenant { usage, .. }) => usage.age += passed,
                 None => slot.tenant = sites.tenant(index).map(|site| Tenant::new(site, sites)),
             }
             let Some(Tenant { usage, is_rival, .. }) = &mut slot.tenant else { continue };
-            let [words @ .., count, first_behind] = self.rows.first_words(index);
-            let gained = [0, 1, 2].map(|state| slot.clocks[state].advance(words[state], now_ns));
-            slot.unwritten = [0, 1, 2].map(|state| slot.unwritten[state] + gained[state]);
-            busy += gained[1] + gained[2];
-
-            let delayed = (count - slot.count) + (first_behind - slot.first_behind);
-            let used = if *is_rival { delayed as i64 } else { gained.iter().sum() };
-            (slot.count, slot.first_behind) = (count, first_behind);
-            usage.weight = usage.weight * fading + used as f64;
-            usage.is_occupied = words.into_iter().any(Clock::is_open);
-            let is_unused = used == 0 && !usage.is_occupied && !usage.age.is_zero();
+            let running = gained[QUEUED] + gained[RUNNING];
+            busy += running;
+            let used = if *is_rival { gained[COUNT] + gained[BEHIND] } else { gained[ASLEEP] + running };
+            usage.weight = usage.weight * fading + used;
+            usage.is_occupied = *is_occupied;
+            let is_unused = used == 0.0 && !usage.is_occupied && !usage.age.is_zero();
             usage.unused_for = if is_unused { usage.unused_for + passed } else { Duration::ZERO };
         }
         busy
@@ -196,78 +188,60 @@ impl Totals {
 impl Tenant {
     fn new(site: SiteId, sites: &Sites) -> Self {
         let usage = Usage { parent: sites.parent(site.slot), ..Usage::default() };
-        Self { site, is_rival: sites.is_rival(site.slot), is_retired: false, usual_sleep: 0, usage }
+        Self { site, is_rival: sites.is_rival(site.slot), is_retired: false, usual_sleep: 0.0, usage }
     }
 }
 
 impl Slot {
-    fn write_rival(&mut self, index: usize, least: i64, output: &mut Output) {
+    fn write_rival(&mut self, index: usize, least: f64, output: &mut Output) {
         let Output { tick, numbers, sites, definitions } = output;
-        for (total, written, rows) in [
-            (self.count, &mut self.written_count, &mut tick.rivals),
-            (self.first_behind, &mut self.written_behind[0], &mut tick.client_rivals),
-        ] {
-            if total - *written >= least as u64 {
+        for (delay, rows) in [(COUNT, &mut tick.rivals), (BEHIND, &mut tick.client_rivals)] {
+            if self.unwritten[delay] >= least {
                 rows.push([
                     numbers.rival(sites.rival(index), definitions),
-                    take_whole_microseconds(total, written),
+                    self.unwritten.take(delay, MICROSECOND),
                 ]);
             }
         }
     }
 
-    fn write_site(&mut self, rows: &Rows, least: i64, scale: i64, flush: bool, output: &mut Output) {
+    fn write_site(&mut self, least: f64, scale: f64, flush: bool, output: &mut Output) {
         let Output { tick, numbers, sites, definitions } = output;
-        let Some(Tenant { site, usual_sleep, .. }) = &mut self.tenant else { return };
+        let Self { tenant: Some(Tenant { site, usual_sleep, .. }), unwritten } = self else { return };
         let mut number = || numbers.site(sites, *site, definitions).expect("only we free a slot");
-        let new_count = self.count - self.written_count;
-        let [asleep, queued, running] = &mut self.unwritten;
-        let surge = *asleep > (2 * *usual_sleep).max(scale / SURGE_PART);
-        *usual_sleep += (*asleep - *usual_sleep) / 2;
-        if *asleep >= least || (flush && new_count > 0) {
-            tick.waits.push([number(), take_microseconds(asleep), new_count]);
-            self.written_count = self.count;
+        let asleep = unwritten[ASLEEP];
+        let surge = asleep > (2.0 * *usual_sleep).max(scale / SURGE_PART);
+        *usual_sleep += (asleep - *usual_sleep) / 2.0;
+        if asleep >= least || (flush && unwritten[COUNT] >= 1.0) {
+            tick.waits.push([number(), unwritten.take(ASLEEP, MICROSECOND), unwritten.take(COUNT, 1.0)]);
         }
-        if *queued + *running >= least {
-            tick.running.push([number(), take_microseconds(running), take_microseconds(queued)]);
+        if unwritten[QUEUED] + unwritten[RUNNING] >= least {
+            tick.running.push([
+                number(),
+                unwritten.take(RUNNING, MICROSECOND),
+                unwritten.take(QUEUED, MICROSECOND),
+            ]);
         }
-        if self.count != self.behind_count && self.count == self.written_count {
-            for (cause, written) in self.written_behind.iter_mut().enumerate() {
-                let total = rows.behind(site.slot, cause);
-                if (total - *written) * 1024 >= least as u64 {
-                    tick.behind.push([number(), cause as u64, total * 1024 / 1000 - *written * 1024 / 1000]);
-                    *written = total;
+        // Not before the waits of which it is a part.
+        if unwritten[COUNT] < 1.0 {
+            for cause in 0..BEHIND_COUNT {
+                if unwritten[BEHIND + cause] * 1024.0 >= least {
+                    tick.behind.push([
+                        number(),
+                        cause as u64,
+                        unwritten.take(BEHIND + cause, MICROSECOND / 1024.0),
+                    ]);
                 }
             }
-            if flush {
-                self.behind_count = self.count;
+        }
+        if flush || surge {
+            let mut latencies = Histogram::default();
+            (0..BUCKETS).for_each(|bucket| {
+                latencies.add(FIRST_BUCKET + bucket, unwritten.take(LATENCIES + bucket, 1.0))
+            });
+            if !latencies.is_empty() {
+                tick.latencies.push((number(), latencies));
             }
         }
-        if (flush || surge) && self.count != self.latency_count {
-            self.latency_count = self.count;
-            tick.latencies.push((number(), rows.new_latencies(site.slot, &mut self.latencies)));
-        }
     }
-
-    /// After a flush. A rival leaves fractions of a microsecond, which the next site would take for waits.
-    fn free(&mut self, index: usize, sites: &Sites) {
-        self.tenant = None;
-        (self.written_count, self.behind_count, self.latency_count) = (self.count, self.count, self.count);
-        self.written_behind[0] = self.first_behind;
-        sites.free(index);
-    }
-}
-
-/// Leaves the fraction, or a debt from a reading that ran ahead, for the next tick.
-fn take_microseconds(nanoseconds: &mut i64) -> u64 {
-    let microseconds = (*nanoseconds / 1000).max(0);
-    *nanoseconds -= microseconds * 1000;
-    microseconds as u64
-}
-
-/// The same for a total that only grows.
-fn take_whole_microseconds(total_ns: u64, written_ns: &mut u64) -> u64 {
-    let microseconds = (total_ns - *written_ns) / 1000;
-    *written_ns += microseconds * 1000;
-    microseconds
 }

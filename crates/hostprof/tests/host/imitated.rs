@@ -19,7 +19,8 @@ impl Imitation {
     pub fn start(files: Files) -> Self {
         let rig = Rig::new();
         write(&rig, files);
-        let mut host = Host::new(&[], Options { root: rig.path("root"), bpf: false }).unwrap();
+        let mut host =
+            Host::new(&[], Options { root: rig.path("root"), bpf: false, ..Options::default() }).unwrap();
         Self { entries: host.start(), rig, host, encoder: Encoder::default(), at_us: 0 }
     }
 

@@ -15,4 +15,5 @@ mod planted;
 mod postgres;
 mod servers;
 mod sessions;
+mod slices;
 mod statements;

@@ -8,7 +8,7 @@ use crate::activities::Activity;
 pub struct Database {
     /// The server's program and its variables. A library has variables and no program.
     pub server: Program,
-    pub(crate) clients: &'static [Program],
+    pub clients: &'static [Program],
     pub protocol: Option<&'static Protocol>,
     /// The schemes of its URLs.
     pub schemes: &'static str,

@@ -3,12 +3,13 @@
 use hostprof_collect::sched::{Scheduler, SiteId};
 use hostprof_recording::{Entry, Notice, SiteName, ThreadTick};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Weights and samples that can wait are written once in this many ticks, which keeps the file small.
 const FLUSH_TICKS: u64 = 60;
 /// A site with this much time in a tick has its wakers written in that tick, where a dip can find them.
 const NOTABLE_US: u64 = 50_000;
+const LONGEST_USUAL_GAP: Duration = Duration::from_millis(650);
 
 #[derive(Default)]
 pub struct Harvest {
@@ -100,7 +101,9 @@ impl Harvest {
         for [site, _, count] in tick.waits.iter() {
             *self.unsampled_waits.entry(*site).or_default() += count;
         }
-        for wait in self.open_waits.values_mut() {
+        // A wait may have ended unseen, until a later slice has found it still going on.
+        let is_sure = |wait: &&mut OpenWait| tick.untraced == 0 || wait.began.elapsed() > LONGEST_USUAL_GAP;
+        for wait in self.open_waits.values_mut().filter(is_sure) {
             let so_far_us = wait.began.elapsed().as_micros() as u64;
             let weight = self.sites.entry(wait.site).or_default().stacks.entry(wait.stack).or_default();
             *weight += so_far_us - std::mem::replace(&mut wait.credited_us, so_far_us);

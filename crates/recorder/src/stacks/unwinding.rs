@@ -4,7 +4,9 @@ use super::shared::{Shared, failure};
 use super::spaces::Spaces;
 use crate::statements::Sleepers;
 use hostprof_analyze::threads::{Class, class_at, holdup_at};
-use hostprof_collect::sched::{Lesson, Library, Purpose, Record, Samples, Sites, Stack, WaitEventPointer};
+use hostprof_collect::sched::{
+    Lesson, Library, Purpose, Record, Samples, Sites, Stack, StatementProbe, WaitEventPointer,
+};
 use hostprof_recording::{Entry, SiteName};
 use hostprof_symbols::{Sample, Symbolizer, Unwound};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -50,8 +52,11 @@ impl Unwinding {
             if rung && bell.read_exact(&mut [0]).is_err() {
                 return;
             }
+            // Read first, so that all that was found when tracing resumed has been taken from the ring.
+            let known_until_ns = self.sites.paused_at_ns().unwrap_or_else(StatementProbe::now_ns);
             while samples.take(|record| self.receive(record)) {}
-            self.shared.statements().iter_mut().for_each(|statements| statements.catch_up());
+            self.sleepers.idle_sessions = 0;
+            self.shared.statements().iter_mut().for_each(|statements| statements.catch_up(known_until_ns));
             if rung {
                 *self.shared.answered.lock().expect("no panic while it is held") += 1;
                 self.shared.answer.notify_all();
@@ -160,7 +165,7 @@ impl Unwinding {
         Some(SiteName { site: 0, lock: facts.lock.and_then(variable), wait_event })
     }
 
-    /// The wait event of a PostgreSQL backend that waited for a lock before tracing began.
+    /// The wait event of a PostgreSQL backend whose wait for a lock began while it was not traced.
     fn earlier_lock_event(&mut self, sample: &Stack, unwound: &Unwound) -> Option<u32> {
         let waits = unwound.functions.iter().any(|function| function.name.as_deref() == Some("ProcSleep"));
         (waits && sample.purpose == Purpose::EarlierWait).then_some(())?;

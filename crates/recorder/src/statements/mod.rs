@@ -50,6 +50,7 @@ pub struct Statements {
     rates: (u64, [u64; 2], u64),
     state: Option<Collector>,
     has_told_of_shapes: bool,
+    is_starting: bool,
 }
 
 struct LongWait {
@@ -58,7 +59,7 @@ struct LongWait {
     shape: Option<Arc<Shape>>,
     began_ns: u64,
     counted_until_ns: u64,
-    /// It began before tracing did, so the kernel has no copy of it.
+    /// It began while nothing was traced, so the kernel has no copy of it.
     is_earlier: bool,
 }
 
@@ -81,6 +82,7 @@ impl Statements {
             rates: (0, [0; 2], StatementProbe::now_ns()),
             state: Some(Collector::with_reason(COLLECTOR, Status::Disabled, NO_SERVER)),
             has_told_of_shapes: false,
+            is_starting: true,
         }
     }
 
@@ -108,7 +110,8 @@ impl Statements {
     }
 
     pub fn add_sleeper(&mut self, sleeper: Sleeper) {
-        match sleeper.socket {
+        // At the start, the kernel goes on to say who is at the other end of each socket.
+        match sleeper.socket.filter(|_| self.is_starting) {
             Some(socket) => drop(self.sleepers.insert(socket, sleeper)),
             None => self.begin_earlier_wait(sleeper, None),
         }
@@ -116,9 +119,11 @@ impl Statements {
 
     fn begin_earlier_wait(&mut self, sleeper: Sleeper, peer: Option<&Peer>) {
         let Sleeper { thread, at_ns, dialect, shape, site, .. } = sleeper;
-        let shape = shape.map(Shape::new);
+        let (shape, peer) = (shape.map(Shape::new), peer.or(sleeper.peer.as_ref()));
         if let Some(peer) = peer {
-            self.session(peer, dialect).history.add(shape.clone(), site.is_none(), at_ns);
+            let history = &mut self.session(peer, dialect).history;
+            history.skip_to(at_ns);
+            history.add(shape.clone(), site.is_none(), at_ns);
         }
         if let (Some(site), Some(running)) = (site, &shape) {
             let statement = Statement::Shape(running.text.clone());
@@ -157,13 +162,18 @@ impl Statements {
         match (sample.seen, self.long_waits.remove(&sample.thread)) {
             (Seen::Waited(wait), Some(long)) if long.is_earlier || long.began_ns == sample.at_ns => {
                 let ended_ns = sample.at_ns + wait.length_ns;
-                let rest_ns = ended_ns.saturating_sub(long.counted_until_ns);
+                // A long wait is found wherever it falls, and a short one only if a slice is there.
+                let scale = if wait.length_ns < LONG_WAIT_NS { wait.scale } else { 1.0 };
+                let weight_ns = (wait.length_ns as f64 * scale) as u64;
+                let rest_ns = ended_ns.saturating_sub(long.counted_until_ns) + (weight_ns - wait.length_ns);
                 self.count_wait(long.site, &long.activity, rest_ns);
-                let wait = Wait { site: long.site, weight_ns: wait.length_ns, ..wait };
+                let wait = Wait { site: long.site, weight_ns, ..wait };
                 self.blame(wait, long.activity, long.shape.as_deref(), sample.at_ns);
             }
-            // It began before tracing did, and was no session's or was a wait for the client.
-            (Seen::Waited(wait), None) if wait.weight_ns == 0 => {}
+            // Its start or its end was not traced, and it is not one that is being counted.
+            (Seen::Waited(wait), later) if wait.weight_ns == 0 => {
+                self.long_waits.extend(later.map(|wait| (sample.thread, wait)));
+            }
             (seen, long_wait) => {
                 // The ring is read after the fact, so the thread may be in a later wait already.
                 let later = long_wait.filter(|wait| wait.began_ns >= sample.at_ns && !wait.is_earlier);
@@ -173,6 +183,7 @@ impl Statements {
                     Seen::OnCpu => drop(self.on_cpu.insert(sample.thread, activity)),
                     Seen::Waited(wait) => {
                         self.rates.0 += 1;
+                        let wait = Wait { weight_ns: (wait.weight_ns as f64 * wait.scale) as u64, ..wait };
                         self.count_wait(wait.site, &activity, wait.weight_ns);
                         self.blame(wait, activity, shape.as_deref(), sample.at_ns);
                     }
@@ -221,8 +232,10 @@ impl Statements {
         }
     }
 
-    /// Counts the waits that go on, and keeps the rates of sampling. Call it with the ring empty.
-    pub fn catch_up(&mut self) {
+    /// Counts the waits that go on, and keeps the rates of sampling. Call it with the ring empty,
+    /// and with the last time at which the threads' states were known.
+    pub fn catch_up(&mut self, known_until_ns: u64) {
+        self.is_starting = false;
         if self.servers.is_empty() {
             return self.sleepers.clear();
         }
@@ -232,12 +245,16 @@ impl Statements {
         }
         let mut going_on: Vec<_> =
             self.long_waits.iter().filter(|(_, wait)| wait.is_earlier).map(|(id, _)| *id).collect();
-        self.probe.long_waits(now_ns - LONG_WAIT_NS, |sample| {
+        self.probe.long_waits(known_until_ns - LONG_WAIT_NS, |sample| {
             let (Seen::Waiting(site), Some(dialect)) =
                 (sample.seen, self.servers.dialect(sample.server, now_ns))
             else {
                 return;
             };
+            // A background thread, at a site that was not yet known to be idle.
+            if sample.text.is_empty() && sample.peer.is_none() {
+                return;
+            }
             going_on.push(sample.thread);
             if self.long_waits.get(&sample.thread).is_none_or(|wait| wait.began_ns != sample.at_ns) {
                 let shape = hostprof_statements::shape(dialect, sample.text, sample.is_cut).map(Shape::new);
@@ -249,11 +266,12 @@ impl Statements {
         });
         for thread in going_on {
             let Some(wait) = self.long_waits.get_mut(&thread) else { continue };
-            let new_ns = now_ns.saturating_sub(std::mem::replace(&mut wait.counted_until_ns, now_ns));
+            let new_ns = known_until_ns.saturating_sub(wait.counted_until_ns);
+            wait.counted_until_ns += new_ns;
             *self.pending.waits_us.entry((wait.site, wait.activity.clone())).or_default() += new_ns / 1000;
         }
         // Its end was lost with a full ring.
-        self.long_waits.retain(|_, wait| wait.counted_until_ns + HEARD_WITHIN_NS > now_ns);
+        self.long_waits.retain(|_, wait| wait.counted_until_ns + HEARD_WITHIN_NS > known_until_ns);
 
         let (waits, followed, since_ns) = self.rates;
         if now_ns - since_ns >= STEER_EVERY_NS {

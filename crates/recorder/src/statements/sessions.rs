@@ -83,15 +83,18 @@ impl Sessions {
         shares_thread: bool,
         is_command: impl FnOnce(u32) -> bool,
     ) -> &mut Session {
-        self.by_socket.entry(peer.socket).or_insert_with(|| {
-            let client = match (&peer.process, peer.address) {
+        let session = self.by_socket.entry(peer.socket).or_default();
+        session.shares_thread = shares_thread;
+        // A session that was found asleep is known by its socket alone, until its thread runs.
+        if session.client == Client::Unknown {
+            session.client = match (&peer.process, peer.address) {
                 (Some((pid, program)), _) if is_command(*pid) => Client::Command(program.clone()),
                 (Some((_, program)), _) => Client::Process(program.clone()),
                 (None, Some(address)) => Client::Remote(address),
                 (None, None) => Client::Unknown,
             };
-            Session { client, shares_thread, ..Session::default() }
-        })
+        }
+        session
     }
 
     /// Splits a wait among those who are to blame for it, with the nanoseconds of each.

@@ -111,6 +111,7 @@ impl Copier<'_> {
         };
         let [wait_stacks, waker_stacks] = [&tick.wait_stacks, &tick.waker_stacks].map(&mut by_site_and_stack);
         let mut copy = ThreadTick {
+            untraced: tick.untraced,
             waits,
             running,
             behind,

@@ -24,7 +24,8 @@ pub fn add_classes(page: &mut Page, report: &Report, profile: &Profile) {
         let share = if *class == Class::Idle { 0.0 } else { seconds / largest };
         let threads = seconds / profile.seconds;
         let threads = if threads < 0.005 { "<0.01".into() } else { format!("{threads:.2}") };
-        grid.row(cells![class.name(), duration(*seconds), threads, per_op, Cell::bar(share, 24)]);
+        let total = with_error(*seconds, profile.thread_seconds_error.get(class).copied());
+        grid.row(cells![class.name(), total, threads, per_op, Cell::bar(share, 24)]);
     }
     let names = |is_it: &dyn Fn(Option<f64>) -> bool| {
         let classes =
@@ -37,11 +38,21 @@ pub fn add_classes(page: &mut Page, report: &Report, profile: &Profile) {
             .as_ref()
             .filter(|_| profile.traced)
             .map(|_| format!("\"per {unit}\" counts request threads only.")),
+        (profile.traced && profile.traced_share < 1.0).then(|| {
+            let share = percent(profile.traced_share);
+            format!("Waits were traced for {share} of the time and scaled up; ± is two standard errors.")
+        }),
         names(&|seconds| seconds == Some(0.0)).map(|names| format!("None in {names}.")),
         names(&|seconds| seconds.is_none()).map(|names| format!("From /proc, which cannot tell {names}.")),
     ];
     let notes = Vec::from_iter(notes.into_iter().flatten()).join(" ");
     page.section("Thread time").table(grid).texts((!notes.is_empty()).then(|| Tone::Faint.of(notes)));
+}
+
+fn with_error(seconds: f64, error: Option<f64>) -> String {
+    let error =
+        error.filter(|error| *error > seconds * 1e-4).map(|error| format!(" ± {}", duration(2.0 * error)));
+    duration(seconds) + &error.unwrap_or_default()
 }
 
 fn busy(profile: &Profile) -> impl Iterator<Item = f64> {
@@ -91,8 +102,13 @@ fn add_locks(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
         } else {
             lock.name.clone()
         };
-        let row =
-            grid.row(cells![Tone::Strong.of(name), duration(lock.seconds), grouped(lock.count), p50, p99]);
+        let row = grid.row(cells![
+            Tone::Strong.of(name),
+            with_error(lock.seconds, lock.error),
+            grouped(lock.count),
+            p50,
+            p99
+        ]);
         if rank < detail.rows(3) {
             add_lock_details(row, lock, detail);
         }
@@ -177,7 +193,7 @@ fn add_files(page: &mut Page, profile: &Profile, least_s: f64, detail: Detail) {
                 file.file
             ),
             file.class.name(),
-            duration(file.seconds),
+            with_error(file.seconds, file.error),
             grouped(file.count),
             p50,
             p99

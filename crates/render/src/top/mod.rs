@@ -78,6 +78,7 @@ mod tests {
             class: Class::Lock,
             kind: Default::default(),
             seconds: 2.0,
+            error: None,
             count: 0,
             latency: Default::default(),
             behind: Vec::new(),

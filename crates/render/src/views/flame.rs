@@ -186,6 +186,7 @@ mod tests {
             file: None,
             role: Role::Request,
             seconds: *seconds,
+            error: None,
             count: 1,
             stack: vec![function.to_string(), "main".into()],
         };

@@ -189,7 +189,15 @@ impl Guest {
         }
         let libraries = output_of(list.arg(&path))?;
         let mut paths = libraries.split_whitespace().filter_map(|word| word.strip_prefix('/'));
-        paths.try_for_each(|library| copy(&system.join(library), &root.join(library)))
+        paths.try_for_each(|library| {
+            // The guest's loader has no cache, so it looks in the standard places only.
+            let is_standard = library.starts_with("lib") || library.starts_with("usr/lib");
+            let name = library.rsplit('/').next().unwrap_or(library);
+            copy(
+                &system.join(library),
+                &if is_standard { root.join(library) } else { root.join("usr/lib").join(name) },
+            )
+        })
     }
 
     fn fill(&self, root: &Path, script: &str) -> anyhow::Result<()> {

@@ -1,5 +1,6 @@
 //! What counting for each CPU and counting for each thread have in common.
 
+use crate::host::throttle::Usage;
 use std::io;
 
 pub const NO_PMU: &str =
@@ -33,6 +34,16 @@ pub trait Counting: Send {
     fn totals(&mut self, totals: &mut [Total]);
 
     fn follow(&mut self, _pids: &mut dyn Iterator<Item = u32>) {}
+
+    /// Of its eBPF program since the last call, if it has one.
+    fn take_usage(&mut self) -> Result<Option<Usage>, String> {
+        Ok(None)
+    }
+
+    /// Past this many threads in the target, it would cost too much.
+    fn most_threads(&self) -> u64 {
+        u64::MAX
+    }
 }
 
 pub fn explain(error: &io::Error) -> String {

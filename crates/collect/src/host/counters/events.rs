@@ -63,6 +63,8 @@ pub fn for_processor(cpuinfo: &str) -> Vec<Event> {
             if let Some((_, [load, store])) =
                 codes.into_iter().find(|(models, _)| model.is_some_and(|model| models.contains(&model)))
             {
+                // Only four counters can count TLB events. A fifth would make every CPU take turns among them.
+                events.retain(|event| *event.metric != PERF_ITLB_MISSES);
                 // Unit mask 0x10 with a counter mask of 1: cycles with at least one walk under way.
                 events.push(event(
                     &PERF_LOAD_WALK_CYCLES,

@@ -18,8 +18,10 @@ use hostprof_recording::{Collector, Entry, Metric, Settings, Status};
 
 /// The collector for all but the dTLB misses, which have their own.
 const OTHERS: &str = "cpu_counters";
+pub const TURNED_OFF: &str = "counters were turned off with --no-counters";
 const NONSENSE: &str =
     "the counters open but count far too little, as a faulty virtual PMU does; use bare metal";
+const NO_ROOM: &str = "this processor has four counters for TLB events, and those of data take them all";
 const NOT_SCHEDULED: &str =
     "it got no hardware counter in this tick; other perf sessions or the NMI watchdog hold them";
 
@@ -29,17 +31,39 @@ pub struct Counters {
     /// The events that did not open, each with the reason.
     failed: Vec<(Event, String)>,
     last: Vec<Total>,
+    /// By event: its count for each nanosecond on a CPU, when it was last counted.
+    rates: Vec<Option<f64>>,
+    cost_ns: u64,
     reads: u64,
 }
 
 impl Counters {
-    pub fn open(root: &Root, target: &Tree, btf: Option<&aya::Btf>) -> Self {
+    pub fn open(root: &Root, target: &Tree, btf: Option<&aya::Btf>, exact: bool) -> Self {
         let mut events = events::for_processor(&first_cpuinfo(root));
         events.retain(|event| events::is_listed(root, event));
-        Self::with_events(root, target, btf, events)
+        Self::with_events(root, target, btf, events, exact)
     }
 
-    fn with_events(root: &Root, target: &Tree, btf: Option<&aya::Btf>, wanted: Vec<Event>) -> Self {
+    pub fn turned_off() -> Self {
+        let counting = Err(TURNED_OFF.into());
+        Self {
+            events: Vec::new(),
+            counting,
+            failed: Vec::new(),
+            last: Vec::new(),
+            rates: Vec::new(),
+            cost_ns: 0,
+            reads: 0,
+        }
+    }
+
+    fn with_events(
+        root: &Root,
+        target: &Tree,
+        btf: Option<&aya::Btf>,
+        wanted: Vec<Event>,
+        exact: bool,
+    ) -> Self {
         let kinds = events::kinds_of_core(root);
         // Each event is tried alone, on ourselves, so that one that is absent costs no other.
         let try_open = |event: &Event, with_kernel| {
@@ -60,7 +84,7 @@ impl Counters {
             if events.is_empty() {
                 return Err(failed.first().map_or(NO_PMU.into(), |(_, reason)| reason.clone()));
             }
-            let why_not = match btf.map(|btf| per_cpu::PerCpu::open(btf, &events, &kinds)) {
+            let why_not = match btf.map(|btf| per_cpu::PerCpu::open(btf, &events, &kinds, exact)) {
                 Some(Ok(per_cpu)) => return Ok(Box::new(per_cpu)),
                 Some(Err(error)) => format!("which failed: {error}"),
                 None => "so run it with sudo and without --no-bpf".into(),
@@ -78,7 +102,8 @@ impl Counters {
         {
             *reason = format!("this processor cannot count {}", event.name);
         }
-        Self { last: vec![Total::default(); events.len()], events, counting, failed, reads: 0 }
+        let (last, rates) = (vec![Total::default(); events.len()], vec![None; events.len()]);
+        Self { last, rates, cost_ns: 0, events, counting, failed, reads: 0 }
     }
 
     fn state_of_others(&self) -> Entry {
@@ -88,6 +113,7 @@ impl Counters {
                 reason: failures.reduce(|all, next| all + "; " + &next),
                 ..Collector::active(OTHERS)
             },
+            Err(reason) if reason == TURNED_OFF => Collector::with_reason(OTHERS, Status::Disabled, reason),
             Err(reason) => Collector::with_reason(OTHERS, Status::Unavailable, reason),
         })
     }
@@ -98,16 +124,45 @@ impl Counters {
         if self.reads <= 2 {
             counting.follow(&mut tick.target.pids());
         }
+        if tick.target.threads() > counting.most_threads() {
+            let reason = format!(
+                "the target has grown past {} threads, and counting for more needs eBPF",
+                counting.most_threads()
+            );
+            return Err(self.give_up(reason, tick));
+        }
+        let usage = counting.take_usage()?;
         let mut totals = vec![Total::default(); self.events.len()];
         counting.totals(&mut totals);
         let last = std::mem::replace(&mut self.last, totals);
         let is_nonsense = |(event, total): (&Event, &Total)| is_implausible(event.metric, *total);
         if self.events.iter().zip(&self.last).any(is_nonsense) {
-            self.counting = Err(NONSENSE.into());
-            tick.out.entries.push(self.state_of_others());
-            return Err(NONSENSE.into());
+            return Err(self.give_up(NONSENSE.into(), tick));
         }
-        Ok(self.last.iter().zip(last).map(|(now, last)| now.since(last)).collect())
+        self.cost_ns += usage.as_ref().map_or(0, |usage| usage.cost_ns);
+        let is_sliced = usage.is_some_and(|usage| !usage.detached.is_zero());
+        let cpu_ns = 1e3 * (tick.target.used[0] + tick.target.used[1]) as f64;
+        let increase = |((now, last), rate): ((&Total, Total), &mut Option<f64>)| {
+            if now.running_ns > last.running_ns {
+                *rate = Some(
+                    now.value.saturating_sub(last.value) as f64 / (now.running_ns - last.running_ns) as f64,
+                );
+            }
+            // Between slices, only the kernel knows for how long the target ran.
+            match is_sliced {
+                true if cpu_ns == 0.0 => Some(0),
+                true => rate.map(|rate| (rate * cpu_ns).round() as u64),
+                false => now.since(last),
+            }
+        };
+        Ok(self.last.iter().zip(last).zip(&mut self.rates).map(increase).collect())
+    }
+
+    /// Closes the counters for good.
+    fn give_up(&mut self, reason: String, tick: &mut Tick) -> String {
+        self.counting = Err(reason.clone());
+        tick.out.entries.push(self.state_of_others());
+        reason
     }
 }
 
@@ -118,6 +173,10 @@ fn is_implausible(metric: &Metric, total: Total) -> bool {
 }
 
 impl Source for Counters {
+    fn take_kernel_cost_ns(&mut self) -> u64 {
+        std::mem::take(&mut self.cost_ns)
+    }
+
     fn read(&mut self, tick: &mut Tick) -> Outcome {
         self.reads += 1;
         if self.reads == 1 {
@@ -144,6 +203,9 @@ impl Source for Counters {
                 Some(increase) => tick.out.value(event.metric, "", increase),
                 None => tick.out.readings.missing(event.metric, "", NOT_SCHEDULED),
             }
+        }
+        if self.events.iter().any(|event| *event.metric == PERF_LOAD_WALK_CYCLES) {
+            tick.out.readings.missing(&PERF_ITLB_MISSES, "", NO_ROOM);
         }
         for (event, reason) in &self.failed {
             tick.out.readings.missing(event.metric, "", reason);

@@ -2,10 +2,12 @@
 
 use super::counting::{Counting, Total};
 use super::events::{Cores, Event, Scope};
-use crate::host::block_latency::attach;
+use crate::host::block_latency::{attach, load};
+use crate::host::throttle::{Throttle, Usage};
 use crate::mapped::{Mapped, field};
 use anyhow::{Context, bail, ensure};
 use aya::maps::Map;
+use aya::programs::RawTracePoint;
 use aya::{Btf, Ebpf, EbpfLoader};
 use hostprof_bpf::counters::{OBJECT, PID_PAGES, PIDS_PER_PAGE, PidPage, Share};
 use perf_event::Counter;
@@ -15,7 +17,7 @@ use std::sync::atomic::{Ordering, fence};
 use std::time::Duration;
 
 pub struct PerCpu {
-    _programs: Ebpf,
+    throttle: Throttle,
     pid_pages: Mapped<PidPage>,
     shares: Mapped<Share>,
     /// Each CPU with a counter for each event.
@@ -23,7 +25,7 @@ pub struct PerCpu {
 }
 
 impl PerCpu {
-    pub fn open(btf: &Btf, events: &[Event], kinds: &[Cores]) -> anyhow::Result<Self> {
+    pub fn open(btf: &Btf, events: &[Event], kinds: &[Cores], exact: bool) -> anyhow::Result<Self> {
         const FIRST_PID_NAMESPACE: u64 = 0xefff_fffc;
         ensure!(
             std::fs::metadata("/proc/self/ns/pid")?.ino() == FIRST_PID_NAMESPACE,
@@ -47,10 +49,38 @@ impl PerCpu {
             cpus.push((cpu, counters));
         }
         attach(&mut programs, btf, "on_sched_process_fork", "sched_process_fork")?;
-        attach(&mut programs, btf, "on_sched_switch", "sched_switch")?;
+        load(&mut programs, btf, "on_sched_switch", "sched_switch")?;
+        <&mut RawTracePoint>::try_from(programs.program_mut("on_edge").context("no such program")?)?
+            .load()?;
         let pid_pages = Mapped::new(&programs, "pid_pages", PID_PAGES)?;
-        Ok(Self { shares: Mapped::new(&programs, "shares", possible)?, pid_pages, cpus, _programs: programs })
+        let shares = Mapped::new(&programs, "shares", possible)?;
+        Ok(Self {
+            shares,
+            pid_pages,
+            cpus,
+            throttle: Throttle::start(programs, "on_sched_switch", mark_edge, exact)?,
+        })
     }
+}
+
+/// Begins or ends a stint on each CPU. aya cannot choose the CPU on which a program is run.
+fn mark_edge(programs: &Ebpf, begins: bool) -> anyhow::Result<()> {
+    const PROGRAM_RUN: libc::c_int = 10;
+    const ON_CPU: u64 = 1;
+    let program = programs.program("on_edge").context("no such program")?.fd()?.as_fd().as_raw_fd() as u64;
+    let argument = u64::from(begins);
+    for cpu in aya::util::online_cpus().map_err(|(_, error)| error)? {
+        // The program; no data; the argument's size and address; the flags and the CPU.
+        let mut request =
+            [program, 0, 0, 0, 0, 8, &raw const argument as u64, 0, ON_CPU | u64::from(cpu) << 32, 0];
+        // SAFETY: the request has the layout that this command takes, and the argument outlives the call.
+        let status =
+            unsafe { libc::syscall(libc::SYS_bpf, PROGRAM_RUN, request.as_mut_ptr(), size_of_val(&request)) };
+        let error = std::io::Error::last_os_error();
+        // The CPU may just have gone offline.
+        ensure!(status == 0 || error.raw_os_error() == Some(libc::ENXIO), error);
+    }
+    Ok(())
 }
 
 /// aya cannot put a counter of ours in a map.
@@ -72,6 +102,10 @@ impl Counting for PerCpu {
         for pid in pids.map(|pid| pid as usize) {
             self.pid_pages.set(pid / PIDS_PER_PAGE, field!(PidPage, members).at(pid % PIDS_PER_PAGE), 1);
         }
+    }
+
+    fn take_usage(&mut self) -> Result<Option<Usage>, String> {
+        self.throttle.lock().take_usage().map(Some).map_err(|error| format!("{error:#}"))
     }
 
     fn totals(&mut self, totals: &mut [Total]) {

@@ -37,6 +37,10 @@ impl PerThread {
 }
 
 impl Counting for PerThread {
+    fn most_threads(&self) -> u64 {
+        MOST_THREADS
+    }
+
     fn totals(&mut self, totals: &mut [Total]) {
         for (total, threads) in totals.iter_mut().zip(&mut self.0) {
             for counters in threads {

@@ -39,11 +39,12 @@ impl Target {
         let mut host = Host::new(&[self.0.id()], Options { bpf, ..Options::default() }).unwrap();
         if let Some(events) = events {
             let btf = bpf.then(|| aya::Btf::from_sys_fs().unwrap());
-            let mut counters = Counters::with_events(&host.root, &host.tree, btf.as_ref(), events);
+            let mut counters = Counters::with_events(&host.root, &host.tree, btf.as_ref(), events, false);
             if let Some(btf) = &btf {
                 // Without this, a failure to load would pass as the per-thread method.
-                counters.counting =
-                    Ok(Box::new(per_cpu::PerCpu::open(btf, &counters.events, &[Cores::default()]).unwrap()));
+                counters.counting = Ok(Box::new(
+                    per_cpu::PerCpu::open(btf, &counters.events, &[Cores::default()], false).unwrap(),
+                ));
             }
             host.sources.retain(|source| source.name != "dtlb");
             host.add("dtlb", counters);
@@ -187,6 +188,43 @@ fn each_processor_gets_its_own_events() {
     assert_eq!(code(&alder_lake, &PERF_LOAD_WALK_CYCLES), None);
     assert_eq!(code("vendor_id\t: AuthenticAMD", &PERF_DTLB_STORE_MISSES), None);
     assert_eq!(code("CPU implementer\t: 0x41", &PERF_DTLB_LOAD_MISSES), Some(0x34));
+}
+
+#[test]
+fn no_current_core_gets_more_events_than_it_has_counters_for() {
+    for model in [106, 143, 151, 173, 207] {
+        let events =
+            events::for_processor(&format!("vendor_id : GenuineIntel\ncpu family : 6\nmodel : {model}"));
+        assert!(
+            events.iter().filter(|event| event.name.to_lowercase().contains("tlb")).count() <= 4,
+            "{model}"
+        );
+    }
+    // AMD's and Neoverse cores have six, of which the NMI watchdog may take one.
+    for cpuinfo in ["vendor_id : AuthenticAMD", "CPU implementer : 0x41"] {
+        assert!(events::for_processor(cpuinfo).len() <= 5);
+    }
+}
+
+#[test]
+#[ignore = "needs root and perf"]
+fn a_thread_that_never_switches_is_counted_in_slices_beside_others_that_do() {
+    let mut switching = Command::new("taskset");
+    switching.args(["1", "perf", "bench", "sched", "pipe", "--threaded", "--loop=2000000000"]);
+    let _neighbour = Target(switching.stdout(Stdio::null()).spawn().unwrap());
+    let mut target = Target::waiting("taskset 2 timeout 1.5 sh -c 'while :; do :; done'");
+    let (readings, _) = target.counted(Some(vec![software(&PERF_CYCLES, CPU_CLOCK)]), true);
+    let cpu_ns = 1e3 * (number(&readings, "target.cpu_user") + number(&readings, "target.cpu_system"));
+    let ratio = number(&readings, "perf.cycles") / cpu_ns;
+    assert!((0.9..1.1).contains(&ratio), "{ratio}");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn without_ebpf_a_target_that_grows_too_large_loses_its_counters() {
+    let mut target = Target::waiting("for i in $(seq 140); do sleep 5 & done");
+    let (_, entries) = target.counted(Some(vec![software(&PERF_DTLB_LOAD_MISSES, PAGE_FAULTS)]), false);
+    assert!(state(&entries, OTHERS).reason.as_ref().unwrap().contains("past 128 threads"));
 }
 
 #[test]

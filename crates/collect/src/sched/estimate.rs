@@ -1,0 +1,288 @@
+//! Fills the gaps between slices. A tick has what was timed in it and, for the rest of its length,
+//! the rates that its slices saw. The kernel's own totals then take the place of the CPU and
+//! run-queue times, and the sleeps make up the difference, since a thread is always in some state.
+
+use super::amounts::{ASLEEP, Amounts, BEHIND, COUNT, ENDED, LATENCIES, QUEUED, RUNNING};
+use super::rows::Reading;
+
+/// A tick whose slices stand for less time than this draws on earlier ones too.
+const LEAST_POOL_NS: f64 = 200e6;
+/// What is left, at each tick with a slice, of the sums from which a site's unseen ends are judged.
+const FADING: f64 = 0.9;
+const MOST_UNSEEN_ENDS: f64 = 4.0;
+const BRIEF_WAIT_NS: f64 = 2e6;
+
+/// How a stretch of time was traced.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Span {
+    /// It stands for itself alone: tracing was cheap, or something had happened.
+    #[default]
+    Whole,
+    /// It was chosen at random from so many times its length.
+    Slice(f64),
+    Gap,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Wait,
+    /// Compaction or reclaim, whose time the kernel counts as the thread's own.
+    Stall,
+    Rival,
+    /// hostprof as a rival. It works when slices begin, so they would overstate it.
+    OwnRival,
+    ClientQueue,
+    Other,
+}
+
+#[derive(Default)]
+struct Tally {
+    /// Since the last tick: all that was traced, and the slices by their weights.
+    timed: Amounts,
+    sliced: Amounts,
+    /// The slices that gaps are filled from.
+    pool: Amounts,
+    /// The part of `timed` in the run queue and on a CPU from before the kernel's totals were taken up.
+    unanchored: [f64; 2],
+}
+
+#[derive(Default)]
+pub struct Account {
+    pub role: Role,
+    pub is_occupied: bool,
+    /// By the kernel's own count: threads in the run queue and on a CPU, on average.
+    pub rates: [f64; 2],
+    tally: Tally,
+    /// The fewest threads that were found asleep here, in this tick and in the one before with any.
+    fewest: [Option<i64>; 2],
+    /// In recent slices: the time asleep that could have ended, and the time that did.
+    ends: [f64; 2],
+}
+
+#[derive(Default)]
+pub struct Estimate {
+    pub accounts: Vec<Account>,
+    /// What tracing counts and the kernel does not, in the run queue and on a CPU.
+    excess: Tally,
+    pub gap_ns: f64,
+    sliced_ns: f64,
+    pool_ns: f64,
+}
+
+impl Tally {
+    fn add(&mut self, span: Span, gained: &Amounts) {
+        if span != Span::Gap {
+            self.timed.add(gained, 1.0);
+        }
+        if let Span::Slice(weight) = span {
+            self.sliced.add(gained, weight);
+        }
+    }
+
+    fn renew_pool(&mut self, kept: f64) {
+        let earlier = std::mem::replace(&mut self.pool, std::mem::take(&mut self.sliced));
+        if kept > 0.0 {
+            self.pool.add(&earlier, kept);
+        }
+    }
+
+    /// The part of `whole` in the run queue and on a CPU that the kernel's totals cover.
+    fn anchored(&self, whole: &Amounts) -> [f64; 2] {
+        [whole[QUEUED] - self.unanchored[0], whole[RUNNING] - self.unanchored[1]]
+    }
+}
+
+impl Account {
+    pub fn add(&mut self, span: Span, reading: &Reading) {
+        let is_own = self.role == Role::OwnRival && span != Span::Gap;
+        self.tally.add(if is_own { Span::Whole } else { span }, &reading.gained);
+        self.is_occupied = reading.is_occupied;
+        self.fewest[0] = Some(reading.sleepers.min(self.fewest[0].unwrap_or(i64::MAX)));
+    }
+
+    /// Threads that slept here all along.
+    fn steady_sleepers(&self) -> f64 {
+        self.fewest.map(|fewest| fewest.unwrap_or(0)).into_iter().min().unwrap_or(0).max(0) as f64
+    }
+
+    fn fill(&self, part_of_pool: f64) -> Amounts {
+        let mut filled = Amounts::default();
+        filled.add(&self.tally.pool, part_of_pool);
+        // What a wait was behind shows at its end, and a slice cuts some ends off.
+        if self.role == Role::Wait && self.ends[1] > 0.0 {
+            let factor = (self.ends[0] / self.ends[1]).clamp(1.0, MOST_UNSEEN_ENDS);
+            (BEHIND..LATENCIES).for_each(|cause| filled[cause] *= factor);
+        }
+        filled
+    }
+}
+
+impl Estimate {
+    /// Once for each stretch, besides `Account::add` for each site.
+    pub fn add(&mut self, span: Span, length_ns: f64, excess: &Amounts) {
+        self.excess.add(span, excess);
+        match span {
+            Span::Whole => {}
+            Span::Slice(weight) => self.sliced_ns += length_ns * weight,
+            Span::Gap => self.gap_ns += length_ns,
+        }
+    }
+
+    /// The kernel's totals cover the time from here on.
+    pub fn drop_anchor(&mut self) {
+        for tally in self.accounts.iter_mut().map(|account| &mut account.tally).chain([&mut self.excess]) {
+            tally.unanchored = [tally.timed[QUEUED], tally.timed[RUNNING]];
+        }
+    }
+
+    /// Gives each slot's amounts since the last call. The accounts' `rates` hold for the last `anchored_ns`.
+    pub fn close(&mut self, anchored_ns: Option<f64>) -> Vec<Amounts> {
+        let (gap_ns, sliced_ns) = (std::mem::take(&mut self.gap_ns), std::mem::take(&mut self.sliced_ns));
+        if sliced_ns > 0.0 {
+            let kept = ((LEAST_POOL_NS - sliced_ns) / self.pool_ns.max(1.0)).clamp(0.0, 1.0);
+            self.pool_ns = sliced_ns + self.pool_ns * kept;
+            self.excess.renew_pool(kept);
+            for account in &mut self.accounts {
+                let sliced = &account.tally.sliced;
+                let new = [sliced[ASLEEP] - account.steady_sleepers() * sliced_ns, sliced[ENDED]];
+                account.ends = [0, 1].map(|sum| account.ends[sum] * FADING + new[sum]);
+                account.tally.renew_pool(kept);
+            }
+        }
+        let part_of_pool = gap_ns / self.pool_ns.max(1.0);
+        let mut amounts: Vec<_> =
+            self.accounts.iter_mut().map(|it| std::mem::take(&mut it.tally.timed)).collect();
+        let mut excess = std::mem::take(&mut self.excess.timed);
+        if gap_ns > 0.0 {
+            let filled: Vec<_> = self.accounts.iter().map(|account| account.fill(part_of_pool)).collect();
+            amounts.iter_mut().zip(&filled).for_each(|(amounts, filled)| amounts.add(filled, 1.0));
+            excess.add(&self.excess.pool, part_of_pool);
+            if let Some(anchored_ns) = anchored_ns {
+                let surplus = self.anchor(&mut amounts, self.excess.anchored(&excess), anchored_ns);
+                self.give_to_sleeps(&mut amounts, &filled, surplus, gap_ns);
+                self.fit_rivals(&mut amounts, &filled);
+            }
+        }
+        self.excess.unanchored = [0.0; 2];
+        for account in &mut self.accounts {
+            account.tally.unanchored = [0.0; 2];
+            if sliced_ns > 0.0 || gap_ns == 0.0 {
+                account.fewest = [None, account.fewest[0]];
+            }
+        }
+        amounts
+    }
+
+    fn slots(&self, role: Role) -> impl Iterator<Item = (usize, &Account)> {
+        self.accounts.iter().enumerate().filter(move |(_, account)| account.role == role)
+    }
+
+    /// Returns the time that the slices had put in the run queue and on a CPU, less what is there now.
+    fn anchor(&self, amounts: &mut [Amounts], mut excess: [f64; 2], anchored_ns: f64) -> f64 {
+        for (slot, account) in self.slots(Role::Stall) {
+            let own = account.tally.anchored(&amounts[slot]);
+            excess = [excess[0] - own[0], excess[1] - own[1]];
+        }
+        let total = |state: usize| self.slots(Role::Wait).map(|(_, it)| it.rates[state]).sum::<f64>();
+        let totals = [total(0), total(1)];
+        let mut surplus = 0.0;
+        for (slot, account) in self.slots(Role::Wait) {
+            let estimated = account.tally.anchored(&amounts[slot]);
+            for (index, state) in [QUEUED, RUNNING].into_iter().enumerate() {
+                // The time that waking takes goes by how much a thread runs, even one that never queues.
+                let by = if excess[index] < 0.0 { index } else { 1 };
+                let part = account.rates[by] / totals[by].max(f64::MIN_POSITIVE);
+                let change =
+                    (account.rates[index] * anchored_ns + excess[index] * part).max(0.0) - estimated[index];
+                if change != 0.0 {
+                    amounts[slot][state] += change;
+                    surplus -= change;
+                }
+            }
+        }
+        for (slot, account) in self.slots(Role::ClientQueue) {
+            // The kernel misses the time that waking takes, and slices miss the ends of long waits.
+            amounts[slot][COUNT] = amounts[slot][COUNT].max(account.rates[0] * anchored_ns);
+        }
+        surplus
+    }
+
+    /// Threads that slept all along have no part in it.
+    fn give_to_sleeps(&self, amounts: &mut [Amounts], filled: &[Amounts], surplus: f64, gap_ns: f64) {
+        let unsteady = |(slot, account): (usize, &Account)| {
+            let (asleep, waits) = (filled[slot][ASLEEP], filled[slot][COUNT]);
+            // A few readings can find a busy site occupied each time, but then waits end there.
+            (slot, (asleep - account.steady_sleepers() * gap_ns).max(asleep.min(waits * BRIEF_WAIT_NS)))
+        };
+        let parts: Vec<_> =
+            self.slots(Role::Wait).map(unsteady).filter(|(_, ns)| *ns > gap_ns * 1e-3).collect();
+        let factor = (surplus / parts.iter().map(|(_, ns)| ns).sum::<f64>()).clamp(-1.0, 3.0);
+        for (slot, unsteady_ns) in parts {
+            let change = unsteady_ns * factor;
+            amounts[slot][ASLEEP] += change;
+            for cause in BEHIND..LATENCIES {
+                amounts[slot][cause] += filled[slot][cause] * change / filled[slot][ASLEEP];
+            }
+        }
+    }
+
+    /// The rivals add up to the time in the run queue.
+    fn fit_rivals(&self, amounts: &mut [Amounts], filled: &[Amounts]) {
+        let sum = |roles: [Role; 2], index| -> f64 {
+            roles.iter().flat_map(|role| self.slots(*role)).map(|(slot, _)| amounts[slot][index]).sum()
+        };
+        let lacking = sum([Role::Wait, Role::Stall], QUEUED) - sum([Role::Rival, Role::OwnRival], COUNT);
+        let estimated: f64 = self.slots(Role::Rival).map(|(slot, _)| filled[slot][COUNT]).sum();
+        for (slot, _) in self.slots(Role::Rival).filter(|(slot, _)| filled[*slot][COUNT] > 0.0) {
+            amounts[slot][COUNT] += filled[slot][COUNT] * (lacking / estimated).max(-1.0);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: f64 = 1e6;
+
+    /// One thread works and sleeps at site 0, for the given parts of the time. Ten sleep at site 1.
+    fn pass(estimate: &mut Estimate, span: Span, ms: f64, [asleep, running]: [f64; 2]) {
+        estimate.accounts.resize_with(2, Account::default);
+        let mut worker = Reading::default();
+        (worker.gained[ASLEEP], worker.gained[RUNNING]) = (asleep * ms * MS, running * ms * MS);
+        let mut pool = Reading { sleepers: 10, ..Reading::default() };
+        pool.gained[ASLEEP] = 10.0 * ms * MS;
+        estimate.accounts[0].add(span, &worker);
+        estimate.accounts[1].add(span, &pool);
+        estimate.add(span, ms * MS, &Amounts::default());
+    }
+
+    fn ms(amounts: &[Amounts]) -> [f64; 3] {
+        [amounts[0][ASLEEP], amounts[0][RUNNING], amounts[1][ASLEEP]].map(|ns| (ns / MS).round())
+    }
+
+    #[test]
+    fn a_stall_that_was_traced_whole_counts_once_and_the_gaps_are_as_the_slices() {
+        let mut estimate = Estimate::default();
+        pass(&mut estimate, Span::Slice(25.0), 10.0, [0.25, 0.75]);
+        pass(&mut estimate, Span::Gap, 790.0, [1.0, 0.0]);
+        pass(&mut estimate, Span::Whole, 200.0, [1.0, 0.0]);
+        assert_eq!(ms(&estimate.close(None)), [400.0, 600.0, 10_000.0]);
+        pass(&mut estimate, Span::Gap, 100.0, [1.0, 0.0]);
+        assert_eq!(ms(&estimate.close(None)), [25.0, 75.0, 1000.0], "a tick with no slice");
+    }
+
+    #[test]
+    fn the_kernels_cpu_time_holds_and_only_the_threads_that_woke_make_up_for_it() {
+        let mut estimate = Estimate::default();
+        pass(&mut estimate, Span::Whole, 1000.0, [0.5, 0.5]);
+        estimate.close(None);
+        pass(&mut estimate, Span::Whole, 200.0, [0.0, 1.0]);
+        estimate.drop_anchor();
+        pass(&mut estimate, Span::Slice(25.0), 10.0, [0.5, 0.5]);
+        pass(&mut estimate, Span::Gap, 790.0, [1.0, 0.0]);
+        estimate.accounts[0].rates = [0.0, 0.75];
+        assert_eq!(ms(&estimate.close(Some(800.0 * MS))), [200.0, 800.0, 10_000.0]);
+    }
+}
