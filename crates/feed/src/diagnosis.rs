@@ -65,7 +65,15 @@ impl Diagnosis {
             )
         });
         benchmark.or(self.host_tool.map(|tool| {
-            format!("it is the output of {tool}, which measures the host and not a benchmark's work; give the benchmark's own output")
+            let remedy = match ["sadf", "iostat", "sar", "sar or mpstat", "vmstat"].contains(&tool) {
+                true => {
+                    "`hostprof-feed import BENCHMARK_LOG HOST_LOG -o run.json` makes one recording of both"
+                }
+                false => "give the benchmark's own output",
+            };
+            format!(
+                "it is the output of {tool}, which measures the host and not a benchmark's work; {remedy}"
+            )
         }))
     }
 

@@ -10,6 +10,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// The reason for a gap in `host.cpus` where imported host logs miss a part of a run. Work in such a tick
+/// has no cost to be set against.
+pub const OUTSIDE_HOST_LOGS: &str = "the host logs do not cover this time";
+
 /// Who counted. Both sides see the same work, so their counts are never added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

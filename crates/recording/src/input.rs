@@ -122,7 +122,7 @@ impl Read for Input<'_> {
                     "it cannot be decompressed: it is cut short in its first block",
                 ));
             }
-            Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::InvalidData) => {
+            Err(error) if error.raw_os_error().is_none() => {
                 return Err(io::Error::other(format!("it cannot be decompressed: {error}")));
             }
             length => length?,

@@ -135,7 +135,8 @@ impl HostCpu {
             states.iter().map(|state| run.metric_seconds(state)).sum()
         };
         Some(Self {
-            busy: sum(&[&HOST_CPU_USER, &HOST_CPU_SYSTEM, &HOST_CPU_IRQ])?,
+            // iostat, vmstat and sar count interrupts as system time.
+            busy: sum(&[&HOST_CPU_USER, &HOST_CPU_SYSTEM])? + sum(&[&HOST_CPU_IRQ]).unwrap_or(0.0),
             idle: sum(&[&HOST_CPU_IDLE, &HOST_CPU_IOWAIT])?,
             steal: sum(&[&HOST_CPU_STEAL])?,
         })

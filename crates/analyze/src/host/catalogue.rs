@@ -101,11 +101,11 @@ impl Definition {
     }
 }
 
-const BUSY: Terms = &[Of(&HOST_CPU_USER), Of(&HOST_CPU_SYSTEM), Of(&HOST_CPU_IRQ)];
+const BUSY: Terms = &[Of(&HOST_CPU_USER), Of(&HOST_CPU_SYSTEM), IfApart(&HOST_CPU_IRQ)];
 const ALL_CPU: Terms = &[
     Of(&HOST_CPU_USER),
     Of(&HOST_CPU_SYSTEM),
-    Of(&HOST_CPU_IRQ),
+    IfApart(&HOST_CPU_IRQ),
     Of(&HOST_CPU_IDLE),
     Of(&HOST_CPU_IOWAIT),
     Of(&HOST_CPU_STEAL),

@@ -13,6 +13,8 @@ use std::rc::Rc;
 pub enum Term {
     /// The figure's own instance.
     Of(&'static Metric),
+    /// As `Of`, for a part of a sum that some recordings count within another part.
+    IfApart(&'static Metric),
     At(&'static Metric, &'static str),
     AllOf(&'static Metric),
     /// The top devices that hold the target's files.
@@ -24,9 +26,11 @@ pub enum Term {
 impl Term {
     pub fn metric(self) -> Option<&'static Metric> {
         match self {
-            Self::Of(metric) | Self::At(metric, _) | Self::AllOf(metric) | Self::OnTargetDisks(metric) => {
-                Some(metric)
-            }
+            Self::Of(metric)
+            | Self::IfApart(metric)
+            | Self::At(metric, _)
+            | Self::AllOf(metric)
+            | Self::OnTargetDisks(metric) => Some(metric),
             Self::Sleeps => None,
         }
     }
@@ -203,6 +207,7 @@ impl<'a> SeriesIndex<'a> {
         add_up(selected.map(|series| rates(recording, series, ticks.clone()))).unwrap_or_else(|| {
             // A host with no hugetlb has no size to list, and an interface that is idle is not listed.
             let is_nothing = term == Term::AllOf(&TARGET_HUGETLB)
+                || matches!(term, Term::IfApart(_))
                 || (term.metric().is_some_and(is_traffic) && self.by_name.contains_key(&*TCP_SEGMENTS.name));
             vec![is_nothing.then_some(0.0); ticks.len()]
         })

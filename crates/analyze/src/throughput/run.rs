@@ -4,7 +4,8 @@ use super::window::Sum;
 use super::{Outage, Tails, Window};
 use crate::ticks;
 use hostprof_known::tools::TOOLS;
-use hostprof_recording::{Failure, Recording, Side, Ticks};
+use hostprof_recording::metrics::HOST_CPUS;
+use hostprof_recording::{Failure, OUTSIDE_HOST_LOGS, Recording, Side, Ticks};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -110,12 +111,14 @@ impl Run {
         Some(window)
     }
 
-    /// The ticks whose middle is within a span and whose work is known. Give these to `work`.
+    /// The ticks whose middle is within a span and whose work and cost are known. Give these to `work`.
     pub fn covered_ticks(&self, recording: &Recording, from_s: f64, to_s: f64) -> Vec<Ticks> {
         let mut ranges = Vec::<Ticks>::new();
-        for tick in
-            ticks::within(recording, from_s, to_s).filter(|tick| self.in_tick(recording, *tick).is_some())
-        {
+        let cpus = recording.series(&HOST_CPUS.name, "");
+        let is_blank =
+            |tick| cpus.is_some_and(|it| it.gaps(tick..tick + 1).any(|(_, why)| why == OUTSIDE_HOST_LOGS));
+        let is_known = |tick: &usize| self.in_tick(recording, *tick).is_some() && !is_blank(*tick);
+        for tick in ticks::within(recording, from_s, to_s).filter(is_known) {
             match ranges.last_mut() {
                 Some(range) if range.end == tick => range.end += 1,
                 _ => ranges.push(tick..tick + 1),

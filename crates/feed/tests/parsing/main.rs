@@ -2,6 +2,7 @@
 
 mod databases;
 mod failures;
+mod host_logs;
 mod labels;
 mod live;
 mod percentiles;

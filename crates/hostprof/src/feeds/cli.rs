@@ -7,7 +7,7 @@ use crate::user::User;
 use anyhow::{Context, bail, ensure};
 use clap::{Parser, Subcommand};
 use hostprof_analyze::throughput::Throughput;
-use hostprof_feed::{ColumnNames, Event};
+use hostprof_feed::{ColumnNames, Event, HostOptions};
 use hostprof_recording::{Mark, Writer};
 use hostprof_render::units;
 use nix::sys::resource::{Resource, setrlimit};
@@ -30,7 +30,7 @@ const EXAMPLES: &str = "Examples:
   sysbench ... | ssh dbhost hostprof-feed
   hostprof-feed poll mysql://root@localhost
   hostprof-feed mark failover
-  hostprof-feed import old.log -o old.json";
+  hostprof-feed import sysbench.txt iostat.txt vmstat.txt -o old.json";
 
 /// Give a benchmark's throughput to the running recorders. Its output passes through unchanged.
 #[derive(Parser)]
@@ -83,7 +83,7 @@ struct PollArgs {
 
 #[derive(clap::Args)]
 struct ImportArgs {
-    /// Benchmark logs or CSV files; - is standard input
+    /// Benchmark logs or CSV files, and any logs of iostat, vmstat, sar, sadf or mpstat; - is standard input
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
     /// The recording to write
@@ -107,9 +107,27 @@ struct ImportArgs {
     /// The CSV column that holds the number of clients
     #[arg(long, value_name = "NAME")]
     threads_column: Option<String>,
+    /// The time between the reports of host logs that have no timestamps, such as 5s
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    host_interval: Option<Duration>,
+    /// How many seconds before the benchmark the host logs began; negative if they began after it
+    #[arg(long, value_name = "SECONDS", allow_hyphen_values = true, value_parser = parse_lead)]
+    host_lead: Option<f64>,
+    /// The host's number of CPUs, which the logs of vmstat and sadf -d do not give
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..100_000))]
+    cpus: Option<u32>,
+    /// A device in the host logs that holds the database; by default, every busy disk
+    #[arg(long = "device", value_name = "NAME")]
+    devices: Vec<String>,
     /// Overwrite FILE
     #[arg(short, long)]
     force: bool,
+}
+
+fn parse_lead(text: &str) -> anyhow::Result<f64> {
+    let (sign, amount) = text.strip_prefix('-').map_or((1.0, text), |amount| (-1.0, amount));
+    let seconds = amount.parse().ok().filter(|seconds| (0.0..1e9).contains(seconds));
+    Ok(sign * seconds.map_or_else(|| humantime::parse_duration(amount).map(|it| it.as_secs_f64()), Ok)?)
 }
 
 impl Cli {
@@ -191,7 +209,10 @@ impl ImportArgs {
             errors: self.errors_column,
             threads: self.threads_column,
         };
-        let mut imported = logs::import(&self.logs, self.together, columns)?;
+        let interval_s = self.host_interval.map(|interval| interval.as_secs_f64());
+        ensure!(interval_s.is_none_or(|seconds| seconds >= 0.1), "--host-interval is 100ms at the least");
+        let host = HostOptions { interval_s, lead_s: self.host_lead, cpus: self.cpus, devices: self.devices };
+        let mut imported = logs::import(&self.logs, self.together, columns, host)?;
         imported.header().labels = link.labels;
 
         let user = User::invoking()?;
@@ -208,11 +229,12 @@ impl ImportArgs {
         });
         written.with_context(|| format!("cannot write {name}"))?;
 
+        let stand_in = imported.stand_in.take();
         let recording = imported.recording();
         let throughput = Throughput::of(&recording);
         let assumed = recording.notices.iter().map(|notice| notice.text.clone());
         let left_out = throughput.warnings.iter().map(hostprof_render::words::feed_warning);
-        assumed.chain(left_out).for_each(|warning| say("hostprof-feed", &warning));
+        assumed.chain(stand_in).chain(left_out).for_each(|warning| say("hostprof-feed", &warning));
         let mut stdout = std::io::stdout().lock();
         for run in &throughput.runs {
             let extent = match run.summary_only {

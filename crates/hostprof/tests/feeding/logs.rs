@@ -191,3 +191,34 @@ fn a_load_that_timeout_ends_is_not_broken() {
     let ended = desk.shell("hostprof record --no-bpf -f -o run.json -- sh -c 'exit 124'").ends();
     assert_eq!(ended.status.code(), Some(124));
 }
+
+#[test]
+#[ignore = "needs fio, iostat, vmstat, sar and mpstat"]
+fn the_logs_of_live_host_tools_agree_with_a_recording_of_the_same_seconds() {
+    let desk = Desk::new();
+    desk.run(
+        r#"export S_TIME_FORMAT=ISO
+        iostat -xt 1 9 > iostat.txt & iostat -xt -o JSON 1 9 > iostat.json & vmstat -t 1 9 > vmstat.txt &
+        sar -u -d -w -o sa 1 8 > sar.txt & mpstat -P ALL 1 8 > mpstat.txt &
+        load='for second in 1 2 3 4 5 6; do sleep 1; echo "{\"ops\": 100, \"time\": $(date +%s.%N)}"; done'
+        fio --name=a --size=1M --rw=randwrite --direct=1 --rate_iops=500 --time_based --runtime=8 > /dev/null &
+        hostprof record --no-bpf -q -o live.json -- sh -c "$load" > load.txt
+        wait; sadf -d sa -- -u -d > sadf.csv; sadf -j sa -- -u -d > sadf.json"#,
+    );
+    let busy = |file: &str| {
+        let recording = desk.recording(file);
+        let rate =
+            |name| recording.total(recording.series(name, "").unwrap(), recording.ticks()).unwrap().rate();
+        let [user, system, idle, iowait] =
+            ["host.cpu_user", "host.cpu_system", "host.cpu_idle", "host.cpu_iowait"].map(rate);
+        100.0 * (user + system) / (user + system + idle + iowait)
+    };
+    for log in ["iostat.txt", "iostat.json", "vmstat.txt", "sar.txt", "mpstat.txt", "sadf.csv", "sadf.json"] {
+        desk.run(&format!("hostprof-feed import load.txt {log} -f -o old.json"));
+        // The tools do not read the counters at the same moments, and the host may be busy with other work.
+        let (imported, live) = (busy("old.json"), busy("live.json"));
+        assert!((imported - live).abs() < 15.0, "{log}: {imported}% busy against {live}%");
+        let has_disks = !desk.recording("old.json").devices.is_empty();
+        assert_eq!(has_disks, log != "mpstat.txt", "{log}");
+    }
+}

@@ -74,7 +74,7 @@ pub fn disk_note(note: &DiskNote) -> String {
         }
         DiskNote::Gap { reason, is_whole: true } => format!("It has no figures: {reason}."),
         DiskNote::Gap { reason, is_whole: false } => {
-            format!("Its figures leave out part of the run: {reason}.")
+            format!("Its figures are incomplete: {reason}.")
         }
     }
 }
