@@ -99,7 +99,7 @@ fn go_tpcs_intervals_come_from_its_rows_and_its_summary() {
 
     let arrivals = [10.0, 20.0, 50.0].map(|at_s| (100.0 + at_s, go_tpc_report("Current", 10.0, 900.0)));
     let [live] = runs_of(command_events("tiup bench tpcc run -T 16", arrivals, None)).try_into().unwrap();
-    assert_eq!((rates(&live), live.name()), (vec![90.0, 90.0, 30.0], "go-tpc tpcc, 16 threads".into()));
+    assert_eq!((rates(&live), live.name()), (vec![90.0, 90.0, 30.0], "go-tpc tpcc, 16 clients".into()));
     assert_within(live.end_s, 150.0, 0.01);
 }
 

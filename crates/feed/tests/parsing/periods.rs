@@ -59,7 +59,7 @@ fn each_hammerdb_test_under_one_counter_is_a_run() {
     let runs = runs(&format!("Transaction Counter refresh rate set to 7\n{}{}", test(2), test(4)));
     assert_eq!(
         Vec::from_iter(runs.iter().map(|run| (run.name(), rates(run)))),
-        [("HammerDB, 2 threads".into(), vec![20.0; 3]), ("HammerDB, 4 threads".into(), vec![40.0; 3])]
+        [("HammerDB, 2 clients".into(), vec![20.0; 3]), ("HammerDB, 4 clients".into(), vec![40.0; 3])]
     );
 }
 
@@ -81,7 +81,7 @@ fn benchbase_is_read_only_while_it_measures() {
         ];
         run(&lines.map(|(second, text)| benchbase_line(second, text)).concat())
     };
-    assert_eq!((rates(&log("100")), log("100").name()), (vec![100.0; 2], "BenchBase TPCC, 8 threads".into()));
+    assert_eq!((rates(&log("100")), log("100").name()), (vec![100.0; 2], "BenchBase TPCC, 8 clients".into()));
     assert_eq!(["100", "10000", "unlimited"].map(|rate| log(rate).fixed_rate), [true, false, false]);
 }
 

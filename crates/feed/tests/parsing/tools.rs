@@ -116,7 +116,7 @@ fn generators_mixed_in_one_log_add_up() {
     let rows =
         String::from_iter((1..=9).map(|second| sysbench_row(second, 100.0) + &sysbench_row(second, 50.0)));
     let run = run(&[SYSBENCH_BANNER, SYSBENCH_BANNER, &rows].concat());
-    assert_eq!((rates(&run), run.name()), (vec![150.0; 9], "sysbench, 8 threads".into()));
+    assert_eq!((rates(&run), run.name()), (vec![150.0; 9], "sysbench, 8 clients".into()));
 }
 
 #[test]
@@ -146,8 +146,8 @@ fn pgbench_summaries_give_one_figure_a_run() {
     assert_eq!(
         Vec::from_iter(runs.iter().map(|run| (run.name(), run.mean(), run.summary_only))),
         [
-            ("pgbench select only, 2 threads".into(), 200.0, true),
-            ("pgbench select only, 8 threads".into(), 800.0, true)
+            ("pgbench select only, 2 clients".into(), 200.0, true),
+            ("pgbench select only, 8 clients".into(), 800.0, true)
         ]
     );
 }
@@ -245,7 +245,7 @@ fn each_redis_benchmark_test_is_a_run() {
     let runs = runs(log);
     assert_eq!(
         Vec::from_iter(runs.iter().map(Run::name)),
-        ["redis-benchmark SET, 50 threads", "redis-benchmark GET, 50 threads"]
+        ["redis-benchmark SET, 50 clients", "redis-benchmark GET, 50 clients"]
     );
     for (run, summary) in runs.iter().zip(figures(log, "throughput summary:")) {
         assert_within(run.mean() / summary, 1.0, 0.02);

@@ -178,6 +178,6 @@ fn mariadb_slap_with_two_numbers_of_clients() {
     let load = "-c 1,2 --number-of-queries=100 --create-schema=mysql -q 'select sleep(0.01)'";
     let (runs, output) =
         recorded(&format!("mariadb-slap --no-defaults -u root -S {} {load}", server.socket().display()));
-    assert_eq!(Vec::from_iter(runs.iter().map(Run::name)), ["mysqlslap, 1 thread", "mysqlslap, 2 threads"]);
+    assert_eq!(Vec::from_iter(runs.iter().map(Run::name)), ["mysqlslap, 1 client", "mysqlslap, 2 clients"]);
     assert_within(0.1, runs[0].mean(), 100.0 / printed(&output, "all queries:"), "queries a second");
 }
