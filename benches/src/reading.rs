@@ -10,8 +10,9 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 use tempfile::TempDir;
 
-const COMMANDS: [&str; 8] = [
+const COMMANDS: [&str; 9] = [
     "hostprof report run.json",
+    "hostprof report run.json --from 30m --to 31m",
     "hostprof report run.json --format html",
     "hostprof diff run.json run.json",
     "hostprof diff run.json run.json --format html",
@@ -35,6 +36,9 @@ pub fn run(rounds: usize) -> anyhow::Result<()> {
         println!("{name}, {:.1} MB:", directory.join("run.json").metadata()?.len() as f64 / 1e6);
         COMMANDS.iter().try_for_each(|command| time(directory, command, rounds))?;
     }
+    Model::read(&directory.join("real.json"))?.write(&directory.join("run.json"), 7 * 24 * 3600)?;
+    println!("A week, {:.0} MB:", directory.join("run.json").metadata()?.len() as f64 / 1e6);
+    COMMANDS[..2].iter().try_for_each(|command| time(directory, command, rounds))?;
     let reports: Vec<_> = log.lines().filter_map(|line| line.split_once("s ] ")).collect();
     for count in [86_400, 864_000] {
         let line = |(second, (_, report)): (u32, &(&str, &str))| format!("[ {second}s ] {report}\n");

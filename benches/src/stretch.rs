@@ -1,6 +1,6 @@
 //! Stretches a real recording in length and in breadth.
 
-use hostprof_recording::{Entry, Header, Recording, Rows, ThreadTick, Tick, Writer, read_entries};
+use hostprof_recording::{Entry, Header, Poll, Recording, Rows, ThreadTick, Tick, Writer, read_entries};
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
@@ -11,22 +11,28 @@ pub struct Model {
     recording: Recording,
     definitions: Vec<Entry>,
     ticks: Vec<Tick>,
+    polls: Vec<Poll>,
 }
 
 impl Model {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let bytes = std::fs::read(path)?;
-        let (mut definitions, mut ticks) = (Vec::new(), Vec::new());
+        let (mut definitions, mut ticks, mut polls) = (Vec::new(), Vec::new(), Vec::new());
         let take = |entry| {
             match entry {
                 Entry::Tick(tick) => ticks.push(tick),
+                // A poll after a gap gives every counter its first value, so it must come only once.
+                Entry::Poll(poll) if poll.follows_gap => {
+                    definitions.push(Entry::Poll(Poll { at_us: 0, ..poll }))
+                }
+                Entry::Poll(poll) => polls.push(poll),
                 Entry::Window(_) | Entry::FeedEnd(_) | Entry::End(_) | Entry::Gap(_) => {}
                 definition => definitions.push(definition),
             }
             Ok(())
         };
         let header = read_entries(&bytes, take)?;
-        Ok(Self { header, recording: Recording::parse(&bytes)?, definitions, ticks })
+        Ok(Self { header, recording: Recording::parse(&bytes)?, definitions, ticks, polls })
     }
 
     /// Gives each stack, wait site, device and other instance `copies - 1` siblings.
@@ -87,10 +93,14 @@ impl Model {
         anyhow::ensure!(pairs.len() > 60, "the recording has a feed for less than a minute");
         let step_us = self.header.interval_us;
         let ends = (1..=seconds * 1_000_000 / step_us).map(|number| number * step_us);
+        let mut polls = self.polls.iter().skip(self.polls.len() / 3).cycle();
         for (end_us, (tick, window)) in ends.zip(pairs[..60].iter().chain(pairs[60..].iter().cycle())) {
             let mut window = window.clone();
             (window.start_us, window.end_us) = ((end_us - step_us) as i64, end_us as i64);
             writer.append(&[Entry::Tick(Tick { end_us, ..(*tick).clone() }), Entry::Window(window)])?;
+            if let Some(poll) = polls.next() {
+                writer.append(&[Entry::Poll(Poll { at_us: end_us as i64, ..poll.clone() })])?;
+            }
         }
         Ok(())
     }

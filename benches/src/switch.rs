@@ -63,7 +63,7 @@ fn play_while_recording(players: &mut Started, pid: u32) -> anyhow::Result<f64> 
     let traced = play(players)?;
     hostprof.stop()?;
     let ticks = hostprof.recording()?.threads;
-    ensure!(ticks.iter().flatten().any(|tick| !tick.wait_stacks.is_empty()), "hostprof took no stacks");
+    ensure!(ticks.iter().any(|tick| !tick.wait_stacks.is_empty()), "hostprof took no stacks");
     Ok(traced)
 }
 
