@@ -89,6 +89,32 @@ static __always_inline u32 word_at(const struct Path *path, u32 otherwise) {
     return address && !bpf_probe_read_user(&word, sizeof word, (void *)address) ? word : otherwise;
 }
 
+static __always_inline u64 user_word(u64 address) {
+    u64 word = 0;
+    bpf_probe_read_user(&word, sizeof word, (void *)address);
+    return word;
+}
+
+// MariaDB puts a statement at the start of a block of memory, but a session's first one behind what
+// the login left there. Old bytes lie there too, so that place counts only if it alone has been written.
+__noinline int offset_in_block(struct SessionState *session, u64 start) {
+    enum { HEADER_BYTES = 24, MOST_LOGIN_BYTES = 4096 };
+    struct {
+        u64 left, size, first_word;
+    } block = {};
+    if (!session || bpf_probe_read_user(&block, sizeof block, (void *)start - 16))
+        return 0;
+    u64 offset = session->login_bytes, in_use = block.size - block.left - HEADER_BYTES;
+    bool is_behind_login = offset && !in_use && block.first_word == session->login_words[0] &&
+                           user_word(start + offset) != session->login_words[1];
+    session->login_bytes = in_use < MOST_LOGIN_BYTES ? in_use : 0;
+    if (session->login_bytes) {
+        session->login_words[0] = block.first_word;
+        session->login_words[1] = user_word(start + in_use);
+    }
+    return is_behind_login ? offset : 0;
+}
+
 // Copies the current thread's statement, and notes which socket its session has.
 __noinline int copy_statement(struct SessionState *session, struct StatementSample *sample, u32 seen) {
     struct Server *server = session ? server_of(session) : 0;
@@ -108,6 +134,8 @@ __noinline int copy_statement(struct SessionState *session, struct StatementSamp
         bpf_probe_read_user(&text, server->has_length ? 16 : 8, (void *)text_pointer);
     if (seen == SEEN_FINISHED && !text.start) {
         text.start = end_of(&server->last_text);
+        if (text.start && !server->last_length.steps)
+            text.start += offset_in_block(session, text.start);
         text.length = word_at(&server->last_length, server->last_length.steps ? 0 : TEXT_BYTES);
     }
     // Half of one statement before half of another could turn a string inside out. A thread that

@@ -133,6 +133,9 @@ shared! {
         idle_sleeps: u32,
         /// Where the pointer to the text lay when `descriptor` was read, or 0 with no session.
         text_pointer: u64,
+        /// What MariaDB's login takes of the block for statements, and the words at its start and after its end.
+        login_bytes: u64,
+        login_words: [u64; 2],
         peer: Peer,
     }
 }

@@ -82,7 +82,7 @@ fn assert_blockers_are_named(server: &Server) {
     let report = desk.record_beside(server, &load, || {
         let update = "update sbtest1 set pad = 'hunter2'";
         desk.converse(server, &["begin", update, "select 1", "pause", "commit"]).succeeds();
-        desk.converse(server, &["do 1", "lock tables sbtest1 write", "select sleep(0.5)", "unlock tables"])
+        desk.converse(server, &["lock tables sbtest1 write", "select sleep(0.5)", "unlock tables"])
             .succeeds();
         // Its client leaves without a word.
         desk.converse(server, &["flush tables with read lock", "pause"]).succeeds();
