@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod budget;
+mod descriptors;
 pub mod host;
 mod mapped;
 pub mod sched;

@@ -4,21 +4,6 @@ use crate::databases::Protocol;
 use crate::options::{Invocation, OPERAND, SET};
 use crate::program::lists;
 
-/// For some protocols, or `*` for all: a part of the login, and the options that give it, of which the
-/// first that is there counts. A word that starts with `=` is the tool's default.
-///
-/// The parts are those of a URL (`user`, `password`, `host`, `dbname`, `defaults-file`), and these:
-///
-/// | Part | Is |
-/// |---|---|
-/// | `url` | a URL, or one of PostgreSQL's connection strings, or the name of a database |
-/// | `user:password` | a password, perhaps after a user and a colon |
-/// | `tls` | a switch |
-/// | `clients` | how many connections the tool opens |
-/// | `file` | a file of more options |
-/// | `options-only` | set if the tool reads neither the client's environment nor its option files |
-pub type LoginOptions = &'static [(&'static str, &'static str, &'static str)];
-
 impl Invocation {
     /// Pairs of a part and its value. `read` gives the text of a file that an option names.
     pub fn login(

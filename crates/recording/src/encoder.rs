@@ -1,7 +1,7 @@
 //! Turns readings into sparse entries: a counter that did not move and a gauge that did not
 //! change take no room.
 
-use crate::{Entry, Gap, Kind, Metric, Reading, Readings, ThreadTick, Tick, Value};
+use crate::{Counter, Entry, Gap, Kind, Metric, Poll, Reading, Readings, ThreadTick, Tick, Value};
 use std::collections::{BTreeMap, HashMap};
 
 pub(crate) const NOT_REPORTED: &str = "no longer reported";
@@ -108,5 +108,43 @@ impl Encoder {
         let (metric, instance) = (reading.metric, reading.instance.clone());
         self.series.push(State { metric, instance, implied: None, gap_reason: None, seen_in_tick: 0 });
         self.series.len() - 1
+    }
+}
+
+/// Remembers what one file has been told of the counters, so that one that stands still takes no room.
+#[derive(Default)]
+pub struct PollEncoder {
+    /// Each counter's number, and its value as a reader works it out.
+    written: HashMap<Counter, (usize, f64)>,
+    last_us: Option<i64>,
+}
+
+impl PollEncoder {
+    pub fn poll<'a>(
+        &mut self,
+        at_us: i64,
+        follows_gap: bool,
+        values: impl IntoIterator<Item = (&'a Counter, f64)>,
+    ) -> Vec<Entry> {
+        let follows_gap = follows_gap || self.last_us.is_none_or(|last_us| at_us <= last_us);
+        let at_us = *self.last_us.insert(self.last_us.map_or(at_us, |last_us| last_us.max(at_us)));
+        let thousandths = |number: f64| number.trunc() + (number.fract() * 1e3).round() / 1e3;
+        let (mut new, mut changes) = (Vec::new(), Vec::new());
+        for (counter, value) in values.into_iter().filter(|(_, value)| value.abs() < 1e24) {
+            if let Some((number, written)) = self.written.get_mut(counter) {
+                let change = thousandths(value - *written);
+                if change != 0.0 {
+                    *written += change;
+                    changes.extend([*number as f64, change]);
+                }
+            } else {
+                let (number, value) = (self.written.len(), thousandths(value));
+                self.written.insert(counter.clone(), (number, value));
+                new.push(counter.clone());
+                changes.extend([number as f64, value]);
+            }
+        }
+        let definitions = (!new.is_empty()).then_some(Entry::Counters(new));
+        definitions.into_iter().chain([Entry::Poll(Poll { at_us, follows_gap, changes })]).collect()
     }
 }

@@ -44,7 +44,7 @@ mod thread_ticks;
 mod threads;
 mod write;
 
-pub use encoder::Encoder;
+pub use encoder::{Encoder, PollEncoder};
 pub use entry::*;
 pub use feed::*;
 pub use feed_windows::FeedWindows;
@@ -58,9 +58,7 @@ pub use reader::{Contents, Detail, Reader};
 pub use recording::Recording;
 pub use rows::Rows;
 pub use series::{Series, Ticks, Total};
-pub use server::{
-    Catalog, Counter, CounterHistory, Index, Poll, PollEncoder, SERVER_COLLECTOR, ServerReadings,
-};
+pub use server::{Catalog, Counter, CounterHistory, Index, Poll, SERVER_COLLECTOR, ServerReadings};
 pub use spill::Spill;
 pub use statements::{Client, SessionGroup, Statement, StatementTick};
 pub use thread_ticks::ThreadTicks;

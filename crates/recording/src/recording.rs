@@ -207,6 +207,14 @@ impl Recording {
         self.devices.values().filter(move |device| !lower.contains(&device.name))
     }
 
+    /// The PostgreSQL table or index that a file belongs to: `orders` for `5/16399.1` or `5/16399_vm`.
+    pub fn relation_of(&self, file: &str) -> Option<&str> {
+        let mut parts = file.rsplit('/');
+        let (number, database) = (parts.next()?.split(['.', '_']).next()?, parts.next()?);
+        let key = format!("{database}/{number}");
+        self.server.catalogs.iter().rev().find_map(|catalog| catalog.relations.get(&key)).map(String::as_str)
+    }
+
     pub fn stack_count(&self) -> usize {
         self.stacks.len()
     }

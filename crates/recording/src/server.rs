@@ -2,10 +2,10 @@
 //!
 //! A poll has a time of its own, since the server answers when it can and no tick waits for it.
 
+use crate::Spill;
 use crate::packed::{Items, Packed};
-use crate::{Entry, Spill};
 use serde::{Deserialize, Serialize, Serializer};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::iter::Peekable;
 
 /// The name of the collector that logs in to the server.
@@ -163,54 +163,6 @@ impl ServerReadings {
         }
         self.polls.push(Poll { changes: Vec::new(), ..poll });
         Ok(())
-    }
-}
-
-impl crate::Recording {
-    /// The PostgreSQL table or index that a file belongs to: `orders` for `5/16399.1` or `5/16399_vm`.
-    pub fn relation_of(&self, file: &str) -> Option<&str> {
-        let mut parts = file.rsplit('/');
-        let (number, database) = (parts.next()?.split(['.', '_']).next()?, parts.next()?);
-        let key = format!("{database}/{number}");
-        self.server.catalogs.iter().rev().find_map(|catalog| catalog.relations.get(&key)).map(String::as_str)
-    }
-}
-
-/// Remembers what one file has been told of the counters, so that one that stands still takes no room.
-#[derive(Default)]
-pub struct PollEncoder {
-    /// Each counter's number, and its value as a reader works it out.
-    written: HashMap<Counter, (usize, f64)>,
-    last_us: Option<i64>,
-}
-
-impl PollEncoder {
-    pub fn poll<'a>(
-        &mut self,
-        at_us: i64,
-        follows_gap: bool,
-        values: impl IntoIterator<Item = (&'a Counter, f64)>,
-    ) -> Vec<Entry> {
-        let follows_gap = follows_gap || self.last_us.is_none_or(|last_us| at_us <= last_us);
-        let at_us = *self.last_us.insert(self.last_us.map_or(at_us, |last_us| last_us.max(at_us)));
-        let thousandths = |number: f64| number.trunc() + (number.fract() * 1e3).round() / 1e3;
-        let (mut new, mut changes) = (Vec::new(), Vec::new());
-        for (counter, value) in values.into_iter().filter(|(_, value)| value.abs() < 1e24) {
-            if let Some((number, written)) = self.written.get_mut(counter) {
-                let change = thousandths(value - *written);
-                if change != 0.0 {
-                    *written += change;
-                    changes.extend([*number as f64, change]);
-                }
-            } else {
-                let (number, value) = (self.written.len(), thousandths(value));
-                self.written.insert(counter.clone(), (number, value));
-                new.push(counter.clone());
-                changes.extend([number as f64, value]);
-            }
-        }
-        let definitions = (!new.is_empty()).then_some(Entry::Counters(new));
-        definitions.into_iter().chain([Entry::Poll(Poll { at_us, follows_gap, changes })]).collect()
     }
 }
 

@@ -7,7 +7,6 @@ mod cgroup;
 mod counters;
 mod cpu;
 mod credentials;
-mod descriptors;
 mod discover;
 mod disk;
 mod files;
@@ -30,9 +29,8 @@ mod thread_waits;
 mod throttle;
 mod tree;
 
+pub use crate::descriptors::restore_file_limit;
 pub use credentials::Credentials;
-pub(crate) use descriptors::make_room;
-pub use descriptors::restore_file_limit;
 pub use discover::{Server, processes_named, running_servers};
 
 use files::{Buffer, Root};

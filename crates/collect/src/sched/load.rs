@@ -218,7 +218,7 @@ impl Programs {
         }
         let online = aya::util::online_cpus().map_err(|(_, error)| error)?;
         // A timer and its link.
-        crate::host::make_room(2 * online.len());
+        crate::descriptors::make_room(2 * online.len());
         for cpu in online {
             let timer = self.start_timer("on_cpu_sample", cpu, (1e9 / self.timer_rate) as u64)?;
             self.timers.push(timer);

@@ -34,7 +34,7 @@ impl PerCpu {
         let possible = aya::util::nr_cpus().map_err(|(_, error)| error)?.get() as usize;
         let mut programs =
             EbpfLoader::new().btf(btf).map_max_entries("shares", possible as u32).load(OBJECT)?;
-        crate::host::descriptors::make_room(possible * events.len());
+        crate::descriptors::make_room(possible * events.len());
         let mut cpus = Vec::new();
         for cpu in aya::util::online_cpus().map_err(|(_, error)| error)? {
             let has_cpu = |cores: &&Cores| cores.cpus.as_ref().is_none_or(|cpus| cpus.contains(&cpu));

@@ -22,7 +22,7 @@ impl PerThread {
     ) -> Result<Self, String> {
         let tids: Vec<u32> =
             target.pids().flat_map(|pid| numbered(root.process(pid, "task"))).map(|(tid, _)| tid).collect();
-        crate::host::descriptors::make_room(tids.len() * events.len() * kinds.len());
+        crate::descriptors::make_room(tids.len() * events.len() * kinds.len());
         let mut counters = Vec::new();
         for event in events {
             let open =
