@@ -14,8 +14,8 @@ impl<'a> Stacks<'a> {
         let (in_kernel, mut previous) = (!path.is_empty(), None);
         for (frame, _) in self.numbered_frames(stack).filter(|(_, traits)| !traits.in_kernel) {
             let module = self.module(frame).file_name();
-            // The system call stands for the C library's wrapper of it.
-            if in_kernel && module.starts_with("libc.") {
+            // The system call stands for the C library's wrapper of it, and every thread starts in that library.
+            if module.starts_with("libc.") && (in_kernel || previous.is_some_and(|it| it != module)) {
                 continue;
             }
             match self.function(frame) {

@@ -109,7 +109,8 @@ fn a_log_says_what_to_record() {
 fn a_report_and_its_dips_have_answers_and_every_format_opens_with_one() {
     let (desk, files) = pair("mariadb-outage");
     let report = desk.json("report mariadb-outage.after.json.gz");
-    assert_says(answer(&report), "each transaction takes");
+    assert_says(answer(&report), "dips lose 11% of the work");
+    assert_says(answer(&desk.json("report mariadb-outage.before.json.gz")), "each transaction takes");
     assert_says(answer(&report["dips"][0]), "metadata lock");
     for format in ["text", "markdown", "json", "html"] {
         let page = desk.words(&format!("diff {files} --format {format}"));

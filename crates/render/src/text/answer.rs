@@ -16,7 +16,7 @@ const NO_TARGET: &str =
     "No server's time was measured, so for the cause record again and name the server with --pid.";
 /// A figure that moved by this share is not called unchanged, however wide its interval.
 const LARGE_CHANGE: f64 = 0.1;
-/// Dips that lose this share of the work are worth a sentence of a report's answer.
+/// Dips that lose this share of the work lead a report's answer.
 const COSTLY_DIPS: f64 = 0.05;
 
 fn story<'a>(opening: String, whole: &'a str, findings: &'a [Finding], wording: Wording<'a>) -> Story<'a> {
@@ -48,6 +48,7 @@ pub fn diff(diff: &Diff) -> String {
     let (opening, explanation) = match (outcome.primary, &diff.dip_explanations.after, outcome.stalls) {
         (_, Some(dips), Some(stalls))
             if stalls.verdict == Judgement::Worse
+                && (outcome.verdict == Verdict::Slower || dips.findings.iter().any(|it| it.is_sure))
                 && outcome.primary_level.is_none_or(|it| {
                     it.loss() < stalls.after - stalls.before || it.verdict != Verdict::Slower
                 }) =>
@@ -74,10 +75,18 @@ pub fn diff(diff: &Diff) -> String {
     let sure =
         Vec::from_iter(findings.iter().filter(|it| it.is_sure && outcome.verdict != Verdict::Same).cloned());
     let cpu_moved = diff.cpu_per_op.is_none_or(|it| it.verdict.differs());
-    let counts = |it: &Finding| it.cause != Cause::Cpu || cpu_moved || !it.settings.is_empty();
+    let counts = |it: &Finding| {
+        let is_new = it.statement.as_ref().is_some_and(|statement| statement.is_new);
+        it.cause != Cause::Cpu
+            || cpu_moved
+            || is_new
+            || it.counter.is_some()
+            || it.index.is_some()
+            || !it.settings.is_empty()
+    };
     match explanation.filter(|_| sure.iter().any(counts)) {
         Some(explanation) => {
-            tell(diff, format!("{opening}, but the server's time did change"), explanation, &sure)
+            tell(diff, format!("{opening}, but the server's time changed"), explanation, &sure)
         }
         None => unchanged(diff, opening),
     }
@@ -195,13 +204,19 @@ pub fn report(report: &Report) -> String {
     let load = report.throughput.as_ref();
     let unit = load.map(|load| load.unit.as_str());
     let speed = load.map(|load| format!("{} {}", number(load.mean), rate_unit(&load.unit)));
-    let dips = load.map(|load| load.lost_in_dips).filter(|lost| *lost >= COSTLY_DIPS).map(|lost| {
-        let worst = report.dips.iter().max_by(|one, other| one.lost().total_cmp(&other.lost()));
-        let first =
-            worst.and_then(|dip| Some(wording(dip.measure?, unit, true).subject(dip.findings.first()?)));
-        let cause = first.map(|subject| format!(", the worst of them to {subject}")).unwrap_or_default();
-        format!("Dips lose {} of the work{cause}.", percent(lost))
-    });
+    let lost = load.map(|load| load.lost_in_dips).filter(|lost| *lost >= COSTLY_DIPS);
+    let worst = report.dips.iter().max_by(|one, other| one.lost().total_cmp(&other.lost()));
+    if let (Some(lost), Some(speed), Some(dip)) = (lost, &speed, worst)
+        && let Some(measure) = dip.measure.filter(|_| dip.findings.first().is_some_and(|it| it.change > 0.0))
+    {
+        let opening = format!(
+            "At {speed}, dips lose {} of the work, the worst at {}",
+            percent(lost),
+            clock(dip.start_s)
+        );
+        return story(opening, "the time added there", &dip.findings, wording(measure, unit, true)).tell();
+    }
+    let dips = lost.map(|lost| format!("Dips lose {} of the work.", percent(lost)));
     let Some(budget) = report.budget.as_ref().filter(|budget| !budget.findings.is_empty()) else {
         let ran = speed.map_or("No throughput was fed.".into(), |speed| format!("The load ran at {speed}."));
         let why = match &report.budget {

@@ -24,6 +24,10 @@ pub fn advice(advice: &Advice) -> String {
             let name = name.as_deref().unwrap_or("the other work");
             &format!("Stop {name}, or run it outside the benchmark.")
         }
+        Advice::StopSession => "Stop that session, or run it outside the benchmark.",
+        Advice::FindDiskUser => {
+            "Find which process it is with `pidstat -d`, and stop it or move it to another disk."
+        }
         Advice::GiveCpus => "Check the server's CPU affinity and the number of clients.",
         Advice::RaiseQuota => "Raise the cgroup's CPU quota, or give it a cpuset instead.",
         Advice::AvoidSteal => "Repeat the run on a dedicated instance, or when the hypervisor is quieter.",

@@ -212,17 +212,21 @@ impl Wording<'_> {
                 let times = Vec::from_iter(await_ms.iter().map(|ms| duration(ms / 1e3)));
                 format!("a {what} {name} went from {}", times.join(" to "))
             }
+            Detail::Host(Observation::Figure { sides, .. })
+                if let [before, after] = &sides[..]
+                    && before.unit == "%" =>
+            {
+                format!("{} went from {:.0}% to {:.0}%", before.label, before.value?, after.value?)
+            }
             Detail::Host(seen) => observation(seen),
             Detail::Pool { pooler, clients, connections } => {
                 let (pool, count) = (pooler.as_deref().unwrap_or("a pool"), connections.round().max(1.0));
                 let plural = if count > 1.0 { "s" } else { "" };
                 format!("{clients:.0} clients queue in {pool} for {count} backend connection{plural}")
             }
-            Detail::SharedDisk { bytes_per_second, process } => {
-                let named = process
-                    .as_ref()
-                    .map(|name| format!(", while {} runs", self.cut(name)))
-                    .unwrap_or_default();
+            Detail::SharedDisk { bytes_per_second, processes } => {
+                let names = self.cut(&processes.join(", "));
+                let named = if names.is_empty() { names } else { format!(" (only this run has {names})") };
                 format!("the disk also moves {}/s for other processes{named}", bytes(*bytes_per_second))
             }
             Detail::Generator(it) => {

@@ -35,7 +35,15 @@ pub fn index(IndexChange { change, name, table, columns }: &IndexChange) -> Stri
 
 /// MySQL gives its sizes in bytes.
 pub fn value(name: &str, value: &str) -> String {
-    let is_bytes = ["_buffer_size", "_pool_size", "_file_size", "_log_capacity", "_table_size", "maxmemory"];
+    let is_bytes = [
+        "_buffer_size",
+        "_pool_size",
+        "_file_size",
+        "_log_capacity",
+        "_table_size",
+        "query_cache_size",
+        "maxmemory",
+    ];
     match value.parse::<u64>() {
         Ok(count @ 1024..)
             if is_bytes.iter().any(|end| name.ends_with(end)) && count.is_multiple_of(1024) =>

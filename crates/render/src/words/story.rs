@@ -8,9 +8,18 @@ use hostprof_analyze::host::SettingChange;
 
 /// In characters.
 const LONGEST_ANSWER: usize = 400;
-/// Ever shorter tellings: the length of a statement, and how many clauses of evidence are kept.
-const TELLINGS: [(usize, usize); 8] =
-    [(140, 3), (90, 3), (90, 2), (60, 2), (90, 1), (60, 1), (60, 0), (30, 0)];
+/// Ever shorter tellings: the length of a statement, how many clauses of evidence are kept, and whether
+/// advice is. What differs between the sides is always kept.
+const TELLINGS: [(usize, usize, bool); 8] = [
+    (140, 2, true),
+    (90, 2, true),
+    (60, 2, true),
+    (90, 1, true),
+    (60, 1, false),
+    (40, 1, false),
+    (60, 0, true),
+    (30, 0, false),
+];
 /// Where no more settings than this differ, they are named even if none is known to bear on a finding.
 const FEW_SETTINGS: usize = 2;
 
@@ -31,16 +40,24 @@ pub struct Story<'a> {
 
 impl Story<'_> {
     pub fn tell(&self) -> String {
-        let mut tellings = TELLINGS.iter().map(|&(longest_text, clauses)| {
-            self.told(Wording { longest_text, is_alone: self.findings.len() == 1, ..self.wording }, clauses)
+        let mut tellings = TELLINGS.iter().map(|&(longest_text, clauses, advises)| {
+            self.told(
+                Wording { longest_text, is_alone: self.findings.len() == 1, ..self.wording },
+                clauses,
+                advises,
+            )
         });
         let fitting = tellings.clone().find(|text| text.chars().count() <= LONGEST_ANSWER);
         within_limit(&fitting.or_else(|| tellings.next_back()).unwrap_or_default())
     }
 
-    fn told(&self, wording: Wording, clauses: usize) -> String {
+    fn told(&self, wording: Wording, clauses: usize, advises: bool) -> String {
         let parts = self.findings.iter().enumerate().map(|(place, finding)| {
-            let (share, subject) = (percent(finding.share), wording.subject(finding));
+            let text = |it: &Finding| it.statement.as_ref().map(|statement| statement.text.clone());
+            let is_repeat = place > 0 && text(finding) == text(&self.findings[0]);
+            let told =
+                Finding { statement: finding.statement.clone().filter(|_| !is_repeat), ..finding.clone() };
+            let (share, subject) = (percent(finding.share), wording.subject(&told));
             match place {
                 0 if finding.share > 0.995 => format!("all of {} goes to {subject}", self.whole),
                 0 => format!("{share} of {} goes to {subject}", self.whole),
@@ -49,13 +66,15 @@ impl Story<'_> {
         });
         let first = format!("{}: {}.", self.opening, Vec::from_iter(parts).join(", and "));
         let own = self.findings.iter().filter_map(|finding| wording.evidence(finding));
-        let evidence = self.elsewhere.iter().map(|(clause, _)| clause.clone()).chain(own);
-        let sentences = [Some(first), sentence(evidence.take(clauses.min(2)).collect(), "; "), self.last()];
+        let mut evidence = Vec::from_iter(self.elsewhere.iter().map(|(clause, _)| clause.clone()).chain(own));
+        evidence.dedup();
+        evidence.truncate(clauses);
+        let sentences = [Some(first), sentence(evidence, "; "), self.last(advises)];
         Vec::from_iter(sentences.into_iter().flatten()).join(" ")
     }
 
     /// What differs and bears on the findings or, with nothing of the kind, what to do.
-    fn last(&self) -> Option<String> {
+    fn last(&self, advises: bool) -> Option<String> {
         let findings = self.elsewhere.iter().flat_map(|(_, findings)| *findings).chain(self.findings);
         let is_program = |name| self.settings.iter().find(|it| it.name == name);
         // Another build makes any number of settings differ, and comes before them all.
@@ -77,14 +96,15 @@ impl Story<'_> {
             (!all.is_empty()).then(|| format!("Of the recorded settings, only {}.", clauses.join(", and ")))
         };
         let next = || findings.take(1).find_map(|finding| finding.advice.as_ref()).map(advice);
-        changed.or_else(unrelated).or(self.closing.clone()).or_else(next)
+        changed.or_else(unrelated).or(self.closing.clone()).or_else(|| next().filter(|_| advises))
     }
 }
 
 /// A clause that starts with a name keeps its case.
 fn sentence(clauses: Vec<String>, separator: &str) -> Option<String> {
     let text = Some(clauses.join(separator)).filter(|text| !text.is_empty())?;
-    let is_plain = |word: &str| ["the", "a", "there", "round", "fsyncs", "waits", "on"].contains(&word);
+    let is_plain =
+        |word: &str| ["the", "a", "there", "round", "fsyncs", "waits", "on", "target's"].contains(&word);
     Some(match text.split_once(' ') {
         Some((word, rest)) if is_plain(word) => format!("{}{} {rest}.", word[..1].to_uppercase(), &word[1..]),
         _ => format!("{text}."),

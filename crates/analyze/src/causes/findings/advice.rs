@@ -1,11 +1,13 @@
 //! What to change, or to record next, about a finding.
 
+use super::detail::RECORDER;
 use super::finding::{Advice, Detail, Finding, Theme};
 use super::settings;
 use crate::causes::compared::Compared;
 use crate::host::{self, Observation};
 use crate::threads::LockKind;
 use crate::{Activity, Cause};
+use hostprof_known::counters::Topic;
 
 pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
     use Activity::*;
@@ -19,9 +21,17 @@ pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
     }
     Some(match (&finding.theme, &finding.detail) {
         (Theme::Cpu | Theme::Cause(Cause::Unexplained), _) if !after.is_traced => Advice::Trace,
-        (_, Some(Detail::SharedDisk { process, .. })) => Advice::StopNeighbour(process.clone()),
+        (_, Some(Detail::SharedDisk { .. })) => Advice::FindDiskUser,
         _ if let Some(job) = finding.meanwhile => return look_at(job),
         (_, Some(Detail::Host(Observation::Device { name, .. }))) => Advice::CheckDevice(name.clone()),
+        (Theme::Activity(_) | Theme::Cpu | Theme::Function(_), _)
+            if finding.counter.as_ref().is_some_and(|it| {
+                it.is_level && matches!(it.topic, Some(Topic::OldVersions | Topic::Vacuum))
+            }) =>
+        {
+            Advice::EndOldSnapshot
+        }
+        (Theme::Cpu, Some(Detail::Host(_))) => Advice::CheckMemory,
         (
             Theme::Activity(TableScan | IndexScan | IndexLookup | Joining | Sorting | Grouping | Expressions),
             _,
@@ -58,10 +68,9 @@ pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
         }
         (Theme::Replica, _) => Advice::RecordReplica,
         (Theme::Sleep, _) => Advice::RemoveSleep,
-        (
-            Theme::Cause(Cause::Neighbour),
-            Some(Detail::Process(name) | Detail::Session { client: name, .. }),
-        ) => Advice::StopNeighbour(Some(name.clone()).filter(|name| !name.is_empty())),
+        (_, Some(Detail::Session { .. })) => Advice::StopSession,
+        (_, Some(Detail::Process(name))) if name == RECORDER => Advice::Interleave,
+        (_, Some(Detail::Process(name))) => Advice::StopNeighbour(Some(name.clone())),
         (Theme::Cause(Cause::Client), Some(Detail::Generator(_))) => Advice::MoveClient,
         (Theme::Cause(cause), _) => match cause {
             Cause::Neighbour => Advice::StopNeighbour(None),

@@ -10,7 +10,7 @@ use hostprof_statements::{is_same_table, tables};
 /// What statements ask for. Where stacks name no activity, as in a stripped engine, one of these may.
 const ASKED_FOR: &[Topic] = {
     use Topic::*;
-    &[Scan, Sort, TemporaryTable, Join, Connect, Parse, OpenTable, OldVersions, Read, Write, Traffic]
+    &[Scan, Sort, TemporaryTable, Join, Connect, Parse, OpenTable, Read, Write, Traffic]
 };
 
 /// `changes` are ranked, so the first of a fitting topic says most.
@@ -28,6 +28,15 @@ pub fn counter(finding: &Finding, changes: &[CounterChange]) -> Option<CounterCh
     let activities = if is_of_activity { finding.activities() } else { Vec::from_iter(finding.meanwhile) };
     let mut topics = activities.into_iter().flat_map(topics).chain(own);
     let moved = || changes.iter().filter(|it| (it.after - it.before) * finding.change > 0.0);
+    // Dead rows come and go in any run, so they count only in a table that the statement reads.
+    let named = finding.statement.as_ref().map(|it| tables(&it.text)).unwrap_or_default();
+    let of_its_table = moved().filter(|it| named.iter().any(|table| is_same_table(table, &it.subject)));
+    let mut of_its_table = of_its_table.filter(|_| finding.cause == Cause::Cpu);
+    if let Some(counter) =
+        of_its_table.find(|it| matches!(it.topic, Some(Topic::Scan | Topic::OldVersions | Topic::Vacuum)))
+    {
+        return Some(counter.clone());
+    }
     match finding.theme {
         Theme::Cpu | Theme::Function(_) => {
             moved().find(|it| it.topic.is_some_and(|topic| own.contains(&topic)))
@@ -70,16 +79,24 @@ fn topics(activity: Activity) -> &'static [Topic] {
 /// An index changes what statements cost, and so what they read, write and lock. One on a table that the
 /// finding's statement or counter names comes first.
 pub fn index(finding: &Finding, changes: &[IndexChange]) -> Option<IndexChange> {
-    let is_of_writes =
-        matches!(finding.theme, Theme::Activity(Activity::UpdatingIndexes | Activity::WritingRows));
-    match finding.theme {
-        Theme::Activity(activity) if !activity.is_job() || activity == Activity::Checkpoint => {}
-        Theme::Cpu | Theme::Function(_) | Theme::Lock(..) | Theme::Cause(Cause::Disk) => {}
+    use Activity::*;
+    let is_of_writes = matches!(finding.theme, Theme::Activity(UpdatingIndexes | WritingRows));
+    let needs_its_table = match finding.theme {
+        Theme::Activity(
+            TableScan | IndexScan | IndexLookup | Expressions | Joining | Sorting | ReadingPages,
+        ) => false,
+        Theme::Activity(activity) => !is_of_writes && activity != WritingLog,
+        Theme::Cpu | Theme::Function(_) | Theme::Lock(..) | Theme::Cause(Cause::Disk) => true,
         _ => return None,
-    }
+    };
     let mut named = finding.statement.as_ref().map(|it| tables(&it.text)).unwrap_or_default();
     named.extend(finding.counter.iter().map(|it| it.subject.clone()).filter(|subject| !subject.is_empty()));
     let likely = if is_of_writes == (finding.change > 0.0) { Presence::New } else { Presence::Gone };
     let is_named = |index: &IndexChange| named.iter().any(|table| is_same_table(table, &index.table));
-    changes.iter().rev().max_by_key(|index| (is_named(index), index.change == likely)).cloned()
+    changes
+        .iter()
+        .rev()
+        .filter(|index| !needs_its_table || is_named(index))
+        .max_by_key(|index| (is_named(index), index.change == likely))
+        .cloned()
 }

@@ -15,6 +15,10 @@ use std::collections::BTreeMap;
 const CHANGED: f64 = 1.3;
 /// A statement is named if it holds this share of an activity's change.
 const MOST_OF_IT: f64 = 0.5;
+/// The points by which the share of memory in huge pages must move.
+const COVERAGE: f64 = 30.0;
+/// It runs on both sides, even where the requests never wait behind it.
+pub const RECORDER: &str = "hostprof";
 /// In bytes a second.
 const HEAVY_IO: f64 = 20e6;
 /// A background job counts if it keeps this many threads busy, and twice as many as on the other side.
@@ -28,6 +32,7 @@ pub fn detail(finding: &Finding, compared: &Compared, evidence: &[Evidence]) -> 
     match (&finding.theme, finding.cause) {
         (Theme::Cpu, _) if compared.before.budget.runs == 0 => (!cpu.activities.is_empty())
             .then(|| Detail::Activities(cpu.activities.iter().take(3).cloned().collect())),
+        (Theme::Cpu, _) if let Some(coverage) = evidence.iter().find_map(huge_pages) => Some(coverage),
         (Theme::Cpu | Theme::CpuQueue, _) => all_cpu,
         (Theme::Function(name), _) => {
             let part = cpu.callers.iter().find(|part| part.name == *name)?;
@@ -96,6 +101,14 @@ pub fn detail(finding: &Finding, compared: &Compared, evidence: &[Evidence]) -> 
     }
 }
 
+/// Losing huge pages makes all functions slower alike.
+fn huge_pages(evidence: &Evidence) -> Option<Detail> {
+    let Evidence::Host(seen @ Observation::Figure { sides, .. }) = evidence else { return None };
+    let [before, after] = &sides[..] else { return None };
+    (before.key == "huge.coverage" && (before.value? - after.value?).abs() >= COVERAGE)
+        .then(|| Detail::Host(seen.clone()))
+}
+
 /// The longest wait for the blocker whose waits moved most. A session beside the load counts as one
 /// blocker, whatever it ran, and its statement that took the lock is that of the longest wait.
 fn blocked(kind: LockKind, name: Option<&str>, compared: &Compared, direction: f64) -> Option<Detail> {
@@ -123,21 +136,25 @@ fn of_other_users(compared: &Compared, direction: f64) -> Option<Detail> {
         (&compared.after, &compared.before)
     };
     (rate(more) > HEAVY_IO.max(5.0 * rate(less))).then_some(())?;
-    let process = new_neighbour(compared, direction).and_then(|(subject, _)| match subject {
+    let processes = new_neighbours(compared, direction).filter_map(|(subject, _)| match subject {
         Subject::Process(name) => Some(name.clone()),
         _ => None,
     });
-    Some(Detail::SharedDisk { bytes_per_second: rate(more), process })
+    Some(Detail::SharedDisk { bytes_per_second: rate(more), processes: processes.take(3).collect() })
 }
 
-/// The process or session that took most CPU time from the requests, of those that the other side all but lacks.
-pub fn new_neighbour<'a>(compared: &'a Compared, direction: f64) -> Option<(&'a Subject, f64)> {
+/// The processes and sessions that the other side all but lacks, by the time that they took from the requests.
+pub fn new_neighbours<'a>(
+    compared: &'a Compared,
+    direction: f64,
+) -> impl Iterator<Item = (&'a Subject, f64)> {
     let other = if direction > 0.0 { &compared.before } else { &compared.after };
-    compared.notable_lines(Cause::Neighbour, direction).find_map(|(key, change)| {
+    compared.notable_lines(Cause::Neighbour, direction).filter_map(move |(key, change)| {
         let there = other.budget.lines.get(key).map_or(0.0, |line| line.seconds * other.scale);
         let subject =
             key.subject.as_ref().filter(|it| matches!(it, Subject::Process(_) | Subject::Session { .. }))?;
-        (there < change.abs() / 10.0).then_some((subject, change.abs()))
+        (there < change.abs() / 10.0 && key.subject_name() != Some(RECORDER))
+            .then_some((subject, change.abs()))
     })
 }
 
@@ -184,6 +201,7 @@ pub fn statement(
     statements: Option<&Statements>,
     evidence: &[Evidence],
 ) -> Option<NamedStatement> {
+    use Activity::*;
     let of_cause = || {
         evidence.iter().find_map(|it| match it {
             Evidence::Statement(text, _) => Some(text.clone()),
@@ -191,7 +209,14 @@ pub fn statement(
         })
     };
     let text = match (&finding.theme, finding.cause) {
-        (Theme::Activity(Activity::Connecting | Activity::Checkpoint | Activity::WritingLog), _) => None,
+        // Every statement pays for these alike, so the commonest would be blamed.
+        (
+            Theme::Activity(
+                Connecting | Checkpoint | WritingLog | QueryLog | QueryCache | Instrumentation | Parsing
+                | Tls | Compression | Checksums | ClientIo,
+            ),
+            _,
+        ) => None,
         (Theme::Activity(activity), Cause::Cpu) => in_activity(*activity, finding, compared),
         (Theme::Activity(_) | Theme::Function(_) | Theme::Cpu | Theme::Lock(..) | Theme::Sleep, _)
         | (Theme::Cause(Cause::Disk | Cause::Network | Cause::Allocator | Cause::Memory | Cause::Lock), _) => {

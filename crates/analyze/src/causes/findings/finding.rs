@@ -80,10 +80,10 @@ pub enum Detail {
         waits: WaitCount,
     },
     Host(Observation),
-    /// Other processes use the disk heavily. `process` is one that ran only on that side.
+    /// Other processes use the disk heavily. `processes` ran only on that side, which does not prove that they do.
     SharedDisk {
         bytes_per_second: f64,
-        process: Option<String>,
+        processes: Vec<String>,
     },
     Process(String),
     Session {
@@ -118,6 +118,8 @@ pub enum Advice {
     GrowPool,
     ReduceConflicts,
     StopNeighbour(Option<String>),
+    StopSession,
+    FindDiskUser,
     GiveCpus,
     RaiseQuota,
     AvoidSteal,

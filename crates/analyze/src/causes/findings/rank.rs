@@ -3,11 +3,12 @@
 use super::finding::{Detail, Finding, Theme};
 use super::themes::{self, Totals};
 use super::{advice, counters, cpu, detail, settings};
-use crate::Cause;
 use crate::causes::compared::Compared;
 use crate::causes::evidence::Evidence;
 use crate::causes::statements::Statements;
+use crate::{Activity, Cause};
 use crate::{host, server};
+use hostprof_known::counters::Topic;
 
 const MOST_FINDINGS: usize = 2;
 /// A theme with a smaller share is not looked into.
@@ -24,7 +25,7 @@ const SURE_FACTOR_OF_REPLICA: f64 = 1.5;
 /// Groups of commits wax and wane by less than this factor.
 const MORE_WAITS: f64 = 1.7;
 /// A neighbour that only one side has is no accident if it takes this share of all the time.
-const NEW_NEIGHBOUR: f64 = 0.1;
+const NEW_NEIGHBOUR: f64 = 0.07;
 
 /// The likeliest first. They are of what moved the way that the whole did.
 pub fn rank(
@@ -72,11 +73,15 @@ pub fn rank(
             finding.counter = counters::counter(&finding, &server.counters);
             finding.index = counters::index(&finding, &server.indexes);
         }
+        // A checkpoint slows commits through the full-page images that follow it, however short it is itself.
+        let topic = finding.counter.as_ref().and_then(|it| it.topic);
+        if finding.theme == Theme::CommitSyncs && direction > 0.0 && topic == Some(Topic::FullPageImage) {
+            finding.meanwhile.get_or_insert(Activity::Checkpoint);
+        }
         let is_new = finding.statement.as_ref().is_some_and(|it| it.is_new);
-        let counts_more = finding
-            .counter
-            .as_ref()
-            .is_some_and(|it| it.before.max(it.after) > SURE_FACTOR * it.before.min(it.after));
+        let counts_more = finding.counter.as_ref().is_some_and(|it| {
+            !it.is_level && it.before.max(it.after) > SURE_FACTOR * it.before.min(it.after)
+        });
         finding.is_sure |= finding.index.is_some() || is_new || (counts_more && finding.cause == Cause::Cpu);
         finding.settings = settings::bearing_on(&finding, &differing, evidence);
         let is_large =
@@ -96,16 +101,28 @@ pub fn rank(
     findings.truncate(MOST_FINDINGS);
     // Beside a cause that is sure, one that may be chance only distracts.
     if let [first, second] = &findings[..]
-        && (weight(second) < LEAST_WEIGHT || (first.is_sure && !second.is_sure))
+        && (weight(second) < LEAST_WEIGHT
+            || (first.is_sure && (!second.is_sure || follows_from(second, first))))
     {
         findings.pop();
     }
     findings
 }
 
+/// Another session's work shows in the server's counters and background threads too.
+fn follows_from(effect: &Finding, cause: &Finding) -> bool {
+    matches!(cause.detail, Some(Detail::Session { .. }))
+        && matches!(effect.theme, Theme::Cpu | Theme::Function(_))
+}
+
 /// A share counts for more where a second kind of evidence agrees, and for less where any two runs differ.
 fn weight(finding: &Finding) -> f64 {
-    let has_culprit = matches!(&finding.detail, Some(Detail::Blocked(it)) if !it.blocker.load);
+    let has_culprit = matches!(&finding.detail, Some(Detail::Blocked(it)) if !it.blocker.load)
+        || finding.is_sure
+            && matches!(
+                finding.detail,
+                Some(Detail::Process(_) | Detail::Session { .. } | Detail::SharedDisk { .. })
+            );
     finding.share
         * match (finding.is_sure, !finding.settings.is_empty() || finding.index.is_some() || has_culprit) {
             (true, true) => 2.5,
@@ -122,7 +139,8 @@ fn is_corroborated(finding: &Finding) -> bool {
             Some(Detail::File { waits, .. }) => {
                 matches!(waits.sides[..], [before, after] if before.max(after) > MORE_WAITS * before.min(after))
             }
-            Some(Detail::SharedDisk { .. } | Detail::Session { .. }) => true,
+            Some(Detail::SharedDisk { .. }) => true,
+            Some(Detail::Host(_)) => finding.theme == Theme::Cpu,
             _ => false,
         }
 }
@@ -133,16 +151,18 @@ fn is_sure(theme: &Theme, totals: &Totals, compared: &Compared) -> bool {
     let whole = compared.difference.before.min(compared.difference.after);
     let waits: f64 =
         totals.causes.iter().filter(|(cause, _)| **cause != Cause::Cpu).map(|(_, it)| it.abs()).sum();
-    // A shared host gives any run some of these, so it takes much more of them.
-    let is_chancy =
-        matches!(theme, Theme::Cause(Cause::Neighbour | Cause::Steal | Cause::Client | Cause::Unexplained));
-    let least = if is_chancy { 5.0 * SURE_SHARE } else { SURE_SHARE };
     match theme {
         Theme::Activity(activity) if totals.stands_out && !activity.is_routine() => true,
-        Theme::Function(_) => true,
-        Theme::Replica => waits >= least * whole && more >= SURE_FACTOR_OF_REPLICA * less,
-        Theme::Cause(Cause::Neighbour) => detail::new_neighbour(compared, totals.change().signum())
-            .is_some_and(|(_, time)| time >= NEW_NEIGHBOUR * whole),
-        _ => waits >= least * whole && more >= SURE_FACTOR * less,
+        Theme::Function(name) => compared
+            .cpu
+            .callers
+            .iter()
+            .any(|it| it.name == *name && it.change.abs() >= 2.0 * SURE_SHARE * compared.cpu.before),
+        // A shared host gives any run any amount of these.
+        Theme::Cause(Cause::Steal | Cause::Client | Cause::Unexplained) => false,
+        Theme::Replica => waits >= SURE_SHARE * whole && more >= SURE_FACTOR_OF_REPLICA * less,
+        Theme::Cause(Cause::Neighbour) => detail::new_neighbours(compared, totals.change().signum())
+            .any(|(_, time)| time >= NEW_NEIGHBOUR * whole),
+        _ => waits >= SURE_SHARE * whole && more >= SURE_FACTOR * less,
     }
 }

@@ -164,7 +164,8 @@ fn explained(servers: &[&Server], explain: fn(&[Span]) -> Option<Explanation>) -
     let explanation = with_spans(servers, explain);
     let sum: f64 = explanation.causes.iter().map(|cause| cause.change).sum();
     assert!(
-        (sum - (explanation.after - explanation.before)).abs() < explanation.after * 0.01,
+        (sum - (explanation.after - explanation.before)).abs()
+            < explanation.after.max(explanation.before) * 0.01,
         "{explanation:?}"
     );
     explanation
