@@ -1,11 +1,13 @@
 //! Turns recordings into figures. It does no I/O, and `hostprof-render` puts its results into words.
 //!
-//! Data flows one way: [`stats`] → [`throughput`], [`threads`], [`host`], [`server`] → [`cpu`], [`budget`] → [`causes`] → [`results`].
+//! Data flows one way: [`stats`] → [`throughput`], [`threads`], [`host`], [`server`] → [`cpu`], [`budget`] → [`causes`] → [`results`]
+//! → [`experiment`].
 
 pub mod budget;
 mod cause;
 pub mod causes;
 pub mod cpu;
+pub mod experiment;
 pub mod host;
 pub mod live;
 pub mod results;

@@ -1,6 +1,6 @@
 //! The command line of `hostprof`.
 
-use crate::{doctor, present, record, rules, runs, serve, symbolize};
+use crate::{ab, doctor, present, record, rules, runs, serve, symbolize};
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,6 +27,7 @@ enum Command {
     Record(record::Args),
     #[command(flatten)]
     Present(present::Command),
+    Ab(ab::Args),
     Serve(serve::Args),
     Runs(runs::Args),
     Doctor(doctor::Args),
@@ -40,6 +41,7 @@ impl Cli {
         match self.command {
             Command::Record(args) => args.run(),
             Command::Present(command) => command.run(),
+            Command::Ab(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Runs(args) => args.run(),
             Command::Doctor(args) => args.run(),

@@ -1,5 +1,6 @@
 //! The `hostprof` and `hostprof-feed` commands.
 
+mod ab;
 mod arguments;
 pub mod cli;
 pub mod doctor;

@@ -20,4 +20,4 @@ mod watch;
 
 pub use address::{Address, Endpoint, Environment, Kind};
 pub use poller::{Options, Sink, poll};
-pub use watch::{Departure, Observation, Observer, Wake, watch};
+pub use watch::{Departure, Errands, Observation, Observer, Wake, watch};

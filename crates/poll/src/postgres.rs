@@ -162,6 +162,12 @@ impl Server for Postgres {
         })
     }
 
+    /// Backends publish their statistics once a second, but a transaction that writes takes its id at once.
+    fn count(&mut self) -> anyhow::Result<f64> {
+        let rows = self.rows("SELECT txid_snapshot_xmax(txid_current_snapshot())")?;
+        rows.first().and_then(|row| row.get(0)?.parse().ok()).context("the server gives no transaction id")
+    }
+
     fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>> {
         let rows = self.rows(&format!(
             "SELECT name, current_setting(name){} FROM pg_settings \

@@ -16,6 +16,11 @@ pub trait Server {
     /// The work since the server started, less our own.
     fn read(&mut self) -> anyhow::Result<Reading>;
 
+    /// A count of work that is up to date at every moment. It may hold only some kinds of work.
+    fn count(&mut self) -> anyhow::Result<f64> {
+        Ok(self.read()?.ops)
+    }
+
     /// With `version` among them, and nothing secret.
     fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>>;
 

@@ -1,7 +1,7 @@
 //! One recording into one file, from its start to whichever end comes first.
 
 use crate::event_loop::{EventLoop, Handler, Step};
-use crate::feeds::{Feeds, Load, Origin, Scope, as_text, timed_out};
+use crate::feeds::{Feeds, Load, Origin, Scope, Surroundings, as_text, timed_out};
 use crate::file::RecordingFile;
 use crate::recorder::{Plan, Probes, Recorder};
 use crate::server::Login;
@@ -17,11 +17,13 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
+#[derive(Clone)]
 pub struct Options {
     /// With none, the load is the target, or else the host alone.
     pub targets: Vec<u32>,
     /// The benchmark's command line. It may be empty.
     pub load: Vec<OsString>,
+    pub surroundings: Surroundings,
     pub labels: BTreeMap<String, String>,
     pub interval: Duration,
     pub duration: Option<Duration>,
@@ -31,6 +33,8 @@ pub struct Options {
     /// With none, the file gets a new name in the current directory.
     pub output: Option<PathBuf>,
     pub overwrite: bool,
+    /// Says nothing at the start, as for all but the first of many recordings.
+    pub is_quiet: bool,
 }
 
 /// How things stand after a tick.
@@ -49,42 +53,13 @@ pub struct Outcome {
 }
 
 pub async fn record(options: &Options, on_progress: impl FnMut(Progress)) -> anyhow::Result<Outcome> {
-    RecordingFile::check(options.output.as_deref(), options.overwrite)?;
-    let (targets, has_load) = (options.targets.clone(), !options.load.is_empty());
-    let mut events = EventLoop::new(options.socket.as_deref(), Scope::Personal { targets, has_load }, &[])?;
-    let mut capture = Capture::start(options, &mut events.feeds, on_progress)?;
-    let mut reason = events.run(&mut capture).await?;
-    // A benchmark notices within a tick that its server has died, and in a pipe it even succeeds.
-    if reason != EndReason::Interrupted && capture.has_lost_target() {
-        reason = EndReason::TargetExited;
-    }
-
-    let Capture { mut recorder, mut file, mut load, subject, deadline, signal, .. } = capture;
-    file.write(recorder.flush());
-    file.write(recorder.leave_server());
-    let late = events.feeds.finish().await.into_iter().map(|(entry, _)| entry);
-    file.write(late.chain([Entry::End(End { reason })]).collect());
-    drop(recorder);
-    if reason == EndReason::TargetExited {
-        say(&format!("{subject} has exited, so the recording ends here"));
-    }
-    let mut failure = None;
-    if let Some(load) = &mut load {
-        let ended = match signal {
-            Some(signal) => Err(signal),
-            None => wait_for(load, deadline, events.next_signal()).await,
-        };
-        match ended {
-            Ok(status) => {
-                failure = Some(status).filter(|it| end_reason(options, *it) == EndReason::CommandFailed)
-            }
-            Err(signal) => terminate(load, signal, events.next_signal()).await,
-        }
-    }
-    Ok(Outcome { path: file.close()?, failure })
+    let (mut capture, mut events) = Capture::start(options, on_progress)?;
+    let reason = events.run(&mut capture).await?;
+    capture.finish(events, reason).await
 }
 
-struct Capture<'a, F> {
+/// The [`Handler`] that [`record`] runs. An experiment wraps it, to take ticks at moments of its own.
+pub struct Capture<'a, F> {
     options: &'a Options,
     recorder: Recorder,
     file: RecordingFile,
@@ -98,10 +73,14 @@ struct Capture<'a, F> {
 }
 
 impl<'a, F> Capture<'a, F> {
-    fn start(options: &'a Options, feeds: &mut Feeds, on_progress: F) -> anyhow::Result<Self> {
-        let Options { targets, interval, probes, .. } = options;
-        let mut load =
-            (!options.load.is_empty()).then(|| feeds.launch(&options.load, targets)).transpose()?;
+    pub fn start(options: &'a Options, on_progress: F) -> anyhow::Result<(Self, EventLoop)> {
+        RecordingFile::check(options.output.as_deref(), options.overwrite)?;
+        let Options { targets, interval, probes, surroundings, .. } = options;
+        let has_load = !options.load.is_empty();
+        let scope = Scope::Personal { targets: targets.clone(), has_load };
+        let mut events = EventLoop::new(options.socket.as_deref(), scope, &[])?;
+        let feeds = &mut events.feeds;
+        let mut load = has_load.then(|| feeds.launch(&options.load, surroundings, targets)).transpose()?;
         let load_pid = Vec::from_iter(load.as_ref().map(Load::pid));
         let parties = match targets.is_empty() {
             false => Parties { targets: targets.clone(), clients: load_pid },
@@ -116,17 +95,66 @@ impl<'a, F> Capture<'a, F> {
         let header = header(options, recorder.header());
         let mut file = RecordingFile::create(options.output.as_deref(), options.overwrite, &header)?;
         let subject = header.target.clone().unwrap_or("the host alone".into());
-        say(&format!("recording {subject} to {}", file.path.display()));
-        if header.target.is_none() {
-            say(&name_servers());
+        if !options.is_quiet {
+            say(&format!("recording {subject} to {}", file.path.display()));
+            if header.target.is_none() {
+                say(&name_servers());
+            }
+            say_what_is_missing(&first_entries);
         }
-        say_what_is_missing(&first_entries);
         load.iter_mut().for_each(Load::release);
         let command = load.as_ref().map(|load| (load.pid(), as_text(&options.load)));
         recorder.watch_server(&options.login, targets, command);
         file.write(first_entries);
         let deadline = options.duration.map(|duration| recorder.started() + duration);
-        Ok(Self { options, recorder, file, load, subject, deadline, signal: None, on_progress })
+        Ok((Self { options, recorder, file, load, subject, deadline, signal: None, on_progress }, events))
+    }
+
+    /// Closes the file, and waits for the load or ends it.
+    pub async fn finish(mut self, mut events: EventLoop, mut reason: EndReason) -> anyhow::Result<Outcome> {
+        // A benchmark notices within a tick that its server has died, and in a pipe it even succeeds.
+        if reason != EndReason::Interrupted && self.has_lost_target() {
+            reason = EndReason::TargetExited;
+        }
+
+        let Self { options, mut recorder, mut file, mut load, subject, deadline, signal, .. } = self;
+        file.write(recorder.flush());
+        file.write(recorder.leave_server());
+        let late = events.feeds.finish().await.into_iter().map(|(entry, _)| entry);
+        file.write(late.chain([Entry::End(End { reason })]).collect());
+        drop(recorder);
+        if reason == EndReason::TargetExited {
+            say(&format!("{subject} has exited, so the recording ends here"));
+        }
+        let mut failure = None;
+        if let Some(load) = &mut load {
+            let ended = match signal {
+                Some(signal) => Err(signal),
+                None => wait_for(load, deadline, events.next_signal()).await,
+            };
+            match ended {
+                Ok(status) => {
+                    failure = Some(status).filter(|it| end_reason(options, *it) == EndReason::CommandFailed)
+                }
+                Err(signal) => terminate(load, signal, events.next_signal()).await,
+            }
+        }
+        Ok(Outcome { path: file.close()?, failure })
+    }
+
+    pub fn recorder(&mut self) -> &mut Recorder {
+        &mut self.recorder
+    }
+
+    /// Records the host's and the target's settings as they are now.
+    pub fn note_settings(&mut self) {
+        let at_us = self.recorder.started().elapsed().as_micros() as u64;
+        self.recorder.host().finish(at_us).into_iter().for_each(|entry| self.file.queue(entry));
+    }
+
+    /// Has `finish` end the load with this signal, unless another has come.
+    pub fn end_load_with(&mut self, signal: Signal) {
+        self.signal.get_or_insert(signal);
     }
 
     fn has_lost_target(&mut self) -> bool {

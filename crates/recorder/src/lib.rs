@@ -22,10 +22,11 @@ mod terminate;
 mod user;
 
 pub use duration::parse_duration;
-pub use event_loop::{EventLoop, Handler, Step, block_on};
+pub use event_loop::{EventLoop, Handler, Signals, Step, block_on};
 pub use hostprof_collect::sched::Parties;
+pub use processes::family;
 pub use recorder::{Plan, Probes, Recorder};
-pub use server::Login;
+pub use server::{Count, Login, WorkCounter};
 pub use stderr::{say, say_as, say_what_is_missing};
 pub use target::Target;
 pub use user::User;

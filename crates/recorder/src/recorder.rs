@@ -2,7 +2,7 @@
 
 use crate::processes::check_namespace;
 use crate::schedule::Schedule;
-use crate::server::{Login, ServerWatcher};
+use crate::server::{Login, ServerWatcher, WorkCounter};
 use crate::stacks::{self, Stacks};
 use crate::statements::{self, Statements};
 use hostprof_collect::host::{Host, Options};
@@ -160,6 +160,18 @@ impl Recorder {
 
     pub fn host(&mut self) -> &mut Host {
         &mut self.host
+    }
+
+    /// None if the target is no server. Call it after `watch_server`.
+    pub fn count_work(&self) -> Option<WorkCounter> {
+        self.server.as_ref().map(ServerWatcher::count_work)
+    }
+
+    /// Waits briefly for the samples taken so far, which would otherwise land in the tick after the next.
+    pub fn catch_up(&mut self) {
+        if let Some(stacks) = self.tracing.as_mut().and_then(|tracing| tracing.stacks.as_mut()) {
+            stacks.catch_up(Duration::from_millis(20));
+        }
     }
 
     /// A tick that holds nothing back for later ones, and the settings as they now stand.

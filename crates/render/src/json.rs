@@ -7,7 +7,7 @@ use crate::{text, words};
 use hostprof_analyze::causes::{CauseShare, Explanation, StatementChange};
 use hostprof_analyze::host::{Disk, Figure, FigureChange, Section};
 use hostprof_analyze::results::{
-    Break, Diff, Dip, DipGroup, HeldUp, Host, Hosts, Report, RunSummary, SharedDip, Side, Table, Track,
+    Break, Diff, Dip, DipGroup, HeldUp, Host, Hosts, Part, Report, RunSummary, SharedDip, Side, Table, Track,
 };
 use hostprof_analyze::threads::Profile;
 use hostprof_recording::Collector;
@@ -49,6 +49,14 @@ pub fn report(report: &Report) -> serde_json::Result<String> {
 
 pub fn diff(diff: &Diff) -> serde_json::Result<String> {
     let (outcome, sides) = (&diff.outcome, diff.sides());
+    let parts = outcome.rounds.as_ref().map(|rounds| &rounds.parts);
+    let paired_causes =
+        diff.explanation.iter().flat_map(|it| &it.causes).map(|it| {
+            cause(it).with("interval", parts.and_then(|parts| interval_of(&parts.causes, &it.cause)))
+        });
+    let paired_statements = statements(diff.explanation.as_ref())
+        .iter()
+        .map(|it| it.with("interval", parts.and_then(|parts| interval_of(&parts.statements, &it.text))));
     let json = first("answer", answer::diff(diff), diff)
         .with(
             "companions",
@@ -56,9 +64,10 @@ pub fn diff(diff: &Diff) -> serde_json::Result<String> {
                 it.with("split", split(&it.explanation)).with("causes", each(&it.explanation.causes, cause))
             }),
         )
-        .with("causes", causes(&diff.explanation))
+        .with("causes", Vec::from_iter(paired_causes))
         .with("split", diff.explanation.as_ref().map(split))
-        .with("statements", statements(diff.explanation.as_ref()))
+        .with("statements", Vec::from_iter(paired_statements))
+        .with("functions", parts.map(|parts| &parts.functions))
         .with("level_causes", causes(&diff.level_explanation))
         .with("level_split", diff.level_explanation.as_ref().map(split))
         .with("dip_causes", diff.dip_explanations.as_ref().map(causes))
@@ -145,6 +154,10 @@ fn cause(cause: &CauseShare) -> impl Serialize {
 
 fn causes(explanation: &Option<Explanation>) -> impl Serialize {
     Vec::from_iter(explanation.iter().flat_map(|it| &it.causes).map(cause))
+}
+
+fn interval_of<Name: PartialEq>(parts: &[Part<Name>], name: &Name) -> Option<[f64; 2]> {
+    parts.iter().find(|part| part.name == *name).map(|part| part.interval)
 }
 
 fn statements(explanation: Option<&Explanation>) -> &[StatementChange] {

@@ -4,7 +4,7 @@ use super::selected::{SelectedRecording, SelectedRun};
 use crate::throughput::{Run, Window};
 use crate::{Sides, Which, stats};
 use hostprof_recording::{EndReason, Failure, Recording, Side};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
 /// Reports have stopped when none has come for this many windows. Work has stopped when none was
@@ -21,7 +21,7 @@ const LEAST_MISSED_OPS: f64 = 10.0;
 const SHORT_OF_SUMMARISED: f64 = 0.9;
 const SHORT_OF_ANY: f64 = 0.6;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Break {
     /// None outside a comparison of two sides.
     pub side: Option<Which>,
@@ -35,7 +35,7 @@ pub struct Break {
     pub kind: BreakKind,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum BreakKind {
     /// `failure` is what the recording says of it.
@@ -64,11 +64,21 @@ pub enum BreakKind {
         expected_s: f64,
     },
     TestMissing,
+    /// The command that puts the system into this side's state failed or, with no `failure`, did not end.
+    SwitchFailed {
+        failure: Option<Failure>,
+    },
+    /// The target was not running after that command.
+    TargetMissing,
 }
 
 impl Break {
+    pub fn of_side(side: Which, kind: BreakKind) -> Self {
+        Self { side: Some(side), file: None, test: None, at_s: None, kind }
+    }
+
     pub(super) fn of_test(side: Which, test: &str, kind: BreakKind) -> Self {
-        Self { side: Some(side), file: None, test: Some(test.into()), at_s: None, kind }
+        Self { test: Some(test.into()), ..Self::of_side(side, kind) }
     }
 
     fn of_run(selected: &SelectedRun, at_s: Option<f64>, kind: BreakKind) -> Self {

@@ -2,14 +2,16 @@
 
 use super::comparison::{Comparison, Sense};
 use super::selected::SelectedRun;
+use super::{Gate, turns};
 use crate::stats::Estimate;
 use crate::threads::metric_seconds;
 use hostprof_recording::metrics::{TARGET_CPU_SYSTEM, TARGET_CPU_USER};
 
 /// In seconds. None unless every run has a feed and the target's CPU time.
-pub(super) fn compare(before: &[SelectedRun], after: &[SelectedRun], spread: f64) -> Option<Comparison> {
+pub(super) fn compare(before: &[SelectedRun], after: &[SelectedRun], gate: Gate) -> Option<Comparison> {
+    let rules = gate.rules(turns::alternate(before, after));
     let [before, after] = [before, after].map(|side| side.iter().map(estimate).collect::<Option<Vec<_>>>());
-    Comparison::of(&before?, &after?, Sense::MoreIsSlower, spread)
+    Comparison::of(&before?, &after?, Sense::MoreIsSlower, rules)
 }
 
 /// Each tick is one observation, and weighs as much as its work.

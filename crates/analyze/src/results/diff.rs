@@ -138,7 +138,7 @@ impl Diff {
             explanation,
             level_explanation,
             dip_explanations: Sides { before: runs[0], after: runs[1] }.map(dips::explain_together),
-            cpu_per_op: cpu_cost::compare(runs[0], runs[1], gate.spread).filter(|_| is_own),
+            cpu_per_op: cpu_cost::compare(runs[0], runs[1], gate).filter(|_| is_own),
             companions,
             unlike: pairing.unlike,
             settings,

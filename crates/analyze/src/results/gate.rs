@@ -1,5 +1,6 @@
 //! Whether a difference is a regression that should fail a build.
 
+use super::comparison::Rules;
 use super::{Basis, Comparison, Errors, Judgement, Stalls, Verdict};
 use crate::Sides;
 use serde::Serialize;
@@ -11,11 +12,13 @@ pub struct Gate {
     pub threshold: Option<f64>,
     /// The share by which identical runs are taken to differ, where there is one run a side.
     pub spread: f64,
+    /// Two figures are the same if their whole interval lies within this of no change.
+    pub margin: f64,
 }
 
 impl Default for Gate {
     fn default() -> Self {
-        Self { threshold: None, spread: 0.1 }
+        Self { threshold: None, spread: 0.1, margin: 0.03 }
     }
 }
 
@@ -68,6 +71,10 @@ pub(super) struct Findings {
 }
 
 impl Gate {
+    pub(super) fn rules(self, is_paired: bool) -> Rules {
+        Rules { spread: self.spread, margin: self.margin, is_paired }
+    }
+
     pub(super) fn broken(self) -> Option<Regression> {
         Some(Regression {
             failed: true,

@@ -3,10 +3,11 @@
 use super::comparison::{Comparison, Errors, Judgement, Sense, Verdict};
 use super::gate::{Findings, Gate, Ground, Regression};
 use super::percentiles::PercentileChange;
+use super::rounds::Rounds;
 use super::selected::SelectedRun;
 use super::stalls::{Loss, Stalls};
 use super::steadiness::SteadinessChange;
-use super::{Break, WarmUp, broken, level};
+use super::{Break, WarmUp, broken, level, turns};
 use crate::Sides;
 use crate::stats::{self, Estimate};
 use serde::Serialize;
@@ -45,6 +46,11 @@ pub struct Outcome {
     pub steadiness: Option<SteadinessChange>,
     /// Why the verdict is `inconclusive` although a mean is not.
     pub reservation: Option<Reservation>,
+    /// About how many more runs a side would settle an inconclusive verdict on several.
+    pub more_runs: Option<usize>,
+    /// None unless this is an experiment's.
+    #[serde(flatten)]
+    pub rounds: Option<Rounds>,
     #[serde(skip)]
     pub broken: Vec<Break>,
     #[serde(skip)]
@@ -100,9 +106,10 @@ impl Outcome {
     /// Every run has a feed in one unit, or none has a feed. `is_job` makes their lengths count.
     pub(super) fn of(before: &[SelectedRun], after: &[SelectedRun], is_job: bool, gate: Gate) -> Self {
         let runs = Sides { before, after };
+        let rules = gate.rules(turns::alternate(before, after));
         let compare = |sense, of: Estimator| {
             let sides = runs.map(|side| side.iter().map(of).collect::<Option<Vec<_>>>()).both()?;
-            Comparison::of(&sides.before, &sides.after, sense, gate.spread)
+            Comparison::of(&sides.before, &sides.after, sense, rules)
         };
         let loads = || before.iter().chain(after).map(|selected| selected.run);
         let stalls = Stalls::of(runs);
@@ -155,7 +162,7 @@ impl Outcome {
             .filter(|(it, whole)| (it.comparison.before, it.comparison.after) != (whole.before, whole.after))
             .map(|(it, whole)| Latency { comparison: *whole, ..it.clone() });
         let whole_latency = latency_with_dips.as_ref().map(|it| it.comparison);
-        let percentiles = PercentileChange::all(runs, gate.spread);
+        let percentiles = PercentileChange::all(runs, rules);
         let worse = |it: &&PercentileChange| (it.comparison.verdict == Verdict::Slower, it.comparison.loss());
         let tails = percentiles.iter().filter(|it| it.is_tail && at_fixed_rate);
         let tail = tails.reduce(|a, b| if worse(&b) > worse(&a) { b } else { a }).cloned();
@@ -189,6 +196,8 @@ impl Outcome {
             errors,
             steadiness: SteadinessChange::of(runs, stalls),
             reservation: None,
+            more_runs: None,
+            rounds: None,
             broken: Vec::new(),
             regression: primary.and_then(|(_, mean, level)| {
                 gate.weigh(Findings { mean, level, tail: tail_change, stalls, endings, errors })
@@ -204,7 +213,25 @@ impl Outcome {
             outcome.comparisons().for_each(|it| it.verdict = Verdict::Broken);
         }
         outcome.add_breaks(broken);
+        if outcome.verdict == Verdict::Inconclusive && outcome.reservation.is_none() {
+            let runs = before.len().min(after.len());
+            outcome.more_runs = outcome.primary.and_then(|it| turns::more_runs(&it, runs, gate.margin));
+        }
         outcome
+    }
+
+    /// Judges anew by an experiment's rounds, in which dips count as any other time does.
+    pub(crate) fn rest_on(&mut self, figure: Figure, primary: Comparison, breaks: Vec<Break>) {
+        (self.judged_by, self.primary, self.primary_level) = (Some(figure), Some(primary), Some(primary));
+        (self.level, self.stalls, self.latency_with_dips, self.more_runs) =
+            (self.throughput, None, None, None);
+        let (tail, errors) = (self.tail.as_ref().map(|it| it.comparison), self.errors);
+        let findings = Findings { mean: primary, level: primary, tail, stalls: None, endings: None, errors };
+        self.regression = self.gate.weigh(findings);
+        self.follow_gate();
+        self.judge(None, false);
+        self.broken.clear();
+        self.add_breaks(breaks);
     }
 
     /// Any break overrules the figures.

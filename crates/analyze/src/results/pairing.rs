@@ -2,7 +2,7 @@
 
 use super::labels::varying;
 use super::selected::{SelectedRecording, SelectedRun};
-use super::{Break, BreakKind, Comparison, Figure, Gate, Outcome, Verdict, broken, warm_up};
+use super::{Break, BreakKind, Comparison, Figure, Gate, Outcome, Verdict, broken, turns, warm_up};
 use super::{UnlikeUnits, Warning};
 use crate::Which;
 use serde::Serialize;
@@ -56,6 +56,7 @@ pub(super) fn pair<'a>(
         .filter(|(_, a, b)| unlike(a, b).is_none())
         .map(|(name, a, b)| (name, a.clone(), b.clone()))
         .collect();
+    common.iter_mut().for_each(|(_, a, b)| turns::line_up(a, b));
     common.iter_mut().for_each(|(_, a, b)| warm_up::align(a.iter_mut().chain(b)));
     let paired: HashSet<&String> = common.iter().map(|(name, ..)| *name).collect();
     // Two lone tests stand against each other whatever their names.

@@ -1,6 +1,6 @@
 //! The percentiles of a run's latency, and how they differ between two sides.
 
-use super::comparison::{Comparison, Sense};
+use super::comparison::{Comparison, Rules, Sense};
 use super::selected::SelectedRun;
 use crate::Sides;
 use crate::stats::Estimate;
@@ -176,14 +176,14 @@ fn of_summary(run: &Run) -> impl Iterator<Item = Percentile> {
 
 impl PercentileChange {
     /// Those that every run has.
-    pub(super) fn all(runs: Sides<&[SelectedRun]>, spread: f64) -> Vec<Self> {
+    pub(super) fn all(runs: Sides<&[SelectedRun]>, rules: Rules) -> Vec<Self> {
         let sides = runs.map(|side| Vec::from_iter(side.iter().map(Percentile::all)));
         let compare = |Percentile { name, .. }: &Percentile| {
             let estimates = |side: &[Vec<Percentile>]| -> Option<Vec<Estimate>> {
                 side.iter().map(|run| Some(run.iter().find(|it| it.name == *name)?.estimate)).collect()
             };
             let (before, after) = (estimates(&sides.before)?, estimates(&sides.after)?);
-            let comparison = Comparison::of(&before, &after, Sense::MoreIsSlower, spread)?;
+            let comparison = Comparison::of(&before, &after, Sense::MoreIsSlower, rules)?;
             Some(Self { name: name.clone(), is_tail: false, comparison })
         };
         let mut all = Vec::from_iter(sides.before.first().into_iter().flatten().filter_map(compare));

@@ -90,13 +90,32 @@ impl Estimate {
         let means: Vec<f64> = runs.iter().map(|run| run.mean).collect();
         let count = runs.len() as f64;
         let between = Error { variance: squares(&means) / (count - 1.0) / count, freedom: count - 1.0 };
-        let known = || runs.iter().filter_map(|run| Some((run.error?, run.mean)));
-        let within = Error {
-            variance: known().map(|(error, mean)| error.variance * (mean / count / 2.0).powi(2)).sum(),
-            freedom: known().map(|(error, _)| error.freedom).sum::<f64>().max(1.0),
-        };
+        let within = Self::least_error(runs);
         let error = if within.reach() > between.reach() { within } else { between };
         Some(Self { mean: mean(&means), error: Some(error.relative_to(mean(&means))), bounds: None })
+    }
+
+    /// Of the mean of these runs, in its own unit.
+    fn least_error(runs: &[Self]) -> Error {
+        let known = || runs.iter().filter_map(|run| Some((run.error?, run.mean / runs.len() as f64 / 2.0)));
+        Error {
+            variance: known().map(|(error, scale)| error.variance * scale * scale).sum(),
+            freedom: known().map(|(error, _)| error.freedom).sum::<f64>().max(1.0),
+        }
+    }
+
+    /// The ratio of the means, where each run before was made next to the run after in the same place,
+    /// so that a drift drops out. None with fewer than two pairs, or if a run did nothing.
+    pub fn paired_ratio(before: &[Self], after: &[Self]) -> Option<Ratio> {
+        let logs = Vec::from_iter(before.iter().zip(after).map(|(a, b)| (b.mean / a.mean).ln()));
+        (logs.len() >= 2 && logs.iter().all(|log| log.is_finite())).then_some(())?;
+        let count = logs.len() as f64;
+        let between = Error { variance: squares(&logs) / (count - 1.0) / count, freedom: count - 1.0 };
+        let level = |runs: &[Self]| runs.iter().map(|run| run.mean).sum::<f64>() / count;
+        let [first, second] = [before, after].map(|runs| Self::least_error(runs).relative_to(level(runs)));
+        let (ratio, reach) = (level(after) / level(before), between.reach().max(first.plus(second).reach()));
+        let interval = [-reach, reach].map(|reach| ratio * reach.exp() - 1.0);
+        Some(Ratio { change: ratio - 1.0, interval: Some(interval) })
     }
 
     /// A lone run is taken to vary as one of the other side's `runs` does.
@@ -199,8 +218,13 @@ fn batch_error(windows: &[(f64, f64)], most_batches: usize, caution: f64) -> Opt
     })
 }
 
+/// The half width, in standard errors, of an interval that misses the truth with a chance of `risk`.
+pub fn student(risk: f64, freedom: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |student| student.inverse_cdf(1.0 - risk / 2.0))
+}
+
 fn student_95(freedom: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |student| student.inverse_cdf(0.975))
+    student(0.05, freedom)
 }
 
 #[cfg(test)]

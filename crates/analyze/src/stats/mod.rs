@@ -4,6 +4,8 @@ mod beat;
 mod correlation;
 mod dips;
 mod estimate;
+mod pairs;
+mod sequence;
 #[cfg(test)]
 pub(crate) mod simulate;
 mod trend;
@@ -12,7 +14,9 @@ mod warm_up;
 pub use beat::{Beat, beat};
 pub use correlation::{Correlation, Detrended};
 pub use dips::{Shortfall, find_dips};
-pub use estimate::{Estimate, Ratio, long_run_variance};
+pub use estimate::{Estimate, Ratio, long_run_variance, student};
+pub use pairs::Pairs;
+pub use sequence::Sequence;
 pub use trend::{Move, Trend};
 pub use warm_up::warm_up;
 

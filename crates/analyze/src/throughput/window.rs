@@ -1,10 +1,10 @@
 //! Work over a span of time, and the one way in which it is cut and added.
 
 use hostprof_recording::{FeedTotals, FeedWindow};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Times are seconds from the start of the recording. `ops`, `queries` and `errors` are counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     pub start_s: f64,
     pub end_s: f64,
@@ -24,6 +24,13 @@ impl Window {
 
     pub fn rate(&self) -> f64 {
         self.ops / self.seconds()
+    }
+
+    /// What `windows`, which are in order, hold of a span. None if they cover none of it.
+    pub fn cut(windows: &[Self], from_s: f64, to_s: f64) -> Option<Self> {
+        let mut sum = Sum::default();
+        let covered = sum.add(windows, from_s, to_s);
+        (covered > 0.0).then(|| sum.over(to_s - covered, to_s))
     }
 
     pub(super) fn reported(window: &FeedWindow) -> Self {

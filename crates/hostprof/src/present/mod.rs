@@ -1,5 +1,6 @@
 //! The commands that read recordings: `report`, `diff`, `table` and `export`, and the live `top`.
 
+mod diffs;
 mod export;
 mod hide;
 mod load;
@@ -7,6 +8,7 @@ mod options;
 mod output;
 mod top;
 
+pub use diffs::show_experiment;
 pub use load::{load, load_all};
 pub use options::{Names, Range};
 pub use output::{terminal, terminal_of, write_output};
@@ -14,10 +16,10 @@ pub use output::{terminal, terminal_of, write_output};
 use anyhow::bail;
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
 use hostprof_render::text::{self, Detail};
-use hostprof_render::{html, json, printable};
+use hostprof_render::{html, json};
 use load::refusal;
-use options::parse_percent;
-use output::{Format, Output};
+pub use options::parse_percent;
+pub use output::{Format, Output};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -51,10 +53,11 @@ pub struct ReportArgs {
 /// Say whether one run is slower than another, and why
 #[derive(clap::Args)]
 #[command(
-    override_usage = "hostprof diff [OPTIONS] BEFORE AFTER\n       hostprof diff [OPTIONS] --before FILE... --after FILE..."
+    override_usage = "hostprof diff [OPTIONS] BEFORE AFTER\n       hostprof diff [OPTIONS] --before FILE... --after FILE...\n       hostprof diff [OPTIONS] DIR"
 )]
 pub struct DiffArgs {
-    /// Two recordings, benchmark logs, runs from `hostprof runs` or times such as 03:10..03:20
+    /// Two recordings, benchmark logs, runs from `hostprof runs` or times such as 03:10..03:20; or
+    /// the directory that `hostprof ab` kept
     #[arg(value_name = "FILE", conflicts_with_all = ["before", "after"])]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -62,6 +65,9 @@ pub struct DiffArgs {
     /// Exit with status 1 if a run is broken, or more than this much speed was lost, such as 5%
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_on_regression: Option<f64>,
+    /// The sides are the same if they surely differ by less than this [default: 3%, or the experiment's]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    margin: Option<f64>,
     /// How much identical runs differ on this host; allowed for when there is one run a side
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, default_value = "10%")]
     spread: f64,
@@ -156,6 +162,7 @@ impl DiffArgs {
     fn run(mut self) -> anyhow::Result<ExitCode> {
         let (before, after) = match &self.files[..] {
             [] if !self.sides.before.is_empty() => (&self.sides.before[..], &self.sides.after[..]),
+            [directory] if directory.is_dir() => return self.run_on_experiment(directory),
             [_, _] => self.files.split_at(1),
             files => bail!(
                 "diff takes two files, and got {}; for several runs a side, use --before FILE... --after FILE...",
@@ -165,20 +172,27 @@ impl DiffArgs {
         let paths = [before, after].concat();
         let sources = load_all(&[before, after], &self.range.selection())?;
         self.names.hide(sources.iter_mut().flatten(), &mut self.range);
-        let gate = Gate { threshold: self.fail_on_regression, spread: self.spread };
+        let gate = self.gate(Gate::default().margin);
         let diff = Diff::of(&sources[0], &sources[1], &self.range.selection(), gate).map_err(refusal)?;
-        let content = match self.output.format() {
-            Format::Json => json::diff(&diff)?,
-            Format::Html => html::diff(&diff, [&sources[0], &sources[1]], self.output.detail()),
-            Format::Text | Format::Markdown => self.output.page(&text::diff(&diff, self.output.detail())),
+        diffs::show(&diff, [&sources[0], &sources[1]], &self.output, &paths)
+    }
+
+    fn run_on_experiment(&self, directory: &Path) -> anyhow::Result<ExitCode> {
+        let Selection { from: None, to: None, run: None } = self.range.selection() else {
+            bail!("an experiment is compared by its rounds, so --from, --to and --run do not apply to it");
         };
-        self.output.write(&content, &paths)?;
-        if diff.outcome.regression.is_some_and(|regression| regression.failed) {
-            // A reason may quote a label or a file's name.
-            eprintln!("hostprof: {}", printable(&text::regression(&diff.outcome).unwrap_or_default()));
-            return Ok(ExitCode::from(1));
+        let journal = hostprof_experiment::read_journal(directory)?;
+        let mut masks = self.names.masks();
+        let hide = |source: &mut Source| masks.iter_mut().for_each(|masks| masks.hide(source));
+        show_experiment(directory, &journal, self.gate(journal.margin), &self.output, hide)
+    }
+
+    fn gate(&self, usual_margin: f64) -> Gate {
+        Gate {
+            threshold: self.fail_on_regression,
+            spread: self.spread,
+            margin: self.margin.unwrap_or(usual_margin),
         }
-        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -38,6 +38,11 @@ pub struct Output {
 }
 
 impl Output {
+    /// To the standard output.
+    pub fn standard(format: Option<Format>, full: bool) -> Self {
+        Self { format, output: None, full }
+    }
+
     pub fn format(&self) -> Format {
         let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
         let by_name = extension.and_then(|extension| clap::ValueEnum::from_str(extension, true).ok());

@@ -65,6 +65,7 @@ impl Args {
         let options = capture::Options {
             targets: self.target.into_target().pids()?,
             load: self.command,
+            surroundings: Default::default(),
             labels: self.label.into_iter().collect(),
             interval: self.recorder.interval,
             duration: self.duration,
@@ -73,6 +74,7 @@ impl Args {
             socket: self.socket.socket.clone(),
             output: self.output,
             overwrite: self.force,
+            is_quiet: false,
         };
         let mut status = StatusLine::new(has_load);
         let Outcome { path, failure } =

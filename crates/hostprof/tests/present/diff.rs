@@ -132,3 +132,35 @@ fn two_suites_are_paired_by_their_tests() {
     assert_near(&table["cells"][1]["ratio"], 0.5, 0.001);
     assert_eq!(desk.json("table a b")["columns"], serde_json::json!(["a", "b"]));
 }
+
+#[test]
+fn runs_that_alternated_are_paired_in_whatever_order_they_are_given() {
+    let verdict = |minutes: [i64; 8], options: &str| {
+        let desk = Desk::new();
+        let means = [1000.0, 950.0, 800.0, 765.0, 1200.0, 1135.0, 900.0, 857.0];
+        for (place, name) in ["a", "w", "b", "x", "c", "y", "d", "z"].into_iter().enumerate() {
+            let run = steady(place as u64, means[place]);
+            desk.save(name, run.with_header(|it| it.started_unix_us = Some(minutes[place] * 60_000_000)));
+        }
+        let diff = desk.json(&format!("diff --before d a c b --after w x y z{options}"));
+        let words = [&diff["verdict"], &diff["throughput"]["basis"]].map(|it| it.as_str().unwrap());
+        (words.join(" "), diff["more_runs"].as_u64())
+    };
+    let in_turns = [0, 3, 9, 6, 12, 15, 18, 21];
+    assert_eq!(verdict(in_turns, ""), ("slower paired-runs".into(), None));
+    assert_eq!(verdict(in_turns, " --margin 10%").0, "same paired-runs");
+    // To find 5% where runs differ by 17% takes about 90 of them a side.
+    let (words, more_runs) = verdict([0, 12, 3, 15, 6, 18, 9, 21], "");
+    assert!(words == "inconclusive between-runs" && (60..130).contains(&more_runs.unwrap()), "{more_runs:?}");
+}
+
+#[test]
+fn an_interval_that_says_nothing_is_left_out() {
+    let desk = Desk::new();
+    for (seed, (name, mean)) in (0..).zip([("a", 100.0), ("b", 900.0), ("x", 60.0), ("y", 700.0)]) {
+        desk.save(name, steady(seed, mean));
+    }
+    let diff = desk.json("diff --before a b --after x y --fail-on-regression 5%");
+    assert!(diff["throughput"]["interval"].is_null() && diff["verdict"] == "inconclusive", "{diff}");
+    assert_says(&desk.words("diff --before a b --after x y"), "vary too much for an interval");
+}

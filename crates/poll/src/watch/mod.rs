@@ -4,4 +4,4 @@ mod own_work;
 mod pace;
 mod session;
 
-pub use session::{Departure, Observation, Observer, Wake, watch};
+pub use session::{Departure, Errands, Observation, Observer, Wake, watch};

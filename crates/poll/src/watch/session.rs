@@ -16,6 +16,11 @@ const SPARE_CONNECTIONS: f64 = 2.0;
 /// A server that does less work between two polls is idle.
 const IDLE_WORK: f64 = 20.0;
 
+/// Work is counted this often at most, and takes at most one part in so many of one CPU.
+const COUNT_PAUSE: Duration = Duration::from_millis(50);
+const PAUSES_PER_COUNT: u32 = 40;
+const LONGEST_COUNT_PAUSE: Duration = Duration::from_millis(250);
+
 pub enum Observation {
     /// `follows_gap` says that the changes since the last ones are not the load's.
     Counters {
@@ -32,6 +37,17 @@ pub trait Observer {
     fn take(&mut self, observation: Observation);
     /// Waits for this long, or less if the recording ends.
     fn wait(&mut self, pause: Duration) -> Wake;
+    /// What an experiment wants between two polls. With None it is not asked again until the next.
+    fn errands(&mut self) -> Option<Errands>;
+    /// Takes the work that the server had done at a moment.
+    fn count(&mut self, at: Instant, work: f64);
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Errands {
+    pub count_work: bool,
+    /// Read the settings and the catalog now.
+    pub survey: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +88,14 @@ pub fn watch(address: &Address, clients: Option<f64>, observer: &mut impl Observ
             Err(error) if may_pass(&error) => return Departure::Lost(error),
             Err(error) => return Departure::Refused(error),
         };
-        let session = Session { server: connected, known, clients, closed_to_us: &closed_to_us, observer };
+        let session = Session {
+            server: connected,
+            known,
+            clients,
+            closed_to_us: &closed_to_us,
+            observer,
+            quickest_count: None,
+        };
         match session.run() {
             Ok(Ending::Depart(departure)) => return departure,
             Ok(Ending::MoveTo(database)) => {
@@ -97,6 +120,7 @@ struct Session<'a, O> {
     clients: Option<f64>,
     closed_to_us: &'a [String],
     observer: &'a mut O,
+    quickest_count: Option<Duration>,
 }
 
 /// What the observer has been told.
@@ -154,10 +178,32 @@ impl<O: Observer> Session<'_, O> {
                 wake = if is_last { Wake::Stop } else { Wake::Due };
             } else {
                 let period = pace.next_period().min(self.server.longest_pause());
-                wake = self.observer.wait(period.saturating_sub(asked.elapsed()));
+                wake = self.pause(period.saturating_sub(asked.elapsed()), &mut told)?;
             }
         }
         Ok(Ending::Depart(Departure::Finished))
+    }
+
+    fn pause(&mut self, pause: Duration, told: &mut Told) -> anyhow::Result<Wake> {
+        let end = Instant::now() + pause;
+        while let Some(Errands { count_work, survey }) = self.observer.errands() {
+            if survey {
+                self.read_settings(told)?;
+                self.read_catalog(told);
+            }
+            if count_work {
+                let asked = Instant::now();
+                let (work, took) = (self.server.count()?, asked.elapsed());
+                self.observer.count(asked + took / 2, work);
+                self.quickest_count = Some(took.min(self.quickest_count.unwrap_or(took)));
+            }
+            let for_cost = self.quickest_count.unwrap_or_default() * PAUSES_PER_COUNT;
+            let wake = self.observer.wait(for_cost.clamp(COUNT_PAUSE, LONGEST_COUNT_PAUSE));
+            if wake != Wake::Due || Instant::now() >= end {
+                return Ok(wake);
+            }
+        }
+        Ok(self.observer.wait(pause))
     }
 
     fn reason_to_leave(&self, values: &Values, limit: f64) -> Option<Ending> {

@@ -2,7 +2,7 @@
 
 use super::clock::now_us;
 use super::intake::{Intake, Message, PolledSettings, check};
-use super::load::Load;
+use super::load::{Load, Surroundings};
 use super::origin::{Enclosing, Origin, Peer, Scope};
 use super::socket::{self, Access, Bound, WHO_MAY_FEED};
 use crate::user::User;
@@ -107,7 +107,12 @@ impl Feeds {
     }
 
     /// Starts a command whose output feeds this recorder and the others, and holds it until `release`.
-    pub fn launch(&mut self, command: &[OsString], targets: &[u32]) -> anyhow::Result<Load> {
+    pub fn launch(
+        &mut self,
+        command: &[OsString],
+        surroundings: &Surroundings,
+        targets: &[u32],
+    ) -> anyhow::Result<Load> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         theirs.set_nonblocking(true)?;
@@ -119,6 +124,7 @@ impl Feeds {
         let path = self.bound.as_ref().map(|bound| bound.path.clone());
         Load::hold(
             command,
+            surroundings,
             self.chosen.clone(),
             (path.unwrap_or_default(), theirs),
             Enclosing::of_own_load(targets),

@@ -11,14 +11,25 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus};
+use std::sync::Arc;
 use tokio::sync::watch;
 
 /// The shell stops itself, and when it is continued becomes the command.
 const HOLD: [&str; 4] = ["/bin/sh", "-c", r#"kill -STOP $$; exec "$@""#, "hostprof"];
+
+/// How a load is started, where not as the user's shell would start it.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    pub variables: Vec<(&'static str, &'static str)>,
+    /// Takes its standard output and error.
+    pub output: Option<Arc<File>>,
+}
 
 /// It stays a zombie until dropped, so that its last figures can be read and its pid is not reused.
 pub struct Load {
@@ -30,6 +41,7 @@ pub struct Load {
 impl Load {
     pub(super) fn hold(
         words: &[OsString],
+        surroundings: &Surroundings,
         chosen: Option<PathBuf>,
         own: (PathBuf, UnixStream),
         enclosing: Enclosing,
@@ -40,8 +52,12 @@ impl Load {
         // So that `hostprof-feed mark` in a script finds this recorder.
         command.envs(chosen.iter().map(|path| (SOCKET_VARIABLE, path)));
         command.env(Enclosing::VARIABLE, serde_json::to_string(&enclosing)?);
-        let tap =
-            Tap::on_command(&mut command, &as_text(words), Link::with_own_recorder(chosen, own, enclosing))?;
+        command.envs(surroundings.variables.iter().copied());
+        let link = Link::with_own_recorder(chosen, own, enclosing);
+        let tap = match &surroundings.output {
+            Some(file) => Tap::between(&mut command, [file.as_fd(); 2], &as_text(words), link)?,
+            None => Tap::on_command(&mut command, &as_text(words), link)?,
+        };
         let child = command.spawn().context("cannot run /bin/sh")?;
         drop(command);
         let pid = Pid::from_raw(child.id() as i32);
@@ -86,7 +102,7 @@ pub fn shown(program: &OsStr) -> String {
 }
 
 /// The shell would notice a missing program only after the recording has begun.
-fn check_exists(program: &OsStr) -> anyhow::Result<()> {
+pub fn check_exists(program: &OsStr) -> anyhow::Result<()> {
     let name = shown(program);
     if program.as_encoded_bytes().contains(&b'/') {
         Path::new(program).metadata().with_context(|| format!("cannot run {name}"))?;

@@ -18,7 +18,7 @@ pub use clock::now_us;
 pub use intake::PolledSettings;
 pub use link::Link;
 pub use listener::Feeds;
-pub use load::{Load, as_text, shown};
+pub use load::{Load, Surroundings, as_text, check_exists, shown};
 pub use origin::{Origin, Scope};
 pub use socket::SOCKET_VARIABLE;
 pub use status::{exit_code, peek_status, timed_out};

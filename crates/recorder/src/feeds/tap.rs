@@ -60,7 +60,17 @@ impl Tap {
 
     /// Sets the output of `command`, which must be dropped once it has been spawned.
     pub fn on_command(command: &mut Command, words: &[String], link: Link) -> io::Result<Self> {
-        let (stdout, stderr) = (duplicate(io::stdout())?, duplicate(io::stderr())?);
+        Self::between(command, [io::stdout().as_fd(), io::stderr().as_fd()], words, link)
+    }
+
+    /// The same, with its standard output and error passed on to `outputs`.
+    pub(super) fn between(
+        command: &mut Command,
+        outputs: [BorrowedFd; 2],
+        words: &[String],
+        link: Link,
+    ) -> io::Result<Self> {
+        let (stdout, stderr) = (duplicate(outputs[0])?, duplicate(outputs[1])?);
         let identity = |file: &File| file.metadata().map(|found| (found.dev(), found.ino()));
         let is_shared = identity(&stdout)? == identity(&stderr)?;
         let (from, theirs) = channel_like(&stdout)?;

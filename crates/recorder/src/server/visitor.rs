@@ -1,10 +1,11 @@
 //! The thread that logs in: when, where, as whom, and whether to try again.
 
+use super::counter::{Count, Requests};
 use super::listeners::Listeners;
 use super::load::Connected;
 use crate::user::User;
 use anyhow::Context;
-use hostprof_poll::{Address, Departure, Endpoint, Kind, Observation, Observer, Wake, watch};
+use hostprof_poll::{Address, Departure, Endpoint, Errands, Kind, Observation, Observer, Wake, watch};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::sync::{Mutex, PoisonError};
@@ -56,12 +57,15 @@ pub struct Visitor {
     /// Its pid, and its command as typed.
     pub load: Option<(u32, Vec<String>)>,
     pub news: Sender<News>,
+    pub requests: Requests,
 }
 
 /// Owns the orders, which ask for a last poll. It is told to stop by their end.
 struct Channel {
     news: Sender<News>,
     orders: Receiver<()>,
+    requests: Requests,
+    unit: &'static str,
 }
 
 impl Observer for Channel {
@@ -76,11 +80,20 @@ impl Observer for Channel {
             Err(RecvTimeoutError::Disconnected) => Wake::Stop,
         }
     }
+
+    fn errands(&mut self) -> Option<Errands> {
+        self.requests.take_errands()
+    }
+
+    fn count(&mut self, at: Instant, work: f64) {
+        self.requests.send(Count { at, work, unit: self.unit });
+    }
 }
 
 impl Visitor {
     pub fn run(self, orders: Receiver<()>) {
-        let mut channel = Channel { news: self.news.clone(), orders };
+        let (requests, unit) = (self.requests.clone(), self.kind.protocol().unit);
+        let mut channel = Channel { news: self.news.clone(), orders, requests, unit };
         let refusals = || REFUSALS.lock().unwrap_or_else(PoisonError::into_inner);
         let mut pause = Duration::ZERO;
         while channel.wait(pause) == Wake::Due {

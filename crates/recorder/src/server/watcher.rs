@@ -1,5 +1,6 @@
 //! The recorder's end: what the visiting thread has seen, as entries.
 
+use super::counter::{Requests, WorkCounter};
 use super::visitor::{Login, News, Visitor};
 use crate::processes::lineage;
 use crate::stderr::say_what_is_missing;
@@ -17,6 +18,7 @@ const NOT_CONNECTED: &str = "the load was not seen to connect to the target itse
 pub struct ServerWatcher {
     /// None if nobody logs in.
     channels: Option<(Sender<()>, Receiver<News>)>,
+    requests: Requests,
     encoder: PollEncoder,
     state: Collector,
     /// The recording holds a state of this collector.
@@ -48,20 +50,26 @@ impl ServerWatcher {
             (Login::AsLoad, _) => (Status::Unavailable, NOT_CONNECTED),
             (Login::Url(_), _) => (Status::Unavailable, "the server did not answer in time"),
         };
+        let requests = Requests::default();
         let channels = server.filter(|_| status != Status::Disabled).map(|(server, kind)| {
             let ((orders, ordered), (news, heard)) = (channel(), channel());
-            let visitor = Visitor { server, kind, url, load, news };
+            let visitor = Visitor { server, kind, url, load, news, requests: requests.clone() };
             std::thread::spawn(move || visitor.run(ordered));
             (orders, heard)
         });
         let state = Collector::with_reason(SERVER_COLLECTOR, status, reason);
         Some(Self {
             channels,
+            requests,
             encoder: PollEncoder::default(),
             state,
             is_stated: false,
             has_complained: false,
         })
+    }
+
+    pub fn count_work(&self) -> WorkCounter {
+        self.requests.start_counting()
     }
 
     /// What has come since the last call. It never waits. `zero` is the recording's time 0.

@@ -60,7 +60,7 @@ impl Stacks {
     }
 
     /// Waits a little for the stacks that the kernel has copied so far.
-    fn catch_up(&mut self, patience: Duration) {
+    pub fn catch_up(&mut self, patience: Duration) {
         if self.doorbell.write_all(&[0]).is_ok() {
             self.rings += 1;
             let answered = self.shared.answered.lock().expect("no panic while it is held");

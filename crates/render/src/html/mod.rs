@@ -7,6 +7,7 @@ mod dips;
 mod document;
 mod links;
 mod locks;
+mod rounds;
 mod statements;
 mod waterfall;
 
@@ -38,7 +39,8 @@ pub fn report(report: &Report, source: &Source, detail: Detail, how_to_feed: &st
     let causes = report.budget.iter().flat_map(|budget| &budget.causes);
     let links = Links::new(&views, &locks.names, causes.chain(causes_of(&report.dips, &report.dip_groups)));
     let causes = report.budget.as_ref().map(|it| waterfall::of_budget(it, &links)).unwrap_or_default();
-    Parts { page, full, causes, locks: &locks.html, views: &views, links, unit, sides: &[""] }.arrange()
+    Parts { page, full, causes, locks: &locks.html, views: &views, links, unit, sides: &[""], rounds: None }
+        .arrange()
 }
 
 /// `sources` are those that the diff was made of, before and after.
@@ -54,7 +56,8 @@ pub fn diff(diff: &Diff, sources: [&[Source]; 2], detail: Detail) -> String {
     let causes =
         diff.level_explanation.as_ref().map(|it| waterfall::of_change(it, &links)).unwrap_or_default();
     let sides = &["before", "after"];
-    Parts { page, full, causes, locks: &locks.html, views: &views, links, unit, sides }.arrange()
+    let rounds = rounds::plot(&diff.outcome);
+    Parts { page, full, causes, locks: &locks.html, views: &views, links, unit, sides, rounds }.arrange()
 }
 
 fn causes_of<'a>(dips: &'a [Dip], groups: &'a [DipGroup]) -> impl Iterator<Item = &'a CauseShare> {
@@ -98,6 +101,7 @@ struct Parts<'a> {
     links: Links<'a>,
     unit: Option<&'a str>,
     sides: &'a [&'a str],
+    rounds: Option<String>,
 }
 
 #[derive(serde::Serialize)]
@@ -144,6 +148,9 @@ impl Parts<'_> {
             }
         }
         rest.extend(whole(Topic::Settings));
+        if let Some(plot) = &self.rounds {
+            document.titled("rounds", "Rounds", "Rounds", plot);
+        }
 
         let notes: String =
             self.views.timeline.notes.iter().map(|note| format!(" {}", escaped(note))).collect();

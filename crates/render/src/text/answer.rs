@@ -7,7 +7,7 @@ use hostprof_analyze::Cause;
 use hostprof_analyze::budget::Measure;
 use hostprof_analyze::causes::{Explanation, Finding, Theme};
 use hostprof_analyze::results::{
-    Break, Comparison, Diff, Dip, DipGroup, Figure, Hosts, Judgement, Report, SharedDip, Verdict,
+    Break, Comparison, Diff, Dip, DipGroup, Figure, Hosts, Judgement, Report, SharedDip, StoppedBy, Verdict,
 };
 
 const NO_HOST: &str =
@@ -44,6 +44,9 @@ pub fn diff(diff: &Diff) -> String {
     let outcome = &diff.outcome;
     if let Some(answer) = broken(&outcome.broken) {
         return answer;
+    }
+    if let Some(rounds) = outcome.rounds.as_ref().filter(|it| it.stopped_by == StoppedBy::CarryOver) {
+        return format!("This change cannot be tested live. {}", super::rounds::next_step(rounds));
     }
     let (opening, explanation) = match (outcome.primary, &diff.dip_explanations.after, outcome.stalls) {
         (_, Some(dips), Some(stalls))
@@ -122,7 +125,15 @@ fn headline(diff: &Diff, primary: &Comparison) -> String {
             format!("{figure} shows no sure change{interval}")
         }
         _ if moved >= 2.0 => format!("{figure} is {} times what it was", number(1.0 + moved)),
-        _ => format!("{figure} {} {}", if moved < 0.0 { "fell" } else { "rose" }, percent(moved.abs())),
+        _ => {
+            // An experiment stops as soon as it is sure, when the size is still in doubt.
+            let interval = if outcome.rounds.is_some() { &interval } else { "" };
+            format!(
+                "{figure} {} {}{interval}",
+                if moved < 0.0 { "fell" } else { "rose" },
+                percent(moved.abs())
+            )
+        }
     }
 }
 
@@ -192,7 +203,7 @@ fn unchanged(diff: &Diff, opening: String) -> String {
         }
         (Verdict::Same, _) => None,
         _ if outcome.primary.is_none() => Some(words::no_speed(diff.unlike.as_ref())),
-        _ => reservation.or(Some("To be surer, run longer, or repeat the two sides in turns.".into())),
+        _ => reservation.or(Some(super::findings::next_step(outcome))),
     };
     words::within_limit(&Vec::from_iter([Some(opening + "."), seen, next].into_iter().flatten()).join(" "))
 }

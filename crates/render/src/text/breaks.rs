@@ -49,6 +49,9 @@ pub fn sentence(broken: &Break) -> String {
             clock(*length_s),
             clock(*expected_s)
         ),
+        BreakKind::SwitchFailed { failure: Some(failure) } => format!("its command failed ({failure})"),
+        BreakKind::SwitchFailed { failure: None } => "its command did not end".into(),
+        BreakKind::TargetMissing => "the target was not running when its turn came".into(),
         BreakKind::TestMissing => format!("the test {load} is missing"),
     };
     format!("{who} is broken: {what}.")

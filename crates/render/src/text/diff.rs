@@ -1,6 +1,7 @@
 //! Two sets of runs.
 
 use super::report::SPARKLINE_WIDTH;
+use super::rounds;
 use super::{Detail, answer, breaks, causes, dips, disks, figures, findings, listed, more, thread_time};
 use super::{server, side_name, statements, tone, verdicts};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
@@ -25,9 +26,11 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     add_pairs(&mut page, diff);
     page.untitled()
         .table(verdicts::figures(outcome, diff.cpu_per_op.as_ref()))
-        .table(sparklines(diff))
+        .table(outcome.rounds.as_ref().map_or_else(|| sparklines(diff), |it| rounds::plot(outcome, it)))
+        .bullets(Tone::Bad, outcome.rounds.as_ref().and_then(rounds::not_restored))
         .bullets(Tone::Warning, findings::level_changes(diff));
     add_level_causes(&mut page, diff, detail);
+    rounds::add_parts(&mut page, diff, detail);
     add_dip_causes(&mut page, diff, detail);
     server::add_changes(&mut page, &diff.server, unit, outcome.verdict.differs(), detail);
     add_companions(&mut page, diff, detail);
@@ -86,6 +89,9 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
 }
 
 fn title(diff: &Diff) -> String {
+    if diff.outcome.rounds.is_some() {
+        return format!("before → after: {}", diff.outcome.verdict.name());
+    }
     let name = |side: &Side| match &side.runs[..] {
         [first, _, ..] if side.runs.iter().all(|run| run.file == first.file) => {
             format!("{} ({} runs)", first.file, side.runs.len())

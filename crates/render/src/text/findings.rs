@@ -1,11 +1,11 @@
 //! What a diff found, in sentences: how the runs went, how far to trust the verdict, and the gate.
 
-use super::{breaks, percentiles, side_name};
+use super::{breaks, percentiles, rounds, side_name};
 use crate::units::{clock, counted, number, percent, rate_unit};
 use crate::words;
 use hostprof_analyze::Which;
 use hostprof_analyze::results::{
-    Basis, Diff, Figure, Ground, LevelChange, MARGIN, Outcome, Regression, Reservation, Verdict,
+    Basis, Diff, Figure, Ground, LevelChange, Outcome, Regression, Reservation, Verdict,
 };
 
 /// A side gets this many sentences on its changes of level.
@@ -67,7 +67,7 @@ pub fn reading(diff: &Diff) -> Vec<String> {
     let Some((mean, level)) = outcome.primary.zip(outcome.primary_level) else {
         return vec![format!("{} The figures are rates.", words::no_speed(diff.unlike.as_ref()))];
     };
-    let margin = percent(MARGIN).replace(".0", "");
+    let margin = percent(outcome.gate.margin).replace(".0%", "%");
     let figure = match outcome.judged_by {
         Some(Figure::Latency) => {
             let tail = outcome.tail.as_ref().filter(|_| outcome.verdict.differs() && !mean.verdict.differs());
@@ -87,6 +87,8 @@ pub fn reading(diff: &Diff) -> Vec<String> {
     let has_dips = outcome.stalls.is_some() || outcome.latency_with_dips.is_some();
     let outside = if has_dips { " outside the dips" } else { "" };
     let strength = match (outcome.verdict, mean.interval) {
+        (_, None) if mean.is_vague && mean.basis == Basis::Rounds => None,
+        (_, None) if mean.is_vague => Some("The runs vary too much for an interval to say anything.".into()),
         (_, None) => Some(format!(
             "One figure a side has no interval: only a change beyond {}, twice the spread assumed between runs, counts.",
             percent(2.0 * outcome.gate.spread)
@@ -121,6 +123,11 @@ pub fn reading(diff: &Diff) -> Vec<String> {
         Basis::WithinRun => format!(
             "With one run a side this holds for these two runs only. To learn more, give {more_runs}."
         ),
+        Basis::Rounds => outcome.rounds.as_ref().map(rounds::reading).unwrap_or_default(),
+        Basis::PairedRuns => format!(
+            "{} a side, made in turns; each pair is one observation.",
+            counted(diff.before.runs.len(), "run")
+        ),
         Basis::BetweenRuns => format!(
             "{} before and {} after; each run is one observation.",
             counted(diff.before.runs.len(), "run"),
@@ -128,6 +135,17 @@ pub fn reading(diff: &Diff) -> Vec<String> {
         ),
     };
     [figure, strength, Some(basis)].into_iter().flatten().collect()
+}
+
+/// What would settle an inconclusive verdict.
+pub fn next_step(outcome: &Outcome) -> String {
+    match (&outcome.rounds, outcome.more_runs) {
+        (Some(rounds), _) => rounds::next_step(rounds),
+        (_, Some(runs)) => {
+            format!("About {} a side would settle it, or `hostprof ab` sooner.", counted(runs, "more run"))
+        }
+        _ => "To be surer, run longer, or let `hostprof ab` repeat the two sides in turns.".into(),
+    }
 }
 
 pub fn reservation(outcome: &Outcome) -> Option<String> {
@@ -158,7 +176,7 @@ pub fn reservation(outcome: &Outcome) -> Option<String> {
             );
         }
     };
-    Some(match outcome.primary?.loss() < -MARGIN {
+    Some(match outcome.primary?.loss() < -outcome.gate.margin {
         true => format!("Not simply faster: the mean is better, but \"after\" {flaw}."),
         false => format!("The means are close, but \"after\" {flaw}."),
     })
@@ -166,6 +184,9 @@ pub fn reservation(outcome: &Outcome) -> Option<String> {
 
 pub fn warm_up(outcome: &Outcome) -> Option<String> {
     let seconds = Some(outcome.warm_up?.left_out_s).filter(|seconds| *seconds > 0.0)?;
+    if outcome.rounds.is_some() {
+        return Some(format!("Up to {} of each run is left out as warm-up.", clock(seconds)));
+    }
     Some(format!("Warm-up left out: the first {} of both sides (--from overrides).", clock(seconds)))
 }
 

@@ -17,7 +17,7 @@ pub fn name(operation: Option<&str>, percentile: &str, is_averaged: bool) -> Str
 }
 
 pub fn name_of_change(PercentileChange { name: it, comparison, .. }: &PercentileChange) -> String {
-    let is_averaged = it.source == PercentileSource::MeanOfWindows || comparison.basis == Basis::BetweenRuns;
+    let is_averaged = it.source == PercentileSource::MeanOfWindows || comparison.basis != Basis::WithinRun;
     name(it.operation.as_deref(), &format!("p{}", it.percentile), is_averaged)
 }
 

@@ -1,0 +1,6 @@
+//! `hostprof ab`.
+
+mod command;
+mod status;
+
+pub use command::Args;
