@@ -69,10 +69,12 @@ impl Run {
         let threads = self.labels.get("threads").map(|threads| {
             // An embedded database has no clients, and a thread of memtier's has many.
             let clients = self.windows.iter().find_map(|window| window.clients);
-            let has_more = clients
-                .zip(threads.parse::<f64>().ok())
-                .is_some_and(|(clients, threads)| clients > threads * self.generators.max(1) as f64);
-            let is_embedded = TOOLS.iter().any(|tool| tool.name == self.tool && tool.is_embedded);
+            let tool = TOOLS.iter().find(|tool| tool.name == self.tool);
+            let has_more = match clients.zip(threads.parse::<f64>().ok()) {
+                Some((clients, threads)) => clients > threads * self.generators.max(1) as f64,
+                None => tool.is_some_and(|tool| tool.multiplexes && tool.client_options.is_empty()),
+            };
+            let is_embedded = tool.is_some_and(|tool| tool.is_embedded);
             format!(
                 ", {threads} {}{}",
                 if has_more || is_embedded { "thread" } else { "client" },

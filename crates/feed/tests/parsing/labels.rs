@@ -85,3 +85,11 @@ fn a_fixed_rate_is_recognised() {
         [(true, Some(4e-6)), (false, Some(2e-6))]
     );
 }
+
+#[test]
+fn memtiers_threads_are_not_called_clients() {
+    assert_eq!(
+        run(&(memtier_row(1, 1, 1000) + &memtier_row(2, 2, 2000))).name(),
+        "memtier_benchmark, 4 threads"
+    );
+}
