@@ -120,7 +120,7 @@ pub fn by_activity(
     match () {
         () if fit < least => None,
         () if 1.0 - fit < 0.5 * (1.0 - assumed) || fit >= assumed + LEAST_GAIN => Some((start_s, fit)),
-        () => Some((earliest_s, assumed)).filter(|_| assumed >= least),
+        () => (assumed >= least).then_some((earliest_s, assumed)),
     }
 }
 

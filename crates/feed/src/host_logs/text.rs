@@ -15,6 +15,9 @@ const SIGNS: [(&str, &str); 4] = [
 /// The tables of pidstat and of `mpstat -N` are not about the whole host.
 const OTHER_SUBJECTS: [&str; 3] = ["PID", "TGID", "NODE"];
 
+/// The row that sadf is listing: its time, its subject and its cells.
+type ListedRow = (Stamp, String, Vec<(String, f64)>);
+
 #[derive(Default)]
 pub struct TextReader {
     /// The headings of the current table. Empty if it is of no use.
@@ -23,8 +26,7 @@ pub struct TextReader {
     stamp: Option<Stamp>,
     /// Old versions of iostat put a long name on a line of its own.
     long_name: Option<String>,
-    /// The row that sadf is listing: its time, its subject and its cells.
-    listed: Option<(Stamp, String, Vec<(String, f64)>)>,
+    listed: Option<ListedRow>,
 }
 
 impl TextReader {
@@ -87,7 +89,7 @@ impl TextReader {
     }
 
     fn row(&mut self, words: &[&str], stamp: Option<Stamp>, log: &mut Log) -> Option<()> {
-        let columns = Some(self.heading.split(' ').count()).filter(|_| !self.heading.is_empty())?;
+        let columns = (!self.heading.is_empty()).then(|| self.heading.split(' ').count())?;
         let (cells, more) = words.split_at(columns.min(words.len()));
         let row = parse_row(&self.heading, cells).filter(|_| more.is_empty() || log.tool == "vmstat");
         let is_dated = stamp.is_some() || ["iostat", "vmstat"].contains(&log.tool);
@@ -119,9 +121,7 @@ impl TextReader {
             log.add(&self.heading, &row);
         } else if let [subject, name, value] = *cells {
             let value = number(name, value).filter(|_| number("", name).is_none())?;
-            let is_same = |(at, of, cells): &(Stamp, String, Vec<_>)| {
-                *at == stamp && of == subject && cells.len() < 100
-            };
+            let is_same = |(at, of, cells): &ListedRow| *at == stamp && of == subject && cells.len() < 100;
             if !self.listed.as_ref().is_some_and(is_same) {
                 self.finish(log);
             }

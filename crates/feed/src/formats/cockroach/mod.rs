@@ -108,7 +108,7 @@ impl Format for Cockroach {
         }
         let mean_latency_us = latency_us((totals.ops > 0.0).then(|| latency_sum_ms / totals.ops));
         let clients = out.hints.clients_of(COCKROACH_WORKLOAD.name);
-        let totals = (totals.seconds > 0.0).then(|| FeedTotals { mean_latency_us, clients, ..totals });
+        let totals = (totals.seconds > 0.0).then_some(FeedTotals { mean_latency_us, clients, ..totals });
         let is_limited = limited_windows >= LEAST_LIMITED_WINDOWS.max(windows.saturating_sub(2) * 9 / 10);
         self.runs.end(out, FeedEnd { fixed_rate: is_paced || is_limited, ..self.runs.ending(totals) });
         self.runs.next.labels.clear();
