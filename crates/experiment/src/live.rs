@@ -5,6 +5,7 @@
 
 use crate::bench::{Bench, Stop, toss};
 use crate::meters::{Choice, Meters};
+use crate::targets::is_running;
 use anyhow::bail;
 use hostprof_analyze::experiment::{Decision, Pacer, Round, RoundPlan, Slice, Turn};
 use hostprof_analyze::results::{Break, BreakKind, Meter, Slicing, StoppedBy};
@@ -21,6 +22,8 @@ use std::time::{Duration, Instant};
 const FILE: &str = "live.json";
 /// A tick on the recorder's own grid gives way to one at the end of a report.
 const TICK_GRACE: Duration = Duration::from_millis(100);
+/// A server's clients fail this much sooner than its process is gone.
+const LAST_BREATH: Duration = Duration::from_millis(500);
 const FIRST_REPORT_S: f64 = 60.0;
 /// A meter has stopped when it has been silent for this long, and for this many of its windows.
 const SILENT_S: f64 = 20.0;
@@ -52,7 +55,10 @@ pub async fn run(bench: &mut Bench<'_>) -> anyhow::Result<Stop> {
         _ => EndReason::DurationPassed,
     };
     let at_s = zero.elapsed().as_secs_f64();
-    let has_lost_target = !options.targets.is_empty() && !capture.recorder().host().target_lives();
+    if matches!(ended, Ok(End::LoadFailed(_) | End::Stop(Stop::Broken(_)))) {
+        tokio::time::sleep(LAST_BREATH).await;
+    }
+    let has_lost_target = !options.targets.is_empty() && !options.targets.iter().any(|pid| is_running(*pid));
     capture.end_load_with(Signal::SIGTERM);
     let outcome = capture.finish(events, reason).await;
     let broken = |kind| {

@@ -123,10 +123,10 @@ impl Meters {
         match self.overlaps.last() {
             Some((report, counted)) if *counted >= LEAST_RATIO * report.ops && !self.fails_often(margin) => {
                 let finer = by_server(&by_load.unit).filter(|it| it.step_s < by_load.step_s / 2.0);
-                finer.or(Some(by_load).filter(|_| now_s > PATIENCE_S))
+                finer.or((now_s > PATIENCE_S).then_some(by_load))
             }
             Some(_) => Some(by_load),
-            None => Some(by_load).filter(|_| self.reports >= 2 && now_s > PATIENCE_S),
+            None => (self.reports >= 2 && now_s > PATIENCE_S).then_some(by_load),
         }
     }
 
@@ -143,8 +143,9 @@ impl Meters {
     /// How long one unit of the load's work takes.
     pub fn latency_s(&self) -> Option<f64> {
         let run = self.run.as_ref()?;
-        let latency =
-            |it: &Window| it.mean_latency_s.or(Some(it.clients? / it.rate()).filter(|_| !run.fixed_rate));
+        let latency = |it: &Window| {
+            it.mean_latency_s.or(it.clients.filter(|_| !run.fixed_rate).map(|clients| clients / it.rate()))
+        };
         median(run.windows.iter().filter(|window| window.ops > 0.0).filter_map(latency))
     }
 

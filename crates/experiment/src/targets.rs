@@ -26,6 +26,10 @@ fn stat(pid: u32) -> Option<Stat> {
     Process::new(pid as i32).ok()?.stat().ok().filter(|stat| stat.state != 'Z')
 }
 
+pub fn is_running(pid: u32) -> bool {
+    stat(pid).is_some()
+}
+
 fn running(program: &str) -> impl Iterator<Item = u32> + use<> {
     processes_named(program).into_iter().map(|server| server.pid)
 }

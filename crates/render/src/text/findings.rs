@@ -134,7 +134,10 @@ pub fn reading(diff: &Diff) -> Vec<String> {
             diff.after.runs.len()
         ),
     };
-    [figure, strength, Some(basis)].into_iter().flatten().collect()
+    // The answer may have no room for this.
+    let knows_rest =
+        outcome.more_runs.is_some() || outcome.rounds.as_ref().is_some_and(|it| it.more_seconds.is_some());
+    [figure, strength, Some(basis), knows_rest.then(|| next_step(outcome))].into_iter().flatten().collect()
 }
 
 /// What would settle an inconclusive verdict.
