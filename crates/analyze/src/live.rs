@@ -75,7 +75,12 @@ impl Live {
         let recording = &mut self.recording;
         if let Some(end_us) = recording.tick_ends_us.pop() {
             recording.tick_ends_us = vec![end_us];
-            let past = std::mem::take(&mut recording.threads).iter().reduce(merged);
+            let ticks = std::mem::take(&mut recording.threads);
+            let sessions = ticks.statements(0..2).map(|(_, tick)| tick.sessions);
+            // They tell the load's sessions from the others, even in a tick in which the load is stalled.
+            let sessions = sessions.fold(Rows::default(), |sum, more| summed(sum, more, 1));
+            let statements = StatementTick { sessions, ..StatementTick::default() };
+            let past = ticks.iter().reduce(merged).map(|past| ThreadTick { statements, ..past });
             past.into_iter().for_each(|past| recording.threads.push(0, past));
         }
         recording.metrics.clear();
@@ -115,7 +120,7 @@ impl Live {
     }
 }
 
-/// Adds up the rows by which sites are classified, and the load's sessions are told from others.
+/// Adds up the rows by which sites are classified.
 fn merged(one: ThreadTick, other: ThreadTick) -> ThreadTick {
     ThreadTick {
         waits: summed(one.waits, other.waits, 1),
@@ -123,10 +128,6 @@ fn merged(one: ThreadTick, other: ThreadTick) -> ThreadTick {
         behind: summed(one.behind, other.behind, 2),
         cpu_stacks: summed(one.cpu_stacks, other.cpu_stacks, 1),
         wait_stacks: summed(one.wait_stacks, other.wait_stacks, 2),
-        statements: StatementTick {
-            sessions: summed(one.statements.sessions, other.statements.sessions, 1),
-            ..StatementTick::default()
-        },
         ..ThreadTick::default()
     }
 }

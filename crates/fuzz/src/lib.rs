@@ -34,7 +34,9 @@ pub fn present(sound: &Source, damaged: Source) {
 
         export::csv(&SelectedRecording::new(&damaged[0], &all).unwrap()).unwrap();
         if let Some(profile) = &report.profile {
-            export::pprof(profile, export::StackFilter::Busy, report.started_unix_us).unwrap();
+            let (parts, filter) = (vec![(None, profile.clone())], export::StackFilter::Busy);
+            let stacks = export::Stacks { parts, filter, rooted_in_statements: false };
+            export::pprof(&stacks, report.started_unix_us).unwrap();
         }
         pages.push(text::report(&report, Detail::Normal, ""));
     }

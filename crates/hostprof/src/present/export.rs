@@ -103,7 +103,7 @@ impl Args {
             Format::Pprof => {
                 let started =
                     recording.header.started_unix_us.map(|us| us.saturating_add((input.from_s * 1e6) as i64));
-                export::pprof_of_stacks(&stacks()?, started)?
+                export::pprof(&stacks()?, started)?
             }
         };
         write_output(self.output.as_deref(), &content, &[self.file])?;

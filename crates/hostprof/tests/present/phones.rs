@@ -39,6 +39,8 @@ fn nothing_is_cut_off_at_any_width() {
             browser.open(&desk.0.path().join("page.html"));
             browser.value("$$('details').forEach((it) => { it.open = true; })");
             if !line.starts_with("table") {
+                let answer = "$('main p.strong:not(:first-child)').getBoundingClientRect().bottom";
+                assert_eq!(browser.value(&format!("scrollY + {answer} < innerHeight")), true);
                 show_charts(&browser);
                 let height = browser.value("$('#timeline').offsetHeight");
                 browser.mouse(THROUGHPUT, &[To(0.3)]);

@@ -117,10 +117,6 @@ fn the_terminal_is_restored_on_any_exit() {
     tmux.wait_for("sleep has exited");
 }
 
-fn statement_threads(line: &str) -> Option<f64> {
-    line.strip_prefix("UPDATE sbtest? SET c = ? WHERE id = ?")?.split_whitespace().next()?.parse().ok()
-}
-
 #[test]
 #[ignore = "needs root, tmux, MariaDB and sysbench"]
 fn a_server_shows_its_throughput_and_the_lock_that_stalls_it() {
@@ -142,13 +138,21 @@ fn a_server_shows_its_throughput_and_the_lock_that_stalls_it() {
     let mut holder =
         server.client("FLUSH TABLES WITH READ LOCK; DO SLEEP(60)").stderr(Stdio::null()).spawn().unwrap();
     let threads_of = |screen: &str, name: &str| {
-        screen.lines().find(|line| line.starts_with(name))?.split_whitespace().nth(1)?.parse::<f64>().ok()
+        screen
+            .lines()
+            .find_map(|line| line.strip_prefix(name))?
+            .split_whitespace()
+            .next()?
+            .parse::<f64>()
+            .ok()
     };
     let holds_all = |threads: Option<f64>| threads.is_some_and(|threads| (threads - 4.0).abs() < 0.2);
     tmux.wait_until(|screen| {
-        ["lock ", "metadata lock"].iter().all(|name| holds_all(threads_of(screen, name)))
+        ["lock ", "metadata lock", "UPDATE sbtest? SET c = ? WHERE id = ?"]
+            .iter()
+            .all(|name| holds_all(threads_of(screen, name)))
     });
-    tmux.wait_until(|screen| holds_all(screen.lines().find_map(statement_threads)));
+    tmux.wait_for("[mariadb] DO sleep(?)");
     assert!(feed(&["mark", "\u{1b}[2J</script>"]).wait().unwrap().success());
     assert_says(&tmux.wait_for("[2J</script>"), "top: mariadbd");
     let sleeper = server.sql("SELECT id FROM information_schema.processlist WHERE info LIKE 'DO %'");

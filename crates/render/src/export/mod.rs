@@ -8,7 +8,7 @@ mod statements;
 
 pub use crate::views::StackFilter;
 pub use csv::csv;
-pub use pprof::{pprof, pprof_of_stacks};
+pub use pprof::pprof;
 pub use stacks::Stacks;
 pub use statements::csv_by_statement;
 

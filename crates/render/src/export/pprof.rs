@@ -4,7 +4,7 @@ use super::stacks::Stacks;
 use crate::printable;
 use crate::views::StackFilter;
 use flate2::{Compression, write::GzEncoder};
-use hostprof_analyze::threads::{Profile, Role};
+use hostprof_analyze::threads::Role;
 use prost::Message;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
@@ -56,14 +56,8 @@ struct Location {
     lines: Vec<Pair>,
 }
 
-/// All of a profile's stacks, with no statements.
-pub fn pprof(profile: &Profile, filter: StackFilter, started_unix_us: Option<i64>) -> io::Result<Vec<u8>> {
-    let stacks = Stacks { parts: vec![(None, profile.clone())], filter, rooted_in_statements: false };
-    pprof_of_stacks(&stacks, started_unix_us)
-}
-
 /// Every sample has its class and statement, and a wait its role and its lock or file, as labels.
-pub fn pprof_of_stacks(stacks: &Stacks, started_unix_us: Option<i64>) -> io::Result<Vec<u8>> {
+pub fn pprof(stacks: &Stacks, started_unix_us: Option<i64>) -> io::Result<Vec<u8>> {
     let mut strings = vec![String::new()];
     let mut places = HashMap::from([("", 0)]);
     let mut string = |text| {

@@ -2,7 +2,8 @@
 
 use super::links::Links;
 use super::{statements, waterfall};
-use crate::page::html::escaped;
+use crate::page::html::{escaped, prose};
+use crate::text::answer;
 use crate::units::{clock, clock_among, counted, number, percent, rate_unit, singular};
 use crate::views::{DipView, Flame};
 use hostprof_analyze::budget::Measure;
@@ -29,7 +30,7 @@ pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>, links: &Links)
     by_loss.truncate(MOST_UNFOLDED);
     let latest_s = dips.iter().map(|view| view.dip.start_s).fold(0.0, f64::max);
     let one = escaped(&singular(unit.unwrap_or("operations")));
-    let unit = escaped(&rate_unit(unit.unwrap_or_default()));
+    let rate = escaped(&rate_unit(unit.unwrap_or_default()));
     let items = dips.iter().enumerate().map(|(place, DipView { dip, side, span, .. })| {
         let causes = dip.causes.first().map(|cause| format!(": <b>{}</b>", cause.cause.name()));
         // The time in the recording, as in the text and for --from. A diff's charts start with the load.
@@ -69,10 +70,11 @@ pub fn list(dips: &[DipView], sides: &[&str], unit: Option<&str>, links: &Links)
             None => "<p class=\"faint\">Only the worst dips of a recording with thread time get causes.</p>"
                 .into(),
         };
+        let answer = prose(&answer::dip(dip, unit));
         let surges = crate::text::surges(&dip.counters).map(|text| format!("<p>In the dip, {}.</p>", escaped(&text))).unwrap_or_default();
         format!(
             "<details id=\"dip-{place}\"><summary>{summary}</summary><div class=\"dip\">\
-             <p>From {usual} {unit} down to {lowest}.{outage} {recovery}{shifted}</p>{surges}{explanation}</div></details>"
+             <p class=\"strong\">{answer}</p><p>From {usual} {rate} down to {lowest}.{outage} {recovery}{shifted}</p>{surges}{explanation}</div></details>"
         )
     });
     let (mut worst, mut rest) = (String::new(), String::new());

@@ -2,8 +2,7 @@
 
 use super::links::Links;
 use crate::page::html::escaped;
-use crate::text::amount;
-use crate::units::signed;
+use crate::units::{amount, signed};
 use crate::views::StatementView;
 use hostprof_analyze::budget::Measure;
 use hostprof_analyze::causes::StatementChange;

@@ -1,10 +1,8 @@
 //! Causes as bars that lead from one total to the other, beside the evidence for the chosen one.
 
 use super::links::Links;
-use crate::page::html::{escaped, prose};
-use crate::text::amount;
-use crate::units::{percent, signed};
-use crate::words;
+use crate::page::html::escaped;
+use crate::units::{amount, percent, signed};
 use hostprof_analyze::budget::Measure;
 use hostprof_analyze::causes::{CauseShare, Explanation};
 
@@ -66,13 +64,11 @@ fn draw(steps: &[Step], links: &Links) -> String {
     let lowest = steps.iter().flat_map(|step| [step.to, if is_total(&step) { step.to } else { step.from }]);
     let lowest = lowest.fold(high, f64::min);
     let low = if lowest > high / 2.0 && lowest < high { lowest - (high - lowest) / 4.0 } else { low };
-    // Shares of a change that is next to nothing run into the thousands.
-    let has_shares = steps.iter().filter_map(|step| step.cause).all(|cause| cause.share <= 3.0);
     let (mut bars, mut evidence) = (String::new(), String::new());
     for Step { name, kind, from, to, amount, cause } in steps {
         let start = from.min(*to).max(low);
         let [left, width] = [start - low, from.max(*to) - start].map(|part| 100.0 * part / (high - low));
-        let share = cause.filter(|_| has_shares).map(|cause| percent(cause.share)).unwrap_or_default();
+        let share = cause.and_then(|cause| cause.share_of_growth).map(percent).unwrap_or_default();
         let shape = if *from < low {
             " cut"
         } else if to < from {
@@ -86,22 +82,19 @@ fn draw(steps: &[Step], links: &Links) -> String {
              left:{left:.2}%;width:{width:.2}%\"></i></span>",
             escaped(&share)
         );
-        let Some(cause) = cause.filter(|cause| !cause.evidence.is_empty() || cause.advice.is_some()) else {
+        let Some(cause) = cause.filter(|cause| !cause.evidence.is_empty()) else {
             bars += &format!("<div class=\"step\">{row}</div>");
             continue;
         };
         let sentences = links.evidence(cause).into_iter();
         let sentences =
             sentences.map(|(sentence, link)| format!("<li><a {link}>{}</a></li>", escaped(&sentence)));
-        let advice =
-            cause.advice.as_ref().map(|it| format!("<p><b>Next:</b> {}</p>", prose(&words::advice(it))));
         let is_first = evidence.is_empty();
         bars += &format!("<button class=\"step\" aria-expanded=\"{is_first}\">{row}</button>");
         evidence += &format!(
-            "<div class=\"evidence\"{}><h3>{name} <span class=\"faint\">{amount}</span></h3><ul>{}</ul>{}</div>",
+            "<div class=\"evidence\"{}><h3>{name} <span class=\"faint\">{amount}</span></h3><ul>{}</ul></div>",
             if is_first { "" } else { " hidden" },
             sentences.collect::<String>(),
-            advice.unwrap_or_default()
         );
     }
     format!("<div class=\"waterfall\"><div>{bars}</div>{evidence}</div>")

@@ -21,7 +21,9 @@ impl Tables<'_> {
         let least = if self.detail == Detail::Full { 0.0 } else { self.busy() * LEAST_SHARE / 10.0 };
         let classes = self.changes.classes.iter().filter(|entry| size(entry) > least);
         let title = if self.changes.is_traced { "Time of request threads" } else { "Thread time" };
-        page.folded(self.heading(title)).table(self.grid("class", classes));
+        let note = "A class is what a thread itself did. The cause of the same name also has the time spent behind it, \
+                    such as a lock wait whose holder was in fsync.";
+        page.folded(self.heading(title)).table(self.grid("class", classes)).text(Tone::Faint.of(note));
     }
 
     pub fn add_details(&self, page: &mut Page) {
