@@ -57,7 +57,7 @@ impl Threads<'_> {
             waits: self.waits(totals),
             locks: self.locks(totals),
             files: self.files(totals),
-            statements: self.statements_with_stacks(totals),
+            statements: self.statement_times(totals),
             blocked: self.blocked(totals),
             runqueue,
             cpu_stacks: self.named(&totals.cpu_stacks),

@@ -206,11 +206,6 @@ pub struct StatementTime {
     pub client: Option<String>,
     pub locks: Vec<NamedSeconds>,
     pub ends: Vec<TransactionEnd>,
-    /// Only the longest statements have their stacks.
-    #[serde(skip)]
-    pub cpu_stacks: Vec<StackSeconds>,
-    #[serde(skip)]
-    pub wait_stacks: Vec<StackSeconds>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -12,8 +12,6 @@ use hostprof_recording::{Ticks, WaitKind};
 use hostprof_statements::tables;
 use std::collections::BTreeMap;
 
-/// Only this many statements, the longest, carry their stacks.
-const MOST_WITH_STACKS: usize = 25;
 /// A file is a table's if statements that name no other table did this much of the waiting to read it.
 const SOLE_READER_SHARE: f64 = 0.9;
 
@@ -34,8 +32,6 @@ struct Sums {
     classes: BTreeMap<Class, f64>,
     locks: BTreeMap<String, f64>,
     ends: BTreeMap<String, f64>,
-    cpu_stacks: BTreeMap<u64, f64>,
-    wait_stacks: BTreeMap<u64, f64>,
 }
 
 impl<'a> Threads<'a> {
@@ -43,12 +39,12 @@ impl<'a> Threads<'a> {
         !self.recording.statements.is_empty()
     }
 
-    /// The statements of some ticks, longest first and without their stacks: cheap enough to ask for each tick.
+    /// The statements of some ticks, longest first: cheap enough to ask for each tick.
     pub fn statement_seconds(&self, ticks: Ticks) -> Vec<StatementTime> {
         let ticks = [ticks];
         let totals = ThreadTotals::times_only(self.recording, &ticks).filter(|_| self.has_statements());
         let statements = StatementTotals::without_open_waits(self.recording, &self.sessions, &ticks);
-        totals.map_or(Vec::new(), |totals| self.statement_times(&ThreadTotals { statements, ..totals }, 0))
+        totals.map_or(Vec::new(), |totals| self.statement_times(&ThreadTotals { statements, ..totals }))
     }
 
     /// Splits the `waits` and `cpu_stacks` of a profile among statements, and [`NO_STATEMENT`] takes the rest.
@@ -100,10 +96,6 @@ impl<'a> Threads<'a> {
         parts.into_iter().map(|(text, stacks)| (text, profile(stacks))).collect()
     }
 
-    pub(crate) fn statements_with_stacks(&self, totals: &ThreadTotals) -> Vec<StatementTime> {
-        self.statement_times(totals, MOST_WITH_STACKS)
-    }
-
     /// Who waited at a site. One with no samples in these ticks goes by those of the whole recording.
     pub(crate) fn waiters_at<'b>(&'b self, totals: &'b ThreadTotals, site: usize) -> &'b [(Query, f64)] {
         let site = site as u64;
@@ -143,10 +135,9 @@ impl<'a> Threads<'a> {
         })
     }
 
-    fn statement_times(&self, totals: &ThreadTotals, with_stacks: usize) -> Vec<StatementTime> {
+    pub(super) fn statement_times(&self, totals: &ThreadTotals) -> Vec<StatementTime> {
         let sums = longest_first(self.sums(totals).into_iter(), |(_, sums)| sums.classes.values().sum());
-        let time = |(rank, ((text, load, client), sums)): (usize, (Sender, Sums))| {
-            let named = |stacks| if rank < with_stacks { self.named(stacks) } else { Vec::new() };
+        let time = |((text, load, client), sums): (Sender, Sums)| {
             let locks = sums.locks.into_iter().map(|(name, seconds)| NamedSeconds { name, seconds });
             StatementTime {
                 text: text.into(),
@@ -156,11 +147,9 @@ impl<'a> Threads<'a> {
                 client,
                 locks: longest_first(locks, |lock| lock.seconds),
                 ends: TransactionEnd::shares(&sums.ends),
-                cpu_stacks: named(&sums.cpu_stacks),
-                wait_stacks: named(&sums.wait_stacks),
             }
         };
-        sums.into_iter().enumerate().map(time).collect()
+        sums.into_iter().map(time).collect()
     }
 
     /// Time in no statement is left out. A statement's time in the run queue goes by its CPU time.
@@ -190,9 +179,6 @@ impl<'a> Threads<'a> {
                 let seconds = site.asleep * part.share * share;
                 add(query, part.role, part.class, seconds, &|sums| {
                     part.lock.iter().for_each(|lock| *sums.locks.entry(lock.clone()).or_default() += seconds);
-                    part.stack
-                        .iter()
-                        .for_each(|stack| *sums.wait_stacks.entry(*stack).or_default() += seconds);
                 });
             }
         }
@@ -202,7 +188,7 @@ impl<'a> Threads<'a> {
                 Activity::Working(Cause::Memory) => Class::Memory,
                 _ => Class::Cpu,
             };
-            add(&query, role, class, seconds, &|sums| *sums.cpu_stacks.entry(stack).or_default() += seconds);
+            add(&query, role, class, seconds, &|_| {});
             if let Some([running, queued]) =
                 running_and_queued.get(&role).filter(|[running, _]| *running > 0.0)
             {

@@ -45,8 +45,6 @@ fn any_number_of_shapes_makes_few_series_and_loses_no_time() {
         client: None,
         locks: Vec::new(),
         ends: Vec::new(),
-        cpu_stacks: Vec::new(),
-        wait_stacks: Vec::new(),
     };
     let profile =
         Profile { seconds: 1.0, statements: (0..5000).map(statement).collect(), ..Profile::default() };
