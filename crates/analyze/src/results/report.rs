@@ -6,7 +6,7 @@ use super::selected::{IMPORT, SelectedRecording, SelectedRun};
 use super::{Break, Correlated, Dip, DipGroup, Error, Selection, Source, Warning, broken, correlated};
 use crate::causes::{self, Explanation};
 use crate::host::{self, Disk, Section};
-use crate::server::{self, CounterFigure, IndexChange};
+use crate::server::{self, CounterFigure, IndexChange, Setup};
 use crate::threads::{ClassSeconds, Profile, Role};
 use hostprof_recording::{Collector, Index, Ticks};
 use serde::Serialize;
@@ -72,6 +72,8 @@ pub struct Report {
     /// Those from `from_s` to `to_s`. Empty for a recording made from a log.
     #[serde(skip)]
     pub ticks: Ticks,
+    #[serde(skip)]
+    pub setup: Setup,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -156,6 +158,7 @@ impl Report {
             disks_during_load,
             collectors: recording.collectors.clone(),
             ticks: input.ticks(),
+            setup: Setup::of([recording]),
         };
         for summary in summaries {
             let earlier_groups = report.dip_groups.len();

@@ -8,6 +8,7 @@ use super::{Break, BreakKind, Error, Gate, Outcome, Selection, Source, Verdict, 
 use super::{broken, level, warm_up};
 use crate::budget::Measure;
 use crate::causes::{self, CauseShare};
+use crate::server::Setup;
 use crate::threads::Class;
 use crate::{Which, stats};
 use serde::Serialize;
@@ -45,6 +46,9 @@ pub struct Table {
     pub warnings: Vec<Warning>,
     #[serde(skip)]
     pub broken: Vec<Break>,
+    /// One, or those of the two suites.
+    #[serde(skip)]
+    pub setups: Vec<Setup>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -178,7 +182,9 @@ impl Table {
         if before.is_empty() {
             broken.iter_mut().for_each(|it| it.side = None);
         }
+        let sides = [before, sources].into_iter().filter(|side| !side.is_empty());
         Ok(Self {
+            setups: sides.map(|side| Setup::of(side.iter().map(|source| &source.recording))).collect(),
             broken: broken::distinct(broken),
             row_label: row_labels.join(", "),
             column_label: column_label.first().cloned(),

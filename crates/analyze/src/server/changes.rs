@@ -2,6 +2,7 @@
 
 use super::indexes::{self, IndexChange};
 use super::measured::{Measured, Side};
+use super::setup::Setup;
 use crate::{Cause, Sides, Span};
 use hostprof_known::counters::{Meaning, Topic};
 use hostprof_known::databases::served_by;
@@ -27,6 +28,8 @@ const LARGEST_FACTOR: f64 = 100.0;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ServerDiff {
+    #[serde(skip)]
+    pub setups: Sides<Setup>,
     /// The side's target is a database server, and these were not read from it.
     pub lacks_settings: Sides<bool>,
     pub lacks_counters: Sides<bool>,
@@ -65,6 +68,7 @@ pub fn compare(before: &[Span], after: &[Span]) -> ServerDiff {
         runs.map(|side| side.iter().any(|run| is_polled(run) && !is_read(run)))
     };
     ServerDiff {
+        setups: runs.map(|side| Setup::of(side.iter().map(|run| run.recording))),
         lacks_settings: lack(|run| {
             run.recording
                 .settings

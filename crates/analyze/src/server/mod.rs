@@ -5,6 +5,7 @@ mod figures;
 mod indexes;
 mod measured;
 mod rollbacks;
+mod setup;
 #[cfg(test)]
 mod tests;
 
@@ -12,3 +13,4 @@ pub use changes::{CounterChange, ServerDiff, compare, surges};
 pub use figures::{CounterFigure, figures};
 pub use indexes::{IndexChange, Presence, changed_during, indexes};
 pub(crate) use rollbacks::rollbacks_per_op;
+pub use setup::{Server, Setup};

@@ -58,6 +58,7 @@ fn definitions(rate: f64) -> Vec<Entry> {
         ("target.option.datadir", format!("/srv/acme/{rate}")),
         ("storage.data.device", format!("acme--vg-{rate}")),
         ("storage.data.mount_options", format!("rw,fsc=acme{rate}")),
+        ("server.version", if rate < 1000.0 { "11.4.2-MariaDB" } else { "10.11.6-MariaDB" }.into()),
         ("server.hostname", format!("acme{rate}")),
         ("server.bind_address", format!("10.9.8.{}", rate / 100.0)),
         ("server.shared_preload_libraries", format!("acme_{rate}")),

@@ -1,4 +1,5 @@
 use crate::made::{Desk, Made, assert_near, assert_says};
+use crate::shop::shop;
 use crate::traced::server;
 use serde_json::json;
 
@@ -48,11 +49,27 @@ fn a_sweep_is_one_table_with_both_sides_of_each_figure() {
     desk.save("a", run(1000.0)).save("b", run(500.0));
     let markdown = desk.text("table --before a --after b --by threads --format markdown");
     assert_eq!(
-        Vec::from_iter(markdown.lines().filter(|line| line.starts_with('|'))),
+        Vec::from_iter(markdown.lines().filter(|line| line.starts_with('|')).take(3)),
         [
             "| threads | tps | ratio | latency ms | CPU ms/tx | cause |",
             "| :-- | --: | :-- | --: | --: | :-- |",
             "| 4 | 1,000 → 500 | **×0.50** | 4.00 → 8.00 | 1.00 → 2.00 | lock 75% |",
         ]
     );
+}
+
+#[test]
+fn markdown_names_the_versions_the_load_and_the_labels() {
+    let desk = Desk::new();
+    desk.save("a", shop(1000.0, 1.0)).save("b", shop(500.0, 2.0));
+    for line in ["report b", "diff a b", "table a b", "table --before a --after b --by threads"] {
+        let markdown = desk.text(&format!("{line} --format markdown"));
+        let unfolded = markdown.split("<details>").map(|part| part.rsplit("</details>").next().unwrap());
+        let unfolded = String::from_iter(unfolded);
+        assert_says(&unfolded, "acmed 11.4.2-MariaDB");
+        assert_says(&unfolded, "| load | /opt/acme/sysbench --mysql-host=db.acme.com");
+    }
+    let diff = desk.words("diff a b --hide-names");
+    assert_says(&diff, "server before process_a 10.11.6-MariaDB server after process_a 11.4.2-MariaDB");
+    assert_says(&desk.words("diff a b"), "labels before cluster=acme-1000 labels after cluster=acme-500");
 }

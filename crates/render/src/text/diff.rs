@@ -3,7 +3,7 @@
 use super::report::SPARKLINE_WIDTH;
 use super::rounds;
 use super::{Detail, answer, breaks, causes, dips, disks, figures, findings, listed, more, thread_time};
-use super::{server, side_name, statements, tone, verdicts};
+use super::{server, setup, side_name, statements, tone, verdicts};
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use crate::units::{amount, counted, number, percent, rate_unit, shortened, singular};
 use crate::words;
@@ -35,6 +35,7 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     server::add_changes(&mut page, &diff.server, unit, outcome.verdict.differs(), detail);
     add_companions(&mut page, diff, detail);
     add_settings(&mut page, diff, detail);
+    setup::add(&mut page, &[&diff.server.setups.before, &diff.server.setups.after], detail);
     page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, words::diff_warnings(diff));
     let regression =
         outcome.regression.zip(findings::regression(outcome)).map(|(it, reason)| match it.ground {

@@ -2,7 +2,7 @@
 
 use super::{Detail, answer, more, server};
 use crate::page::{Grid, Row, Section, Tone, cells};
-use crate::units::{clock, counted, percent};
+use crate::units::{clock, clock_among, counted, percent};
 use crate::words;
 use hostprof_analyze::causes::CauseShare;
 use hostprof_analyze::results::{Dip, DipGroup};
@@ -32,7 +32,9 @@ pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], unit: Optio
     single.sort_by(|a, b| b.lost().total_cmp(&a.lost()));
     let mut shown: Vec<_> = single.into_iter().take(detail.rows(8)).enumerate().collect();
     shown.sort_by(|(_, a), (_, b)| a.start_s.total_cmp(&b.start_s));
+    let latest_s = shown.last().map_or(0.0, |(_, dip)| dip.start_s);
     for (rank, dip) in &shown {
+        let at = clock_among(dip.start_s, latest_s);
         let depth = match dip.outage_s {
             Some(seconds) if seconds >= 0.95 * dip.seconds() => Tone::Bad.of("outage"),
             _ => percent(dip.depth).into(),
@@ -42,8 +44,7 @@ pub fn add(section: &mut Section, dips: &[Dip], groups: &[DipGroup], unit: Optio
             Some(0.0) => "at once".into(),
             Some(seconds) => clock(seconds),
         };
-        let row =
-            grid.row(cells![clock(dip.start_s), clock(dip.seconds()), depth, recovery, leading(&dip.causes)]);
+        let row = grid.row(cells![at, clock(dip.seconds()), depth, recovery, leading(&dip.causes)]);
         if let Some(seconds) = dip.outage_s.filter(|seconds| *seconds < 0.95 * dip.seconds()) {
             row.detail(format!("no work at all for {} of it", clock(seconds)));
         }

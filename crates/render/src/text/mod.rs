@@ -13,13 +13,13 @@ mod percentiles;
 mod report;
 mod rounds;
 mod server;
+mod setup;
 mod statements;
 mod table;
 mod thread_time;
 mod threads;
 mod verdicts;
 
-pub(crate) use crate::units::amount;
 pub(crate) use breaks::sentence as break_sentence;
 pub use causes::{budget_heading, change_heading};
 pub use diff::diff;

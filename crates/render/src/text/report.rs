@@ -1,8 +1,8 @@
 //! One recording.
 
 use super::{
-    Detail, answer, breaks, causes, dips, disks, figures, findings, more, percentiles, server, statements,
-    threads,
+    Detail, answer, breaks, causes, dips, disks, figures, findings, more, percentiles, server, setup,
+    statements, threads,
 };
 use crate::page::{Cell, Grid, Page, Tone, Topic, cells};
 use crate::units::{clock, counted, duration, number, percent, rate_unit, shortened};
@@ -50,6 +50,7 @@ pub fn report(report: &Report, detail: Detail, how_to_feed: &str) -> Page {
     page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, words::warnings(&report.warnings));
     add_moments(&mut page, "Events", &report.notices, detail);
     if detail > Detail::Summary {
+        setup::add(&mut page, &[&report.setup], detail);
         add_moments(&mut page, "Marks", &report.marks, detail);
         add_correlated(&mut page, &report.correlated, detail);
     }

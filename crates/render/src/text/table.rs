@@ -1,6 +1,6 @@
 //! Many runs by their labels.
 
-use super::{Detail, breaks, or_missing, tone};
+use super::{Detail, breaks, or_missing, setup, tone};
 use crate::page::{Cell as PageCell, Grid, Page, Tone};
 use crate::units::{change, clock, duration, number, percent, rate_unit, short_unit};
 use crate::words;
@@ -38,7 +38,7 @@ pub fn table(table: &Table, detail: Detail) -> Page {
     breaks::add(head.table(sweep(table)).texts(unsure).texts(warm_up), &table.broken, detail);
 
     let scaling = page.section("Scaling");
-    let mut grid = Grid::new(&["", ""]);
+    let mut grid = Grid::plain(&[table.column_label.as_deref().unwrap_or_default(), "how far it scales"]);
     for column in &table.scaling {
         let row = grid
             .row(vec![Tone::Strong.of(&column.column), scaling_sentence(column, &table.row_label).into()]);
@@ -49,6 +49,7 @@ pub fn table(table: &Table, detail: Detail) -> Page {
     scaling.table(grid);
     page.section("Warnings").bullets(Tone::Warning, words::warnings(&table.warnings));
 
+    setup::add(&mut page, &Vec::from_iter(&table.setups), detail);
     page.folded("More about each row").table(particulars(table));
     page
 }
