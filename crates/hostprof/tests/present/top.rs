@@ -158,12 +158,12 @@ fn a_server_shows_its_throughput_and_the_lock_that_stalls_it() {
     let sleeper = server.sql("SELECT id FROM information_schema.processlist WHERE info LIKE 'DO %'");
     server.sql(&format!("KILL QUERY {}", sleeper.trim()));
     let words = |screen: &str| screen.split_whitespace().collect::<Vec<_>>().join(" ");
-    tmux.wait_until(|screen| words(screen).contains("that ran FLUSH TABLES WITH READ LOCK"));
+    tmux.wait_until(|screen| words(screen).contains("on sbtest?, blocked by a session of mariadb"));
 
     tmux.run(&["send-keys", "q"]);
     tmux.wait_until(|screen| !screen.contains("q quits"));
     tmux.enter(&format!("./hostprof top --pid {} --socket other --hide-names", server.pid()));
-    assert!(!tmux.wait_for("UPDATE table_a? SET name_a").contains("sbtest"));
+    assert!(!tmux.wait_for("UPDATE table_").contains("sbtest"));
     drop(server);
     let _ = (holder.wait(), load.wait());
 }
