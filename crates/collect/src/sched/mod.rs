@@ -162,6 +162,12 @@ impl Scheduler {
     pub fn start(&mut self) {
         lock(&self.tracer).close_tick(true);
         self.take_kernel_cost_ns();
+        // Loading the programs takes several times the memory that recording does, and glibc would keep it.
+        #[cfg(target_env = "gnu")]
+        // SAFETY: it takes a plain number, and gives back only memory that is free.
+        unsafe {
+            libc::malloc_trim(0)
+        };
         self.read_at = Instant::now();
     }
 

@@ -71,10 +71,11 @@ pub struct History {
 }
 
 impl History {
-    /// The session may have run statements that were not seen.
-    pub fn skip_to(&mut self, at_ns: u64) {
+    /// The session may have run statements that were not seen. One that was idle may be taken to have
+    /// stayed so if it is quiet, since each slice would have shown that it had not.
+    pub fn skip_to(&mut self, at_ns: u64, is_quiet: bool) {
         self.followed_since_ns = at_ns;
-        self.steps.pop_back_if(|step| step.running.is_none());
+        self.steps.pop_back_if(|step| step.running.is_none() && !is_quiet);
     }
 
     pub fn add(&mut self, shape: Option<Arc<Shape>>, is_finished: bool, at_ns: u64) {

@@ -122,7 +122,7 @@ impl Statements {
         let (shape, peer) = (shape.map(Shape::new), peer.or(sleeper.peer.as_ref()));
         if let Some(peer) = peer {
             let history = &mut self.session(peer, dialect).history;
-            history.skip_to(at_ns);
+            history.skip_to(at_ns, false);
             history.add(shape.clone(), site.is_none(), at_ns);
         }
         if let (Some(site), Some(running)) = (site, &shape) {
@@ -202,7 +202,7 @@ impl Statements {
             let session = self.session(peer, dialect);
             session.count_requests(sample.thread, sample.requests, sample.at_ns);
             if !sample.is_followed {
-                session.history.skip_to(sample.at_ns);
+                session.history.skip_to(sample.at_ns, sample.is_quiet);
             }
             session.history.add(shape.clone(), sample.seen == Seen::Finished, sample.at_ns);
             after = session.history.last_of_transaction().cloned();
