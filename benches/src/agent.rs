@@ -1,7 +1,8 @@
 //! What the agent itself costs.
 
-use crate::loads::Load;
+use crate::sleepers;
 use crate::tools::{Hostprof, Running};
+use crate::workloads::Workload;
 use hostprof_collect::host::{Host, Options};
 use hostprof_recording::Readings;
 use hostprof_testbed::servers::{Server, command};
@@ -16,37 +17,37 @@ const SETTLING_SECONDS: u64 = 45;
 const MEASURED_SECONDS: u64 = 60;
 
 /// Milliseconds of CPU a second, for all at once and past their start.
-fn cpu_rates<const N: usize>(processes: [&Running; N]) -> anyhow::Result<[f64; N]> {
-    sleep(Duration::from_secs(SETTLING_SECONDS));
+fn cpu_rates<const N: usize>(processes: [&Running; N], time: Duration) -> anyhow::Result<[f64; N]> {
+    sleep(Duration::from_secs(SETTLING_SECONDS).min(time));
     let read = || processes.iter().map(|process| process.cpu_seconds()).collect::<Result<Vec<_>, _>>();
     let (before, started) = (read()?, Instant::now());
-    sleep(Duration::from_secs(MEASURED_SECONDS));
+    sleep(time);
     let (after, elapsed) = (read()?, started.elapsed().as_secs_f64());
     Ok(std::array::from_fn(|index| (after[index] - before[index]) * 1e3 / elapsed))
 }
 
-pub fn without_bpf() -> anyhow::Result<()> {
+pub fn without_bpf(time: Duration) -> anyhow::Result<()> {
     let server = Server::mariadb(&[]);
-    beside_sysstat("idle", &server)?;
+    beside_sysstat("idle", &server, time)?;
     server.sysbench_prepare(4, 20_000);
     let load = server.sysbench("oltp_read_write", &["--threads=8", "--time=600"]);
     let _load = Running(command(&load).stdout(Stdio::null()).spawn()?);
-    beside_sysstat("saturated", &server)
+    beside_sysstat("saturated", &server, time)
 }
 
-fn beside_sysstat(state: &str, server: &Server) -> anyhow::Result<()> {
+fn beside_sysstat(state: &str, server: &Server, time: Duration) -> anyhow::Result<()> {
     let hostprof = Hostprof::start(server.pid(), &["--no-bpf"])?;
     let iostat = Running::start(&["iostat", "-x", "1"])?;
     let vmstat = Running::start(&["vmstat", "1"])?;
     let pidstat = Running::start(&["pidstat", "-urdw", "-p", &server.pid().to_string(), "1"])?;
     let sadc = Running::start(&["/usr/lib/sysstat/sadc", "-S", "DISK", "1", "1000"])?;
     let [own, iostat, vmstat, pidstat, sadc] =
-        cpu_rates([&hostprof.process, &iostat, &vmstat, &pidstat, &sadc])?;
+        cpu_rates([&hostprof.process, &iostat, &vmstat, &pidstat, &sadc], time)?;
     let trio = iostat + vmstat + pidstat;
     println!(
         "Without eBPF, {state}: hostprof {own:.2} ms/s, iostat + vmstat + pidstat {trio:.2} ms/s, sadc {sadc:.2} ms/s"
     );
-    println!("  hostprof over the cheaper: {:.2} (target 0.5)", own / trio.min(sadc));
+    println!("  hostprof over the cheaper: {:.2}", own / trio.min(sadc));
     Ok(())
 }
 
@@ -71,21 +72,22 @@ pub fn collectors() -> anyhow::Result<()> {
     Ok(())
 }
 
-pub fn many_threads() -> anyhow::Result<()> {
-    for load in [Load::TenSleepers, Load::TenThousandSleepers] {
-        let sleepers = load.start()?;
-        let pid = sleepers.process.pid();
+pub fn many_threads(time: Duration) -> anyhow::Result<()> {
+    for (count, is_sliced) in [(10, false), (10_000, false), (10_000, true)] {
+        let sleepers = sleepers::start(count)?;
+        let _neighbour = is_sliced.then(|| Workload::Pgbench.start()).transpose()?;
+        let pid = sleepers.pid();
         let (traced, untraced) = (Hostprof::start(pid, &[])?, Hostprof::start(pid, &["--no-bpf"])?);
-        let pidstat = Running::start(&["pidstat", "-t", "-p", &pid.to_string(), "1"])?;
-        let [traced, untraced, pidstat] = cpu_rates([&traced.process, &untraced.process, &pidstat])?;
+        let [traced, untraced] = cpu_rates([&traced.process, &untraced.process], time)?;
+        let beside = if is_sliced { " beside a load that makes it trace in slices" } else { "" };
         println!(
-            "{load:?}: hostprof {traced:.2} ms/s, with --no-bpf {untraced:.2} ms/s, pidstat -t {pidstat:.0} ms/s"
+            "{count} sleeping threads{beside}: hostprof {traced:.2} ms/s, with --no-bpf {untraced:.2} ms/s"
         );
     }
     Ok(())
 }
 
-pub fn on_mysql() -> anyhow::Result<()> {
+pub fn on_mysql(time: Duration) -> anyhow::Result<()> {
     let server = Server::mysql(&[]);
     server.sysbench_prepare(4, 20_000);
     let load = server.sysbench("oltp_read_write", &["--threads=64", "--time=600"]);
@@ -95,13 +97,10 @@ pub fn on_mysql() -> anyhow::Result<()> {
     let started = Instant::now();
     let mut hostprof = Hostprof::start(server.pid(), &["--interval", "100ms"])?;
     println!("MySQL under 64 clients: recording began after {:.2} s", started.elapsed().as_secs_f64());
-    sleep(Duration::from_secs(30));
+    sleep(time);
     let (memory, maps) =
         (hostprof.process.anonymous_megabytes()?, hostprof.process.bpf_total("map_id", "memlock")?);
-    println!(
-        "  {memory:.1} MB anonymous with the unwinder (target 64), and {:.1} MB of BPF maps",
-        maps / 1e6
-    );
+    println!("  {memory:.1} MB anonymous with the unwinder, and {:.1} MB of BPF maps", maps / 1e6);
     let interrupted = Instant::now();
     hostprof.stop()?;
     println!("  Ctrl-C to summary {:.2} s", interrupted.elapsed().as_secs_f64());

@@ -1,37 +1,49 @@
-//! hostprof's overhead beside its peers. `docs/performance.md` has the results.
+//! What hostprof costs, beside its peers. `docs/performance.md` has the results.
 
+mod accuracy;
 mod agent;
-mod database;
-mod loads;
 mod reading;
+mod sleepers;
 mod stretch;
 mod switch;
+mod throughput;
 mod tools;
+mod workloads;
 
 use clap::{Parser, ValueEnum};
+use std::time::Duration;
+use throughput::Tool;
+use workloads::Workload;
 
 /// Run as root, on a host that is otherwise idle.
 #[derive(Parser)]
 struct Args {
     /// The parts to run [default: all]
     parts: Vec<Part>,
-    /// Interleaved rounds, of which the median is shown
-    #[arg(long, default_value_t = 5)]
+    /// The loads for throughput, accuracy and statements [default: all]
+    #[arg(long, value_delimiter = ',')]
+    loads: Vec<Workload>,
+    /// The tools whose cost in throughput is measured [default: all]
+    #[arg(long, value_delimiter = ',')]
+    tools: Vec<Tool>,
+    /// How long each figure is measured for
+    #[arg(long, default_value_t = 65)]
+    seconds: u64,
+    /// How often each command that reads recordings is timed, of which the median is shown
+    #[arg(long, default_value_t = 3)]
     rounds: usize,
     #[arg(long, hide = true)]
-    load: Option<loads::Load>,
+    sleepers: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// Time added to a context switch, with two threads on one CPU
-    Switch,
-    /// The same, with a CPU for each thread
-    SwitchAcross,
-    /// The share of the machine under MariaDB point selects
-    Mariadb,
-    /// The share of the machine under pgbench
-    Postgres,
+    /// The throughput that each load loses to each tool
+    Throughput,
+    /// Classes and locks at the defaults, against --exact
+    Accuracy,
+    /// What reading statements adds
+    Statements,
     /// The agent's CPU without eBPF, beside sysstat
     Procfs,
     /// The time that each collector takes
@@ -48,20 +60,20 @@ enum Part {
 
 fn main() -> anyhow::Result<()> {
     let args = Args::parse();
-    if let Some(load) = args.load {
-        return load.run();
+    if let Some(count) = args.sleepers {
+        return sleepers::run(count);
     }
     anyhow::ensure!(nix::unistd::geteuid().is_root(), "run it as root, through benches/run");
-    for part in if args.parts.is_empty() { Part::value_variants() } else { &args.parts } {
+    let (loads, time) = (or_all(&args.loads), Duration::from_secs(args.seconds));
+    for part in or_all(&args.parts) {
         match part {
-            Part::Switch => switch::run(loads::Load::PingPong, args.rounds),
-            Part::SwitchAcross => switch::run(loads::Load::PingPongAcross, args.rounds),
-            Part::Mariadb => database::mariadb(args.rounds),
-            Part::Postgres => database::postgres(args.rounds),
-            Part::Procfs => agent::without_bpf(),
+            Part::Throughput => throughput::run(loads, or_all(&args.tools), time),
+            Part::Accuracy => accuracy::against_exact(loads, time),
+            Part::Statements => accuracy::cost_of_statements(loads, time),
+            Part::Procfs => agent::without_bpf(time),
             Part::Collectors => agent::collectors(),
-            Part::Threads => agent::many_threads(),
-            Part::Mysql => agent::on_mysql(),
+            Part::Threads => agent::many_threads(time),
+            Part::Mysql => agent::on_mysql(time),
             Part::Reading => reading::run(args.rounds),
             Part::Soak => agent::soak(),
         }?;
@@ -69,7 +81,6 @@ fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    (values[values.len() / 2] + values[(values.len() - 1) / 2]) / 2.0
+fn or_all<T: ValueEnum>(chosen: &[T]) -> &[T] {
+    if chosen.is_empty() { T::value_variants() } else { chosen }
 }

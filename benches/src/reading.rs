@@ -1,6 +1,5 @@
 //! The time and memory of the commands that read, at the usual size and at ten times it.
 
-use crate::median;
 use crate::stretch::Model;
 use crate::tools::beside_us;
 use anyhow::{Context, ensure};
@@ -90,4 +89,9 @@ fn time(directory: &Path, command: &str, rounds: usize) -> anyhow::Result<()> {
     let (seconds, peak, printed) = (median(seconds), peak_kib * 1024e-6, printed as f64 / 1e6);
     println!("  {command:<56} {seconds:5.2} s {peak:5.0} MB, printing {printed:.1} MB");
     Ok(())
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    (values[values.len() / 2] + values[(values.len() - 1) / 2]) / 2.0
 }

@@ -1,72 +1,153 @@
-//! The time that each tool adds to a context switch.
+//! Turns a running profiler off and on within a millisecond, from outside.
+//!
+//! Off, its processes are stopped, its perf events are disabled and its programs are detached from
+//! the busy tracepoints. Work that its clock makes due meanwhile is done once it is on again, and
+//! counts against it.
+#![allow(unsafe_code)]
 
-use crate::loads::{Load, Started};
-use crate::median;
-use crate::tools::{Hostprof, Peer, empty_programs};
-use anyhow::ensure;
+use crate::tools::Running;
+use anyhow::{Context, ensure};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use std::ffi::CString;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::thread::sleep;
+use std::time::Duration;
 
-#[derive(Clone, Copy)]
-enum Tool {
-    Hostprof,
-    Peer(Peer),
-    HostprofElsewhere,
-    EmptyPrograms,
+/// The loads pass the others, such as those of forks, too seldom to matter.
+const BUSY_TRACEPOINTS: [&str; 5] = ["sched_switch", "sched_waking", "block_rq_complete", "sync", "io_uring"];
+const PERF_ENABLE: libc::Ioctl = 0x2400;
+const PERF_DISABLE: libc::Ioctl = 0x2401;
+
+pub struct Switch {
+    pids: Vec<u32>,
+    /// The programs that the profiler kept attached, which are now ours to attach.
+    programs: Vec<Program>,
+    links: Vec<OwnedFd>,
+    events: Vec<OwnedFd>,
 }
 
-const TOOLS: [(&str, Tool); 5] = [
-    ("hostprof", Tool::Hostprof),
-    ("bpftrace", Tool::Peer(Peer::Bpftrace)),
-    ("offcputime", Tool::Peer(Peer::Offcputime)),
-    ("hostprof on another process", Tool::HostprofElsewhere),
-    ("two empty programs", Tool::EmptyPrograms),
-];
+struct Program {
+    descriptor: OwnedFd,
+    /// None for a program that names its own.
+    tracepoint: Option<CString>,
+}
 
-pub fn run(load: Load, rounds: usize) -> anyhow::Result<()> {
-    let mut players = load.start()?;
-    let (mut untraced, mut added) = (vec![play(&mut players)?], TOOLS.map(|_| Vec::new()));
-    for _ in 0..rounds {
-        for ((_, tool), added) in TOOLS.iter().zip(&mut added) {
-            let traced = tool.play(&mut players)?;
-            // Each tool is set against the untraced runs just before and after it.
-            untraced.push(play(&mut players)?);
-            added.push(traced - untraced.iter().rev().take(2).sum::<f64>() / 2.0);
+#[derive(PartialEq)]
+struct Link {
+    descriptor: i32,
+    id: u32,
+    program: u32,
+    tracepoint: String,
+}
+
+impl Switch {
+    /// Call it under load. A profiler with eBPF programs must have the shim preloaded. It is left off.
+    pub fn take_over(processes: &[Running]) -> anyhow::Result<Self> {
+        let pids: Vec<u32> = processes.iter().map(Running::pid).collect();
+        let mut lasting = links(pids[0])?;
+        // The rest it attaches and detaches by itself.
+        sleep(Duration::from_millis(700));
+        let later = links(pids[0])?;
+        lasting.retain(|link| later.contains(link));
+        let mut programs = Vec::new();
+        for link in lasting {
+            let is_raw = aya::programs::loaded_programs().flatten().any(|program| {
+                program.id() == link.program
+                    && format!("{:?}", program.program_type()).to_lowercase().contains("raw")
+            });
+            let tracepoint = is_raw.then(|| CString::new(link.tracepoint)).transpose()?;
+            programs.push(Program { descriptor: bpf(13, [link.program.into(), 0])?, tracepoint });
+            let value = libc::sigval { sival_ptr: link.descriptor as usize as _ };
+            // SAFETY: the arguments are plain values.
+            ensure!(unsafe { libc::sigqueue(pids[0] as i32, libc::SIGRTMAX(), value) } == 0, "cannot signal");
         }
-    }
-    let added = added.map(median);
-    println!("{load:?}: {:.0} ns a switch untraced, median of {rounds}", median(untraced));
-    for ((name, _), added) in TOOLS.iter().zip(added) {
-        println!("  {name:<28} {added:+6.0} ns");
-    }
-    println!("  hostprof over the cheaper peer: {:.3}", added[0] / added[1].min(added[2]));
-    Ok(())
-}
-
-impl Tool {
-    fn play(self, players: &mut Started) -> anyhow::Result<f64> {
-        let pid = players.process.pid();
-        match self {
-            Self::Hostprof => play_while_recording(players, pid),
-            Self::Peer(peer) => peer.start(pid).and_then(|_tracing| play(players)),
-            Self::HostprofElsewhere => {
-                let bystander = Load::TenSleepers.start()?;
-                play_while_recording(players, bystander.process.pid())
+        sleep(Duration::from_millis(100));
+        let mut switch = Self { pids, programs, links: Vec::new(), events: Vec::new() };
+        for _ in 0..200 {
+            if switch.try_off()? {
+                return Ok(switch);
             }
-            Self::EmptyPrograms => empty_programs().and_then(|_attached| play(players)),
+            switch.wake()?;
+            sleep(Duration::from_millis(10));
         }
+        anyhow::bail!("the profiler keeps its programs attached")
+    }
+
+    pub fn on(&mut self) -> anyhow::Result<()> {
+        for Program { descriptor, tracepoint } in &self.programs {
+            let name = tracepoint.as_ref().map_or(0, |name| name.as_ptr() as u64);
+            self.links
+                .push(bpf(17, [name, descriptor.as_raw_fd() as u64]).context("cannot attach a program")?);
+        }
+        self.events.drain(..).for_each(|event| control(&event, PERF_ENABLE));
+        Ok(())
+    }
+
+    /// Comes after `on`, and is part of the time that is measured, as all that it sets off is.
+    pub fn wake(&self) -> nix::Result<()> {
+        self.signal(Signal::SIGCONT)
+    }
+
+    /// False if the profiler is in the middle of a slice of its own. Then it is left stopped but on.
+    pub fn try_off(&mut self) -> anyhow::Result<bool> {
+        self.signal(Signal::SIGSTOP)?;
+        sleep(Duration::from_micros(300));
+        if !links(self.pids[0])?.is_empty() {
+            return Ok(false);
+        }
+        self.links.clear();
+        self.events.clear();
+        // SAFETY: the arguments are plain values.
+        let process = owned(unsafe { libc::syscall(libc::SYS_pidfd_open, self.pids[0], 0) })?;
+        for descriptor in descriptors(self.pids[0], "perf_event")? {
+            // SAFETY: as above.
+            let event =
+                owned(unsafe { libc::syscall(libc::SYS_pidfd_getfd, process.as_raw_fd(), descriptor, 0) });
+            self.events.extend(event.inspect(|event| control(event, PERF_DISABLE)));
+        }
+        Ok(true)
+    }
+
+    fn signal(&self, signal: Signal) -> nix::Result<()> {
+        self.pids.iter().try_for_each(|pid| kill(Pid::from_raw(*pid as i32), signal))
     }
 }
 
-fn play_while_recording(players: &mut Started, pid: u32) -> anyhow::Result<f64> {
-    let mut hostprof = Hostprof::start(pid, &[])?;
-    // The agent reads the target's symbols once, as its first stacks come.
-    play(players)?;
-    let traced = play(players)?;
-    hostprof.stop()?;
-    let ticks = hostprof.recording()?.threads;
-    ensure!(ticks.iter().any(|tick| !tick.wait_stacks.is_empty()), "hostprof took no stacks");
-    Ok(traced)
+fn control(event: &OwnedFd, request: libc::Ioctl) {
+    // SAFETY: neither request takes an address.
+    unsafe { libc::ioctl(event.as_raw_fd(), request, 0) };
 }
 
-fn play(players: &mut Started) -> anyhow::Result<f64> {
-    Ok(median(vec![players.play()?, players.play()?, players.play()?]))
+/// Command 13 opens a program by its id, and 17 attaches one to a tracepoint.
+fn bpf(command: libc::c_int, attributes: [u64; 2]) -> std::io::Result<OwnedFd> {
+    // SAFETY: the callers give the layout that their command takes.
+    owned(unsafe { libc::syscall(libc::SYS_bpf, command, attributes.as_ptr(), size_of_val(&attributes)) })
+}
+
+fn owned(result: libc::c_long) -> std::io::Result<OwnedFd> {
+    // SAFETY: a call has just made the descriptor, and nothing else has it.
+    (result >= 0)
+        .then(|| unsafe { OwnedFd::from_raw_fd(result as i32) })
+        .ok_or_else(std::io::Error::last_os_error)
+}
+
+fn descriptors(pid: u32, kind: &str) -> std::io::Result<Vec<i32>> {
+    let entries = std::fs::read_dir(format!("/proc/{pid}/fd"))?.flatten();
+    let wanted = entries
+        .filter(|entry| std::fs::read_link(entry.path()).is_ok_and(|to| to.to_string_lossy().contains(kind)));
+    Ok(wanted.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
+}
+
+/// Those to busy tracepoints.
+fn links(pid: u32) -> std::io::Result<Vec<Link>> {
+    let link = |descriptor| {
+        let text = std::fs::read_to_string(format!("/proc/{pid}/fdinfo/{descriptor}")).ok()?;
+        let field = |name: &str| text.lines().find_map(|line| Some(line.strip_prefix(name)?.trim()));
+        let tracepoint =
+            field("tp_name:").filter(|name| BUSY_TRACEPOINTS.iter().any(|busy| name.contains(busy)))?;
+        let (id, program) = (field("link_id:")?.parse().ok()?, field("prog_id:")?.parse().ok()?);
+        Some(Link { descriptor, id, program, tracepoint: tracepoint.into() })
+    };
+    Ok(descriptors(pid, "link")?.into_iter().filter_map(link).collect())
 }

@@ -84,7 +84,7 @@ fn measure(load: &Loaded, tool: Tool, time: Duration) -> anyhow::Result<String> 
         switch.wake()?;
         hostprof.stop()?;
         let recording = hostprof.recording()?;
-        let failed = recording.collectors.iter().find(|collector| collector.status == Status::Failed);
+        let failed = recording.collectors.values().find(|collector| collector.status == Status::Failed);
         ensure!(failed.is_none(), "being switched broke hostprof: {failed:?}");
     }
     Ok(line)

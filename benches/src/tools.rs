@@ -9,18 +9,31 @@ use procfs::process::Process;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
-const FUTEX_TIME_BY_STACK: &str = "
-    tracepoint:syscalls:sys_enter_futex /pid == $1/ { @start[tid] = nsecs; }
-    tracepoint:syscalls:sys_exit_futex /@start[tid]/ { @[ustack] = sum(nsecs - @start[tid]); delete(@start[tid]); }";
 /// A private mount, so that the host is left as it was.
 const WITH_TRACEFS: [&str; 6] =
     ["unshare", "-m", "sh", "-c", r#"mount -t tracefs none /sys/kernel/tracing; exec "$@""#, "sh"];
 
 pub fn beside_us(program: &str) -> std::io::Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(program))
+}
+
+/// Compiles `shim.c` the first time.
+pub fn shim() -> anyhow::Result<PathBuf> {
+    static IS_BUILT: AtomicBool = AtomicBool::new(false);
+    let [source, library] = [beside_us("shim.c")?, beside_us("shim.so")?];
+    if !IS_BUILT.swap(true, Ordering::Relaxed) {
+        std::fs::write(&source, include_str!("shim.c"))?;
+        let status = Command::new("gcc")
+            .args(["-std=gnu23", "-O2", "-shared", "-fPIC", "-o"])
+            .args([&library, &source])
+            .status();
+        ensure!(status?.success(), "cannot compile {}", source.display());
+    }
+    Ok(library)
 }
 
 /// Killed when dropped.
@@ -35,8 +48,12 @@ impl Drop for Running {
 
 impl Running {
     pub fn start(words: &[&str]) -> anyhow::Result<Self> {
-        let child =
-            Command::new(words[0]).args(&words[1..]).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let child = Command::new(words[0])
+            .args(&words[1..])
+            .env("LD_PRELOAD", shim()?)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
         Ok(Self(child.with_context(|| format!("cannot run {}", words[0]))?))
     }
 
@@ -68,15 +85,6 @@ impl Running {
         Ok(self.bpf_field(kind, field)?.values().sum::<u64>() as f64)
     }
 
-    /// The nanoseconds that each of its BPF programs has run for.
-    pub fn bpf_run_times(&self) -> anyhow::Result<BTreeMap<String, u64>> {
-        let times = self.bpf_field("prog_id", "run_time_ns")?;
-        let named = |info: aya::programs::ProgramInfo| {
-            Some((info.name_as_str()?.into(), *times.get(&info.id().into())?))
-        };
-        Ok(aya::programs::loaded_programs().flatten().filter_map(named).collect())
-    }
-
     fn bpf_field(&self, kind: &str, field: &str) -> anyhow::Result<BTreeMap<u64, u64>> {
         let mut by_id = BTreeMap::new();
         for entry in std::fs::read_dir(format!("/proc/{}/fdinfo", self.pid()))? {
@@ -102,7 +110,7 @@ impl Running {
 
 pub struct Hostprof {
     pub process: Running,
-    file: PathBuf,
+    pub file: PathBuf,
     _directory: TempDir,
 }
 
@@ -135,51 +143,14 @@ impl Hostprof {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Peer {
-    Bpftrace,
-    Offcputime,
-}
-
-impl Peer {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bpftrace => "bpftrace",
-            Self::Offcputime => "offcputime",
-        }
-    }
-
-    /// Returns once it traces.
-    pub fn start(self, pid: u32) -> anyhow::Result<Running> {
-        let pid = pid.to_string();
-        let words = match self {
-            Self::Bpftrace => ["bpftrace", "-e", FUTEX_TIME_BY_STACK, &pid].to_vec(),
-            Self::Offcputime => ["offcputime", "-p", &pid].to_vec(),
-        };
-        let mut process = Running::start(&[&WITH_TRACEFS[..], &words].concat())?;
-        process.wait_until(self.name(), |process| {
-            process.bpf_total("prog_id", "prog_id").is_ok_and(|ids| ids > 0.0)
-        })?;
-        std::thread::sleep(Duration::from_millis(700));
-        ensure!(process.0.try_wait()?.is_none(), "{} has exited", self.name());
-        Ok(process)
-    }
-}
-
-/// Attached until dropped.
-pub fn empty_programs() -> anyhow::Result<aya::Ebpf> {
-    let directory = TempDir::new()?;
-    let [source, object] = ["empty.c", "empty.o"].map(|name| directory.path().join(name));
-    std::fs::write(&source, include_str!("empty.bpf.c"))?;
-    let mut clang = Command::new("clang");
-    ensure!(
-        clang.args(["-target", "bpf", "-O2", "-c"]).arg(source).arg("-o").arg(&object).status()?.success()
-    );
-    let (mut programs, btf) = (aya::Ebpf::load_file(object)?, aya::Btf::from_sys_fs()?);
-    for (name, program) in programs.programs_mut() {
-        let program: &mut aya::programs::BtfTracePoint = program.try_into()?;
-        program.load(name, &btf)?;
-        program.attach()?;
-    }
-    Ok(programs)
+/// Returns once it traces. It follows one process, so of a server with several it is given all tasks.
+pub fn offcputime(pid: u32) -> anyhow::Result<Running> {
+    let has_children =
+        procfs::process::all_processes()?.flatten().any(|it| it.stat().is_ok_and(|it| it.ppid == pid as i32));
+    let scope = if has_children { "--user-threads-only".into() } else { format!("--pid={pid}") };
+    let mut process = Running::start(&[&WITH_TRACEFS[..], &["offcputime", &scope]].concat())?;
+    process.wait_until("offcputime", |process| {
+        process.bpf_total("link_id", "link_id").is_ok_and(|ids| ids > 0.0)
+    })?;
+    Ok(process)
 }
