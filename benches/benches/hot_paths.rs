@@ -50,7 +50,8 @@ fn large_hosts(criterion: &mut Criterion) {
         };
         write("proc/stat", &|cpu| format!("cpu{cpu} {times}\n"));
         write("proc/diskstats", &|device| format!("259 {device} nvme{device}n1 {counters}\n"));
-        let mut host = Host::new(&[], Options { root: root.path().into(), bpf: false }).unwrap();
+        let mut host =
+            Host::new(&[], Options { root: root.path().into(), bpf: false, ..Options::default() }).unwrap();
         let (mut readings, mut encoder) = (Readings::default(), Encoder::default());
         criterion.bench_function(&format!("a tick of {count} CPUs and as many devices"), |bencher| {
             bencher.iter(|| {
