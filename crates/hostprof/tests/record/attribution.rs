@@ -7,7 +7,7 @@ use hostprof_testbed::servers::Server;
 fn attribution(arguments: &str) -> Recorded {
     let desk = Desk::new();
     desk.compile("attribution", "");
-    desk.record("", &Vec::from_iter(["./attribution"].into_iter().chain(arguments.split(' '))))
+    desk.record("--exact", &Vec::from_iter(["./attribution"].into_iter().chain(arguments.split(' '))))
 }
 
 /// The seconds asleep and the waits ended at the sites that pass the test.

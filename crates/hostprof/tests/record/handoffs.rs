@@ -7,7 +7,7 @@ use crate::fixture::*;
 fn a_storm_of_handoffs_is_timed_as_the_scheduler_times_it() {
     let desk = Desk::new();
     desk.compile("handoffs", "");
-    let run = desk.record("", &["./handoffs"]);
+    let run = desk.record("--exact", &["./handoffs"]);
     // The kernel leaves stolen time out of a thread's own.
     let stolen = run.total("host.cpu_steal") / 1e6;
     let cpu = run.report.class("cpu");
@@ -22,7 +22,7 @@ fn a_storm_of_handoffs_is_timed_as_the_scheduler_times_it() {
 fn callers_that_take_turns_at_one_mutex_each_get_their_own_time() {
     let desk = Desk::new();
     desk.compile("attribution", "");
-    let run = desk.record("", &["./attribution", "callers", "2"]);
+    let run = desk.record("--exact", &["./attribution", "callers", "2"]);
     let asleep = |caller| run.report.seconds(|wait| wait.class == "lock" && wait.passes(caller));
     let [brief, long] = ["wait_briefly", "wait_long"];
     assert_within(10.0, asleep(long), run.printed(long), long);
