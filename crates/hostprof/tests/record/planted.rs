@@ -10,7 +10,7 @@ fn each_lock_has_its_own_time_name_and_stacks_in_every_run() {
     desk.compile("locks", "");
     let mut names_by_run = Vec::new();
     for _ in 0..2 {
-        let run = desk.record("", &["./locks", "3"]);
+        let run = desk.record("--exact", &["./locks", "3"]);
         let report = &run.report;
         for (name, waiter, releaser) in [
             ("short_lock", "take_short", "release_short"),
@@ -64,7 +64,7 @@ fn a_stripped_function_is_an_offset_and_not_its_neighbour() {
     desk.compile("locks", "-fno-toplevel-reorder -Wl,--build-id");
     let address = desk.shell("nm locks | grep ' take_first_on_heap$'").succeeds().stdout;
     desk.shell("mkdir debug; cp locks debug; strip -N take_first_on_heap locks").succeeds();
-    let run = desk.record("", &["./locks", "1"]);
+    let run = desk.record("--exact", &["./locks", "1"]);
     let offset = format!("locks+0x{}", address[..16].trim_start_matches('0'));
     let waited = run.printed("take_first_on_heap seconds");
     assert_within(
@@ -97,7 +97,7 @@ fn a_target_that_changed_its_root_still_has_stacks() {
 fn waits_for_the_disk_have_stacks_and_pass_their_cause_on_over_two_locks_and_timed_waits() {
     let desk = Desk::new();
     desk.compile("files", "");
-    let run = desk.record("", &["./files", "2"]);
+    let run = desk.record("--exact", &["./files", "2"]);
     let report = &run.report;
     for (function, class, file) in [
         ("sync_the_log", "fsync", Some("/journal")),
