@@ -4,101 +4,99 @@ set -euo pipefail
 
 bin=${HOSTPROF_BIN:?run the scenarios through examples/scenarios/run}
 seconds=${SECONDS_PER_RUN:-10}
+scenarios=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+loads=$scenarios/loads
 work=$(mktemp -d /var/tmp/hostprof-scenario.XXXXXX)
+cd "$work"
 export HOSTPROF_SOCKET=$work/feed.sock
 started=()
 cleanups=()
 
 finish() {
-  local cleanup
-  ((${#started[@]} == 0)) || { kill -KILL "${started[@]}" && wait "${started[@]}"; } 2>/dev/null || true
+  local status=$? cleanup
+  ((status == 0)) || tail -n 5 "$work"/*.log >&2
+  ((${#started[@]} == 0)) || { kill -KILL -- "${started[@]/#/-}"; wait "${started[@]}"; } 2>/dev/null || true
   for cleanup in "${cleanups[@]}"; do eval "$cleanup"; done
   rm -rf "$work"
 }
 trap finish EXIT
 
-# background COMMAND...: runs until the scenario ends, and leaves its pid in $pid.
+# background COMMAND...: runs in a process group of its own until the scenario ends. Leaves its pid in $pid.
 background() {
-  "$@" >>"$work/background.log" 2>&1 &
+  set -m
+  "$@" </dev/null >>"$work/background.log" 2>&1 &
   pid=$!
+  set +m
   started+=("$pid")
 }
 
-free_port() {
-  python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
-}
-
-sql() {
-  mariadb --no-defaults --socket="$work/mariadb.sock" --user=root --batch --execute "$1"
-}
-
-# start_mariadb OPTION...: leaves its pid in $server. Its data outlives a restart.
-# shellcheck disable=SC2120 # the options are optional
-start_mariadb() {
-  local options=(--no-defaults "--datadir=$work/data" --innodb-log-file-size=256M)
-  [[ -d $work/data ]] || mariadb-install-db "${options[@]}" --skip-test-db >"$work/install.log"
-  background ${server_wrapper:+"${server_wrapper[@]}"} mariadbd "${options[@]}" --user=root --skip-grant-tables \
-    --socket="$work/mariadb.sock" --skip-networking --innodb-flush-log-at-trx-commit=0 \
-    --innodb-buffer-pool-size=512M "$@"
-  server=$pid
-  until sql 'CREATE DATABASE IF NOT EXISTS sbtest' 2>/dev/null; do
-    kill -0 "$server"
-    sleep 0.1
-  done
-}
-
-stop_mariadb() {
-  kill "$server"
-  wait "$server"
+# stop SIGNAL: ends what was started last.
+stop() {
+  kill "-$1" "${started[-1]}"
+  wait "${started[-1]}" 2>/dev/null || true
   unset 'started[-1]'
 }
 
-# start_postgres OPTION...: leaves its pid in $server, with pgbench's tables loaded.
-# shellcheck disable=SC2120 # the options are optional
-start_postgres() {
-  local programs as_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
-  programs=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
-  export PGHOST=$work/postgres PGUSER=nobody PGDATABASE=postgres
-  chmod go+x "$work"
-  install -d -o nobody "$PGHOST"
-  cd "$work"
-  "${as_nobody[@]}" "$programs/initdb" --no-sync --auth=trust "$PGHOST/data" >"$work/install.log"
-  "${as_nobody[@]}" "$programs/pg_ctl" start -s -D "$PGHOST/data" -l "$PGHOST/log" -o "-k $PGHOST -h '' $*"
-  cleanups+=("${as_nobody[*]} $programs/pg_ctl stop -s -m immediate -D $PGHOST/data")
-  server=$(head -1 "$PGHOST/data/postmaster.pid")
-  pgbench --initialize --quiet --scale=10 2>"$work/prepare.log"
+# await COMMAND...: tries it until it succeeds, for as long as what was started last is alive.
+await() {
+  local deadline=$((SECONDS + 60))
+  until "$@" &>/dev/null; do
+    kill -0 "$pid"
+    ((SECONDS < deadline))
+    sleep 0.05
+  done
 }
 
-connection=("--mysql-socket=$work/mariadb.sock")
-rows=20000
-
-# sysbench_words TEST OPTION...: leaves the command in $words.
-sysbench_words() {
-  words=(sysbench "$1" --mysql-user=root "${connection[@]}" --tables=4 "--table-size=$rows" --rand-type=uniform
-    --threads=8 "--time=$seconds" --report-interval=1 "${@:2}")
+# every SECONDS COMMAND...: repeats it, with that pause.
+every() {
+  while "${@:2}"; do sleep "$1"; done
 }
 
-prepare() {
-  sysbench_words oltp_read_write --threads=4
-  "${words[@]}" prepare >"$work/prepare.log"
+# session SECONDS TEXT CLIENT...: one session that sends the text again and again, with that pause.
+session() {
+  every "$1" echo "$2" | "${@:3}" >/dev/null
+}
+
+free_port() {
+  python3 -I -S -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+# copy_template NAME DIRECTORY: a copy of the data that make_NAME writes, which a whole run makes once.
+copy_template() {
+  if [[ ! -d $TEMPLATES/$1 ]]; then
+    "make_$1" "$2"
+    cp -a "$2" "$TEMPLATES/$1"
+  else
+    cp -a "$TEMPLATES/$1" "$2"
+  fi
+  # Otherwise the first run's syncs would pay for the copy.
+  find "$2" -type f -size +1M -exec sync {} +
+}
+
+# limit_cpu PID PERCENT: a quota in percent of one CPU, in a new cgroup.
+limit_cpu() {
+  local group=/sys/fs/cgroup/hostprof-$$ quota=cpu.max
+  [[ ! -d /sys/fs/cgroup/cpu ]] || group=/sys/fs/cgroup/cpu/hostprof-$$ quota=cpu.cfs_quota_us
+  [[ -d $group ]] || { mkdir "$group" && cleanups+=("rmdir $group"); }
+  echo "$1" >"$group/cgroup.procs"
+  echo "$(($2 * 1000))" >"$group/$quota"
+}
+
+# saturate_disk OPTION...: fio writes to the servers' disk.
+saturate_disk() {
+  background fio --name=writer "--filename=$work/fio.data" --size=128M --rw=write --bs=1M --direct=1 \
+    --ioengine=libaio --time_based --runtime=1h --thread "$@"
 }
 
 # record NAME ARGUMENT...: `hostprof record` into NAME.json.
 record() {
-  "$bin/hostprof" record --quiet --output "$work/$1.json" "${@:2}" >"$work/$1.log" 2>&1 ||
-    { cat "$work/$1.log" >&2 && false; }
+  "$bin/hostprof" record --quiet --output "$RESULTS/$1.json" "${@:2}" >"$RESULTS/$1.log" 2>&1 ||
+    { cat "$RESULTS/$1.log" >&2 && false; }
 }
 
-# record_sysbench NAME TEST OPTION...
-record_sysbench() {
-  sysbench_words "${@:2}"
-  record "$1" --pid "$server" -- "${words[@]}" run
-}
-
-# answer ARGUMENT...: runs hostprof among the recordings, and keeps its JSON for the runner.
-answer() {
-  cd "$work"
-  "$bin/hostprof" "$@"
-  "$bin/hostprof" "$@" --format json >"$RESULTS/answer.json"
-  cp ./*.json "$RESULTS"
-}
+# shellcheck source=examples/scenarios/lib/mysql.sh
+source "$scenarios/lib/mysql.sh"
+# shellcheck source=examples/scenarios/lib/postgres.sh
+source "$scenarios/lib/postgres.sh"
+# shellcheck source=examples/scenarios/lib/redis.sh
+source "$scenarios/lib/redis.sh"

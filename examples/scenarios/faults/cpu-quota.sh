@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# The database's cgroup gets a quota of a little more than one CPU.
+# expect: cause("throttled")
+# names: quota
+# shellcheck source=examples/scenarios/lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+start_mariadb
+record_sysbench before oltp_read_only
+limit_cpu "$server" 110
+record_sysbench after oltp_read_only

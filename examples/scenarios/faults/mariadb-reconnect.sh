@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# sysbench opens a connection for each transaction.
+# expect: cause("cpu")
+# names: connecting|connections
+# shellcheck source=examples/scenarios/lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+start_mariadb
+record_sysbench before oltp_read_only --db-ps-mode=disable
+record_sysbench after "$loads/reconnect.lua" --db-ps-mode=disable
