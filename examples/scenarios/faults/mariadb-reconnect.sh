@@ -6,5 +6,5 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_mariadb
-record_sysbench before oltp_read_only --db-ps-mode=disable
-record_sysbench after "$loads/reconnect.lua" --db-ps-mode=disable
+record_sysbench before "$loads/reconnect.lua" --point-selects=20
+record_sysbench after "$loads/reconnect.lua" --point-selects=20 --reconnect=1
