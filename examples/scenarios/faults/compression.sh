@@ -6,5 +6,6 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_mariadb
-record_sysbench before oltp_read_only --range-size=5
-record_sysbench after oltp_read_only --range-size=5 --mysql-compression=on
+load=(--range-size=2000 --{simple,order,distinct}-ranges=0)
+record_sysbench before oltp_read_only "${load[@]}"
+record_sysbench after oltp_read_only "${load[@]}" --mysql-compression=on

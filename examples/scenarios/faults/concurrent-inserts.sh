@@ -8,6 +8,6 @@ source "$(dirname "$0")/../lib.sh"
 start_postgres
 record_pgbench before --file=shop.sql
 for _ in 1 2 3 4; do
-  background session 0.1 "INSERT INTO events (note) SELECT 'imported' FROM generate_series(1, 6000);" "${psql[@]}"
+  background session 0.1 "INSERT INTO events (note) SELECT 'imported' FROM generate_series(1, 2000);" "${psql[@]}"
 done
 record_pgbench after --file=shop.sql

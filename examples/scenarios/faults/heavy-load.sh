@@ -7,4 +7,4 @@ source "$(dirname "$0")/../lib.sh"
 
 start_postgres
 record_pgbench before --file=shop.sql
-record_pgbench after --file=shop.sql --client=80
+record_pgbench after --file=shop.sql --client=32

@@ -8,5 +8,5 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_mariadb
-record_sysbench before oltp_write_only --threads=16
-record_sysbench after oltp_write_only --threads=16 --rand-type=pareto
+record_sysbench before oltp_write_only --threads=8
+record_sysbench after oltp_write_only --threads=8 --rand-type=pareto

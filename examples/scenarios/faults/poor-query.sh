@@ -8,6 +8,6 @@ source "$(dirname "$0")/../lib.sh"
 
 start_mysql
 also_run oltp_read_only 'SELECT discount FROM coupons WHERE code = %d'
-record_sysbench before ./load.lua
+record_sysbench before ./load.lua --range-selects=off
 also_run oltp_read_only 'SELECT discount FROM coupons WHERE code + 0 = %d'
-record_sysbench after ./load.lua
+record_sysbench after ./load.lua --range-selects=off

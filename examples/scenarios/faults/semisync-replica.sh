@@ -20,6 +20,6 @@ for run in before:0 after:1; do
   "${on_replica[@]}" "SET GLOBAL sync_relay_log = ${run#*:}"
   background "$bin/hostprof" record --quiet --output "$RESULTS/replica-${run%:*}.json" --pid "$replica" \
     --socket "$work/replica-feed.sock" --server mysql://root@
-  record_sysbench "${run%:*}" oltp_read_write
-  stop INT
+  record_sysbench "${run%:*}" oltp_read_write --range-size=400
+  stop TERM
 done

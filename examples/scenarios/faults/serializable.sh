@@ -6,7 +6,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_postgres
-load=(--file=shop.sql --client=8 --max-tries=100 --define=products=20)
+load=(--file=shop.sql --client=8 --max-tries=100 --define=products=30)
 record_pgbench before "${load[@]}"
 set_postgres default_transaction_isolation serializable
 record_pgbench after "${load[@]}"

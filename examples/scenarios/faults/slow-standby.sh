@@ -12,6 +12,6 @@ start_postgres
 serve_postgres "$PGHOST/standby" 5433 -c fsync=off
 set_postgres synchronous_standby_names '*'
 set_postgres synchronous_commit remote_apply
-record_pgbench before --file=shop.sql --define=range=6000
+record_pgbench before --file=shop.sql --define=range=3000
 PGPORT=5433 set_postgres recovery_min_apply_delay 1ms
-record_pgbench after --file=shop.sql --define=range=6000
+record_pgbench after --file=shop.sql --define=range=3000
