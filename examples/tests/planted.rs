@@ -1,4 +1,4 @@
-//! Runs the demo, and those scenarios that are quick and that a noisy host does not upset.
+//! Runs the demo, scores every scenario from its recordings, and runs those live that a noisy host does not upset.
 
 use std::path::Path;
 use std::process::Command;
@@ -32,5 +32,14 @@ fn the_demo_blames_fsync() {
 #[ignore = "needs root, MariaDB and sysbench"]
 fn the_quick_scenarios_get_the_right_first_cause() {
     let quick = ["durable-commits", "think-time", "stopped", "read-lock", "slow-link"];
-    assert_eq!(run("scenarios/run", &quick).matches("right in 1 of 1").count(), quick.len());
+    let scores = run("scenarios/run", &quick);
+    assert!(scores.contains(&format!("first cause {0} of {0}", quick.len())), "{scores}");
+}
+
+#[test]
+#[ignore = "needs jq"]
+fn the_recorded_scenarios_miss_only_where_they_are_known_to() {
+    let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/recordings");
+    let scores = run("scenarios/run", &["--recorded"]);
+    assert_eq!(scores.matches("\n=== ").count(), recordings.read_dir().unwrap().count(), "{scores}");
 }
