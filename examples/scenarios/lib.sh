@@ -76,7 +76,10 @@ copy_template() {
 # limit_cpu PID PERCENT: a quota in percent of one CPU, in a new cgroup.
 limit_cpu() {
   local group=/sys/fs/cgroup/hostprof-$$ quota=cpu.max
-  [[ ! -d /sys/fs/cgroup/cpu ]] || group=/sys/fs/cgroup/cpu/hostprof-$$ quota=cpu.cfs_quota_us
+  if [[ -d /sys/fs/cgroup/cpu ]]; then
+    group=/sys/fs/cgroup/cpu$(sed -nE 's/^[0-9]+:cpu(,cpuacct)?://p' /proc/self/cgroup)/hostprof-$$
+    quota=cpu.cfs_quota_us
+  fi
   [[ -d $group ]] || { mkdir "$group" && cleanups+=("rmdir $group"); }
   echo "$1" >"$group/cgroup.procs"
   echo "$(($2 * 1000))" >"$group/$quota"

@@ -13,4 +13,5 @@ add_accounts 3
 pg 'UPDATE pgbench_accounts SET abalance = 1 WHERE aid % 50 = 0'
 record_pgbench before --builtin=simple-update
 set_postgres max_wal_size 32MB
+pg CHECKPOINT
 record_pgbench after --builtin=simple-update

@@ -10,7 +10,7 @@ require("oltp_read_only")
 ffi.cdef("int usleep(unsigned int);")
 local transaction = event
 function event()
-  ffi.C.usleep(200)
+  ffi.C.usleep(400)
   transaction()
 end
 LUA
