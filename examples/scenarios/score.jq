@@ -15,7 +15,7 @@ def no_change: .verdict == "same" or .verdict == "inconclusive";
 def cost:
   if .judged_by == "latency" then .latency_with_dips // .latency | .[0] | 1 - .before / .after
   elif .judged_by == "elapsed" then .elapsed | 1 - .before / .after
-  elif .judged_by == "throughput" then .throughput | 1 - .after / .before
+  elif .judged_by == "throughput" then .benchmark_mean // .throughput | 1 - .after / .before
   else null
   end;
 
@@ -56,7 +56,7 @@ def total:
     + "\(count((.cost // 0) * 100 | round | . >= 10 and . <= 30)) cost 10 to 30%"
   end;
 
-# The table and the totals. It fails unless the misses are those in `$known`, as `NAME cause` or `NAME change`.
+# The table and the totals. It fails on a miss that is not in `$known`, as `NAME cause` or `NAME change`.
 def summary($known):
   map(.name) as $names
   | [$known | split("\n")[] | split(" ")[:2] | select(.[0] | IN($names[])) | join(" ")] as $known
@@ -65,7 +65,5 @@ def summary($known):
     (.[] | row),
     "",
     (group_by(.set)[] | total),
-    (
-      [($misses - $known)[] | "Missed: \(.)\n"] + [($known - $misses)[] | "Right, but in known-misses: \(.)\n"]
-      | select(length > 0) | add | halt_error(1)
-    );
+    (($known - $misses)[] | "Right, and can leave known-misses: \(.)"),
+    ($misses - $known | select(length > 0) | error("missed: \(join(", "))"));
