@@ -1,7 +1,7 @@
 //! A budget in the making: one run's lines so far, and what the later steps need to know.
 
 use super::facts::{WaitFor, add_to};
-use super::{Facts, Key, Mechanism, Method};
+use super::{Facts, Key, Mechanism, Method, Subject};
 use crate::Cause;
 use crate::threads::Blame;
 use std::collections::BTreeMap;
@@ -37,6 +37,8 @@ pub struct Ledger {
     pub rivals: Vec<Blame>,
     /// The same for the load generator, where that was measured.
     pub client_rivals: Option<Vec<Blame>>,
+    /// The sessions that are not the load's, with their shares of the target's CPU time.
+    pub other_sessions: Vec<(Subject, f64)>,
     pub facts: Facts,
 }
 
@@ -53,6 +55,16 @@ pub struct Waits {
 impl Ledger {
     pub fn add(&mut self, key: Key, seconds: f64) {
         add_to(&mut self.lines, Some(key), seconds);
+    }
+
+    /// Of time spent queueing behind the target, charges other sessions with their part. Returns the rest.
+    pub fn charge_other_sessions(&mut self, mechanism: Mechanism, seconds: f64) -> f64 {
+        let mut rest = seconds;
+        for (session, share) in self.other_sessions.clone() {
+            self.add(Key::new(Cause::Neighbour, mechanism).about(session), seconds * share);
+            rest -= seconds * share;
+        }
+        rest
     }
 
     pub fn total(&self) -> f64 {

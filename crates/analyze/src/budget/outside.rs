@@ -164,9 +164,13 @@ fn add_outside(ledger: &mut Ledger, run: &Span, mut seconds: f64) {
             .add(Key::new(Cause::Unexplained, Mechanism::Outside), seconds * (1.0 - ledger.syncing_share));
     }
     for rival in client::queueing(ledger, run, seconds) {
+        let rest = match rival.cause {
+            Cause::Cpu => ledger.charge_other_sessions(Mechanism::ClientQueued, rival.seconds),
+            _ => rival.seconds,
+        };
         ledger.add(
             Key::new(rival.cause, Mechanism::ClientQueued).about(rival.name.map(Subject::Process)),
-            rival.seconds,
+            rest,
         );
         seconds -= rival.seconds;
     }

@@ -39,16 +39,14 @@ pub fn add(ledger: &mut Ledger, run: &Span, totals: &ThreadTotals) {
         add_to(&mut own_causes, line.map(|key| key.cause), share);
     }
     let own_causes = as_shares(own_causes, Cause::Cpu);
+    let all = sampled(None);
+    ledger.other_sessions =
+        others.into_iter().map(|(session, _, seconds)| (session, seconds / all)).collect();
     for rival in ledger.rivals.clone() {
         if rival.cause == Cause::Cpu {
-            let (all, mut rest) = (sampled(None), 1.0);
-            for (session, _, seconds) in &others {
-                let key = Key::new(Cause::Neighbour, Mechanism::Queued).about(session.clone());
-                ledger.add(key, queued * kept * rival.seconds * seconds / all);
-                rest -= seconds / all;
-            }
+            let rest = ledger.charge_other_sessions(Mechanism::Queued, queued * kept * rival.seconds);
             for (cause, share) in &own_causes {
-                ledger.add(Key::new(*cause, Mechanism::Queued), queued * kept * rival.seconds * rest * share);
+                ledger.add(Key::new(*cause, Mechanism::Queued), rest * share);
             }
         } else {
             ledger.add(
