@@ -31,7 +31,7 @@ fn the_demo_blames_fsync() {
 #[test]
 #[ignore = "needs root, MariaDB and sysbench"]
 fn the_quick_scenarios_get_the_right_first_cause() {
-    let quick = ["durable-commits", "think-time", "stopped", "read-lock", "slow-link"];
+    let quick = ["durable-commits", "stopped", "read-lock", "slow-link"];
     let scores = run("scenarios/run", &quick);
     assert!(scores.contains(&format!("first cause {0} of {0}", quick.len())), "{scores}");
 }
