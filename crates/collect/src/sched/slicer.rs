@@ -93,7 +93,7 @@ impl Slicer {
             last_newcomer: None,
             resuming_cost: Duration::ZERO,
             stalls: Allowance::new(0.0015, Duration::from_millis(12)),
-            newcomers: Allowance::new(0.0005, Duration::from_millis(40)),
+            newcomers: Allowance::new(0.0005, Duration::from_millis(200)),
             vigils: Allowance::new(0.0005, Duration::from_millis(150)),
         };
         let thread = std::thread::Builder::new().name("slicer".into()).spawn(move || {
