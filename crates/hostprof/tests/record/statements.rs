@@ -198,8 +198,8 @@ fn commits_are_told_apart_by_their_transactions_and_files_by_their_tables() {
     let script =
         "begin;\ninsert into orders values (1);\ncommit;\nbegin;\ninsert into visits values (1);\ncommit;\n";
     std::fs::write(desk.path("load.sql"), script).unwrap();
-    let recorder =
-        desk.start(&format!("--pid {}", server.pid()), &server.pgbench(&["--file=load.sql", "--time=3"]));
+    let recorder = desk
+        .start(&format!("--exact --pid {}", server.pid()), &server.pgbench(&["--file=load.sql", "--time=3"]));
     let uncache = format!("dd if={}/data/{file} iflag=nocache count=0", server.directory().display());
     desk.wait_for_ticks("run.json", 1);
     desk.shell(&uncache).succeeds();
