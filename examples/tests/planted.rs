@@ -43,3 +43,10 @@ fn the_recorded_scenarios_miss_only_where_they_are_known_to() {
     let scores = run("scenarios/run", &["--recorded"]);
     assert_eq!(scores.matches("\n=== ").count(), recordings.read_dir().unwrap().count(), "{scores}");
 }
+
+#[test]
+#[ignore = "needs root and PostgreSQL"]
+fn the_commands_of_the_manual_name_the_statement() {
+    let answers = run("manual", &["--short"]);
+    assert_eq!(answers.matches("before.json → after.json").count(), 2, "{answers}");
+}
