@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 
 /// A file is a table's if statements that name no other table did this much of the waiting to read it.
 const SOLE_READER_SHARE: f64 = 0.9;
+/// PostgreSQL numbers its catalogs below this, and any statement may read those.
+const FIRST_USER_FILENODE: u32 = 16384;
 
 /// One statement's part of the CPU time under one stack.
 pub struct CpuPart {
@@ -204,12 +206,8 @@ impl<'a> Threads<'a> {
         if let Some(relation) = self.recording.relation_of(site.file.as_deref()?) {
             return Some(relation.into());
         }
-        site.file
-            .as_deref()?
-            .rsplit('/')
-            .next()?
-            .starts_with(|letter: char| letter.is_ascii_digit())
-            .then_some(())?;
+        let filenode: u32 = site.file.as_deref()?.rsplit('/').next()?.split(['.', '_']).next()?.parse().ok()?;
+        (filenode >= FIRST_USER_FILENODE).then_some(())?;
         // Any statement may write out any table's pages, to make room for its own.
         matches!(site.kind, WaitKind::FileRead | WaitKind::Aio).then_some(())?;
         let mut shares = BTreeMap::<String, f64>::new();
