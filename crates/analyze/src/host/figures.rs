@@ -1,7 +1,7 @@
 //! Works out the catalogue's figures for a report, a diff or a chart.
 
 use super::catalogue::{Definition, SECTIONS};
-use super::formula::{Absence, SeriesIndex, Side, Term};
+use super::formula::{Absence, Formula, SeriesIndex, Side, Term};
 use super::settings::UnlikeEvent;
 use super::{Figure, FigureChange, Section, Timeline, disk_table, settings};
 use crate::Span;
@@ -11,6 +11,8 @@ use std::collections::BTreeSet;
 
 /// A smaller change in proportion is not worth a line.
 const NOTABLE: f64 = 0.1;
+static TARGET_CPU: Formula = Formula::sum(&[Term::Of(&TARGET_CPU_USER), Term::Of(&TARGET_CPU_SYSTEM)], 1e-6);
+const LEAST_CPU_SECONDS: f64 = 0.05;
 
 pub fn sections(runs: &[Span]) -> Vec<Section> {
     let side = Side::new(runs);
@@ -139,7 +141,8 @@ pub(super) fn figure(side: &Side, definition: &Definition, instance: &str) -> Re
             let is_share_of_time = definition.unit == "%" && formula.bottom.is_empty();
             let value = if is_share_of_time { value.min(100.0) } else { value };
             let per_op =
-                definition.per_op.zip(side.work_rate()).map(|((scale, _), rate)| value * scale / rate);
+                definition.per_op.zip(side.work_rate()).filter(|_| !is_too_little_cpu(side, formula));
+            let per_op = per_op.map(|((scale, _), rate)| value * scale / rate);
             Ok(Figure { value: Some(value), per_op, ..blank })
         }
         Err(absence @ Absence::Missing(_)) => Ok(Figure { missing: Some(absence), ..blank }),
@@ -149,4 +152,10 @@ pub(super) fn figure(side: &Side, definition: &Definition, instance: &str) -> Re
         }
         Err(absence) => Err(Figure { missing: Some(absence), ..blank }.into()),
     }
+}
+
+/// /proc counts CPU time in steps of 10 ms, so a few steps say nothing about one unit of work.
+fn is_too_little_cpu(side: &Side, formula: &Formula) -> bool {
+    formula.top.iter().any(|term| TARGET_CPU.top.contains(term))
+        && side.value(&TARGET_CPU, "").is_ok_and(|cores| cores * side.seconds() < LEAST_CPU_SECONDS)
 }

@@ -194,6 +194,9 @@ pub struct FunctionSeconds {
     pub seconds: f64,
 }
 
+/// The recorder's name as a neighbour and as a client. It runs on both sides of every diff.
+pub const RECORDER: &str = "hostprof";
+
 /// The thread time of one statement's shape, as the load or one other client ran it.
 #[derive(Clone, Debug, Serialize)]
 pub struct StatementTime {

@@ -206,7 +206,8 @@ impl<'a> Threads<'a> {
         if let Some(relation) = self.recording.relation_of(site.file.as_deref()?) {
             return Some(relation.into());
         }
-        let filenode: u32 = site.file.as_deref()?.rsplit('/').next()?.split(['.', '_']).next()?.parse().ok()?;
+        let filenode: u32 =
+            site.file.as_deref()?.rsplit('/').next()?.split(['.', '_']).next()?.parse().ok()?;
         (filenode >= FIRST_USER_FILENODE).then_some(())?;
         // Any statement may write out any table's pages, to make room for its own.
         matches!(site.kind, WaitKind::FileRead | WaitKind::Aio).then_some(())?;

@@ -5,7 +5,7 @@ use crate::page::{Grid, Page, Row, Tone, Topic, cells};
 use crate::units::{amount, duration, percent, shortened, signed};
 use crate::words;
 use hostprof_analyze::causes::{Explanation, Presence, StatementChange};
-use hostprof_analyze::threads::{Profile, StatementTime};
+use hostprof_analyze::threads::{Profile, RECORDER, StatementTime};
 
 /// A statement with less than this share of the time, or of the change, gets no row.
 const LEAST_SHARE: f64 = 0.01;
@@ -102,8 +102,10 @@ fn add_details(row: &mut Row, statement: &StatementChange, detail: Detail, forma
 
 /// Their time is no part of a transaction's.
 pub fn add_other_sessions(page: &mut Page, heading: &str, profile: &Profile, detail: Detail) {
-    let is_notable =
-        |it: &&StatementTime| detail == Detail::Full || it.seconds >= LEAST_SHARE * profile.seconds;
+    let is_notable = |it: &&StatementTime| {
+        detail == Detail::Full
+            || it.seconds >= LEAST_SHARE * profile.seconds && it.client.as_deref() != Some(RECORDER)
+    };
     let others = Vec::from_iter(profile.statements.iter().filter(|it| !it.load).filter(is_notable));
     let mut grid = Grid::new(&["client", ">time", "mostly", "statement"]);
     let shown = others.len().min(detail.rows(5));

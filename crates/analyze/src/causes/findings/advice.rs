@@ -1,11 +1,10 @@
 //! What to change, or to record next, about a finding.
 
-use super::detail::RECORDER;
 use super::finding::{Advice, Detail, Finding, Theme};
 use super::settings;
 use crate::causes::compared::Compared;
 use crate::host::{self, Observation};
-use crate::threads::LockKind;
+use crate::threads::{LockKind, RECORDER};
 use crate::{Activity, Cause};
 use hostprof_known::counters::Topic;
 

@@ -6,7 +6,7 @@ use crate::causes::compared::{Compared, Side};
 use crate::causes::evidence::Evidence;
 use crate::causes::statements::{Presence, Statements};
 use crate::host::Observation;
-use crate::threads::{Blocked, LockKind, NO_STATEMENT, OTHER_STATEMENTS};
+use crate::threads::{Blocked, LockKind, NO_STATEMENT, OTHER_STATEMENTS, RECORDER};
 use crate::{Activity, Cause, Sides};
 use hostprof_recording::metrics::LOAD_CPU;
 use std::collections::BTreeMap;
@@ -17,8 +17,6 @@ const CHANGED: f64 = 1.3;
 const MOST_OF_IT: f64 = 0.5;
 /// The points by which the share of memory in huge pages must move.
 const COVERAGE: f64 = 30.0;
-/// It runs on both sides, even where the requests never wait behind it.
-pub const RECORDER: &str = "hostprof";
 /// In bytes a second.
 const HEAVY_IO: f64 = 20e6;
 /// A background job counts if it keeps this many threads busy, and twice as many as on the other side.
