@@ -85,8 +85,13 @@ fn contents(recording: &Recording, seconds: Range<u64>) -> String {
 
 #[track_caller]
 fn assert_read_alike(bytes: &[u8]) {
+    // The two word a fault of syntax differently, but must send the user to the same line.
+    let place = |error: String| match error.split_once(" at line ") {
+        Some((_, place)) => place.split(' ').next().unwrap().to_owned(),
+        None => error,
+    };
     let shown = |read: Result<Recording, ReadError>| {
-        read.map(|recording| contents(&recording, 0..u64::MAX)).map_err(|error| error.to_string())
+        read.map(|recording| contents(&recording, 0..u64::MAX)).map_err(|error| place(error.to_string()))
     };
     let (by_lines, whole) = (shown(read(bytes, Detail::All)), shown(Recording::parse(bytes)));
     assert!(by_lines == whole, "{:?} and {:?}", by_lines.err(), whole.err());

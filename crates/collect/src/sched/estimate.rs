@@ -215,9 +215,12 @@ impl Estimate {
             // A few readings can find a busy site occupied each time, but then waits end there.
             (slot, (asleep - account.steady_sleepers() * gap_ns).max(asleep.min(waits * BRIEF_WAIT_NS)))
         };
-        let parts: Vec<_> =
-            self.slots(Role::Wait).map(unsteady).filter(|(_, ns)| *ns > gap_ns * 1e-3).collect();
-        let factor = (surplus / parts.iter().map(|(_, ns)| ns).sum::<f64>()).clamp(-1.0, 3.0);
+        let parts: Vec<_> = self.slots(Role::Wait).map(unsteady).filter(|(_, ns)| *ns > 0.0).collect();
+        let all_ns: f64 = parts.iter().map(|(_, ns)| ns).sum();
+        if all_ns <= gap_ns * 1e-3 {
+            return;
+        }
+        let factor = (surplus / all_ns).clamp(-1.0, 3.0);
         for (slot, unsteady_ns) in parts {
             let change = unsteady_ns * factor;
             amounts[slot][ASLEEP] += change;

@@ -14,6 +14,7 @@ const GIVES: &[(&str, &str)] = &[
     (sched::THREADS, "the target's thread time by class, lock and file"),
     ("wait_stacks", "the stacks of its waits, and the names of locks"),
     (sched::CPU_STACKS, "where the target spends its CPU time"),
+    ("statements", "its time by statement and session, and who blocks the load"),
     ("target", "the target's CPU time, faults and threads"),
     ("target_io", "what the target reads and writes"),
     ("target_memory", "the target's resident memory and page tables"),

@@ -169,6 +169,8 @@ fn systemd_is_told_of_the_start_and_hears_from_the_watchdog() {
 fn the_shipped_configuration_is_valid_line_by_line() {
     let desk = Desk::new();
     let shipped = include_str!("../../../../packaging/config.toml");
+    desk.run("touch rules.txt");
+    let shipped = shipped.replace("/etc/hostprof/rules.txt", desk.path("rules.txt").to_str().unwrap());
     let (keys, labels) = shipped.split_once("#[labels]").unwrap();
     let lines = keys.lines().filter_map(|line| line.strip_prefix('#')).filter(|line| !line.starts_with(' '));
     for config in lines.map(String::from).chain([format!("[labels]{}", labels.replace("\n#", "\n"))]) {

@@ -40,7 +40,8 @@ fn root_gets_every_collector_that_a_recording_has() {
     let rig = Rig::new();
     let pid = std::process::id();
     let collectors = rig.json(&format!("$hostprof doctor --json --pid {pid}"));
-    assert_eq!(missing(&collectors), [""; 0]);
+    // This program is no database, so it has no statements.
+    assert_eq!(missing(&collectors), ["statements"]);
     let report = rig.record("recording", &format!("-d 100ms --pid {pid}")).finish();
     for name in report["collectors"].as_object().unwrap().keys() {
         assert_eq!(collectors[name]["status"], report["collectors"][name]["status"], "{name}");

@@ -32,8 +32,8 @@ fn planted_waits_are_measured(rig: &Rig, guest: Guest, architecture: &str) -> Fi
     let run = boot(guest, include_str!("guest/waits.sh"));
     let report = rig.report(run.path("waits.json"));
     for (name, collector) in report["collectors"].as_object().unwrap() {
-        let needs_pmu = ["dtlb", "cpu_counters"].contains(&&**name);
-        assert!(needs_pmu || collector["status"] == "active", "{name}: {collector}");
+        let needs_pmu_or_database = ["dtlb", "cpu_counters", "statements"].contains(&&**name);
+        assert!(needs_pmu_or_database || collector["status"] == "active", "{name}: {collector}");
     }
     let own: Value = serde_json::from_str(run.text("target.out").lines().last().unwrap()).unwrap();
     let functions = [
@@ -158,7 +158,9 @@ fn linux_5_10_gets_the_rest_and_is_told_why() {
     assert_eq!(run.text("said").matches("came with Linux 5.15").count(), 1, "{}", run.text("said"));
     let report = rig.report(run.path("old.json"));
     let traced = ["threads", "wait_stacks", "cpu_stacks", "block_latency"];
-    for (name, collector) in report["collectors"].as_object().unwrap() {
+    for (name, collector) in
+        report["collectors"].as_object().unwrap().iter().filter(|it| it.0 != "statements")
+    {
         let is_missing = traced.contains(&&**name) || ["dtlb", "cpu_counters"].contains(&&**name);
         assert_eq!(
             collector["status"],

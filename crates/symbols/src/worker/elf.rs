@@ -8,12 +8,10 @@ use super::unwind_rules::UnwindTable;
 use crate::protocol::{Code, CodeSegment, Layout, Symbol};
 use crate::session::{SessionLayout, Unrecognised};
 use anyhow::Result;
-use lzma_rust2::XzReader;
 use object::elf::{PF_W, PF_X};
 use object::read::elf::ProgramHeader;
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 use std::cell::OnceCell;
-use std::io::Read;
 use std::ops::Range;
 
 pub struct Elf {
@@ -128,9 +126,9 @@ impl Elf {
 
     /// Fedora and its kin keep the names of local functions in a compressed ELF file.
     fn embedded_debug_file(&self) -> Option<ElfFile> {
-        let compressed = self.file.section_by_name(".gnu_debugdata")?.data().ok()?;
+        let mut compressed = self.file.section_by_name(".gnu_debugdata")?.data().ok()?;
         let mut bytes = Vec::new();
-        XzReader::new(compressed, false).read_to_end(&mut bytes).ok()?;
+        lzma_rs::xz_decompress(&mut compressed, &mut bytes).ok()?;
         ElfFile::parse(&*Box::leak(bytes.into_boxed_slice())).ok()
     }
 }

@@ -123,8 +123,11 @@ fn weight(finding: &Finding) -> f64 {
                 finding.detail,
                 Some(Detail::Process(_) | Detail::Session { .. } | Detail::SharedDisk { .. })
             );
+    // Another program may only have passed by, whereas a setting that differs was changed on purpose.
+    let may_pass_by = finding.settings.is_empty() && matches!(finding.detail, Some(Detail::Process(_)));
     finding.share
         * match (finding.is_sure, !finding.settings.is_empty() || finding.index.is_some() || has_culprit) {
+            (true, true) if may_pass_by => 1.5,
             (true, true) => 2.5,
             (true, false) | (false, true) => 1.0,
             (false, false) => 0.5,
