@@ -78,20 +78,24 @@ impl<'a> Links<'a> {
                 self.flame(StackFilter::Cpu, callers.first()?.0.split(" ← ").next()?)
             }
             Evidence::Activities(_) | Evidence::SpreadEvenly { .. } => self.flame(StackFilter::Cpu, ""),
-            _ => None,
+            Evidence::ReleasedBy(_) => None,
         }
     }
 
     fn line(&self, key: &Key) -> Option<String> {
+        use Mechanism::*;
         match (&key.subject, key.mechanism) {
             (Some(Subject::Lock(name)), _) => self.lock(name).or_else(|| self.flame(StackFilter::Busy, name)),
             (Some(Subject::File(name)), _) => self.flame(StackFilter::Io, name),
             (Some(Subject::Device(name)), _) => self.chart(&format!("disk.{name}.aqu-sz")),
             (Some(Subject::Code(stack)), _) => self.flame(StackFilter::Busy, stack.split(" ← ").next()?),
             (Some(Subject::Session { statement, .. }), _) => self.statement(statement),
-            (_, Mechanism::Running | Mechanism::Spinning) => self.flame(StackFilter::Cpu, ""),
-            (_, Mechanism::Outside | Mechanism::Overdue) => self.chart(THROUGHPUT),
-            _ => None,
+            (Some(Subject::Process(_)) | None, mechanism) => match mechanism {
+                Running | Spinning => self.flame(StackFilter::Cpu, ""),
+                Outside | Overdue => self.chart(THROUGHPUT),
+                Queued | ClientQueued | Io | Waiting | Behind | Backlog | Meanwhile | Connecting
+                | Crowded => None,
+            },
         }
     }
 

@@ -47,7 +47,7 @@ fn marked(cell: &Cell) -> String {
     match cell.tone {
         _ if matches!(cell.drawing, Some(Drawing::Sparkline(_))) => format!("`{}`", cell.text),
         Tone::Strong | Tone::Good | Tone::Bad if !text.is_empty() => format!("**{text}**"),
-        _ => text,
+        Tone::Strong | Tone::Good | Tone::Bad | Tone::Plain | Tone::Faint | Tone::Warning => text,
     }
 }
 

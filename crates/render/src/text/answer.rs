@@ -104,7 +104,7 @@ fn headline(diff: &Diff, primary: &Comparison) -> String {
             _ => "Mean latency",
         },
         Some(Figure::Elapsed) => "Elapsed time",
-        _ => "Throughput",
+        Some(Figure::Throughput) | None => "Throughput",
     };
     // Under a fixed rate the tail can decide the verdict.
     let tail = outcome.tail.as_ref().filter(|tail| {
@@ -125,7 +125,7 @@ fn headline(diff: &Diff, primary: &Comparison) -> String {
             format!("{figure} shows no sure change{interval}")
         }
         _ if moved >= 2.0 => format!("{figure} is {} times what it was", number(1.0 + moved)),
-        _ => {
+        Verdict::Slower | Verdict::Faster | Verdict::Inconclusive | Verdict::Broken => {
             // An experiment stops as soon as it is sure, when the size is still in doubt.
             let interval = if outcome.rounds.is_some() { &interval } else { "" };
             format!(

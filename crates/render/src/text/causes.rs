@@ -87,8 +87,6 @@ pub fn grid(measure: Measure, causes: &[CauseShare], style: Style) -> Grid {
 }
 
 fn mechanism(evidence: &Evidence) -> Option<Mechanism> {
-    match evidence {
-        Evidence::Line { key, .. } => Some(key.mechanism),
-        _ => None,
-    }
+    let Evidence::Line { key, .. } = evidence else { return None };
+    Some(key.mechanism)
 }

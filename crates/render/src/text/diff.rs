@@ -37,12 +37,13 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     add_settings(&mut page, diff, detail);
     setup::add(&mut page, &[&diff.server.setups.before, &diff.server.setups.after], detail);
     page.section("Warnings").about(Topic::Lead).bullets(Tone::Warning, words::diff_warnings(diff));
-    let regression =
-        outcome.regression.zip(findings::regression(outcome)).map(|(it, reason)| match it.ground {
+    let regression = outcome.regression.zip(findings::regression(outcome)).map(|(it, reason)| {
+        match it.ground == Ground::Broken {
             // The reason heads the page.
-            Ground::Broken => Tone::Bad.of("The gate fails, since a run is broken."),
-            _ => (if it.failed { Tone::Bad } else { Tone::Good }).of(reason),
-        });
+            true => Tone::Bad.of("The gate fails, since a run is broken."),
+            false => (if it.failed { Tone::Bad } else { Tone::Good }).of(reason),
+        }
+    });
     let reading =
         Vec::from_iter(findings::reading(diff).into_iter().chain(findings::warm_up(outcome))).join(" ");
     page.untitled().texts(regression).text(reading);

@@ -82,7 +82,7 @@ pub fn reading(diff: &Diff) -> Vec<String> {
         Some(Figure::Elapsed) => {
             Some("There is no feed, so the verdict is on the job's elapsed time.".into())
         }
-        _ => None,
+        Some(Figure::Throughput) | None => None,
     };
     let has_dips = outcome.stalls.is_some() || outcome.latency_with_dips.is_some();
     let outside = if has_dips { " outside the dips" } else { "" };
@@ -90,7 +90,7 @@ pub fn reading(diff: &Diff) -> Vec<String> {
         (_, None) if mean.is_vague && mean.basis == Basis::Rounds => None,
         (_, None) if mean.is_vague => Some("The runs vary too much for an interval to say anything.".into()),
         (_, None) => Some(format!(
-            "One figure a side has no interval: only a change beyond {}, twice the spread assumed between runs, counts.",
+            "Each side has a single figure, so there is no interval. A change counts only if it passes {}, which is twice the spread assumed between runs.",
             percent(2.0 * outcome.gate.spread)
         )),
         _ if outcome.reservation.is_some() => reservation(outcome),
@@ -207,7 +207,7 @@ pub fn regression(outcome: &Outcome) -> Option<String> {
     let name = match outcome.judged_by {
         Some(Figure::Latency) => "latency",
         Some(Figure::Elapsed) => "elapsed time",
-        _ => "throughput",
+        Some(Figure::Throughput) | None => "throughput",
     };
     // The loss that the gate weighs is the larger of the two.
     let is_of_level = outcome.primary.is_some_and(|mean| loss > Some(mean.loss().max(0.0)));

@@ -161,7 +161,7 @@ pub fn no_rounds(journal: &Journal) -> String {
         StoppedBy::Time => {
             "Time was up. The load must end by itself, as with pgbench -T 10, unless --live is given."
         }
-        _ => "The experiment failed.",
+        StoppedBy::Failure | StoppedBy::Sure | StoppedBy::CarryOver => "The experiment failed.",
     };
     format!("{why} No round was finished, so there is nothing to compare.")
 }

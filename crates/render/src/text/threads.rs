@@ -163,10 +163,10 @@ fn summed<T: Ord>(lines: impl Iterator<Item = (T, f64)>) -> Vec<(T, f64)> {
 }
 
 fn frames(stack: &StackSeconds, detail: Detail) -> String {
-    match detail {
+    match detail == Detail::Full {
         _ if stack.stack.is_empty() => "(no stack)".into(),
-        Detail::Full => stack.stack.join(" ← "),
-        _ => stack.summary.clone(),
+        true => stack.stack.join(" ← "),
+        false => stack.summary.clone(),
     }
 }
 

@@ -153,7 +153,9 @@ pub fn pairs(pairs: &[Pair]) -> Grid {
             Verdict::Broken if pair.primary.is_none() => Tone::Bad.of("missing"),
             Verdict::Broken => Tone::Bad.of("broken"),
             _ if pair.regressed => Tone::Bad.of("regressed"),
-            verdict => tone(verdict.judgement()).of(verdict.name()),
+            verdict @ (Verdict::Slower | Verdict::Faster | Verdict::Same | Verdict::Inconclusive) => {
+                tone(verdict.judgement()).of(verdict.name())
+            }
         });
         grid.row(cells);
     }

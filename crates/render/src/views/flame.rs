@@ -62,9 +62,9 @@ impl StackFilter {
 }
 
 pub fn stacks(profile: &Profile, filter: StackFilter) -> impl Iterator<Item = Sampled<'_>> {
-    let on_cpu = profile.cpu_stacks.iter().filter(move |sampled| match filter {
-        StackFilter::Allocator => sampled.in_allocator,
-        _ => matches!(filter, StackFilter::Busy | StackFilter::Cpu),
+    let on_cpu = profile.cpu_stacks.iter().filter(move |sampled| {
+        matches!(filter, StackFilter::Busy | StackFilter::Cpu)
+            || (filter == StackFilter::Allocator && sampled.in_allocator)
     });
     let on_cpu =
         on_cpu.map(|it| Sampled { class: Class::Cpu, wait: None, stack: &it.stack, seconds: it.seconds });

@@ -112,7 +112,17 @@ fn line(
     let place = match (&key.subject, place.unwrap_or(UNKNOWN)) {
         (Some(Subject::Lock(lock)), place) if place.starts_with(lock) => format!("in {place}"),
         (Some(Subject::Lock(lock)), place) => format!("on {lock}, in {place}"),
-        _ => format!("in {name}"),
+        (
+            Some(
+                Subject::File(_)
+                | Subject::Device(_)
+                | Subject::Process(_)
+                | Subject::Code(_)
+                | Subject::Session { .. },
+            )
+            | None,
+            _,
+        ) => format!("in {name}"),
     };
     match key.mechanism {
         Mechanism::Running => format!("{time} {}", activity(cause)),
@@ -164,47 +174,57 @@ fn rival(key: &Key) -> String {
             if text == NO_STATEMENT { String::new() } else { format!(" that ran {}", statement(text)) };
         return format!("behind {}{running}", session_of(client));
     }
-    match (key.subject_name(), key.cause) {
-        (Some(name), _) => format!("behind {name}"),
-        (None, Cause::Throttled) => "held back by the cgroup's CPU quota".into(),
-        (None, Cause::Neighbour) => "behind other processes, the load generator among them".into(),
-        (None, Cause::Cpu | Cause::Retries) => "behind the target's own threads or a CPU's wake-up".into(),
-        (None, Cause::Fsync) => "behind threads that were inside fsync or spinning for it".into(),
-        (None, cause) => format!("behind threads that were {}", activity(cause)),
+    if let Some(name) = key.subject_name() {
+        return format!("behind {name}");
+    }
+    use Cause::*;
+    match key.cause {
+        Throttled => "held back by the cgroup's CPU quota".into(),
+        Neighbour => "behind other processes, the load generator among them".into(),
+        Cpu | Retries => "behind the target's own threads, or while an idle CPU woke up".into(),
+        Fsync => "behind threads that were inside fsync or spinning for it".into(),
+        Steal | Disk | Lock | Allocator | Memory | Network | Stopped | Pool | Client | Unexplained => {
+            format!("behind threads that were {}", activity(key.cause))
+        }
     }
 }
 
 fn activity(cause: Cause) -> &'static str {
+    use Cause::*;
     match cause {
-        Cause::Fsync => "on a CPU inside fsync",
-        Cause::Disk => "on a CPU submitting I/O",
-        Cause::Lock => "on a CPU spinning or in futex calls",
-        Cause::Allocator => "on a CPU in the allocator's locks and mappings",
-        Cause::Memory => "on a CPU in huge page faults, compaction or reclaim",
-        Cause::Steal => "on or awaiting a CPU that the hypervisor had taken",
-        _ => "on a CPU",
+        Fsync => "on a CPU inside fsync",
+        Disk => "on a CPU submitting I/O",
+        Lock => "on a CPU spinning or in futex calls",
+        Allocator => "on a CPU in the allocator's locks and mappings",
+        Memory => "on a CPU in huge page faults, compaction or reclaim",
+        Steal => "on or awaiting a CPU that the hypervisor had taken",
+        Cpu | Neighbour | Throttled | Network | Stopped | Pool | Retries | Client | Unexplained => "on a CPU",
     }
 }
 
 fn holdup(cause: Cause) -> &'static str {
+    use Cause::*;
     match cause {
-        Cause::Fsync => "another thread's fsync",
-        Cause::Disk => "another thread's disk I/O",
-        Cause::Memory => "a thread stalled on memory",
-        Cause::Allocator => "a thread stuck in the allocator",
-        Cause::Network => "a thread blocked on the network",
-        Cause::Stopped => "a stopped thread",
-        Cause::Throttled => "a throttled thread",
-        _ => "a thread that a neighbour kept off the CPU",
+        Fsync => "another thread's fsync",
+        Disk => "another thread's disk I/O",
+        Memory => "a thread stalled on memory",
+        Allocator => "a thread stuck in the allocator",
+        Network => "a thread blocked on the network",
+        Stopped => "a stopped thread",
+        Throttled => "a throttled thread",
+        Neighbour => "a thread that a neighbour kept off the CPU",
+        Cpu | Steal | Lock | Pool | Retries | Client | Unexplained => "another thread",
     }
 }
 
 fn outside(cause: Cause) -> &'static str {
+    use Cause::*;
     match cause {
-        Cause::Stopped => "with the target stopped by a signal, a debugger or a freezer",
-        Cause::Network => "with workers waiting for input and the link full",
-        Cause::Retries => "in the round trips of attempts that were rolled back",
-        Cause::Client => "between requests, with workers waiting for input and the link not full",
-        _ => "that no measured thread time accounts for",
+        Stopped => "with the target stopped by a signal, a debugger or a freezer",
+        Network => "with workers waiting for input and the link full",
+        Retries => "in the round trips of attempts that were rolled back",
+        Client => "between requests, with workers waiting for input and the link not full",
+        Cpu | Neighbour | Throttled | Steal | Disk | Fsync | Lock | Allocator | Memory | Pool
+        | Unexplained => "that no measured thread time accounts for",
     }
 }

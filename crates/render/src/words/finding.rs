@@ -160,11 +160,11 @@ impl Wording<'_> {
         let (per_unit, time) = (self.per_unit(), |value| amount(self.measure, value));
         Some(match finding.detail.as_ref()? {
             Detail::Cpu { share_of_cpu, .. } => {
-                let name = match &finding.theme {
-                    _ if self.is_alone => "that work".into(),
-                    Theme::Function(_) => "that function".into(),
-                    Theme::Activity(Activity::Checkpoint) => "checkpoints".into(),
-                    _ => self.theme(finding),
+                let name = match () {
+                    () if self.is_alone => "that work".into(),
+                    () if matches!(finding.theme, Theme::Function(_)) => "that function".into(),
+                    () if finding.theme == Theme::Activity(Activity::Checkpoint) => "checkpoints".into(),
+                    () => self.theme(finding),
                 };
                 let Sides { before, after } = share_of_cpu.map(percent);
                 match self.is_change {
@@ -174,10 +174,12 @@ impl Wording<'_> {
             }
             Detail::AllCpu(Sides { before, after }) => {
                 let moved = format!("CPU time{per_unit} went from {} to {}", time(*before), time(*after));
-                match finding.theme {
-                    Theme::CpuQueue => format!("{moved}, which does not account for the queue"),
-                    _ if finding.statement.is_some() => moved,
-                    _ => format!("{moved}, and no function's share of it changed"),
+                match () {
+                    () if finding.theme == Theme::CpuQueue => {
+                        format!("{moved}, which does not account for the queue")
+                    }
+                    () if finding.statement.is_some() => moved,
+                    () => format!("{moved}, and no function's share of it changed"),
                 }
             }
             Detail::Activities(parts) => {

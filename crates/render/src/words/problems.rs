@@ -74,7 +74,7 @@ pub fn diff_warnings(diff: &Diff) -> Vec<String> {
     let with_side = |sentence: &String| match (before.contains(sentence), after.contains(sentence)) {
         (true, true) => format!("Both sides: {sentence}"),
         (true, false) => format!("Before: {sentence}"),
-        _ => format!("After: {sentence}"),
+        (false, _) => format!("After: {sentence}"),
     };
     distinct(diff.warnings.iter().map(warning).chain(before.iter().chain(&after).map(with_side)))
 }
