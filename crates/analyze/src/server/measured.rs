@@ -1,7 +1,7 @@
 //! Each counter's rate or level over the runs of one side, and how far chance may have moved it.
 
 use crate::Span;
-use hostprof_known::counters::{self, Counters};
+use hostprof_known::counters::Counters;
 use hostprof_recording::{Counter, CounterHistory, Recording, Ticks};
 use std::collections::BTreeMap;
 
@@ -72,7 +72,7 @@ impl<'a> Side<'a> {
 
 fn known(recording: &Recording) -> &'static Counters {
     let protocol = recording.settings.iter().find_map(|settings| settings.values.get("server.protocol"));
-    counters::of_protocol(protocol.map_or("", String::as_str))
+    hostprof_known::databases::counters_of(protocol.map_or("", String::as_str))
 }
 
 /// One that reaches past the span may hold idle time, or counts that PostgreSQL published late. So

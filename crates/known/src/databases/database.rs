@@ -2,6 +2,7 @@
 
 use crate::Program;
 use crate::activities::Activity;
+use crate::counters::Counters;
 
 /// A field of type `&str` is a list of words, unless it says otherwise.
 #[derive(Debug)]
@@ -79,7 +80,7 @@ pub enum WaitClass {
 }
 
 /// What a server speaks, and the counters that `poll` reads through it.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub struct Protocol {
     pub name: &'static str,
     /// What `work` counts.
@@ -89,9 +90,17 @@ pub struct Protocol {
     pub commits: &'static str,
     pub errors: &'static str,
     pub uptime_s: &'static str,
+    pub counters: &'static Counters,
 }
 
 impl Protocol {
-    pub(crate) const NOT_POLLED: Self =
-        Self { name: "", unit: "", work: "", commits: "", errors: "", uptime_s: "" };
+    pub(crate) const NOT_POLLED: Self = Self {
+        name: "",
+        unit: "",
+        work: "",
+        commits: "",
+        errors: "",
+        uptime_s: "",
+        counters: &Counters::UNKNOWN,
+    };
 }

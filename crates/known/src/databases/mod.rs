@@ -13,6 +13,8 @@ mod valkey;
 
 pub use database::{Database, Protocol, Resource, WaitClass};
 
+use crate::counters::Counters;
+
 pub static DATABASES: &[&Database] = &[
     &mariadb::MARIADB,
     &mysql::MYSQL,
@@ -33,6 +35,12 @@ pub static DATABASES: &[&Database] = &[
 /// The database whose server this program is.
 pub fn served_by(program: &str) -> Option<&'static Database> {
     DATABASES.iter().copied().find(|database| database.server.is_named(program))
+}
+
+/// What is known of the counters of the servers that speak a protocol.
+pub fn counters_of(protocol: &str) -> &'static Counters {
+    let mut protocols = DATABASES.iter().filter_map(|database| database.protocol);
+    protocols.find(|known| known.name == protocol).map_or(&Counters::UNKNOWN, |known| known.counters)
 }
 
 /// The words of one field, over all databases.

@@ -3,6 +3,7 @@
 use super::database::{Database, Protocol, Resource::*};
 use crate::Program;
 use crate::activities::Activity::{self, *};
+use crate::counters::{Counters, Topic};
 
 pub static PROTOCOL: Protocol = Protocol {
     name: "mongodb",
@@ -11,6 +12,7 @@ pub static PROTOCOL: Protocol = Protocol {
     commits: "",
     errors: "",
     uptime_s: "uptime",
+    counters: &COUNTERS,
 };
 
 pub static MONGODB: Database = Database {
@@ -100,3 +102,46 @@ const SETTINGS: &[(Activity, &str)] = &[
     (WritingLog, "journalcommitinterval journal"),
     (Compression, "compressor"),
 ];
+
+/// MongoDB's `serverStatus`, with the names of nested fields joined by dots.
+#[rustfmt::skip]
+static COUNTERS: Counters = Counters {
+    work: "network.numRequests",
+    connections: "connections.current",
+    gauges: "
+        connections.current connections.available connections.active connections.threaded mem.* tcmalloc.*
+        globalLock.currentQueue.* globalLock.activeClients.* *.out *.available *.totalTickets *.queueLength
+        metrics.cursor.open.* transactions.current* *_currently_in_the_cache *_dirty_bytes_in_the_cache
+        wiredTiger.cache.maximum_bytes_configured",
+    incidental: "uptime* pid ok globalLock.totalTime tcmalloc.* extra_info.* logicalSessionRecordCache.* metrics.commands.serverStatus.*",
+    public_subjects: "",
+    moved_by_polls: &[
+        ("network.numRequests opcounters.command opLatencies.commands.ops", 1.0),
+        ("network.bytesIn network.physicalBytesIn", 200.0),
+        ("network.bytesOut network.physicalBytesOut", 500_000.0),
+    ],
+    count_our_session: "connections.current connections.active connections.threaded",
+    meanings: &[
+        ("metrics.queryExecutor.scannedObjects", "documents examined", Topic::Scan, ""),
+        ("metrics.queryExecutor.collectionScans.total metrics.queryExecutor.collectionScans.nonTailable", "collection scans", Topic::Scan, ""),
+        ("metrics.queryExecutor.scanned", "index keys examined", Topic::Read, ""),
+        ("metrics.operation.scanAndOrder", "sorts without an index", Topic::Sort, ""),
+        ("metrics.query.sort.spillToDisk", "sorts spilled to disk", Topic::Sort, "BlockingSort"),
+        ("metrics.operation.writeConflicts", "write conflicts", Topic::Retry, "requestdistribution"),
+        ("transactions.totalAborted", "aborted transactions", Topic::Retry, ""),
+        ("connections.totalCreated", "connections", Topic::Connect, ""),
+        ("connections.current", "open connections", Topic::Traffic, "threadcount"),
+        ("wiredTiger.cache.pages_read_into_cache", "pages read into the cache", Topic::CacheMiss, "CacheSize"),
+        ("wiredTiger.cache.pages_evicted_by_application_threads", "pages evicted by requests", Topic::CacheMiss, "CacheSize"),
+        ("wiredTiger.log.log_sync_operations", "journal fsyncs", Topic::Commit, "journal"),
+        ("wiredTiger.log.log_bytes_written", "bytes of journal", Topic::LogWrite, "journal"),
+        ("wiredTiger.checkpoint.total_succeed_number_of_checkpoints wiredTiger.transaction.transaction_checkpoints",
+            "checkpoints", Topic::Checkpoint, "syncdelay"),
+        ("metrics.getLastError.wtime.totalMillis", "milliseconds of waits for replicas", Topic::Replication, ""),
+        ("metrics.document.returned", "documents returned", Topic::Read, ""),
+        ("metrics.document.inserted", "documents inserted", Topic::Write, ""),
+        ("metrics.document.updated", "documents updated", Topic::Write, ""),
+        ("network.bytesOut", "bytes sent", Topic::Traffic, ""),
+    ],
+    ..Counters::UNKNOWN
+};

@@ -2,6 +2,7 @@
 
 use super::database::{Database, Protocol, Resource, WaitClass};
 use crate::activities::Activity::{self, *};
+use crate::counters::{Counters, Topic};
 use crate::program::{Operands, Program};
 
 pub static PROTOCOL: Protocol = Protocol {
@@ -11,6 +12,7 @@ pub static PROTOCOL: Protocol = Protocol {
     commits: "",
     errors: "sum(pg_stat_get_db_xact_rollback(oid))",
     uptime_s: "extract(epoch FROM now() - pg_postmaster_start_time())",
+    counters: &COUNTERS,
 };
 
 pub static POSTGRES: Database = Database {
@@ -204,3 +206,61 @@ const SETTINGS: &[(Activity, &str)] = &[
     (Compression, "wal_compression default_toast_compression"),
     (Checksums, "data_checksums wal_log_hints"),
 ];
+
+/// PostgreSQL's statistics, as `VIEW.COLUMN` with `pg_stat_` left out.
+#[rustfmt::skip]
+static COUNTERS: Counters = Counters {
+    work: "database.xact_commit",
+    connections: "database.numbackends",
+    gauges: "
+        database.numbackends tables.n_live_tup tables.n_dead_tup tables.n_mod_since_analyze
+        tables.n_ins_since_vacuum replication.* recovery_prefetch.wal_distance recovery_prefetch.block_distance
+        recovery_prefetch.io_depth",
+    incidental: "
+        io.op_bytes tables.n_mod_since_analyze tables.n_ins_since_vacuum tables.n_live_tup database.session_time
+        database.active_time database.idle_in_transaction_time",
+    public_subjects: "io.* slru.*",
+    moved_by_polls: &[
+        ("database.xact_commit", 1.0),
+        ("database.blks_hit database.tup_returned database.tup_fetched io.hits", 2000.0),
+    ],
+    count_our_session: "database.numbackends",
+    meanings: &[
+        ("tables.seq_tup_read", "rows read by full scans", Topic::Scan, "enable_ random_page_cost"),
+        ("tables.seq_scan", "full scans", Topic::Scan, "enable_ random_page_cost"),
+        ("database.temp_bytes", "bytes of temporary files", Topic::Sort, "work_mem hash_mem_multiplier"),
+        ("database.temp_files", "temporary files", Topic::Sort, "work_mem hash_mem_multiplier"),
+        ("database.sessions", "connections", Topic::Connect, "-C"),
+        ("database.numbackends", "open connections", Topic::Traffic, "-c --threads"),
+        ("checkpointer.num_requested bgwriter.checkpoints_req", "checkpoints", Topic::Checkpoint, "max_wal_size"),
+        ("checkpointer.num_timed bgwriter.checkpoints_timed", "timed checkpoints", Topic::Checkpoint, "checkpoint_timeout"),
+        ("checkpointer.buffers_written bgwriter.buffers_checkpoint", "pages written by checkpoints", Topic::Checkpoint,
+            "max_wal_size checkpoint_timeout checkpoint_completion_target"),
+        ("wal.wal_fpi", "full-page images", Topic::FullPageImage, "max_wal_size checkpoint_timeout full_page_writes wal_log_hints"),
+        ("wal.wal_bytes", "bytes of WAL", Topic::LogWrite, "wal_level wal_compression full_page_writes max_wal_size"),
+        ("wal.wal_records", "WAL records", Topic::LogWrite, "wal_level"),
+        ("wal.wal_buffers_full", "writes for lack of WAL buffers", Topic::LogSpace, "wal_buffers"),
+        ("wal.wal_sync io.wal_fsyncs", "WAL fsyncs", Topic::Commit, "synchronous_commit fsync commit_delay wal_sync_method"),
+        ("database.blks_read", "pages read into shared buffers", Topic::CacheMiss, "shared_buffers"),
+        ("io.evictions bgwriter.buffers_alloc", "buffers replaced", Topic::CacheMiss, "shared_buffers"),
+        ("bgwriter.buffers_backend", "pages written by backends", Topic::CacheMiss, "shared_buffers bgwriter_"),
+        ("slru.blks_read", "SLRU pages read", Topic::CacheMiss, "transaction_buffers multixact_"),
+        ("database.xact_rollback", "rollbacks, such as serialization failures", Topic::Retry, "isolation --max-tries"),
+        ("database.deadlocks", "deadlocks", Topic::Retry, "deadlock_timeout"),
+        ("database.conflicts", "queries cancelled by recovery", Topic::Replication, "max_standby_ hot_standby_feedback"),
+        ("replication.flush_lag", "milliseconds of a standby's lag", Topic::Replication, "synchronous_"),
+        ("tables.n_dead_tup", "dead rows", Topic::OldVersions, "autovacuum"),
+        ("tables.autovacuum_count tables.vacuum_count", "vacuums", Topic::Vacuum, "autovacuum vacuum_cost"),
+        ("database.parallel_workers_launched", "parallel workers started", Topic::Scan, "max_parallel_ parallel_"),
+        ("tables.idx_scan", "index scans", Topic::Read, "enable_"),
+        ("tables.idx_tup_fetch", "rows read through indexes", Topic::Read, ""),
+        ("database.tup_returned", "rows read", Topic::Read, ""),
+        ("database.blks_hit", "page lookups", Topic::Read, ""),
+        ("tables.n_tup_hot_upd", "HOT updates", Topic::Write, ""),
+        ("tables.n_tup_ins database.tup_inserted", "rows inserted", Topic::Write, ""),
+        ("tables.n_tup_upd database.tup_updated", "rows updated", Topic::Write, ""),
+        ("tables.n_tup_del database.tup_deleted", "rows deleted", Topic::Write, ""),
+        ("database.xact_commit", "commits", Topic::Traffic, ""),
+    ],
+    ..Counters::UNKNOWN
+};

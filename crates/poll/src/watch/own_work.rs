@@ -56,7 +56,7 @@ mod tests {
                 [("Handler_read_rnd_next", scanned), ("Questions", questions), ("Threads_connected", 9.0)];
             Values::from(values.map(|(name, value)| (Counter::new(name, ""), value)))
         };
-        let known = hostprof_known::counters::of_protocol("mysql");
+        let known = hostprof_known::databases::counters_of("mysql");
         let mut own = OwnWork::measure(known, &[poll(0.0, 0.0), poll(530.0, 90.0), poll(1030.0, 200.0)]);
         let mut next = poll(1530.0, 10_200.0);
         own.take_from(&mut next);

@@ -5,7 +5,7 @@ use super::pace::Pace;
 use crate::address::Address;
 use crate::connect::{connect, may_pass, postgres_code};
 use crate::server::{Seat, Server, Values};
-use hostprof_known::counters::{self, Counters};
+use hostprof_known::counters::Counters;
 use hostprof_recording::{Catalog, Counter};
 use postgres::error::SqlState;
 use std::collections::BTreeMap;
@@ -73,7 +73,7 @@ pub enum Departure {
 
 /// Logs in and polls until there is a reason to leave. The load will open `clients` connections, if that is known.
 pub fn watch(address: &Address, clients: Option<f64>, observer: &mut impl Observer) -> Departure {
-    let known = counters::of_protocol(address.kind.protocol().name);
+    let known = address.kind.protocol().counters;
     let mut server = match connect(address, false) {
         // The load has dropped its database, or has yet to create it.
         Err(error) if postgres_code(&error) == Some(&SqlState::INVALID_CATALOG_NAME) => {

@@ -2,6 +2,7 @@
 
 use super::masks::Masks;
 use hostprof_analyze::results::Source;
+use hostprof_known::databases::DATABASES;
 use hostprof_known::harmless::public;
 use hostprof_known::rules::thread_function;
 use hostprof_recording::{
@@ -15,8 +16,7 @@ const WITHHELD: &str = "(left out by --hide-names)";
 /// The sources of notices whose sentences are hostprof's own.
 const OWN_NOTICES: [&str; 6] =
     ["block_latency", "import", "network", "statements", "symbols", "thread_waits"];
-/// How the counters start whose subject is a kind of process, a command or the like, and no table.
-const OWN_SUBJECTS: [&str; 6] = ["io.", "slru.", "cmdstat.", "errorstat.", "latency_", "db."];
+
 const OPTION: &str = "target.option.";
 
 impl Masks {
@@ -106,7 +106,8 @@ impl Masks {
     }
 
     fn in_counter(&mut self, Counter { name, subject }: &mut Counter) {
-        if !subject.is_empty() && !OWN_SUBJECTS.iter().any(|start| name.starts_with(start)) {
+        let mut protocols = DATABASES.iter().filter_map(|database| database.protocol);
+        if !subject.is_empty() && !protocols.any(|protocol| protocol.counters.has_public_subject(name)) {
             *subject = self.table(subject);
         }
         // MongoDB has counters for each `host:port` that it talks to.

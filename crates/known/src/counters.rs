@@ -1,29 +1,30 @@
-//! The description of a server's counters.
+//! The description of a server's counters. A counter needs no entry to be recorded or shown.
 
 use crate::program::lists;
 use serde::Serialize;
 
 /// Names are given as lists of words, in which `*` at either end of a word stands for any text.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Counters {
-    pub(super) protocol: &'static str,
     /// The counter of all the work that the server is given.
     pub work: &'static str,
     /// The level of open connections.
     pub connections: &'static str,
     /// Levels. Any other number is taken to count events, unless it is seen to fall.
-    pub(super) gauges: &'static str,
+    pub(crate) gauges: &'static str,
     /// Numbers that say nothing of the load: clocks, identifiers, peaks and running averages.
-    pub(super) incidental: &'static str,
+    pub(crate) incidental: &'static str,
     /// Counters that the server lists only once they are not 0.
-    pub(super) listed_when_used: &'static str,
+    pub(crate) listed_when_used: &'static str,
+    /// Counters whose subject is a kind of process, a command or the like, and not a user's table.
+    pub(crate) public_subjects: &'static str,
     /// Counters that a poll itself moves, and the most that one poll can add to each.
-    pub(super) moved_by_polls: &'static [(&'static str, f64)],
+    pub(crate) moved_by_polls: &'static [(&'static str, f64)],
     /// Levels that count our own connection.
-    pub(super) count_our_session: &'static str,
+    pub(crate) count_our_session: &'static str,
     /// Names, words, topic, and the settings that bear on them. The first row that fits counts, and
     /// of names that say the same, the first that changed is shown.
-    pub(super) meanings: &'static [(&'static str, &'static str, Topic, &'static str)],
+    pub(crate) meanings: &'static [(&'static str, &'static str, Topic, &'static str)],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,13 +71,13 @@ pub enum Topic {
 }
 
 impl Counters {
-    pub(super) const UNKNOWN: Self = Self {
-        protocol: "",
+    pub(crate) const UNKNOWN: Self = Self {
         work: "",
         connections: "",
         gauges: "",
         incidental: "",
         listed_when_used: "",
+        public_subjects: "",
         moved_by_polls: &[],
         count_our_session: "",
         meanings: &[],
@@ -92,6 +93,10 @@ impl Counters {
 
     pub fn is_listed_when_used(&self, name: &str) -> bool {
         lists(self.listed_when_used, name)
+    }
+
+    pub fn has_public_subject(&self, name: &str) -> bool {
+        lists(self.public_subjects, name)
     }
 
     pub fn most_from_a_poll(&self, name: &str) -> Option<f64> {
