@@ -15,8 +15,6 @@ use hostprof_recording::{
     Collector, End, EndReason, Feed, FeedWindow, Recording, SERVER_COLLECTOR, Settings, Status,
 };
 
-const COUNTERS_MIX_SIDES: &str = "its counters are read too seldom for slices this short";
-
 impl Turn {
     /// Measures a recording of one run of the load, less its warm-up, and says what to judge it by and
     /// what it counts. The source is named as the file is.
@@ -40,8 +38,9 @@ impl Turn {
 
 impl Journal {
     /// A live experiment's recording as one side saw it: with work only in that side's slices, so that
-    /// only their ticks count, and with the settings that held in them.
-    pub fn side_of(&self, live: &Recording, side: Which) -> Recording {
+    /// only their ticks count, and with the settings that held in them. `why_no_counters` becomes the server
+    /// collector's reason if the slices were too short for its counters.
+    pub fn side_of(&self, live: &Recording, side: Which, why_no_counters: &str) -> Recording {
         let throughput = Throughput::of(live);
         let load = throughput.main();
         let microseconds = |seconds: f64| (seconds * 1e6).round() as i64;
@@ -77,7 +76,7 @@ impl Journal {
         recording.server.catalogs.retain(|catalog| catalog.at_us <= surveyed_us);
         if self.mixes_counters() {
             (recording.server.polls, recording.server.counters) = Default::default();
-            let state = Collector::with_reason(SERVER_COLLECTOR, Status::Disabled, COUNTERS_MIX_SIDES);
+            let state = Collector::with_reason(SERVER_COLLECTOR, Status::Disabled, why_no_counters);
             recording.collectors.insert(SERVER_COLLECTOR.into(), state);
         }
         recording

@@ -19,8 +19,6 @@ pub struct Definition {
     pub headline: bool,
     /// The highest tick, and not the mean.
     pub peak: bool,
-    /// Empty where the help of its one metric says it all.
-    pub help: &'static str,
 }
 
 type Terms = &'static [Term];
@@ -32,7 +30,7 @@ const fn level(
     formula: Formula,
     floor: f64,
 ) -> Definition {
-    Definition { key, label, unit, formula, per_op: None, floor, headline: false, peak: false, help: "" }
+    Definition { key, label, unit, formula, per_op: None, floor, headline: false, peak: false }
 }
 
 const fn count(key: &'static str, label: &'static str, terms: Terms) -> Definition {
@@ -87,10 +85,6 @@ impl Definition {
         Self { peak: true, ..self }
     }
 
-    const fn help(self, help: &'static str) -> Self {
-        Self { help, ..self }
-    }
-
     const fn floor(self, floor: f64) -> Self {
         Self { floor, ..self }
     }
@@ -118,16 +112,14 @@ const HUGE: Terms = &[Of(&TARGET_THP_ANONYMOUS), Of(&TARGET_THP_SHARED), AllOf(&
 #[rustfmt::skip]
 pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
     ("target", "Target", &[
-        time("target.cpu", "CPU", "cores", &[Of(&TARGET_CPU_USER), Of(&TARGET_CPU_SYSTEM)]).headline()
-            .help("CPU time in user code and in the kernel, children included."),
+        time("target.cpu", "CPU", "cores", &[Of(&TARGET_CPU_USER), Of(&TARGET_CPU_SYSTEM)]).headline(),
         time("target.cpu_user", "user CPU", "cores", &[Of(&TARGET_CPU_USER)]),
         time("target.cpu_system", "system CPU", "cores", &[Of(&TARGET_CPU_SYSTEM)]),
         time("target.runqueue_wait", "waiting for a CPU", "threads", &[Of(&TARGET_RUNQUEUE_WAIT)]).floor(0.1),
         time("target.io_wait", "waiting for block I/O", "threads", &[Of(&TARGET_IO_WAIT)]).floor(0.1),
         time("target.throttled", "throttled by a CPU quota", "cores", &[Of(&TARGET_THROTTLED)]),
         cost("target.context_switches", "context switches", &[Of(&TARGET_CONTEXT_SWITCHES)], 200.0).headline(),
-        cost("target.sleeps", "voluntary context switches", &[Sleeps], 200.0).headline()
-            .help("Times that one of its threads went to sleep."),
+        cost("target.sleeps", "voluntary context switches", &[Sleeps], 200.0).headline(),
         cost("target.disk_reads", "reads on its disks", &[OnTargetDisks(&DISK_READS)], 20.0).headline(),
         cost("target.disk_writes", "writes on its disks", &[OnTargetDisks(&DISK_WRITES)], 50.0),
         cost("target.disk_flushes", "flushes on its disks", &[OnTargetDisks(&DISK_FLUSHES)], 20.0),
@@ -140,35 +132,25 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
         cost("target.dtlb_load_misses", "dTLB load misses", &[Of(&PERF_DTLB_LOAD_MISSES)], 1e4).headline(),
         count("target.threads", "threads", &[Of(&TARGET_THREADS)]),
         count("target.processes", "processes", &[Of(&TARGET_PROCESSES)]),
-        level("target.stopped", "time stopped", "%", Formula::sum(&[Of(&TARGET_STOPPED)], 100.0), 1.0)
-            .help("Share of the time in which a signal or a debugger had stopped one of its processes."),
+        level("target.stopped", "time stopped", "%", Formula::sum(&[Of(&TARGET_STOPPED)], 100.0), 1.0),
     ]),
     ("counters", "CPU counters of the target", &[
-        level("perf.ipc", "instructions per cycle", "", Formula::ratio(&[Of(&PERF_INSTRUCTIONS)], &[Of(&PERF_CYCLES)], 1.0), 0.05).headline()
-            .help("Instructions completed in each cycle. It falls when the processor waits for memory."),
+        level("perf.ipc", "instructions per cycle", "", Formula::ratio(&[Of(&PERF_INSTRUCTIONS)], &[Of(&PERF_CYCLES)], 1.0), 0.05).headline(),
         cost("perf.cycles", "cycles", &[Of(&PERF_CYCLES)], 1e7),
         cost("perf.instructions", "instructions", &[Of(&PERF_INSTRUCTIONS)], 1e7),
-        level("perf.dtlb_mpki", "dTLB load misses per 1,000 instructions", "", Formula::ratio(&[Of(&PERF_DTLB_LOAD_MISSES)], &[Of(&PERF_INSTRUCTIONS)], 1e3), 0.02)
-            .help("Loads that needed a page walk. Huge pages lower it."),
+        level("perf.dtlb_mpki", "dTLB load misses per 1,000 instructions", "", Formula::ratio(&[Of(&PERF_DTLB_LOAD_MISSES)], &[Of(&PERF_INSTRUCTIONS)], 1e3), 0.02),
         cost("perf.dtlb_store_misses", "dTLB store misses", &[Of(&PERF_DTLB_STORE_MISSES)], 1e4),
         cost("perf.itlb_misses", "iTLB misses", &[Of(&PERF_ITLB_MISSES)], 1e4),
-        share("perf.walk_cycles", "cycles in page walks", &[Of(&PERF_LOAD_WALK_CYCLES), Of(&PERF_STORE_WALK_CYCLES)], &[Of(&PERF_CYCLES)]).floor(0.5)
-            .help("Share of cycles with a page walk under way: the most that huge pages can save."),
+        share("perf.walk_cycles", "cycles in page walks", &[Of(&PERF_LOAD_WALK_CYCLES), Of(&PERF_STORE_WALK_CYCLES)], &[Of(&PERF_CYCLES)]).floor(0.5),
         cost("perf.llc_misses", "last-level cache misses", &[Of(&PERF_LLC_MISSES)], 1e4),
     ]),
     ("cpu", "Host CPU", &[
-        share("cpu.busy", "busy", BUSY, ALL_CPU).headline()
-            .help("Share of all CPUs' time in user code, the kernel and interrupts."),
-        share("cpu.user", "user", &[Of(&HOST_CPU_USER)], ALL_CPU)
-            .help("Share of all CPUs' time in user code."),
-        share("cpu.system", "system", &[Of(&HOST_CPU_SYSTEM)], ALL_CPU)
-            .help("Share of all CPUs' time in the kernel, less interrupts."),
-        share("cpu.irq", "interrupts", &[Of(&HOST_CPU_IRQ)], ALL_CPU)
-            .help("Share of all CPUs' time in hard and soft interrupts."),
-        share("cpu.iowait", "iowait", &[Of(&HOST_CPU_IOWAIT)], ALL_CPU)
-            .help("Share of all CPUs' time that was idle while a task waited for I/O."),
-        share("cpu.steal", "steal", &[Of(&HOST_CPU_STEAL)], ALL_CPU).floor(1.0).headline()
-            .help("Share of all CPUs' time in which the hypervisor ran something else."),
+        share("cpu.busy", "busy", BUSY, ALL_CPU).headline(),
+        share("cpu.user", "user", &[Of(&HOST_CPU_USER)], ALL_CPU),
+        share("cpu.system", "system", &[Of(&HOST_CPU_SYSTEM)], ALL_CPU),
+        share("cpu.irq", "interrupts", &[Of(&HOST_CPU_IRQ)], ALL_CPU),
+        share("cpu.iowait", "iowait", &[Of(&HOST_CPU_IOWAIT)], ALL_CPU),
+        share("cpu.steal", "steal", &[Of(&HOST_CPU_STEAL)], ALL_CPU).floor(1.0).headline(),
         level("cpu.busiest", "busiest core", "%", Formula::sum(&[Of(&HOST_BUSIEST_CPU)], 1.0), 10.0).headline(),
         count("cpu.count", "CPUs", &[Of(&HOST_CPUS)]).floor(0.5),
         time("cpu.load_generator", "load generator's CPU", "cores", &[Of(&LOAD_CPU)]),
@@ -176,12 +158,10 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
         level("cpu.blocked", "blocked on I/O", "threads", Formula::sum(&[Of(&HOST_BLOCKED)], 1.0), 2.0),
         cost("cpu.context_switches", "context switches", &[Of(&HOST_CONTEXT_SWITCHES)], 1000.0),
         rate("cpu.forks", "new processes and threads", &[Of(&HOST_FORKS)], 50.0),
-        stalled("cpu.pressure", "CPU pressure", &[At(&HOST_PRESSURE_SOME, "cpu")])
-            .help("Share of the time in which some task waited for a CPU."),
+        stalled("cpu.pressure", "CPU pressure", &[At(&HOST_PRESSURE_SOME, "cpu")]),
     ]),
     ("memory", "Memory", &[
-        kibibytes("memory.resident", "target's resident memory", RESIDENT).headline()
-            .help("Private, shared and hugetlb memory, with what its processes share counted once."),
+        kibibytes("memory.resident", "target's resident memory", RESIDENT).headline(),
         kibibytes("memory.anonymous", "target's private memory", &[Of(&TARGET_MEMORY_ANONYMOUS)]),
         kibibytes("memory.shared", "target's shared memory", &[Of(&TARGET_MEMORY_SHARED)]),
         kibibytes("memory.files", "target's mapped files", &[Of(&TARGET_MEMORY_FILES)]),
@@ -196,19 +176,16 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
         cost("memory.swap_out", "pages swapped out", &[Of(&MEMORY_SWAP_OUT)], 5.0),
         cost("memory.refaults", "evicted pages read again", &[Of(&MEMORY_REFAULTS)], 100.0),
         cost("memory.reclaimed", "pages reclaimed", &[Of(&MEMORY_RECLAIMED)], 500.0),
-        share("memory.reclaim_efficiency", "scanned pages that were reclaimed", &[Of(&MEMORY_RECLAIMED)], &[Of(&MEMORY_SCANNED)]).floor(20.0)
-            .help("Share of the pages looked at that could be freed. It falls as memory runs short."),
+        share("memory.reclaim_efficiency", "scanned pages that were reclaimed", &[Of(&MEMORY_RECLAIMED)], &[Of(&MEMORY_SCANNED)]).floor(20.0),
         cost("memory.reclaim_stalls", "direct reclaim stalls", &[Of(&MEMORY_RECLAIM_STALLS)], 1.0),
         cost("memory.tlb_shootdowns", "TLB shootdowns", &[Of(&MEMORY_TLB_SHOOTDOWNS)], 1000.0),
         cost("memory.numa_misses", "NUMA misses", &[Of(&MEMORY_NUMA_MISSES)], 100.0),
         cost("memory.numa_hint_faults", "NUMA balancing faults", &[Of(&MEMORY_NUMA_HINT_FAULTS)], 100.0),
         cost("memory.numa_migrated", "pages moved by NUMA balancing", &[Of(&MEMORY_NUMA_MIGRATED)], 100.0),
-        stalled("memory.pressure", "memory pressure", &[At(&HOST_PRESSURE_SOME, "memory")]).floor(1.0)
-            .help("Share of the time in which some task was stalled on memory."),
+        stalled("memory.pressure", "memory pressure", &[At(&HOST_PRESSURE_SOME, "memory")]).floor(1.0),
     ]),
     ("huge_pages", "Huge pages", &[
-        share("huge.coverage", "target's memory in huge pages", HUGE, SURVEYED).headline()
-            .help("Share of its resident memory in transparent huge pages and hugetlb pages."),
+        share("huge.coverage", "target's memory in huge pages", HUGE, SURVEYED).headline(),
         kibibytes("huge.anonymous", "target's private THP", &[Of(&TARGET_THP_ANONYMOUS)]),
         kibibytes("huge.shared", "target's shared THP", &[Of(&TARGET_THP_SHARED)]),
         kibibytes("huge.hugetlb", "target's hugetlb pages of {}", &[Of(&TARGET_HUGETLB)]),
@@ -230,35 +207,28 @@ pub static SECTIONS: &[(&str, &str, &[Definition])] = &[
     ]),
     ("storage", "Writeback", &[
         mebibytes("storage.dirty", "dirty pages", &[Of(&MEMORY_DIRTY)]),
-        share("storage.dirty_peak", "dirty pages at their peak, of the level that pauses writers", &[Of(&MEMORY_DIRTY)], &[Of(&MEMORY_DIRTY_LIMIT)]).floor(25.0).peak()
-            .help("Dirty pages as a share of the level at which the kernel starts to pause writers."),
+        share("storage.dirty_peak", "dirty pages at their peak, of the level that pauses writers", &[Of(&MEMORY_DIRTY)], &[Of(&MEMORY_DIRTY_LIMIT)]).floor(25.0).peak(),
         time("storage.dirty_pauses", "writers paused for dirty pages", "threads", &[Of(&MEMORY_DIRTY_PAUSES)]),
-        stalled("storage.pressure", "I/O pressure", &[At(&HOST_PRESSURE_SOME, "io")])
-            .help("Share of the time in which some task was stalled on I/O."),
+        stalled("storage.pressure", "I/O pressure", &[At(&HOST_PRESSURE_SOME, "io")]),
     ]),
     ("network", "Network", &[
         data("net.received", "received on {}", &[Of(&NET_RECEIVED)]),
         data("net.sent", "sent on {}", &[Of(&NET_SENT)]),
-        level("net.receive_use", "use of {}'s speed, receiving", "%", Formula::ratio(&[Of(&NET_RECEIVED)], &[Of(&NET_SPEED)], 800.0), 10.0)
-            .help("Data received, as a share of the link's speed."),
-        level("net.send_use", "use of {}'s speed, sending", "%", Formula::ratio(&[Of(&NET_SENT)], &[Of(&NET_SPEED)], 800.0), 10.0)
-            .help("Data sent, as a share of the link's speed."),
-        level("net.limit_use", "use of {}'s rate limit", "%", Formula::ratio(&[Of(&NET_SENT)], &[Of(&NET_RATE_LIMIT)], 800.0), 10.0).headline()
-            .help("Data sent, as a share of the rate that the link's queue allows."),
+        level("net.receive_use", "use of {}'s speed, receiving", "%", Formula::ratio(&[Of(&NET_RECEIVED)], &[Of(&NET_SPEED)], 800.0), 10.0),
+        level("net.send_use", "use of {}'s speed, sending", "%", Formula::ratio(&[Of(&NET_SENT)], &[Of(&NET_SPEED)], 800.0), 10.0),
+        level("net.limit_use", "use of {}'s rate limit", "%", Formula::ratio(&[Of(&NET_SENT)], &[Of(&NET_RATE_LIMIT)], 800.0), 10.0).headline(),
         level("net.backlog", "queued for {}", "kB", Formula::sum(&[Of(&NET_BACKLOG)], 1.0 / 1024.0), 8.0),
         rate("net.delayed", "packets held back on {}", &[Of(&NET_DELAYED)], 20.0),
         rate("net.drops", "packets dropped on {}", &[Of(&NET_DROPS)], 2.0),
         cost("tcp.retransmits", "TCP retransmits", &[Of(&TCP_RETRANSMITS)], 5.0),
-        share("tcp.retransmitted", "segments retransmitted", &[Of(&TCP_RETRANSMITS)], &[Of(&TCP_SEGMENTS)]).floor(0.5)
-            .help("Share of TCP segments that were sent again."),
+        share("tcp.retransmitted", "segments retransmitted", &[Of(&TCP_RETRANSMITS)], &[Of(&TCP_SEGMENTS)]).floor(0.5),
         rate("tcp.listen_overflows", "listen queue overflows", &[Of(&TCP_LISTEN_OVERFLOWS)], 0.1),
         cost("tcp.accepted", "new TCP connections", &[Of(&TCP_ACCEPTED)], 10.0),
         count("tcp.established", "open TCP sockets", &[Of(&TCP_ESTABLISHED)]).floor(8.0),
     ]),
     ("limits", "Limits", &[
         count("limit.used", "most {}", &[Of(&LIMIT_USED)]).floor(500.0).peak(),
-        share("limit.share", "most {}, of the limit", &[Of(&LIMIT_USED)], &[Of(&LIMIT_MAX)]).floor(20.0).peak()
-            .help("Use as a share of the limit."),
+        share("limit.share", "most {}, of the limit", &[Of(&LIMIT_USED)], &[Of(&LIMIT_MAX)]).floor(20.0).peak(),
     ]),
     ("hostprof", "hostprof's own cost", &[
         level("hostprof.cpu", "CPU, less eBPF", "ms/s", Formula::sum(&[Of(&HOSTPROF_CPU)], 1e-3), 20.0).headline(),
@@ -298,10 +268,8 @@ pub const fn definition(key: &str) -> &'static Definition {
     panic!("no figure has this key")
 }
 
-#[test]
-fn each_figure_of_several_metrics_has_its_own_help() {
-    for definition in SECTIONS.iter().flat_map(|(_, _, figures)| *figures) {
-        let terms = definition.formula.top.len() + definition.formula.bottom.len();
-        assert!(terms == 1 || !definition.help.is_empty(), "{}", definition.key);
-    }
+/// The keys of the figures that are made of several metrics, which no one metric's help describes.
+pub fn compound_figures() -> impl Iterator<Item = &'static str> {
+    let all = SECTIONS.iter().flat_map(|(_, _, figures)| *figures);
+    all.filter(|it| it.formula.top.len() + it.formula.bottom.len() > 1).map(|it| it.key)
 }

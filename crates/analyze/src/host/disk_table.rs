@@ -7,31 +7,31 @@ use crate::Span;
 use hostprof_recording::metrics::*;
 use hostprof_recording::{Histogram, Metric, Series, Ticks};
 
-/// In the order of `IOSTAT_COLUMNS`: each column's formula, unit and meaning.
+/// In the order of `IOSTAT_COLUMNS`: each column's formula and unit.
 #[rustfmt::skip]
-static COLUMNS: [(Formula, &str, &str); 22] = [
-    (Formula::sum(&[Of(&DISK_READS)], 1.0), "/s", "Reads."),
-    (Formula::sum(&[Of(&DISK_READ_SECTORS)], 0.5), "kB/s", "Data read."),
-    (Formula::sum(&[Of(&DISK_READ_MERGES)], 1.0), "/s", "Reads merged."),
-    (Formula::ratio(&[Of(&DISK_READ_MERGES)], &[Of(&DISK_READ_MERGES), Of(&DISK_READS)], 100.0), "%", "Share of reads merged."),
-    (Formula::ratio(&[Of(&DISK_READ_TIME)], &[Of(&DISK_READS)], 1.0), "ms", "Mean time of a read, queueing included."),
-    (Formula::ratio(&[Of(&DISK_READ_SECTORS)], &[Of(&DISK_READS)], 0.5), "kB", "Mean size of a read."),
-    (Formula::sum(&[Of(&DISK_WRITES)], 1.0), "/s", "Writes."),
-    (Formula::sum(&[Of(&DISK_WRITE_SECTORS)], 0.5), "kB/s", "Data written."),
-    (Formula::sum(&[Of(&DISK_WRITE_MERGES)], 1.0), "/s", "Writes merged."),
-    (Formula::ratio(&[Of(&DISK_WRITE_MERGES)], &[Of(&DISK_WRITE_MERGES), Of(&DISK_WRITES)], 100.0), "%", "Share of writes merged."),
-    (Formula::ratio(&[Of(&DISK_WRITE_TIME)], &[Of(&DISK_WRITES)], 1.0), "ms", "Mean time of a write, queueing included."),
-    (Formula::ratio(&[Of(&DISK_WRITE_SECTORS)], &[Of(&DISK_WRITES)], 0.5), "kB", "Mean size of a write."),
-    (Formula::sum(&[Of(&DISK_DISCARDS)], 1.0), "/s", "Discards."),
-    (Formula::sum(&[Of(&DISK_DISCARD_SECTORS)], 0.5), "kB/s", "Data discarded."),
-    (Formula::sum(&[Of(&DISK_DISCARD_MERGES)], 1.0), "/s", "Discards merged."),
-    (Formula::ratio(&[Of(&DISK_DISCARD_MERGES)], &[Of(&DISK_DISCARD_MERGES), Of(&DISK_DISCARDS)], 100.0), "%", "Share of discards merged."),
-    (Formula::ratio(&[Of(&DISK_DISCARD_TIME)], &[Of(&DISK_DISCARDS)], 1.0), "ms", "Mean time of a discard."),
-    (Formula::ratio(&[Of(&DISK_DISCARD_SECTORS)], &[Of(&DISK_DISCARDS)], 0.5), "kB", "Mean size of a discard."),
-    (Formula::sum(&[Of(&DISK_FLUSHES)], 1.0), "/s", "Flushes of the write cache."),
-    (Formula::ratio(&[Of(&DISK_FLUSH_TIME)], &[Of(&DISK_FLUSHES)], 1.0), "ms", "Mean time of a flush."),
-    (Formula::sum(&[Of(&DISK_QUEUE_TIME)], 1e-3), "requests", "Mean number of requests in flight."),
-    (Formula::sum(&[Of(&DISK_BUSY)], 0.1), "%", "Time with a request in flight. No measure of saturation on an SSD or array."),
+static COLUMNS: [(Formula, &str); 22] = [
+    (Formula::sum(&[Of(&DISK_READS)], 1.0), "/s"),
+    (Formula::sum(&[Of(&DISK_READ_SECTORS)], 0.5), "kB/s"),
+    (Formula::sum(&[Of(&DISK_READ_MERGES)], 1.0), "/s"),
+    (Formula::ratio(&[Of(&DISK_READ_MERGES)], &[Of(&DISK_READ_MERGES), Of(&DISK_READS)], 100.0), "%"),
+    (Formula::ratio(&[Of(&DISK_READ_TIME)], &[Of(&DISK_READS)], 1.0), "ms"),
+    (Formula::ratio(&[Of(&DISK_READ_SECTORS)], &[Of(&DISK_READS)], 0.5), "kB"),
+    (Formula::sum(&[Of(&DISK_WRITES)], 1.0), "/s"),
+    (Formula::sum(&[Of(&DISK_WRITE_SECTORS)], 0.5), "kB/s"),
+    (Formula::sum(&[Of(&DISK_WRITE_MERGES)], 1.0), "/s"),
+    (Formula::ratio(&[Of(&DISK_WRITE_MERGES)], &[Of(&DISK_WRITE_MERGES), Of(&DISK_WRITES)], 100.0), "%"),
+    (Formula::ratio(&[Of(&DISK_WRITE_TIME)], &[Of(&DISK_WRITES)], 1.0), "ms"),
+    (Formula::ratio(&[Of(&DISK_WRITE_SECTORS)], &[Of(&DISK_WRITES)], 0.5), "kB"),
+    (Formula::sum(&[Of(&DISK_DISCARDS)], 1.0), "/s"),
+    (Formula::sum(&[Of(&DISK_DISCARD_SECTORS)], 0.5), "kB/s"),
+    (Formula::sum(&[Of(&DISK_DISCARD_MERGES)], 1.0), "/s"),
+    (Formula::ratio(&[Of(&DISK_DISCARD_MERGES)], &[Of(&DISK_DISCARD_MERGES), Of(&DISK_DISCARDS)], 100.0), "%"),
+    (Formula::ratio(&[Of(&DISK_DISCARD_TIME)], &[Of(&DISK_DISCARDS)], 1.0), "ms"),
+    (Formula::ratio(&[Of(&DISK_DISCARD_SECTORS)], &[Of(&DISK_DISCARDS)], 0.5), "kB"),
+    (Formula::sum(&[Of(&DISK_FLUSHES)], 1.0), "/s"),
+    (Formula::ratio(&[Of(&DISK_FLUSH_TIME)], &[Of(&DISK_FLUSHES)], 1.0), "ms"),
+    (Formula::sum(&[Of(&DISK_QUEUE_TIME)], 1e-3), "requests"),
+    (Formula::sum(&[Of(&DISK_BUSY)], 0.1), "%"),
 ];
 
 const LATENCIES: [(&str, &Metric); 3] =
@@ -127,31 +127,28 @@ pub(super) fn timelines<'a>(side: &Side, index: &SeriesIndex<'a>) -> Vec<Timelin
     let disks = table(side);
     let own = disks.iter().filter(|disk| !disk.holds.is_empty()).count();
     for (rank, disk) in disks.iter().enumerate().take(own + CHARTED) {
-        let mut add = |column: &str, unit, help: &str, values| {
+        let mut add = |column: &str, name, unit, values| {
             let headline = rank < own.max(1) && ["r_await", "w_await", "aqu-sz"].contains(&column);
             let (key, label) = (format!("disk.{}.{column}", disk.name), format!("{} {column}", disk.name));
             timelines.push(Timeline {
                 key,
                 label,
                 unit,
-                help: help.into(),
+                name,
+                metric_help: String::new(),
                 section: "disk",
                 headline,
                 values,
             });
         };
-        for (column, (formula, unit, help)) in IOSTAT_COLUMNS.iter().zip(&COLUMNS) {
-            add(column, unit, help, index.timeline(*formula, &disk.name));
+        for (column, (formula, unit)) in IOSTAT_COLUMNS.iter().zip(&COLUMNS) {
+            add(column, column, unit, index.timeline(*formula, &disk.name));
         }
         for (kind, metric) in LATENCIES {
             let series = index.select(Of(metric), &disk.name).pop();
             let Some(series) = series.filter(|_| !disk.columns.is_empty()) else { continue };
-            for (name, fraction, help) in [
-                ("p50", 0.5, "The median time of a request."),
-                ("p99", 0.99, "The time that 1 request in 100 exceeds."),
-                ("max", 1.0, "The time of the slowest request."),
-            ] {
-                add(&format!("{kind}_{name}"), "ms", help, quantile_ms(series, fraction));
+            for (name, fraction) in [("p50", 0.5), ("p99", 0.99), ("max", 1.0)] {
+                add(&format!("{kind}_{name}"), name, "ms", quantile_ms(series, fraction));
             }
         }
     }

@@ -58,13 +58,11 @@ pub fn timelines<'a>(threads: &Threads<'a>) -> Vec<Timeline<'a>> {
     let sections = each_section(&[&side], |definition, instance| {
         let values = series.timeline(definition.formula, instance);
         let source = series.select(definition.formula.top[0], instance);
-        let help = source
-            .first()
-            .filter(|_| definition.help.is_empty())
-            .map(|series| series.metric.help.to_string());
+
         let Figure { key, label, unit, headline, .. } = blank(definition, instance);
         let timeline = Timeline {
-            help: help.unwrap_or_else(|| definition.help.into()),
+            name: definition.key,
+            metric_help: source.first().map(|series| series.metric.help.to_string()).unwrap_or_default(),
             key,
             label,
             unit,

@@ -13,7 +13,7 @@ mod timeline;
 mod types;
 mod warnings;
 
-pub use catalogue::figure_key;
+pub use catalogue::{compound_figures, figure_key};
 pub use disk_table::disks;
 pub use evidence::{LinkLimit, Observation};
 pub use figures::{compare, sections, timelines};

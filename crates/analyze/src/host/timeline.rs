@@ -12,7 +12,10 @@ pub struct Timeline<'a> {
     pub key: String,
     pub label: String,
     pub unit: &'static str,
-    pub help: String,
+    /// The key without its device or other instance, such as `target.cpu` or `w_await`.
+    pub name: &'static str,
+    /// The help of its first metric, as the recording holds it.
+    pub metric_help: String,
     /// A key of [`Section`](super::Section), or `disk`.
     pub section: &'static str,
     pub headline: bool,

@@ -102,7 +102,8 @@ fn waiting_threads(selected: &SelectedRun) -> Vec<Timeline<'static>> {
         key: format!("threads.{}", class.name()),
         label: format!("thread time in {}", class.name()),
         unit: "threads",
-        help: String::new(),
+        name: class.name(),
+        metric_help: String::new(),
         section: "threads",
         headline: true,
         values: Box::new(move |ticks: Ticks| {

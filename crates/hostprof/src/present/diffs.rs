@@ -7,7 +7,7 @@ use hostprof_analyze::experiment::Journal;
 use hostprof_analyze::results::{Diff, Gate, Selection, Source, StoppedBy};
 use hostprof_analyze::{Sides, Which};
 use hostprof_experiment::JOURNAL;
-use hostprof_render::{html, json, printable, text};
+use hostprof_render::{html, json, printable, text, words};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -44,8 +44,12 @@ pub fn show_experiment(
     let files = journal.files().map(|files| Vec::from_iter(files.iter().map(|file| directory.join(file))));
     let mut sources = if journal.slices.is_some() {
         let live = &load_all(&[&files.before], &Selection::default())?[0][0].recording;
-        let side =
-            |side: Which| vec![Source { name: side.name().into(), recording: journal.side_of(live, side) }];
+        let side = |side: Which| {
+            vec![Source {
+                name: side.name().into(),
+                recording: journal.side_of(live, side, words::COUNTERS_MIX_SIDES),
+            }]
+        };
         Sides { before: side(Which::Before), after: side(Which::After) }
     } else {
         let loaded = load_all(&[&files.before, &files.after], &Selection::default())?;

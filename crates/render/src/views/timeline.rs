@@ -183,7 +183,12 @@ impl Timeline {
             for ((track, figures), (steps, axis)) in tracks.iter().zip(&figures).zip(&steps) {
                 for figure in figures.iter().filter(|figure| figure.section == key) {
                     let place = panels.iter().position(|(key, _)| *key == figure.key).unwrap_or_else(|| {
-                        let panel = Panel::new(&figure.label, figure.unit, &figure.help, Shape::Lines);
+                        let panel = Panel::new(
+                            &figure.label,
+                            figure.unit,
+                            crate::words::figure_help(figure),
+                            Shape::Lines,
+                        );
                         panels.push((&figure.key, Panel { headline: false, ..panel.known_as(&figure.key) }));
                         panels.len() - 1
                     });
