@@ -3,8 +3,9 @@
 use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 use hostprof_recorder::feeds::SOCKET_VARIABLE;
-use hostprof_recorder::{Login, Parties, Plan, Probes, Target, parse_duration, say};
+use hostprof_recorder::{Login, Parties, Plan, Probes, Target, capture, parse_duration, say};
 use hostprof_recording::redact;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -87,7 +88,30 @@ impl RecorderArgs {
         Plan { parties, interval: self.interval, probes: self.probes() }
     }
 
-    pub fn probes(&self) -> Probes {
+    /// For a recording of `load` alone, to a new file.
+    pub fn options(
+        &self,
+        load: Vec<OsString>,
+        server: &ServerArgs,
+        socket: &SocketArg,
+    ) -> anyhow::Result<capture::Options> {
+        Ok(capture::Options {
+            targets: Vec::new(),
+            load,
+            surroundings: Default::default(),
+            labels: Default::default(),
+            interval: self.interval,
+            duration: None,
+            probes: self.probes(),
+            login: server.login()?.unwrap_or_default(),
+            socket: socket.socket.clone(),
+            output: None,
+            overwrite: false,
+            is_quiet: false,
+        })
+    }
+
+    fn probes(&self) -> Probes {
         Probes {
             bpf: !self.no_bpf,
             statements: !self.no_statements,

@@ -1,7 +1,8 @@
 //! The command line of `hostprof`.
 
-use crate::{ab, doctor, present, record, rules, runs, serve, symbolize};
+use crate::{ab, doctor, present, record, rules, runs, serve, symbolize, top};
 use clap::{Parser, Subcommand};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -27,6 +28,7 @@ enum Command {
     Record(record::Args),
     #[command(flatten)]
     Present(present::Command),
+    Top(top::Args),
     Ab(ab::Args),
     Serve(serve::Args),
     Runs(runs::Args),
@@ -41,6 +43,7 @@ impl Cli {
         match self.command {
             Command::Record(args) => args.run(),
             Command::Present(command) => command.run(),
+            Command::Top(args) => args.run(),
             Command::Ab(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Runs(args) => args.run(),
@@ -53,7 +56,9 @@ impl Cli {
 /// Prints an error with its causes, and gives it the status of a usage or input error.
 pub fn exit(program: &str, outcome: anyhow::Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
-        eprintln!("{program}: {error:#}");
+        // An error may quote a file's name or a line of a log.
+        let lines = Vec::from_iter(format!("{error:#}").lines().map(hostprof_recording::printable));
+        let _ = writeln!(std::io::stderr(), "{program}: {}", lines.join("\n"));
         ExitCode::from(2)
     })
 }

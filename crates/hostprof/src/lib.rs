@@ -1,17 +1,15 @@
-//! The `hostprof` and `hostprof-feed` commands.
+//! The `hostprof` and `hostprof-feed` commands: their arguments, and the wiring between the other crates.
 
 mod ab;
 mod arguments;
 pub mod cli;
-pub mod doctor;
+mod doctor;
 pub mod feeds;
-pub mod overwrite;
-pub mod present;
-pub mod record;
+mod overwrite;
+mod present;
+mod record;
 mod rules;
 mod runs;
-pub mod serve;
-pub mod symbolize;
-pub mod user {
-    pub use hostprof_recorder::User;
-}
+mod serve;
+mod symbolize;
+mod top;

@@ -27,6 +27,6 @@ pub use hostprof_collect::sched::Parties;
 pub use processes::family;
 pub use recorder::{Plan, Probes, Recorder};
 pub use server::{Count, Login, WorkCounter};
-pub use stderr::{say, say_as, say_what_is_missing};
+pub use stderr::{say, say_as, say_what_is_missing, show_status};
 pub use target::Target;
 pub use user::User;

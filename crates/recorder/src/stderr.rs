@@ -8,6 +8,11 @@ pub fn say(text: &str) {
     say_as(if std::io::stderr().is_terminal() { "\r\x1b[Khostprof" } else { "hostprof" }, text);
 }
 
+/// Writes over the terminal's last line.
+pub fn show_status(line: &str) {
+    let _ = std::io::stderr().write_all(format!("\r\x1b[K{}", printable(line)).as_bytes());
+}
+
 /// Unlike `eprintln!`, it does not panic if the reader has gone.
 pub fn say_as(program: &str, text: &str) {
     let _ = std::io::stderr().write_all(format!("{program}: {}\n", printable(text)).as_bytes());

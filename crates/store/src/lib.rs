@@ -15,6 +15,7 @@
 mod clock_range;
 mod housekeeping;
 mod index;
+mod listing;
 mod lookup;
 mod retention;
 mod spool;
@@ -22,6 +23,7 @@ mod summary;
 mod writer;
 
 pub use index::{HOST_ALONE, IndexEntry, Kind, Store, Warn, file_name_part};
+pub use listing::{ListedRun, table_of_runs};
 pub use lookup::look_up;
 pub use retention::Retention;
 pub use spool::{PendingFile, Spool};

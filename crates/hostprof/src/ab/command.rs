@@ -7,7 +7,7 @@ use anyhow::ensure;
 use hostprof_analyze::results::Gate;
 use hostprof_analyze::{Sides, Which};
 use hostprof_experiment::{Finished, Options};
-use hostprof_recorder::{block_on, capture, parse_duration, say};
+use hostprof_recorder::{block_on, parse_duration, say};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -89,20 +89,7 @@ impl Args {
             max_time: self.max_time,
             directory: self.output,
             target: self.target.into_target(),
-            recording: capture::Options {
-                targets: Vec::new(),
-                load: self.load,
-                surroundings: Default::default(),
-                labels: Default::default(),
-                interval: self.recorder.interval,
-                duration: None,
-                probes: self.recorder.probes(),
-                login: self.server.login()?.unwrap_or_default(),
-                socket: self.socket.socket,
-                output: None,
-                overwrite: false,
-                is_quiet: false,
-            },
+            recording: self.recorder.options(self.load, &self.server, &self.socket)?,
         };
         let mut status = StatusLine::default();
         let Finished { directory, journal, error } =
@@ -121,8 +108,8 @@ impl Args {
         // Read back, so that `diff` gives the same result to the last digit.
         let journal = if error.is_none() { hostprof_experiment::read_journal(&directory)? } else { journal };
         let output = Output::standard(self.format, self.full);
-        let status = present::show_experiment(&directory, &journal, gate, &output, |_| {})?;
         let has_failed = journal.broken.is_some() || journal.restored == Some(false);
+        let status = present::show_experiment(&directory, journal, gate, &output, None)?;
         match error {
             Some(error) if status == ExitCode::SUCCESS => Err(error),
             Some(error) => Ok(status).inspect(|_| say(&format!("{error:#}"))),

@@ -1,12 +1,11 @@
 //! The line that shows an experiment's interval as it narrows.
 
 use hostprof_experiment::Progress;
-use hostprof_recorder::say;
+use hostprof_recorder::{say, show_status};
 use hostprof_render::units::{change, clock, counted};
-use std::io::{IsTerminal, Write, stderr};
+use std::io::{IsTerminal, stderr};
 use std::time::Duration;
 
-const CLEAR_LINE: &str = "\r\x1b[K";
 /// A log, as of a CI job, gets a line this often.
 const LOG_PAUSE: Duration = Duration::from_secs(10);
 
@@ -27,7 +26,7 @@ impl StatusLine {
         let line =
             format!("{}  ·  {}  ·  {result}", clock(elapsed.as_secs_f64().round()), counted(rounds, "round"));
         if stderr().is_terminal() {
-            let _ = stderr().write_all(format!("{CLEAR_LINE}{line}  ·  Ctrl-C to finish").as_bytes());
+            show_status(&format!("{line}  ·  Ctrl-C to finish"));
         } else if elapsed >= self.next_logged {
             self.next_logged = elapsed + LOG_PAUSE;
             say(&line);

@@ -7,6 +7,7 @@ use hostprof_analyze::experiment::Journal;
 use hostprof_analyze::results::{Diff, Gate, Selection, Source, StoppedBy};
 use hostprof_analyze::{Sides, Which};
 use hostprof_experiment::JOURNAL;
+use hostprof_hide::Masks;
 use hostprof_render::{html, json, printable, text, words};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -32,15 +33,14 @@ pub fn show(
     Ok(ExitCode::SUCCESS)
 }
 
-/// `hide` may mask the names in each recording.
 pub fn show_experiment(
     directory: &Path,
-    journal: &Journal,
+    mut journal: Journal,
     gate: Gate,
     output: &Output,
-    mut hide: impl FnMut(&mut Source),
+    masks: Option<Masks>,
 ) -> anyhow::Result<ExitCode> {
-    ensure!(!journal.rounds.is_empty(), "{}", text::no_rounds(journal));
+    ensure!(!journal.rounds.is_empty(), "{}", text::no_rounds(&journal));
     let files = journal.files().map(|files| Vec::from_iter(files.iter().map(|file| directory.join(file))));
     let mut sources = if journal.slices.is_some() {
         let live = &load_all(&[&files.before], &Selection::default())?[0][0].recording;
@@ -61,7 +61,10 @@ pub fn show_experiment(
         Sides { before: 0, after: 1 }
             .map(|side| std::mem::take(&mut loaded[side]).into_iter().map(named).collect())
     };
-    sources.before.iter_mut().chain(&mut sources.after).for_each(&mut hide);
+    if let Some(mut masks) = masks {
+        sources.before.iter_mut().chain(&mut sources.after).for_each(|source| masks.hide(source));
+        journal.broken.iter_mut().for_each(|broken| masks.hide_break(broken));
+    }
     let diff = journal.diff(sources.as_ref().map(Vec::as_slice), gate).map_err(refusal)?;
     let paths = [files.before, files.after, vec![directory.join(JOURNAL)]].concat();
     let status = show(&diff, [&sources.before, &sources.after], output, &paths)?;

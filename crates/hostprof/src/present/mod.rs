@@ -1,25 +1,22 @@
-//! The commands that read recordings: `report`, `diff`, `table` and `export`, and the live `top`.
+//! The commands that read recordings: `report`, `diff`, `table` and `export`.
 
 mod diffs;
 mod export;
-mod hide;
+
 mod load;
 mod options;
 mod output;
-mod top;
 
 pub use diffs::show_experiment;
-pub use load::{load, load_all};
-pub use options::{Names, Range};
-pub use output::{terminal, terminal_of, write_output};
+pub use options::{Names, parse_percent};
+pub use output::{Format, Output, terminal, terminal_of, write_output};
 
 use anyhow::bail;
 use hostprof_analyze::results::{Diff, Gate, Hosts, Layout, Report, Selection, Source, Table};
 use hostprof_render::text::{self, Detail};
 use hostprof_render::{html, json};
-use load::refusal;
-pub use options::parse_percent;
-pub use output::{Format, Output};
+use load::{load, load_all, refusal};
+use options::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -32,7 +29,6 @@ pub enum Command {
     Diff(DiffArgs),
     Table(TableArgs),
     Export(export::Args),
-    Top(top::Args),
 }
 
 /// Say what limits a run, and why it dipped
@@ -118,7 +114,6 @@ impl Command {
             Self::Diff(args) => args.run(),
             Self::Table(args) => args.run(),
             Self::Export(args) => args.run(),
-            Self::Top(args) => args.run(),
         }
     }
 }
@@ -182,9 +177,8 @@ impl DiffArgs {
             bail!("an experiment is compared by its rounds, so --from, --to and --run do not apply to it");
         };
         let journal = hostprof_experiment::read_journal(directory)?;
-        let mut masks = self.names.masks();
-        let hide = |source: &mut Source| masks.iter_mut().for_each(|masks| masks.hide(source));
-        show_experiment(directory, &journal, self.gate(journal.margin), &self.output, hide)
+        let gate = self.gate(journal.margin);
+        show_experiment(directory, journal, gate, &self.output, self.names.masks())
     }
 
     fn gate(&self, usual_margin: f64) -> Gate {

@@ -1,7 +1,7 @@
 //! Options that the reading commands share.
 
-use super::hide::Masks;
 use hostprof_analyze::results::{Bound, Selection, Source};
+use hostprof_hide::Masks;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

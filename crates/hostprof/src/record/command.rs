@@ -64,17 +64,11 @@ impl Args {
         let has_load = !self.command.is_empty();
         let options = capture::Options {
             targets: self.target.into_target().pids()?,
-            load: self.command,
-            surroundings: Default::default(),
             labels: self.label.into_iter().collect(),
-            interval: self.recorder.interval,
             duration: self.duration,
-            probes: self.recorder.probes(),
-            login: self.server.login()?.unwrap_or_default(),
-            socket: self.socket.socket.clone(),
             output: self.output,
             overwrite: self.force,
-            is_quiet: false,
+            ..self.recorder.options(self.command, &self.server, &self.socket)?
         };
         let mut status = StatusLine::new(has_load);
         let Outcome { path, failure } =

@@ -3,5 +3,4 @@
 mod command;
 mod status;
 
-pub use crate::arguments::{RecorderArgs, parse_label};
 pub use command::Args;

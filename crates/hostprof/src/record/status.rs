@@ -1,14 +1,12 @@
 //! The status line of `record`.
 
 use hostprof_recorder::capture::Progress;
+use hostprof_recorder::show_status;
 use hostprof_recording::metrics::{TARGET_CPU_SYSTEM, TARGET_CPU_USER};
 use hostprof_recording::{Metric, Value};
-use hostprof_render::printable;
 use hostprof_render::units;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::time::Duration;
-
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// A line that rewrites itself, on a terminal that no command is printing to.
 pub struct StatusLine {
@@ -40,7 +38,6 @@ impl StatusLine {
             Some(units::bytes(bytes as f64)),
             Some("Ctrl-C to finish".into()),
         ];
-        let line = parts.into_iter().flatten().collect::<Vec<_>>().join("  ·  ");
-        let _ = std::io::stderr().write_all(format!("{CLEAR_LINE}{}", printable(&line)).as_bytes());
+        show_status(&parts.into_iter().flatten().collect::<Vec<_>>().join("  ·  "));
     }
 }

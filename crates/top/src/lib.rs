@@ -1,43 +1,33 @@
-//! `hostprof top`.
+//! `hostprof top`: a handler of the recorder's loop that draws each tick on the terminal.
 
-use super::hide::Masks;
-use super::options::Names;
-use super::output::terminal;
-use crate::arguments::{SocketArg, TargetArgs};
-use crate::record::RecorderArgs;
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use hostprof_analyze::live::{Live, Snapshot};
+use hostprof_hide::Masks;
 use hostprof_recorder::feeds::{Feeds, Origin, Scope};
-use hostprof_recorder::{EventLoop, Handler, Parties, Recorder, Step, block_on, say};
+use hostprof_recorder::{EventLoop, Handler, Plan, Recorder, Step, block_on, say};
 use hostprof_recording::{EndReason, Entry, Mark, Notice};
 use hostprof_render::top::Screen;
 use hostprof_render::top::ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
 use hostprof_render::top::ratatui::{self, DefaultTerminal};
 use hostprof_render::units::clock;
 use nix::sys::signal::{Signal, raise};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::mem::ManuallyDrop;
-use std::process::ExitCode;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 
 /// A benchmark reports a window just after it ends, so a tick is shown this late, together with it.
 const LONGEST_FEED_DELAY: Duration = Duration::from_millis(250);
 
-/// Watch throughput, thread time, locks, disks and huge pages live
-#[derive(clap::Args)]
-#[command(after_help = "Example:
-  sudo hostprof top --pid $(pidof mariadbd)
-  sysbench ... --report-interval=1 run | hostprof-feed      (in another terminal)")]
-pub struct Args {
-    #[command(flatten)]
-    target: TargetArgs,
-    #[command(flatten)]
-    recorder: RecorderArgs,
-    #[command(flatten)]
-    socket: SocketArg,
-    #[command(flatten)]
-    names: Names,
+pub struct Options {
+    pub plan: Plan,
+    pub socket: Option<PathBuf>,
+    /// A command line, shown while there is no feed.
+    pub how_to_feed: String,
+    /// None if names are to be shown.
+    pub masks: Option<Masks>,
+    pub colour: bool,
 }
 
 enum Request {
@@ -52,6 +42,7 @@ struct Top {
     has_target: bool,
     subject: String,
     how_to_feed: String,
+    colour: bool,
     live: Live,
     masks: Option<Masks>,
     /// A tick, and when to show it.
@@ -64,38 +55,27 @@ struct Top {
     display: Option<Display>,
 }
 
-impl Args {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
-        let targets = self.target.into_target().pids()?;
-        ensure!(
-            io::stdout().is_terminal(),
-            "top needs a terminal; for a file or a pipe, use `hostprof record`"
-        );
-        block_on(async {
-            let scope = Scope::Personal { targets: targets.clone(), has_load: false };
-            let mut events =
-                EventLoop::new(self.socket.socket.as_deref(), scope, &[Signal::SIGQUIT, Signal::SIGTSTP])?;
-            let mut top = Top::start(targets, &self.recorder, self.socket.how_to_feed(), self.names.masks())?;
-            events.feeds.set_start(top.recorder.started());
-            top.draw()?;
-            if events.run(&mut top).await? == EndReason::TargetExited {
-                top.display = None;
-                say(&format!("{} has exited", top.subject));
-            }
-            Ok(ExitCode::SUCCESS)
-        })
-    }
+/// Runs until the user quits or the target exits.
+pub fn run(options: Options) -> anyhow::Result<()> {
+    block_on(async {
+        let scope = Scope::Personal { targets: options.plan.parties.targets.clone(), has_load: false };
+        let mut events =
+            EventLoop::new(options.socket.as_deref(), scope, &[Signal::SIGQUIT, Signal::SIGTSTP])?;
+        let mut top = Top::start(options)?;
+        events.feeds.set_start(top.recorder.started());
+        top.draw()?;
+        if events.run(&mut top).await? == EndReason::TargetExited {
+            top.display = None;
+            say(&format!("{} has exited", top.subject));
+        }
+        Ok(())
+    })
 }
 
 impl Top {
-    fn start(
-        targets: Vec<u32>,
-        options: &RecorderArgs,
-        mut how_to_feed: String,
-        mut masks: Option<Masks>,
-    ) -> anyhow::Result<Self> {
-        let has_target = !targets.is_empty();
-        let mut recorder = Recorder::attach(&options.plan(Parties { targets, clients: Vec::new() }))?;
+    fn start(Options { plan, mut how_to_feed, mut masks, colour, .. }: Options) -> anyhow::Result<Self> {
+        let has_target = !plan.parties.targets.is_empty();
+        let mut recorder = Recorder::attach(&plan)?;
         let mut live = Live::default();
         live.take(hidden(recorder.start(), &mut masks), recorder.readings(), None)
             .map_err(anyhow::Error::msg)?;
@@ -105,7 +85,7 @@ impl Top {
             how_to_feed = masks.sentence(&how_to_feed);
         }
         let subject = subject.unwrap_or("the host".into());
-        let feed_delay = LONGEST_FEED_DELAY.min(options.interval / 4);
+        let feed_delay = LONGEST_FEED_DELAY.min(plan.interval / 4);
         let (display, (sender, keys)) = (Some(Display::open()?), mpsc::unbounded_channel());
         std::thread::spawn(move || forward_keys(&sender));
         let (unshown, message, paused) = Default::default();
@@ -114,6 +94,7 @@ impl Top {
             has_target,
             subject,
             how_to_feed,
+            colour,
             live,
             masks,
             unshown,
@@ -132,7 +113,7 @@ impl Top {
             how_to_feed: &self.how_to_feed,
             message: self.message.as_deref(),
             is_paused: self.paused.is_some(),
-            colour: terminal().colour,
+            colour: self.colour,
         };
         if let Some(display) = &mut self.display {
             display.0.draw(|frame| screen.draw(frame)).context("cannot write to the terminal")?;

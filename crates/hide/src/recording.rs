@@ -1,7 +1,7 @@
 //! Where a recording holds names.
 
 use super::masks::Masks;
-use hostprof_analyze::results::Source;
+use hostprof_analyze::results::{Break, Source};
 use hostprof_known::databases::DATABASES;
 use hostprof_known::harmless::public;
 use hostprof_known::rules::thread_function;
@@ -23,6 +23,12 @@ impl Masks {
     pub fn hide(&mut self, Source { name, recording }: &mut Source) {
         *name = self.unless_public("run", name);
         self.in_recording(recording);
+    }
+
+    /// For the failure that ended an experiment. Its run is not among the sources, and its test may be named nowhere else.
+    pub fn hide_break(&mut self, broken: &mut Break) {
+        broken.file = broken.file.as_deref().map(|file| self.unless_public("run", file));
+        broken.test = None;
     }
 
     /// Statements go first, so that a table is masked as one, and sentences last, when the names are known.

@@ -1,4 +1,4 @@
-//! `hostprof symbolize`, and the hidden command that runs the symbol worker.
+//! Adds the names of functions and locks to a finished recording, from debug files.
 
 mod sources;
 
@@ -7,66 +7,14 @@ use hostprof_recorder::User;
 use hostprof_recording::input::{self, Input};
 use hostprof_recording::{Entry, Frame, Header, Module, Recording, Writer, lock_for_writing, read_entries};
 use hostprof_render::units::counted;
-use hostprof_symbols::{Namer, worker};
+use hostprof_symbols::Namer;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{MetadataExt, fchown};
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::Path;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    Symbolize(Args),
-    #[command(name = worker::SUBCOMMAND, hide = true)]
-    Worker,
-}
-
-impl Command {
-    pub fn run(self) -> Result<ExitCode> {
-        match self {
-            Self::Symbolize(args) => args.run(),
-            Self::Worker => worker::serve(),
-        }
-        .map(|()| ExitCode::SUCCESS)
-    }
-}
-
-/// Add missing function and lock names to recordings, from debug files installed since.
-///
-/// Files are matched by build ID. If DEBUGINFOD_URLS is set, its servers are asked for the rest.
-#[derive(clap::Args)]
-pub struct Args {
-    /// The recordings, which are updated in place.
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// Write a new file instead; takes one recording.
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Also look in and below this directory for debug files, unstripped binaries or an unpacked debug package.
-    #[arg(long = "debug-dir", value_name = "DIR")]
-    debug_dirs: Vec<PathBuf>,
-}
-
-impl Args {
-    fn run(self) -> Result<()> {
-        let user = User::invoking()?;
-        ensure!(
-            self.output.is_none() || self.files.len() == 1,
-            "-o takes one recording; without it, each is updated in place"
-        );
-        for directory in &self.debug_dirs {
-            ensure!(directory.is_dir(), "--debug-dir {} is not a directory", directory.display());
-        }
-        let mut namer = Namer::start(self.debug_dirs)?;
-        let outcomes =
-            self.files.iter().map(|file| symbolize(file, self.output.as_deref(), &mut namer, &user));
-        let failures: Vec<_> = outcomes.filter_map(Result::err).map(|error| format!("{error:#}")).collect();
-        ensure!(failures.is_empty(), "{}", failures.join("\nhostprof: "));
-        Ok(())
-    }
-}
-
-fn symbolize(path: &Path, output: Option<&Path>, namer: &mut Namer, user: &User) -> Result<()> {
+/// Updates the recording at `path` in place, or writes a copy to `output`. What it finds goes to stderr.
+pub fn symbolize(path: &Path, output: Option<&Path>, namer: &mut Namer, user: &User) -> Result<()> {
     let name = path.display();
     let reading = || format!("cannot read {name}");
     // Held until the file has been replaced, so that no recorder starts on it meanwhile.
