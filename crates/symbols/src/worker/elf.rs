@@ -8,10 +8,12 @@ use super::unwind_rules::UnwindTable;
 use crate::protocol::{Code, CodeSegment, Layout, Symbol};
 use crate::session::{SessionLayout, Unrecognised};
 use anyhow::Result;
+use lzma_rust2::XzReader;
 use object::elf::{PF_W, PF_X};
 use object::read::elf::ProgramHeader;
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
 use std::cell::OnceCell;
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
 pub struct Elf {
@@ -126,9 +128,13 @@ impl Elf {
 
     /// Fedora and its kin keep the names of local functions in a compressed ELF file.
     fn embedded_debug_file(&self) -> Option<ElfFile> {
-        let mut compressed = self.file.section_by_name(".gnu_debugdata")?.data().ok()?;
+        let compressed = self.file.section_by_name(".gnu_debugdata")?.data().ok()?;
         let mut bytes = Vec::new();
-        lzma_rs::xz_decompress(&mut compressed, &mut bytes).ok()?;
+        match XzReader::new(compressed, false).read_to_end(&mut bytes) {
+            // End as for any other allocation past the limit, so that the recorder says why it skips the binary.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => std::process::abort(),
+            outcome => outcome.ok()?,
+        };
         ElfFile::parse(&*Box::leak(bytes.into_boxed_slice())).ok()
     }
 }
