@@ -160,7 +160,7 @@ impl<S: Sink> Poller<'_, S> {
         let counts_commits = self.options.transactions && !self.address.kind.protocol().commits.is_empty();
         let unit = if counts_commits { "transactions" } else { self.address.kind.protocol().unit };
         let feed = Feed {
-            tool: format!("poll {}", self.address.kind.protocol().name),
+            tool: format!("{}{}", Feed::POLLER_PREFIX, self.address.kind.protocol().name),
             unit: unit.into(),
             side: Side::Server,
             start_us: sample.answered_us,

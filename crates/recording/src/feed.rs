@@ -50,6 +50,13 @@ pub struct Feed {
     pub percentile: Option<f64>,
 }
 
+impl Feed {
+    /// The `tool` of a program that prints JSON lines.
+    pub const UNNAMED_TOOL: &str = "program";
+    /// A poller's `tool` is this, followed by the name of its protocol.
+    pub const POLLER_PREFIX: &str = "poll ";
+}
+
 /// One interval report. `ops`, `queries` and `errors` are counts, not rates.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

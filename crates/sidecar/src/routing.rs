@@ -11,7 +11,7 @@ pub type Candidate<'a> = (&'a str, Option<bool>);
 pub fn servers_of<'a>(feed: &Feed, servers: &[Candidate<'a>]) -> Vec<&'a str> {
     let protocols = match TOOLS.iter().find(|tool| tool.name == feed.tool) {
         Some(tool) => tool.speaks.iter().map(|protocol| protocol.name).collect(),
-        None => vec![feed.tool.trim_start_matches("poll ")],
+        None => vec![feed.tool.trim_start_matches(Feed::POLLER_PREFIX)],
     };
     match servers.iter().find(|(name, _)| feed.labels.get("server").is_some_and(|named| named == name)) {
         Some((named, _)) => vec![named],

@@ -5,7 +5,7 @@ use super::{Outage, Tails, Window};
 use crate::ticks;
 use hostprof_known::tools::TOOLS;
 use hostprof_recording::metrics::HOST_CPUS;
-use hostprof_recording::{Failure, OUTSIDE_HOST_LOGS, Recording, Side, Ticks};
+use hostprof_recording::{Failure, Feed, OUTSIDE_HOST_LOGS, Recording, Side, Ticks};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -81,7 +81,7 @@ impl Run {
                 plural(threads)
             )
         });
-        let tool = if self.tool == "program" { UNNAMED_LOAD } else { &self.tool };
+        let tool = if self.tool == Feed::UNNAMED_TOOL { UNNAMED_LOAD } else { &self.tool };
         format!("{tool}{}{}", test.unwrap_or_default(), threads.unwrap_or_default())
     }
 

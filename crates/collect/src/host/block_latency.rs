@@ -103,14 +103,14 @@ impl BlockLatency {
             }
             loads.push((events.count(), key));
             // With its statistics off, a device's requests keep the start times of earlier ones.
-            let was_off = matches!(
-                tick.out.readings.get(&DISK_READS.name, &name),
-                Some(Value::Missing(reason)) if reason == disk::STATISTICS_OFF
-            );
-            if was_off || (!events.is_empty() && disk::has_statistics_off(tick.root, &name)) {
-                tick.out.readings.missing(metric, &name, disk::STATISTICS_OFF);
-            } else {
-                tick.out.readings.histogram(metric, &name, events);
+            let gap = match tick.out.readings.get(&DISK_READS.name, &name) {
+                Some(Value::Missing(reason)) => Some(reason.clone()),
+                _ => (!events.is_empty() && disk::has_statistics_off(tick.root, &name))
+                    .then(|| disk::STATISTICS_OFF.into()),
+            };
+            match gap {
+                Some(reason) => tick.out.readings.missing(metric, &name, reason),
+                None => tick.out.readings.histogram(metric, &name, events),
             }
         }
         // A crowded table gives up its least used rows, those of removed devices first, to make room.

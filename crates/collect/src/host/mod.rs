@@ -231,10 +231,10 @@ impl Host {
             // What fails because the target has just gone says nothing about the collector.
             let is_news = told.as_ref().is_none_or(|told| *told != outcome && !self.tree.has_exited());
             if is_news {
-                let status = match &outcome {
-                    Err(reason) if reason == counters::TURNED_OFF => Status::Disabled,
-                    _ if told.is_some() => Status::Failed,
-                    _ => Status::Unavailable,
+                let status = match told {
+                    _ if source.is_turned_off() => Status::Disabled,
+                    Some(_) => Status::Failed,
+                    None => Status::Unavailable,
                 };
                 tick.out.entries.push(Entry::Collector(match &outcome {
                     Ok(()) => Collector::active(name),

@@ -11,6 +11,11 @@ pub type Outcome = Result<(), String>;
 pub trait Source: Send {
     fn read(&mut self, tick: &mut Tick) -> Outcome;
 
+    /// Whether the user has turned it off.
+    fn is_turned_off(&self) -> bool {
+        false
+    }
+
     /// What its eBPF programs are reckoned to have cost since the last call.
     fn take_kernel_cost_ns(&mut self) -> u64 {
         0

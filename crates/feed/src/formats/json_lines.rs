@@ -44,7 +44,12 @@ struct Line {
 
 impl Default for JsonLines {
     fn default() -> Self {
-        Self { runs: Runs::new("program", "operations"), previous_s: 0.0, gathered: None, has_failed: false }
+        Self {
+            runs: Runs::new(hostprof_recording::Feed::UNNAMED_TOOL, "operations"),
+            previous_s: 0.0,
+            gathered: None,
+            has_failed: false,
+        }
     }
 }
 

@@ -46,9 +46,16 @@ pub trait Counting: Send {
     }
 }
 
+pub fn is_unsupported(error: &io::Error) -> bool {
+    matches!(
+        error.raw_os_error(),
+        Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV | libc::EINVAL | libc::ENOSYS)
+    )
+}
+
 pub fn explain(error: &io::Error) -> String {
     match error.raw_os_error() {
-        Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV | libc::EINVAL | libc::ENOSYS) => NO_PMU.into(),
+        _ if is_unsupported(error) => NO_PMU.into(),
         Some(libc::EACCES | libc::EPERM) => "perf events are not allowed; run it with sudo".into(),
         _ => format!("cannot open a counter: {error}"),
     }

@@ -11,14 +11,14 @@ use super::files::Root;
 use super::process::first_cpuinfo;
 use super::source::{Outcome, Source, Tick};
 use super::tree::Tree;
-use counting::{Counting, NO_PMU, Total, explain};
+use counting::{Counting, NO_PMU, Total, explain, is_unsupported};
 use events::{Cores, Event, Scope};
 use hostprof_recording::metrics::*;
 use hostprof_recording::{Collector, Entry, Metric, Settings, Status};
 
 /// The collector for all but the dTLB misses, which have their own.
 const OTHERS: &str = "cpu_counters";
-pub const TURNED_OFF: &str = "counters were turned off with --no-counters";
+const TURNED_OFF: &str = "counters were turned off with --no-counters";
 const NONSENSE: &str =
     "the counters open but count far too little, as a faulty virtual PMU does; use bare metal";
 const NO_ROOM: &str = "this processor has four counters for TLB events, and those of data take them all";
@@ -35,6 +35,7 @@ pub struct Counters {
     rates: Vec<Option<f64>>,
     cost_ns: u64,
     reads: u64,
+    is_off: bool,
 }
 
 impl Counters {
@@ -54,6 +55,7 @@ impl Counters {
             rates: Vec::new(),
             cost_ns: 0,
             reads: 0,
+            is_off: true,
         }
     }
 
@@ -77,12 +79,12 @@ impl Counters {
             match try_open(&event, with_kernel) {
                 Ok(()) if with_kernel => events.push(event),
                 Ok(()) => events.push(Event { name: event.name + " in user code", ..event }),
-                Err(error) => failed.push((event, explain(&error))),
+                Err(error) => failed.push((event, error)),
             }
         }
         let counting = || -> Result<Box<dyn Counting>, String> {
             if events.is_empty() {
-                return Err(failed.first().map_or(NO_PMU.into(), |(_, reason)| reason.clone()));
+                return Err(failed.first().map_or(NO_PMU.into(), |(_, error)| explain(error)));
             }
             let why_not = match btf.map(|btf| per_cpu::PerCpu::open(btf, &events, &kinds, exact)) {
                 Some(Ok(per_cpu)) => return Ok(Box::new(per_cpu)),
@@ -98,12 +100,16 @@ impl Counters {
             Ok(Box::new(per_thread::PerThread::open(root, target, &events, &kinds, with_kernel)?))
         };
         let counting = counting();
-        for (event, reason) in failed.iter_mut().filter(|(_, reason)| reason == NO_PMU && !events.is_empty())
-        {
-            *reason = format!("this processor cannot count {}", event.name);
-        }
+        let with_reason = |(event, error): (Event, std::io::Error)| {
+            let reason = match is_unsupported(&error) && !events.is_empty() {
+                true => format!("this processor cannot count {}", event.name),
+                false => explain(&error),
+            };
+            (event, reason)
+        };
+        let failed = failed.into_iter().map(with_reason).collect();
         let (last, rates) = (vec![Total::default(); events.len()], vec![None; events.len()]);
-        Self { last, rates, cost_ns: 0, events, counting, failed, reads: 0 }
+        Self { last, rates, cost_ns: 0, events, counting, failed, reads: 0, is_off: false }
     }
 
     fn state_of_others(&self) -> Entry {
@@ -113,7 +119,7 @@ impl Counters {
                 reason: failures.reduce(|all, next| all + "; " + &next),
                 ..Collector::active(OTHERS)
             },
-            Err(reason) if reason == TURNED_OFF => Collector::with_reason(OTHERS, Status::Disabled, reason),
+            Err(reason) if self.is_off => Collector::with_reason(OTHERS, Status::Disabled, reason),
             Err(reason) => Collector::with_reason(OTHERS, Status::Unavailable, reason),
         })
     }
@@ -173,6 +179,10 @@ fn is_implausible(metric: &Metric, total: Total) -> bool {
 }
 
 impl Source for Counters {
+    fn is_turned_off(&self) -> bool {
+        self.is_off
+    }
+
     fn take_kernel_cost_ns(&mut self) -> u64 {
         std::mem::take(&mut self.cost_ns)
     }
