@@ -12,7 +12,15 @@ const MOST_INSTANCES: usize = 24;
 const LEFT_OUT: Family =
     Family::gauge("instances_left_out", "Devices and interfaces that are beyond the limit on series.");
 /// The starts of the names of metrics that are about one server, and not about the host.
-const OF_A_SERVER: [&str; 5] = ["target.", "perf.", "limit.", "hostprof.lost_", "hostprof.wait_"];
+const OF_A_SERVER: [&str; 7] = [
+    "target.",
+    "perf.",
+    "limit.",
+    "hostprof.lost_",
+    "hostprof.wait_",
+    "hostprof.pooled_",
+    "hostprof.kernel_",
+];
 const INSTANCE_LABELS: [(&str, &str); 5] = [
     ("disk.", "device"),
     ("net.", "interface"),

@@ -47,7 +47,7 @@ const LATENCY: Family = Family::gauge(
 );
 
 /// Any other unit, which a feed may make up, is `other`.
-const UNITS: [&str; 6] = ["transactions", "queries", "requests", "operations", "events", "MiB"];
+const UNITS: [&str; 7] = ["transactions", "new orders", "queries", "requests", "operations", "events", "MiB"];
 const MOST_LOCKS: usize = 20;
 /// A lock gets a series of its own once it takes this much of one thread's time.
 const NOTABLE_LOCK: f64 = 0.01;
