@@ -3,8 +3,8 @@
 //! `live` alternates the sides under one running load, and `turns` runs the load once for each turn. When
 //! to stop and how long a slice must be is decided in `hostprof_analyze::experiment`.
 
-mod bench;
 mod directory;
+mod experiment;
 mod live;
 mod meters;
 mod output;
@@ -13,6 +13,6 @@ mod switch;
 mod targets;
 mod turns;
 
-pub use bench::{Options, Progress};
 pub use directory::{JOURNAL, read_journal};
+pub use experiment::{Options, Progress};
 pub use run::{Finished, run};

@@ -3,7 +3,7 @@
 //! Everything happens when a window of the meter ends: a slice's measured time begins or ends there, with
 //! a tick of the recorder, and the next side's command starts there.
 
-use crate::bench::{Bench, Stop, toss};
+use crate::experiment::{Experiment, Stop, random_side};
 use crate::meters::{Choice, Meters};
 use crate::targets::is_running;
 use anyhow::bail;
@@ -20,10 +20,10 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 const FILE: &str = "live.json";
-/// A tick on the recorder's own grid gives way to one at the end of a report.
+/// The recorder's regular tick waits this long, so that a tick at the end of a report can replace it.
 const TICK_GRACE: Duration = Duration::from_millis(100);
-/// A server's clients fail this much sooner than its process is gone.
-const LAST_BREATH: Duration = Duration::from_millis(500);
+/// A dying server drops its clients before its process is gone, so wait this long before looking for it.
+const EXIT_GRACE: Duration = Duration::from_millis(500);
 const FIRST_REPORT_S: f64 = 60.0;
 /// A meter has stopped when it has been silent for this long, and for this many of its windows.
 const SILENT_S: f64 = 20.0;
@@ -32,31 +32,40 @@ const LEAST_SAVE_PAUSE_S: f64 = 5.0;
 const NO_METER: &str = "nothing counts the load's work: have it report every second, as with pgbench -P 1 or \
     sysbench --report-interval=1, or give --server URL";
 
-pub async fn run(bench: &mut Bench<'_>) -> anyhow::Result<Stop> {
-    bench.switches.start(Which::Before, bench.time_left())?;
-    match bench.switches.finish(&mut bench.signals, false).await {
+pub async fn run(experiment: &mut Experiment<'_>) -> anyhow::Result<Stop> {
+    experiment.switches.start(Which::Before, experiment.time_left())?;
+    match experiment.switches.finish(&mut experiment.signals, false).await {
         Err(broken) => return Ok(Stop::Broken(broken)),
         Ok(true) => return Ok(Stop::By(StoppedBy::Interrupt)),
         Ok(false) => {}
     }
-    let mut options = bench.recording(FILE, Which::Before, bench.options.target.pids()?);
+    let mut options = experiment.recording(FILE, Which::Before, experiment.options.target.pids()?);
     // Otherwise a slice's waits would be estimated from those of the other side's slices.
     options.probes.exact = true;
     let (mut capture, mut events) = Capture::start(&options, (|_| {}) as Silent)?;
     let (counter, zero) = (capture.recorder().count_work(), capture.recorder().started());
     let (meters, side) = (Meters::default(), Which::Before);
-    let mut live =
-        Live { bench, capture, counter, zero, meters, course: None, side, wants_tick: false, save_at_s: 0.0 };
+    let mut live = Live {
+        experiment,
+        capture,
+        counter,
+        zero,
+        meters,
+        alternation: None,
+        side,
+        wants_tick: false,
+        save_at_s: 0.0,
+    };
     let ended = events.run(&mut live).await;
     live.update_journal();
-    let Live { bench, mut capture, side, zero, course, .. } = live;
+    let Live { experiment, mut capture, side, zero, alternation, .. } = live;
     let reason = match &ended {
         Ok(End::Recording(reason)) => *reason,
         _ => EndReason::DurationPassed,
     };
     let at_s = zero.elapsed().as_secs_f64();
     if matches!(ended, Ok(End::LoadFailed(_) | End::Stop(Stop::Broken(_)))) {
-        tokio::time::sleep(LAST_BREATH).await;
+        tokio::time::sleep(EXIT_GRACE).await;
     }
     let has_lost_target = !options.targets.is_empty() && !options.targets.iter().any(|pid| is_running(*pid));
     capture.end_load_with(Signal::SIGTERM);
@@ -70,16 +79,16 @@ pub async fn run(bench: &mut Bench<'_>) -> anyhow::Result<Stop> {
         (End::Stop(stop), _) => return Ok(stop),
         (End::Silent(silent_s), _) => broken(BreakKind::ReportsStopped { silent_s }),
         (End::LoadFailed(failure), _) => broken(BreakKind::LoadFailed { failure }),
-        (End::Recording(_), _) if course.is_none() => {
+        (End::Recording(_), _) if alternation.is_none() => {
             bail!("{NO_METER}. With --live it must also keep running")
         }
         (End::Recording(_), _) => {
-            bench.journal.load_ended =
-                reason == EndReason::CommandEnded || bench.time_left() > 2 * options.interval;
+            experiment.journal.load_ended =
+                reason == EndReason::CommandEnded || experiment.time_left() > 2 * options.interval;
             return Ok(Stop::By(StoppedBy::Time));
         }
     };
-    bench.load_output.say_last_lines("the load");
+    experiment.load_output.say_last_lines("the load");
     Ok(stop)
 }
 
@@ -89,7 +98,7 @@ enum End {
     Recording(EndReason),
     Stop(Stop),
     LoadFailed(Option<Failure>),
-    /// For so many seconds.
+    /// The meter has been silent for this many seconds.
     Silent(f64),
 }
 
@@ -100,21 +109,21 @@ enum Request {
 }
 
 struct Live<'a, 'b> {
-    bench: &'a mut Bench<'b>,
+    experiment: &'a mut Experiment<'b>,
     capture: Capture<'a, Silent>,
     counter: Option<WorkCounter>,
     /// The recording's start.
     zero: Instant,
     meters: Meters,
     /// None until a meter has been chosen.
-    course: Option<Course>,
+    alternation: Option<Alternation>,
     side: Which,
     wants_tick: bool,
     save_at_s: f64,
 }
 
-/// The rounds by one meter.
-struct Course {
+/// The rounds that one meter has measured. They start again if the meter changes.
+struct Alternation {
     choice: Choice,
     /// The server's count is turned into the load's unit.
     is_scaled: bool,
@@ -135,7 +144,7 @@ impl Live<'_, '_> {
     }
 
     fn begin(&mut self, choice: Choice) -> Step<End> {
-        let options = self.bench.options;
+        let options = self.experiment.options;
         let max_s = options.max_time.as_secs_f64();
         let pace = Pacer::finest(choice.step_s, self.meters.latency_s().unwrap_or(0.0));
         let pacer = Pacer::new(choice.judged, options.margin, options.threshold, pace, max_s);
@@ -145,8 +154,8 @@ impl Live<'_, '_> {
         let whose =
             if choice.meter == Meter::Load { "the load's reports" } else { "the server's count of its work" };
         say(&format!("alternating the sides by {whose}, in slices of {:.2} s", pace.measure_s));
-        let plan = pacer.plan(toss());
-        self.course = Some(Course {
+        let plan = pacer.plan(random_side());
+        self.alternation = Some(Alternation {
             is_scaled: choice.meter == Meter::Server && self.meters.have_overlapped(),
             choice,
             pacer,
@@ -155,30 +164,33 @@ impl Live<'_, '_> {
             plan,
             first_slice: None,
             slice: None,
-            surveyed: self.course.as_ref().map(|course| course.surveyed).unwrap_or_default(),
+            surveyed: self.alternation.as_ref().map(|alternation| alternation.surveyed).unwrap_or_default(),
         });
         self.switch_to(plan.first)
     }
 
-    /// Even where the side stays, so that every slice begins alike.
+    /// Runs the side's command even if that side is already active, so that every slice begins alike.
     fn switch_to(&mut self, side: Which) -> Step<End> {
         self.side = side;
-        self.bench.switches.start(side, self.bench.time_left()).map(|()| None)
+        self.experiment.switches.start(side, self.experiment.time_left()).map(|()| None)
     }
 
     fn on_windows(&mut self, meter: Meter, windows: &[Window]) -> Step<End> {
-        let Some(course) = &mut self.course else {
-            let choice = self.meters.choose(self.now_s(), self.bench.options.margin);
+        let Some(alternation) = &mut self.alternation else {
+            let choice = self.meters.choose(self.now_s(), self.experiment.options.margin);
             return choice.map_or(Ok(None), |choice| self.begin(choice));
         };
-        let Some(slice) = course.slice.as_mut().filter(|_| meter == course.choice.meter) else {
+        let Some(slice) = alternation.slice.as_mut().filter(|_| meter == alternation.choice.meter) else {
             return Ok(None);
         };
         let had_settled = slice.has_settled();
         windows.iter().for_each(|window| slice.push(*window));
         let (from_s, to_s) = slice.span();
-        let is_halfway = to_s - from_s >= course.plan.pace.settle_s / 2.0;
-        if course.plan.is_check && is_halfway && !std::mem::replace(&mut course.surveyed[self.side], true) {
+        let is_halfway = to_s - from_s >= alternation.plan.pace.settle_s / 2.0;
+        if alternation.plan.is_check
+            && is_halfway
+            && !std::mem::replace(&mut alternation.surveyed[self.side], true)
+        {
             self.counter.iter().for_each(WorkCounter::survey);
             self.capture.note_settings();
         }
@@ -189,21 +201,22 @@ impl Live<'_, '_> {
     /// Call it after the slice's last tick.
     fn end_slice(&mut self) -> Step<End> {
         let (now_s, margin, left_s) =
-            (self.now_s(), self.bench.options.margin, self.bench.time_left().as_secs_f64());
-        let Some(course) = &mut self.course else { return Ok(None) };
-        let Some(slice) = course.slice.take_if(|slice| slice.is_over()) else { return Ok(None) };
-        let surveyed_s = &mut self.bench.journal.surveyed_s[self.side];
+            (self.now_s(), self.experiment.options.margin, self.experiment.time_left().as_secs_f64());
+        let Some(alternation) = &mut self.alternation else { return Ok(None) };
+        let Some(slice) = alternation.slice.take_if(|slice| slice.is_over()) else { return Ok(None) };
+        let surveyed_s = &mut self.experiment.journal.surveyed_s[self.side];
         if *surveyed_s == 0.0 {
             *surveyed_s = now_s;
         }
-        let Some(first_slice) = course.first_slice.take() else {
-            course.first_slice = Some(slice);
+        let Some(first_slice) = alternation.first_slice.take() else {
+            alternation.first_slice = Some(slice);
             return self.switch_to(self.side.other());
         };
-        let (plan, slices) = (course.plan, Sides::in_turn(course.plan.first, [&first_slice, &slice]));
+        let (plan, slices) =
+            (alternation.plan, Sides::in_turn(alternation.plan.first, [&first_slice, &slice]));
         let misleads = self.meters.fails_often(margin)
             || plan.is_check && self.meters.disagree(slices.map(Slice::span), margin);
-        if course.choice.meter == Meter::Server
+        if alternation.choice.meter == Meter::Server
             && misleads
             && let Some(choice) = self.meters.by_load()
         {
@@ -211,52 +224,55 @@ impl Live<'_, '_> {
             return self.begin(choice);
         }
         if !plan.is_check {
-            course.rounds.push((plan.first, slices.map(Slice::measured)));
+            alternation.rounds.push((plan.first, slices.map(Slice::measured)));
         }
-        match course.pacer.add(plan, slices, left_s) {
+        match alternation.pacer.add(plan, slices, left_s) {
             Decision::Sure => return Ok(Some(End::Stop(Stop::By(StoppedBy::Sure)))),
             Decision::CarriesOver => return Ok(Some(End::Stop(Stop::By(StoppedBy::CarryOver)))),
             Decision::Lengthened => {
-                course.lengthened += 1;
-                course.rounds.clear();
-                let settle_s = course.pacer.pace().settle_s;
+                alternation.lengthened += 1;
+                alternation.rounds.clear();
+                let settle_s = alternation.pacer.pace().settle_s;
                 say(&format!(
                     "a switch takes time to settle, so the rounds begin anew and leave out {settle_s:.2} s"
                 ));
             }
             Decision::Continue => {}
         }
-        course.plan = course.pacer.plan(toss());
-        let (first, rounds) = (course.plan.first, course.rounds.len());
-        self.bench.show(rounds, (rounds > 0).then(|| course.pacer.look()));
+        alternation.plan = alternation.pacer.plan(random_side());
+        let (first, rounds) = (alternation.plan.first, alternation.rounds.len());
+        self.experiment.show(rounds, (rounds > 0).then(|| alternation.pacer.look()));
         if now_s >= self.save_at_s {
             self.save_at_s = now_s + LEAST_SAVE_PAUSE_S.max(now_s / 20.0);
             self.update_journal();
-            self.bench.save()?;
+            self.experiment.save()?;
         }
         self.switch_to(first)
     }
 
     fn update_journal(&mut self) {
-        let (Some(course), journal) = (&self.course, &mut self.bench.journal) else { return };
+        let (Some(alternation), journal) = (&self.alternation, &mut self.experiment.journal) else { return };
         let turn = |window: Window| Turn {
             file: FILE.into(),
-            window: if course.is_scaled { self.meters.as_the_load_counts(window) } else { window },
+            window: if alternation.is_scaled { self.meters.as_the_load_counts(window) } else { window },
         };
-        let rounds =
-            course.rounds.iter().map(|(first, windows)| Round { first: *first, turns: windows.map(turn) });
+        let rounds = alternation
+            .rounds
+            .iter()
+            .map(|(first, windows)| Round { first: *first, turns: windows.map(turn) });
         journal.rounds = rounds.collect();
-        (journal.judged, journal.unit) = (course.choice.judged, course.choice.unit.clone());
-        let (pace, meter, lengthened) = (course.pacer.pace(), course.choice.meter, course.lengthened);
+        (journal.judged, journal.unit) = (alternation.choice.judged, alternation.choice.unit.clone());
+        let (pace, meter, lengthened) =
+            (alternation.pacer.pace(), alternation.choice.meter, alternation.lengthened);
         journal.slices = Some(Slicing { pace, meter, lengthened });
     }
 
     fn check_silence(&mut self) -> Step<End> {
-        let Some(Course { choice, .. }) = &self.course else {
+        let Some(Alternation { choice, .. }) = &self.alternation else {
             return if self.now_s() > FIRST_REPORT_S { bail!(NO_METER) } else { Ok(None) };
         };
         let silent_s = self.now_s() - self.meters.last_s(choice.meter);
-        if silent_s < SILENT_S.max(SILENT_STEPS * choice.step_s) || self.bench.switches.is_running() {
+        if silent_s < SILENT_S.max(SILENT_STEPS * choice.step_s) || self.experiment.switches.is_running() {
             return Ok(None);
         }
         // The session may have left to spare a connection, while the load goes on.
@@ -304,7 +320,7 @@ impl Handler for Live<'_, '_> {
     }
 
     async fn request(&mut self) -> Request {
-        let (counter, switches) = (&mut self.counter, &mut self.bench.switches);
+        let (counter, switches) = (&mut self.counter, &mut self.experiment.switches);
         let is_switching = switches.is_running();
         tokio::select! {
             biased;
@@ -323,7 +339,7 @@ impl Handler for Live<'_, '_> {
             Request::Switched(Err(broken)) => Ok(Some(End::Stop(Stop::Broken(broken)))),
             Request::Switched(Ok(())) => {
                 let now_s = self.now_s();
-                self.course.iter_mut().for_each(|it| it.slice = Some(Slice::new(it.plan.pace, now_s)));
+                self.alternation.iter_mut().for_each(|it| it.slice = Some(Slice::new(it.plan.pace, now_s)));
                 Ok(None)
             }
             Request::Counted(Count { at, work, unit }) => {

@@ -10,16 +10,17 @@ use hostprof_analyze::stats::median;
 use hostprof_analyze::throughput::{Run, Throughput, Window};
 use hostprof_recording::{Entry, Recording};
 
-/// Nothing older is needed.
+/// Reports and counts are kept for this long.
 const KEPT_S: f64 = 120.0;
-/// The time that the login gets, and that a load gets for its first report.
+/// How long to wait for the login and for the load's first report before choosing a meter without them.
 const PATIENCE_S: f64 = 4.0;
 /// With less work in a window, the count is mostly rounding.
 const LEAST_WORK: f64 = 10.0;
 const RECENT_COUNTS: usize = 10;
 /// A count that is smaller than the load's own, by more than this, misses some of its work.
 const LEAST_RATIO: f64 = 0.8;
-/// Two sides whose ratios differ by this much need no second look.
+/// If the ratio of the server's count to the load's differs this much between the sides, one check is enough to
+/// show it.
 const PLAIN_GAP: f64 = 0.25;
 
 pub struct Choice {
@@ -32,7 +33,7 @@ pub struct Choice {
 #[derive(Default)]
 pub struct Meters {
     feeds: Recording,
-    /// The latest, with its recent windows.
+    /// The load's latest run, with its recent windows.
     run: Option<Run>,
     reports: usize,
     attempts: f64,

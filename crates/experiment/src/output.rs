@@ -30,7 +30,7 @@ impl Output {
         self.start = self.length();
     }
 
-    /// `who` is the subject of a sentence.
+    /// Prints the end of the latest command's output. `who` names that command, as in "the load".
     pub fn say_last_lines(&self, who: &str) {
         let end = self.length();
         let start = self.start.max(end.saturating_sub(MOST_BYTES));

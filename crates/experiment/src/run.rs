@@ -1,7 +1,7 @@
 //! An experiment from its first command to the restoring of "before".
 
-use crate::bench::{Bench, Options, Progress, Stop};
 use crate::directory::Directory;
+use crate::experiment::{Experiment, Options, Progress, Stop};
 use crate::output::Output;
 use crate::switch::Switches;
 use crate::{live, turns};
@@ -23,7 +23,7 @@ pub struct Finished {
 /// An error means that no command has run.
 pub async fn run(options: &Options, on_progress: &mut dyn FnMut(Progress)) -> anyhow::Result<Finished> {
     options.recording.load.iter().take(1).try_for_each(|program| check_exists(program))?;
-    let mut bench = Bench {
+    let mut experiment = Experiment {
         options,
         signals: Signals::catch(&[])?,
         switches: Switches::new(options.commands.clone())?,
@@ -33,23 +33,28 @@ pub async fn run(options: &Options, on_progress: &mut dyn FnMut(Progress)) -> an
         started: Instant::now(),
         on_progress,
     };
-    bench.save()?;
-    let stop = if options.is_live { live::run(&mut bench).await } else { turns::run(&mut bench).await };
+    experiment.save()?;
+    let stop =
+        if options.is_live { live::run(&mut experiment).await } else { turns::run(&mut experiment).await };
     let (stopped_by, broken, error) = match stop {
         Ok(Stop::By(stopped_by)) => (stopped_by, None, None),
         Ok(Stop::Broken(broken)) => (StoppedBy::Failure, Some(broken), None),
         Err(error) => (StoppedBy::Failure, None, Some(error)),
     };
-    (bench.journal.stopped_by, bench.journal.broken) = (stopped_by, broken);
-    let saved = bench.save();
-    bench.journal.restored = restore(&mut bench).await;
-    let saved = saved.and(bench.directory.write(&bench.journal));
-    Ok(Finished { directory: bench.directory.path, journal: bench.journal, error: error.or(saved.err()) })
+    (experiment.journal.stopped_by, experiment.journal.broken) = (stopped_by, broken);
+    let saved = experiment.save();
+    experiment.journal.restored = restore(&mut experiment).await;
+    let saved = saved.and(experiment.directory.write(&experiment.journal));
+    Ok(Finished {
+        directory: experiment.directory.path,
+        journal: experiment.journal,
+        error: error.or(saved.err()),
+    })
 }
 
 /// None if there was nothing to restore.
-async fn restore(bench: &mut Bench<'_>) -> Option<bool> {
-    let (patience, Bench { switches, signals, journal, .. }) = (bench.options.max_time, bench);
+async fn restore(experiment: &mut Experiment<'_>) -> Option<bool> {
+    let (patience, Experiment { switches, signals, journal, .. }) = (experiment.options.max_time, experiment);
     while signals.take_pending().is_some() {}
     let _ = switches.finish(signals, true).await;
     if !switches.has_left_before {

@@ -34,7 +34,7 @@ fn running(program: &str) -> impl Iterator<Item = u32> + use<> {
     processes_named(program).into_iter().map(|server| server.pid)
 }
 
-/// With that of its children, living or not.
+/// A process's CPU time in clock ticks, including that of its living and exited children.
 fn cpu_time(pid: u32) -> f64 {
     let stats = family(pid).into_iter().filter_map(|process| process.stat().ok());
     stats.map(|stat| (stat.utime + stat.stime) as f64 + (stat.cutime + stat.cstime) as f64).sum()
@@ -78,7 +78,8 @@ impl Targets {
         Some(pids).filter(|pids| !pids.is_empty())
     }
 
-    /// Empty where there is nothing to choose among.
+    /// The CPU time that each process has used so far. Empty unless several processes could be the side's
+    /// server.
     pub fn usage(&self, pids: &[u32]) -> Usage {
         let is_choice = pids.len() > 1 && matches!(self.target, Target::Program(_) | Target::Pids(_));
         Usage(pids.iter().filter(|_| is_choice).map(|pid| (*pid, cpu_time(*pid))).collect())

@@ -1,6 +1,6 @@
 //! An experiment in which the load runs once for each turn.
 
-use crate::bench::{Bench, Stop, toss};
+use crate::experiment::{Experiment, Stop, random_side};
 use crate::targets::Targets;
 use anyhow::{Context, anyhow, ensure};
 use hostprof_analyze::experiment::{Round, Rule, Turn};
@@ -17,17 +17,17 @@ use std::time::{Duration, Instant};
 const TARGET_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Turns<'a, 'b> {
-    bench: &'a mut Bench<'b>,
+    experiment: &'a mut Experiment<'b>,
     targets: Targets,
     /// How many recordings have been made.
     made: usize,
 }
 
-pub async fn run(bench: &mut Bench<'_>) -> anyhow::Result<Stop> {
-    let options = bench.options;
-    let mut turns = Turns { targets: Targets::new(&options.target)?, bench, made: 0 };
+pub async fn run(experiment: &mut Experiment<'_>) -> anyhow::Result<Stop> {
+    let options = experiment.options;
+    let mut turns = Turns { targets: Targets::new(&options.target)?, experiment, made: 0 };
     loop {
-        let (first, began) = (toss(), Instant::now());
+        let (first, began) = (random_side(), Instant::now());
         let one = match turns.take(first).await? {
             Continue(turn) => turn,
             Stopped(stop) => return Ok(stop),
@@ -36,16 +36,16 @@ pub async fn run(bench: &mut Bench<'_>) -> anyhow::Result<Stop> {
             Continue(turn) => turn,
             Stopped(stop) => return Ok(stop),
         };
-        let bench = &mut *turns.bench;
-        bench.journal.rounds.push(Round { first, turns: Sides::in_turn(first, [one, other]) });
-        bench.journal.side_by_side = turns.targets.are_side_by_side();
-        bench.save()?;
-        let rule = Rule::new(bench.journal.judged.figure(), options.margin, options.threshold, None);
-        let pairs = bench.journal.pairs(bench.journal.judged);
-        bench.show(pairs.count(), Some(rule.look(&pairs)));
+        let experiment = &mut *turns.experiment;
+        experiment.journal.rounds.push(Round { first, turns: Sides::in_turn(first, [one, other]) });
+        experiment.journal.side_by_side = turns.targets.are_side_by_side();
+        experiment.save()?;
+        let rule = Rule::new(experiment.journal.judged.figure(), options.margin, options.threshold, None);
+        let pairs = experiment.journal.pairs(experiment.journal.judged);
+        experiment.show(pairs.count(), Some(rule.look(&pairs)));
         if rule.is_sure(&pairs) {
             return Ok(Stop::By(StoppedBy::Sure));
-        } else if pairs.count() > 1 && bench.time_left() < began.elapsed() {
+        } else if pairs.count() > 1 && experiment.time_left() < began.elapsed() {
             return Ok(Stop::By(StoppedBy::Time));
         }
     }
@@ -53,12 +53,12 @@ pub async fn run(bench: &mut Bench<'_>) -> anyhow::Result<Stop> {
 
 impl Turns<'_, '_> {
     async fn take(&mut self, side: Which) -> anyhow::Result<ControlFlow<Stop, Turn>> {
-        let bench = &mut *self.bench;
-        if bench.time_left().is_zero() {
+        let experiment = &mut *self.experiment;
+        if experiment.time_left().is_zero() {
             return Ok(Stopped(Stop::By(StoppedBy::Time)));
         }
-        bench.switches.start(side, bench.time_left())?;
-        match bench.switches.finish(&mut bench.signals, false).await {
+        experiment.switches.start(side, experiment.time_left())?;
+        match experiment.switches.finish(&mut experiment.signals, false).await {
             Err(broken) => return Ok(Stopped(Stop::Broken(broken))),
             Ok(true) => return Ok(Stopped(Stop::By(StoppedBy::Interrupt))),
             Ok(false) => {}
@@ -70,8 +70,8 @@ impl Turns<'_, '_> {
             let usage = self.targets.usage(&pids);
             let turn = self.record(side, pids.clone()).await?;
             match &turn {
-                Continue(trial) if self.targets.learn(side, pids, usage) => {
-                    self.bench.directory.remove(&trial.file);
+                Continue(recorded) if self.targets.learn(side, pids, usage) => {
+                    self.experiment.directory.remove(&recorded.file);
                     let pids = Vec::from_iter(self.targets.find(side).iter().flatten().map(u32::to_string));
                     say(&format!("the load of \"{}\" goes to pid {}", side.name(), pids.join(" and ")));
                 }
@@ -92,19 +92,19 @@ impl Turns<'_, '_> {
     }
 
     async fn record(&mut self, side: Which, pids: Vec<u32>) -> anyhow::Result<ControlFlow<Stop, Turn>> {
-        let bench = &mut *self.bench;
-        let name = format!("{:03}-{}.json", bench.journal.rounds.len() + 1, side.name());
-        let options = capture::Options { is_quiet: self.made > 0, ..bench.recording(&name, side, pids) };
+        let experiment = &mut *self.experiment;
+        let name = format!("{:03}-{}.json", experiment.journal.rounds.len() + 1, side.name());
+        let options = capture::Options { is_quiet: self.made > 0, ..experiment.recording(&name, side, pids) };
         self.made += 1;
-        bench.load_output.forget();
+        experiment.load_output.forget();
         let path = capture::record(&options, |_| {}).await?.path;
-        if bench.signals.take_pending().is_some() {
+        if experiment.signals.take_pending().is_some() {
             return Ok(Stopped(Stop::By(StoppedBy::Interrupt)));
         }
         let read = || anyhow::Ok(Recording::parse(&std::fs::read(&path)?)?);
         let recording = read().with_context(|| format!("cannot read {}", path.display()))?;
         let was_cut = recording.end.as_ref().is_some_and(|end| end.reason == EndReason::DurationPassed);
-        if was_cut && bench.time_left().is_zero() {
+        if was_cut && experiment.time_left().is_zero() {
             return Ok(Stopped(Stop::By(StoppedBy::Time)));
         }
         let tests = BTreeSet::from_iter(Throughput::of(&recording).runs.iter().map(Run::name));
@@ -112,7 +112,7 @@ impl Turns<'_, '_> {
         let (turn, judged, unit) = match measured.map_err(|_| anyhow!("{} is empty", path.display()))? {
             Ok(measured) => measured,
             Err(broken) => {
-                bench.load_output.say_last_lines("the load");
+                experiment.load_output.say_last_lines("the load");
                 return Ok(Stopped(Stop::Broken(Break { side: Some(side), ..broken })));
             }
         };
@@ -121,7 +121,7 @@ impl Turns<'_, '_> {
             "the load ran {} tests, and an experiment compares one; give it one test",
             tests.len()
         );
-        let journal = &mut bench.journal;
+        let journal = &mut experiment.journal;
         if self.made == 1 {
             (journal.judged, journal.unit) = (judged, unit.clone());
         }

@@ -41,7 +41,8 @@ impl Clock {
                 Some(offset + (lag - offset).clamp(-passed_us / SLEW, passed_us / SLEW))
             }
             (_, Some(lag)) => Some(lag),
-            // Waiting for a second opinion would leave the recorder without figures for too long.
+            // With reports this far apart, waiting for a second lag would leave the recorder without figures
+            // for too long.
             (None, None) if tool_us >= 5_000_000 => Some(lags[0]),
             (offset, None) => offset,
         };

@@ -61,7 +61,7 @@ impl Masks {
         if public::is_device(name) { name.into() } else { self.name("device", name) }
     }
 
-    /// With its schema, if it has one.
+    /// Masks a table's name, and its schema's if it has one.
     pub fn table(&mut self, name: &str) -> String {
         match name.rsplit_once('.') {
             Some((schema, table)) => format!("{}.{}", self.name("schema", schema), self.name("table", table)),
@@ -74,7 +74,7 @@ impl Masks {
         rename(shape, |name| self.name("name", name))
     }
 
-    /// An address of the range that is kept for documentation.
+    /// Replaces an address other than loopback with one from the IPv6 range that is reserved for documentation.
     pub fn address(&mut self, address: IpAddr) -> IpAddr {
         let next = Ipv6Addr::from_bits((0x2001_0db8 << 96) + self.addresses.len() as u128 + 1);
         if address.is_loopback() { address } else { *self.addresses.entry(address).or_insert(next.into()) }
@@ -114,7 +114,7 @@ impl Masks {
         labels.values_mut().for_each(|value| *value = self.unless_public("label", value));
     }
 
-    /// The value of a server's variable or of a long option.
+    /// Masks the value of a server's variable or of a long option, unless it is a number or a keyword.
     pub fn variable(&mut self, name: &str, value: &str) -> String {
         match public::is_setting(name, value) {
             true => value.into(),

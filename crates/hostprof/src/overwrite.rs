@@ -16,7 +16,7 @@ fn identity(found: nix::Result<FileStat>) -> Option<(u64, u64)> {
     found.ok().filter(is_regular).map(|found| (found.st_dev, found.st_ino))
 }
 
-/// Also under another name, through a link, or as the standard input.
+/// Fails if `path` is one of the inputs, also under another name, through a link, or as the standard input.
 pub fn ensure_not_an_input(path: &Path, inputs: &[PathBuf]) -> anyhow::Result<()> {
     let output = identity(stat(path));
     let is_output = |input: &PathBuf| {

@@ -102,11 +102,11 @@ pub struct Address {
     pub(crate) environment: Environment,
     /// The only place to connect to, whatever the rest says.
     pub(crate) pinned: Option<Endpoint>,
-    /// It is a load tool's, and not a URL that was given to us.
+    /// The address was taken from a load tool's options, and not from a URL of the user's.
     pub(crate) is_of_load: bool,
 }
 
-/// It may hold a password.
+/// Prints only the kind, since the other fields may hold a password.
 impl fmt::Debug for Address {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.debug_struct("Address").field("kind", &self.kind).finish_non_exhaustive()
@@ -170,7 +170,8 @@ impl Address {
         })
     }
 
-    /// For an endpoint that the kernel's tables show to be the server's. A certificate would prove no more.
+    /// The same login at an endpoint that the kernel's tables show to be the server's. Its certificate is not
+    /// checked, since that would prove no more.
     pub fn pinned_to(&self, endpoint: Endpoint) -> Self {
         Self { pinned: Some(endpoint), ..self.clone() }
     }
@@ -278,7 +279,7 @@ impl Address {
         self.or_from(options)
     }
 
-    /// Naming an authority asks for it to be checked.
+    /// The TLS mode to use. A certificate is verified if the address names an authority's file.
     pub(crate) fn tls_or(&self, default: Tls) -> Tls {
         match (self.tls, &self.authority_file) {
             (tls, _) if self.pinned.is_some() => tls.unwrap_or(default).min(Tls::Required),

@@ -11,7 +11,8 @@ use std::time::Duration;
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 const SECOND_LOOK_PAUSE: Duration = Duration::from_millis(100);
-/// Under load. An idle server, whose settings are about to be changed for a run, is asked every time.
+/// How often settings are read under load. An idle server, whose settings may be about to change for a run, is
+/// asked at every poll.
 const SETTINGS_PAUSE_US: i64 = 10_000_000;
 /// A server with fewer operations in a window is idle.
 const IDLE_OPS: f64 = 50.0;

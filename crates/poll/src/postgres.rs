@@ -2,7 +2,7 @@
 
 use crate::address::{Address, Endpoint, Tls};
 use crate::postgres_statistics::{CONNECTION_LIMIT, Statistics, views_query};
-use crate::server::{Reading, Seat, Server, TIMEOUT, Values};
+use crate::server::{Placement, Reading, Server, TIMEOUT, Values};
 use crate::{passwords, settings, tls};
 use anyhow::Context;
 use hostprof_known::databases::{Protocol, postgres::PROTOCOL};
@@ -28,7 +28,7 @@ const VARIABLES: [(&str, &str); 8] = [
 
 pub struct Postgres {
     client: Client,
-    /// From version 15 a session publishes its counts when it sees fit, unless it is told to.
+    /// From version 15 a session publishes its counts when it sees fit, unless it is reported to.
     publish: &'static str,
     own_transactions: f64,
     statistics: Statistics,
@@ -199,10 +199,10 @@ impl Server for Postgres {
         Ok(self.statistics.catalog(&rows))
     }
 
-    fn seat(&self) -> Seat {
-        match &self.statistics.seat {
-            Seat::Elsewhere(_) if self.keeps_database => Seat::Good,
-            seat => seat.clone(),
+    fn placement(&self) -> Placement {
+        match &self.statistics.placement {
+            Placement::Elsewhere(_) if self.keeps_database => Placement::Good,
+            placement => placement.clone(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The queries of PostgreSQL's statistics and catalog. None of them locks a user's table.
 
-use crate::server::{MOST_TABLES, Seat, Values};
+use crate::server::{MOST_TABLES, Placement, Values};
 use hostprof_recording::{Catalog, Counter, Index};
 use postgres::SimpleQueryRow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,8 +20,8 @@ fn name_of(schema: &str, relation: &str) -> String {
 
 /// `DROP DATABASE` locks the database, and then gives its sessions five seconds to leave. `pg_locks`
 /// takes the lock manager's locks, so it is read only when we are the last session there.
-const SEAT: &str = "
-    SELECT 'seat', CASE WHEN pg_stat_get_db_numbackends(oid) > 1 THEN '' WHEN EXISTS (
+const PLACEMENT: &str = "
+    SELECT 'placement', CASE WHEN pg_stat_get_db_numbackends(oid) > 1 THEN '' WHEN EXISTS (
         SELECT FROM pg_locks WHERE locktype = 'object' AND classid = 'pg_database'::regclass
             AND objid = here.oid AND mode <> 'RowExclusiveLock') THEN NULL
         ELSE coalesce((SELECT datname::text FROM pg_database WHERE oid <> here.oid AND NOT datistemplate
@@ -44,7 +44,7 @@ pub fn views_query() -> String {
 #[derive(Default)]
 pub struct Statistics {
     pub views: Vec<String>,
-    pub seat: Seat,
+    pub placement: Placement,
     followed: BTreeSet<u32>,
     /// Rows read and written so far, by table.
     activity: BTreeMap<u32, i64>,
@@ -74,7 +74,7 @@ impl Statistics {
                 "SELECT 'tables.', {name}, * FROM pg_stat_all_tables WHERE relid = ANY ('{{{tables}}}')"
             ));
         }
-        queries.push(SEAT.into());
+        queries.push(PLACEMENT.into());
         queries.join(";")
     }
 
@@ -83,9 +83,9 @@ impl Statistics {
         let mut values = Values::new();
         for row in rows.iter().filter(|row| row.len() >= 2) {
             match (row.get(0), row.get(1)) {
-                (Some("seat"), None) => self.seat = Seat::InTheWay,
-                (Some("seat"), Some("")) => self.seat = Seat::Good,
-                (Some("seat"), Some(database)) => self.seat = Seat::Elsewhere(database.into()),
+                (Some("placement"), None) => self.placement = Placement::InTheWay,
+                (Some("placement"), Some("")) => self.placement = Placement::Good,
+                (Some("placement"), Some(database)) => self.placement = Placement::Elsewhere(database.into()),
                 (Some(prefix), Some(subject)) => {
                     let columns = row.columns().iter().enumerate().skip(2);
                     for (at, column) in columns.filter(|(_, column)| !IDENTIFIERS.contains(&column.name())) {

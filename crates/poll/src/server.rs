@@ -4,7 +4,7 @@ use hostprof_recording::{Catalog, Counter};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// For a connection to be made, and except on PostgreSQL also for an answer.
+/// The timeout for connecting and, except on PostgreSQL, for each answer.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 /// With more tables than this, listing their indexes would disturb the server.
 pub const MOST_TABLES: usize = 1000;
@@ -21,7 +21,7 @@ pub trait Server {
         Ok(self.read()?.ops)
     }
 
-    /// With `version` among them, and nothing secret.
+    /// The server's settings, with its `version`, and without secret values.
     fn settings(&mut self) -> anyhow::Result<BTreeMap<String, String>>;
 
     /// Readies the session for `counters` and `catalog`. Gives the most connections that the server,
@@ -33,9 +33,9 @@ pub trait Server {
 
     fn catalog(&mut self) -> anyhow::Result<Catalog>;
 
-    /// Whether the session should stay where it is, by what `counters` saw last.
-    fn seat(&self) -> Seat {
-        Seat::Good
+    /// Whether the session should stay in its database, going by what `counters` last saw.
+    fn placement(&self) -> Placement {
+        Placement::Good
     }
 
     /// The longest time between two calls of `counters`.
@@ -45,7 +45,7 @@ pub trait Server {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Seat {
+pub enum Placement {
     #[default]
     Good,
     /// Someone waits to drop, rename or copy the database that we are connected to.

@@ -16,13 +16,14 @@ pub enum Folding {
 #[expect(clippy::large_enum_variant, reason = "nearly all are entries")]
 pub enum Parsed {
     Entry(Entry),
-    /// Its gauges cannot be told from its counters without the definitions.
+    /// Ticks that have been added up. They become an entry later, when the definitions say which series are
+    /// gauges.
     Ticks(Box<TickFold>),
 }
 
 pub struct Block {
     pub bytes: Vec<u8>,
-    /// Each after the offset of its first line.
+    /// Each entry with the offset of its first line.
     pub entries: Vec<(usize, Parsed)>,
     /// The bytes and the lines that `entries` cover. They stop at a line that is not an entry and a comma.
     pub parsed_bytes: usize,
@@ -49,7 +50,7 @@ impl Block {
 #[derive(Default)]
 struct Parser {
     entries: Vec<(usize, Parsed)>,
-    /// Of the line at hand.
+    /// The offset of the line that is being parsed.
     offset: usize,
     last_tick_us: u64,
     /// The sums that are still growing, each after the offset of its first line.

@@ -14,7 +14,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// has no cost to be set against.
 pub const OUTSIDE_HOST_LOGS: &str = "the host logs do not cover this time";
 
-/// Who counted. Both sides see the same work, so their counts are never added.
+/// Whether the client or the server counted the work. Both see the same work, so their counts are never added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {

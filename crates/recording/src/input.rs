@@ -9,9 +9,9 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-/// After decompressing, as all limits are.
+/// The most that is read into memory whole. Like every limit here, it applies after decompressing.
 pub const LARGEST_INPUT: u64 = 2_000_000_000;
-/// For a recording with an entry to a line, which is never in memory whole. It is some weeks.
+/// The limit for a recording with one entry to a line, which is never in memory whole. It holds some weeks.
 pub const LARGEST_RECORDING: u64 = 10_000_000_000;
 const TOO_LARGE: &str = "it holds over 2 GB, the most that hostprof reads, or 10 GB for a recording as it was \
                          written; cut a recording with `head -c`, or split a log";

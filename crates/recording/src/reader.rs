@@ -145,9 +145,9 @@ fn next_block(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
 struct Lines {
     opening: Vec<u8>,
     count: usize,
-    /// By metric.
+    /// The kind of each metric.
     kinds: Vec<Kind>,
-    /// By series.
+    /// Whether each series is a gauge.
     gauges: Vec<bool>,
 }
 

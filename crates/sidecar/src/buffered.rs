@@ -15,7 +15,7 @@ const CLOCK_STEP_US: i64 = 100_000;
 /// replaced at this age, or once it has defined this many things.
 const RECORDER_LIFE: Duration = Duration::from_secs(6 * 3600);
 const MANY_DEFINITIONS: usize = 50_000;
-/// Replacing it costs a benchmark some CPU, so during one it waits until its tables are nearly full.
+/// Replacing a recorder costs CPU time, so during a benchmark it is replaced only at this many definitions.
 const MOST_DEFINITIONS: usize = 300_000;
 
 pub struct BufferedRecorder {
@@ -51,7 +51,7 @@ impl BufferedRecorder {
         (buffered, entries)
     }
 
-    pub fn is_worn(&self, is_in_a_run: bool) -> bool {
+    pub fn needs_replacing(&self, is_in_a_run: bool) -> bool {
         let (age, definitions) = (self.recorder.started().elapsed(), self.stream.definition_count());
         let is_stale = age > RECORDER_LIFE || definitions > MANY_DEFINITIONS && age.as_secs() > 60;
         definitions > MOST_DEFINITIONS || is_stale && !is_in_a_run
@@ -64,7 +64,7 @@ impl BufferedRecorder {
         self.stream.forget(self.stream.last_tick_us() as i64 - TICKS_KEPT * self.interval_us);
     }
 
-    /// On the service's clock.
+    /// The end of the last tick, on the service's clock.
     pub fn last_tick_us(&self) -> i64 {
         self.zero_us + self.stream.last_tick_us() as i64
     }
@@ -93,8 +93,8 @@ mod tests {
     fn a_recorder_whose_tables_fill_up_is_replaced_even_during_a_run() {
         let recorder = BufferedRecorder::attach(&[], &Config { bpf: false, ..Config::default() }).unwrap();
         let (mut buffered, _) = BufferedRecorder::start(recorder, Instant::now());
-        assert!(!buffered.is_worn(false));
+        assert!(!buffered.needs_replacing(false));
         buffered.keep(&vec![Entry::Site(Site::default()); MOST_DEFINITIONS + 1]);
-        assert!(buffered.is_worn(true));
+        assert!(buffered.needs_replacing(true));
     }
 }

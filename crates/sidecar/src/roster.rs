@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-/// Each has its own eBPF programs and its own memory.
+/// Each recorded server costs its own eBPF programs and memory, so there is a limit.
 const MOST_SERVERS: usize = 4;
 const SEARCH_WHILE_WAITING: Duration = Duration::from_millis(500);
 const SEARCH_FOR_MORE: Duration = Duration::from_secs(10);
@@ -30,7 +30,8 @@ pub struct Roster {
     config: Rc<Config>,
     watch: Watch,
     next_search: Instant,
-    /// Seen by the last search. A process that is there for a moment gets no track.
+    /// The new servers that the last search saw. One must be seen twice, so that a short-lived process gets no
+    /// track.
     candidates: BTreeSet<u32>,
     /// Processes that cannot be recorded, as the user has been told.
     passed_over: BTreeSet<u32>,
@@ -40,7 +41,7 @@ pub struct Followed {
     pub track: Track,
     /// None for the host alone.
     server: Option<Instance>,
-    /// With its children, which may outlive it and are no new server.
+    /// The server's processes and their children, which may outlive it and must not be taken for a new server.
     members: Vec<u32>,
     gone_since: Option<Instant>,
 }
@@ -148,7 +149,7 @@ impl Roster {
         self.check_on(index);
         let followed = &mut self.followed[index];
         if followed.gone_since.is_none()
-            && followed.track.buffered.is_worn(followed.track.is_in_a_run())
+            && followed.track.buffered.needs_replacing(followed.track.is_in_a_run())
             && let Ok(recorder) = BufferedRecorder::attach(followed.pids(), &self.config)
         {
             followed.track.switch_to(recorder, self.epoch, false);

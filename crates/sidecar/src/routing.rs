@@ -19,8 +19,8 @@ pub fn servers_of<'a>(feed: &Feed, servers: &[Candidate<'a>]) -> Vec<&'a str> {
     }
 }
 
-/// Those that are certain; or else the possible ones that speak one of the protocols; or else all
-/// possible ones.
+/// The servers that a feed is known to be about. Failing that, the possible ones that speak one of the
+/// protocols, and failing that, all possible ones.
 pub fn likeliest<'a>(protocols: &[&str], servers: &[Candidate<'a>]) -> Vec<&'a str> {
     let speaks = |server: &str| {
         let speakers =

@@ -122,7 +122,7 @@ impl Service {
         }
     }
 
-    /// Gives them the settings and the feeds that arrived before they existed.
+    /// Gives new tracks the settings and the feeds that arrived before they existed.
     fn brief_new_tracks(&mut self, feeds: &mut Feeds) {
         for name in std::mem::take(&mut self.roster.added) {
             self.share_polled_settings(feeds, true);
@@ -132,7 +132,7 @@ impl Service {
         }
     }
 
-    /// To every track that it may be about, or to `only` that one.
+    /// Hands a feed to every track that it may be about, or only to the track named by `only`.
     fn route(&mut self, number: u64, feed: &Feed, origin: &Origin, only: Option<&str>) {
         let servers = owned(routing::servers_of(feed, &candidates(&self.roster.followed, origin)));
         for track in self.roster.tracks().filter(|track| servers.contains(&track.name)) {

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// After working, it rests this many times as long, however often it is woken.
+/// After a pass, the thread sleeps for this many times as long as the pass took, however often it is woken.
 const REST: u32 = 20;
 
 /// The files that are being written, which housekeeping leaves alone.
@@ -33,7 +33,7 @@ pub struct Housekeeping {
     in_use: InUse,
     warn: Warn,
     /// The files that could not be compressed, so that each is warned of only once.
-    troubled: BTreeSet<IndexEntry>,
+    uncompressible: BTreeSet<IndexEntry>,
 }
 
 struct Kept {
@@ -51,22 +51,23 @@ impl Kept {
 
 impl Housekeeping {
     pub fn new(store: Store, retention: Retention, in_use: InUse, warn: Warn) -> Self {
-        Self { store, retention, in_use, warn, troubled: BTreeSet::new() }
+        Self { store, retention, in_use, warn, uncompressible: BTreeSet::new() }
     }
 
-    pub fn run(mut self, bell: &Receiver<()>) {
+    pub fn run(mut self, wake_ups: &Receiver<()>) {
         loop {
             let started = Instant::now();
             self.compress_finished();
             self.delete_old();
             std::thread::sleep((started.elapsed() * REST).min(LONGEST_PAUSE));
-            if bell.recv_timeout(LONGEST_PAUSE) == Err(RecvTimeoutError::Disconnected) {
+            if wake_ups.recv_timeout(LONGEST_PAUSE) == Err(RecvTimeoutError::Disconnected) {
                 return;
             }
         }
     }
 
-    /// In the order in which they are given up. Forgets the files that someone has taken away.
+    /// The files, in the order in which they are deleted to make room. Removes the index entries of files that
+    /// are gone.
     fn files(&self) -> Vec<Kept> {
         let kept = self.store.entries().unwrap_or_default().into_iter().filter_map(|entry| {
             let is_in_use = self.in_use.entries().contains(&entry);
@@ -79,7 +80,8 @@ impl Housekeeping {
         kept.collect()
     }
 
-    /// Someone may have put a file of their own under our name. If so, it is forgotten.
+    /// Whether the file is the one that the service wrote. If someone has replaced it, its index entry is
+    /// removed.
     fn is_still_ours(&self, entry: &IndexEntry, path: &Path) -> bool {
         let is_ours = |file: Metadata| {
             // A power cut can leave a new file empty.
@@ -95,14 +97,14 @@ impl Housekeeping {
 
     fn compress_finished(&mut self) {
         let files = self.files();
-        self.troubled.retain(|entry| files.iter().any(|kept| kept.entry == *entry));
+        self.uncompressible.retain(|entry| files.iter().any(|kept| kept.entry == *entry));
         for kept in files {
             if kept.is_in_use || kept.path != self.store.plain(&kept.entry) || !self.has_room_for(&kept) {
                 continue;
             }
             if self.is_still_ours(&kept.entry, &kept.path)
                 && let Err(error) = self.compress(&kept)
-                && self.troubled.insert(kept.entry)
+                && self.uncompressible.insert(kept.entry)
             {
                 (self.warn)(&format!("{} stays uncompressed for now: {error}", kept.path.display()));
             }

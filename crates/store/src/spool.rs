@@ -94,7 +94,8 @@ impl Spool {
         }
     }
 
-    /// Gives a sentence for the recordings when writing resumes after a loss.
+    /// Writes what is waiting. When writing resumes after a loss, it returns a notice of that loss for the
+    /// recordings.
     pub fn write<'a>(&mut self, open: impl Iterator<Item = &'a mut PendingFile>) -> Option<String> {
         let mut open = open.filter(|file| !file.waiting.is_empty()).peekable();
         if self.closing.is_empty() && open.peek().is_none() {
@@ -123,7 +124,8 @@ impl Spool {
         None
     }
 
-    /// At the end, after a last `write`. What waits is small, so it is written if it fits at all.
+    /// Call it at shutdown, after a last `write`. What still waits is small, so it is written whatever
+    /// `keep_free` says.
     pub fn finish(&mut self) {
         self.closing.sort_by_key(|file| Reverse(file.index_entry.kind));
         std::mem::take(&mut self.closing).into_iter().for_each(|file| self.write_or_give_up(file));

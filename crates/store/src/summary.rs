@@ -25,7 +25,7 @@ pub struct RunSummary {
     pub failure: Option<String>,
 }
 
-/// Over all of the run, with its warm-up.
+/// The mean throughput of the whole run, including its warm-up.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rate {
     pub mean: f64,

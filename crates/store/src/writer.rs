@@ -18,7 +18,7 @@ pub struct StoreWriter {
     pub store: Store,
     pub retention: Retention,
     in_use: InUse,
-    doorbell: SyncSender<()>,
+    wake_housekeeping: SyncSender<()>,
     _lock: Flock<File>,
 }
 
@@ -32,10 +32,10 @@ impl StoreWriter {
             |_| anyhow!("another `hostprof serve` is writing to {name}; give this one its own --dir"),
         )?;
         let (store, in_use) = (Store::new(directory), InUse::default());
-        let (doorbell, bell) = sync_channel(1);
+        let (wake_housekeeping, wake_ups) = sync_channel(1);
         let housekeeping = Housekeeping::new(store.clone(), retention, in_use.clone(), warn);
-        std::thread::Builder::new().name("housekeeping".into()).spawn(move || housekeeping.run(&bell))?;
-        Ok(Self { store, retention, in_use, doorbell, _lock: lock })
+        std::thread::Builder::new().name("housekeeping".into()).spawn(move || housekeeping.run(&wake_ups))?;
+        Ok(Self { store, retention, in_use, wake_housekeeping, _lock: lock })
     }
 
     /// An error if writing would take room that belongs to the database. Runs are small and cannot
@@ -88,7 +88,7 @@ impl StoreWriter {
     }
 
     fn tidy(&self) {
-        let _ = self.doorbell.try_send(());
+        let _ = self.wake_housekeeping.try_send(());
     }
 }
 

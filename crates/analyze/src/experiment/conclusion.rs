@@ -1,7 +1,7 @@
 //! Makes a diff of an experiment's rounds and recordings.
 
 use super::journal::{Journal, Judged, Turn};
-use super::parts::{self, Opened};
+use super::parts::{self, SideRecordings};
 use super::rule::Rule;
 use crate::causes::Advice;
 use crate::results::{
@@ -95,7 +95,7 @@ impl Journal {
         }
         diff.level_explanation.clone_from(&diff.explanation);
         if is_live {
-            forget_course(&mut diff);
+            drop_findings_over_time(&mut diff);
             // The collector's state says why they are missing, and a login would not help.
             if self.mixes_counters() {
                 diff.server.lacks_counters = Sides::default();
@@ -133,8 +133,8 @@ impl Journal {
         }
         outcome.rest_on(self.judged.figure(), primary, Vec::from_iter(self.broken.clone()));
 
-        let opened = sources.map(Opened::new);
-        let batches = parts::batches(self, &opened);
+        let recordings = sources.map(SideRecordings::new);
+        let batches = parts::batches(self, &recordings);
         let costs = parts::cpu_per_op(&batches);
         let has_interval = critical.is_some();
         let of_batches = has_interval.then(|| crate::stats::student(0.01, costs.count() as f64 - 1.0));
@@ -203,7 +203,7 @@ fn on_ticks(recording: &Recording, window: Window) -> Window {
 }
 
 /// A side's slices are no run: dips, changes of level and percentiles over time mean nothing across them.
-fn forget_course(diff: &mut Diff) {
+fn drop_findings_over_time(diff: &mut Diff) {
     let outcome = &mut diff.outcome;
     (outcome.steadiness, outcome.benchmark_mean, outcome.tail) = (None, None, None);
     outcome.percentiles.clear();

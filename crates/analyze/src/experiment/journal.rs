@@ -23,7 +23,7 @@ pub struct Journal {
     pub load_ended: bool,
     pub broken: Option<Break>,
     pub restored: Option<bool>,
-    /// Those that count.
+    /// The rounds, without checks and those that were dropped when the slices were lengthened.
     pub rounds: Vec<Round>,
 }
 

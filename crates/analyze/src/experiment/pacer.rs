@@ -9,7 +9,7 @@ use crate::stats::{Pairs, Sequence};
 use crate::{Sides, Which};
 
 const LEAST_SETTLE_S: f64 = 0.02;
-/// A host's speed wanders on every scale of time, so the nearer two slices are, the more alike.
+/// Slices are kept this short because a host's speed drifts, so that closer slices are more alike.
 const LEAST_MEASURE_S: f64 = 0.1;
 /// A change that takes longer than this to settle is better tested by restarts.
 const LONGEST_SETTLE_S: f64 = 30.0;
@@ -17,7 +17,7 @@ const LONGEST_SETTLE_S: f64 = 30.0;
 const CHECK_SETTLE_S: f64 = 3.0;
 /// After the first two, checks take one part in this many of the time.
 const PARTS_PER_CHECK: f64 = 8.0;
-/// A doubt is followed up by checks in a row until there are this many.
+/// While the checks hint at carry-over, every round is a check, until there are this many.
 const MOST_URGENT_CHECKS: usize = 5;
 /// The chance that one of the tests lengthens slices that were long enough.
 const RISK_OF_ALARM: f64 = 0.005;
@@ -81,7 +81,7 @@ impl Pacer {
         Pace { settle_s, measure_s: LEAST_MEASURE_S.max(2.0 * step_s).max(settle_s) }
     }
 
-    /// `threshold` is that of the gate.
+    /// `threshold` is the limit of `--fail-on-regression`.
     pub fn new(judged: Judged, margin: f64, threshold: Option<f64>, pace: Pace, max_s: f64) -> Self {
         let check_settle_s = CHECK_SETTLE_S * (max_s / 60.0).min(1.0);
         Self {
@@ -99,7 +99,7 @@ impl Pacer {
         self.pace
     }
 
-    /// The rounds that count, as they stand.
+    /// Compares the sides by the rounds so far.
     pub fn look(&self) -> Comparison {
         self.rule().look(&self.stage.pairs)
     }
@@ -211,7 +211,8 @@ impl Pacer {
         Some(Noise { deviation, freedom: (2.0 * count / apart as f64).min(count - 1.0) })
     }
 
-    /// To settle for `settle_s`, or for all of the present slices if that is longer.
+    /// Starts again with longer slices. They settle for `settle_s`, or for the length of a present slice if
+    /// that is longer.
     fn lengthen(&mut self, settle_s: f64, left_s: f64) -> Decision {
         const LEAST_ROUNDS: f64 = 6.0;
         let settle_s = settle_s.max(self.pace.settle_s + self.pace.measure_s);

@@ -21,9 +21,9 @@ const RISK_OF_LISTING: f64 = 0.05;
 const LEAST_SHARE: f64 = 0.002;
 
 /// The recordings of one side, ready to be cut into spans.
-pub struct Opened<'a>(Vec<(Threads<'a>, Throughput)>);
+pub struct SideRecordings<'a>(Vec<(Threads<'a>, Throughput)>);
 
-impl<'a> Opened<'a> {
+impl<'a> SideRecordings<'a> {
     pub fn new(sources: &'a [Source]) -> Self {
         Self(sources.iter().map(|it| (Threads::new(&it.recording), Throughput::of(&it.recording))).collect())
     }
@@ -39,13 +39,13 @@ impl<'a> Opened<'a> {
     }
 }
 
-/// Each is one observation.
-pub fn batches<'a>(journal: &Journal, opened: &'a Sides<Opened<'a>>) -> Vec<Sides<Span<'a>>> {
+/// Groups the rounds into batches, each of which is one paired observation.
+pub fn batches<'a>(journal: &Journal, recordings: &'a Sides<SideRecordings<'a>>) -> Vec<Sides<Span<'a>>> {
     let (rounds, is_live) = (&journal.rounds, journal.slices.is_some());
     let count = if is_live { BATCHES.min(rounds.len()) } else { rounds.len() };
     let batch = |number: usize| {
         let rounds = &rounds[number * rounds.len() / count..(number + 1) * rounds.len() / count];
-        let span = |side: Which| opened[side].span(if is_live { 0 } else { number }, rounds, side);
+        let span = |side: Which| recordings[side].span(if is_live { 0 } else { number }, rounds, side);
         Sides { before: Which::Before, after: Which::After }.map(span).both()
     };
     (0..count).filter_map(batch).collect()

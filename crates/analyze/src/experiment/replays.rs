@@ -149,23 +149,23 @@ impl Host {
     }
 }
 
-struct Tally(Vec<Replay>);
+struct Replays(Vec<Replay>);
 
-impl Tally {
+impl Replays {
     fn of(name: &str, count: u64, plant: Plant, run: impl Fn(Host) -> Replay) -> Self {
-        let tally = Self((0..count).map(|seed| run(Host::new(plant, seed))).collect());
+        let replays = Self((0..count).map(|seed| run(Host::new(plant, seed))).collect());
         println!(
             "{name}: of {count}, {:.1}% slower, {:.1}% faster, {:.1}% same, {:.1}% cover the truth, \
              {:.1}% lengthened, {:.1}% cannot be tested; {:.0} s in the median",
-            100.0 * tally.called(Verdict::Slower),
-            100.0 * tally.called(Verdict::Faster),
-            100.0 * tally.called(Verdict::Same),
-            100.0 * tally.covers(plant.loss),
-            100.0 * tally.share(|it| it.settle_s > 0.05),
-            100.0 * tally.gave_up(),
-            median(tally.0.iter().map(|it| it.seconds)).unwrap(),
+            100.0 * replays.called(Verdict::Slower),
+            100.0 * replays.called(Verdict::Faster),
+            100.0 * replays.called(Verdict::Same),
+            100.0 * replays.covers(plant.loss),
+            100.0 * replays.share(|it| it.settle_s > 0.05),
+            100.0 * replays.gave_up(),
+            median(replays.0.iter().map(|it| it.seconds)).unwrap(),
         );
-        tally
+        replays
     }
 
     fn live(name: &str, count: u64, plant: Plant, max_s: f64) -> Self {
@@ -199,12 +199,12 @@ fn losing(loss: f64) -> Plant {
 
 fn assert_no_change_is_claimed(count: u64, max_s: f64) {
     let rough = Plant { is_rough: true, ..Plant::default() };
-    for tally in [
-        Tally::live("no change, drift and checkpoints", count, rough, max_s),
-        Tally::live("the same by reports", count, Plant { steps_per_report: Some(20), ..rough }, max_s),
-        Tally::of("the same by runs of 10 s", count, rough, |host| host.with_restarts(10.0, max_s)),
+    for replays in [
+        Replays::live("no change, drift and checkpoints", count, rough, max_s),
+        Replays::live("the same by reports", count, Plant { steps_per_report: Some(20), ..rough }, max_s),
+        Replays::of("the same by runs of 10 s", count, rough, |host| host.with_restarts(10.0, max_s)),
     ] {
-        assert!(tally.claims() <= 0.05 && tally.gave_up() <= 0.02);
+        assert!(replays.claims() <= 0.05 && replays.gave_up() <= 0.02);
     }
 }
 
@@ -217,28 +217,28 @@ fn no_change_is_claimed_in_two_minutes() {
 #[ignore = "slow: thousands of replays of ten minutes"]
 fn no_change_is_claimed_in_ten_minutes() {
     assert_no_change_is_claimed(1000, 600.0);
-    assert!(Tally::live("no change", 1000, Plant::default(), 600.0).claims() <= 0.05);
+    assert!(Replays::live("no change", 1000, Plant::default(), 600.0).claims() <= 0.05);
 }
 
 #[test]
 fn two_percent_is_found_in_three_minutes() {
-    let tally = Tally::live("2% in 3 minutes", 100, losing(0.02), 180.0);
-    assert!(tally.called(Verdict::Slower) >= 0.85 && tally.covers(0.02) >= 0.93);
+    let replays = Replays::live("2% in 3 minutes", 100, losing(0.02), 180.0);
+    assert!(replays.called(Verdict::Slower) >= 0.85 && replays.covers(0.02) >= 0.93);
 }
 
 #[test]
 #[ignore = "slow: thousands of replays of ten minutes"]
 fn small_changes_are_found_and_covered() {
     for (loss, max_s) in [(0.02, 180.0), (0.01, 600.0)] {
-        let tally = Tally::live(&format!("{loss} in {max_s} s"), 1000, losing(loss), max_s);
-        assert!(tally.called(Verdict::Slower) >= 0.85 && tally.covers(loss) >= 0.95);
+        let replays = Replays::live(&format!("{loss} in {max_s} s"), 1000, losing(loss), max_s);
+        assert!(replays.called(Verdict::Slower) >= 0.85 && replays.covers(loss) >= 0.95);
     }
     let by_reports = Plant { steps_per_report: Some(20), ..losing(0.03) };
-    assert!(Tally::live("0.03 by reports", 1000, by_reports, 600.0).covers(0.03) >= 0.95);
+    assert!(Replays::live("0.03 by reports", 1000, by_reports, 600.0).covers(0.03) >= 0.95);
     for (loss, run_s) in [(0.03, 2.0), (0.03, 10.0), (0.1, 10.0)] {
         let name = format!("{loss} by runs of {run_s} s");
         assert!(
-            Tally::of(&name, 1000, losing(loss), |host| host.with_restarts(run_s, 600.0)).covers(loss)
+            Replays::of(&name, 1000, losing(loss), |host| host.with_restarts(run_s, 600.0)).covers(loss)
                 >= 0.95
         );
     }
@@ -246,29 +246,30 @@ fn small_changes_are_found_and_covered() {
 
 #[test]
 fn the_time_that_a_switch_takes_is_found_and_left_out() {
-    let tally = Tally::live("a stumble of 0.08 s", 40, Plant { stumbles_s: 0.08, ..losing(0.0) }, 200.0);
-    assert!(tally.claims() <= 0.1 && tally.share(|it| it.settle_s >= 0.08) >= 0.9);
-    let tally = Tally::live("a stumble of 0.4 s", 40, Plant { stumbles_s: 0.4, ..losing(0.0) }, 300.0);
-    assert!(tally.claims() <= 0.1);
+    let replays = Replays::live("a stumble of 0.08 s", 40, Plant { stumbles_s: 0.08, ..losing(0.0) }, 200.0);
+    assert!(replays.claims() <= 0.1 && replays.share(|it| it.settle_s >= 0.08) >= 0.9);
+    let replays = Replays::live("a stumble of 0.4 s", 40, Plant { stumbles_s: 0.4, ..losing(0.0) }, 300.0);
+    assert!(replays.claims() <= 0.1);
 }
 
 #[test]
 fn an_effect_that_lasts_into_the_next_slice_lengthens_the_slices() {
     for lingers_s in [0.2, 2.0] {
-        let tally = Tally::live(
+        let replays = Replays::live(
             &format!("50% that lingers {lingers_s} s"),
             40,
             Plant { lingers_s, ..losing(0.5) },
             600.0,
         );
-        assert!(tally.covers(0.5) + tally.gave_up() >= 0.85 && tally.called(Verdict::Same) <= 0.05);
+        assert!(replays.covers(0.5) + replays.gave_up() >= 0.85 && replays.called(Verdict::Same) <= 0.05);
     }
 }
 
 #[test]
 fn an_effect_that_never_ends_cannot_be_tested_live() {
-    let tally = Tally::live("70% that stays", 40, Plant { lingers_s: f64::MAX / 2.0, ..losing(0.7) }, 600.0);
-    assert!(tally.gave_up() >= 0.75 && tally.share(|it| it.seen.verdict.differs()) <= 0.05);
+    let replays =
+        Replays::live("70% that stays", 40, Plant { lingers_s: f64::MAX / 2.0, ..losing(0.7) }, 600.0);
+    assert!(replays.gave_up() >= 0.75 && replays.share(|it| it.seen.verdict.differs()) <= 0.05);
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// `threshold` is that of the gate, and `pace` that of a live experiment.
+    /// `threshold` is the limit of `--fail-on-regression`. `pace` is None unless the experiment is live.
     pub fn new(figure: Figure, margin: f64, threshold: Option<f64>, pace: Option<Pace>) -> Self {
         let best_rounds = pace.map_or(0.0, |pace| BEST_AFTER_S / (2.0 * (pace.settle_s + pace.measure_s)));
         let sequence = Sequence { risk: RISK_ON_THE_WAY, prior: (best_rounds / 10.0).max(1.0) };
@@ -29,7 +29,7 @@ impl Rule {
         self.sequence
     }
 
-    /// As it stands while the experiment runs.
+    /// The comparison with the confidence sequence's interval, which may be looked at after every round.
     pub fn look(&self, pairs: &Pairs) -> Comparison {
         self.compare(pairs, self.sequence.critical(pairs.count()))
     }

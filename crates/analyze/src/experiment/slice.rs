@@ -52,7 +52,7 @@ impl Slice {
         self.between(self.from_s.unwrap_or(self.switched_s), self.span().1, from, to)
     }
 
-    /// The same of the time to settle.
+    /// The settling time between two fractions of it.
     pub(super) fn lead_in(&self, from: f64, to: f64) -> Window {
         self.between(self.switched_s, self.switched_s + self.pace.settle_s, from, to)
     }

@@ -56,7 +56,7 @@ impl Detrended {
                 (&self.values[lead.max(0) as usize..], &other.values[(-lead).max(0) as usize..]);
             Correlation { coefficient: ours.iter().zip(theirs).map(|(a, b)| a * b).sum(), lead }
         };
-        // A lag must earn its place against none.
+        // Prefer no lag, unless a lag correlates clearly better.
         let strength = |found: &Correlation| found.coefficient.abs() - 0.02 * found.lead.abs() as f64;
         let best = (-MOST_LAG..=MOST_LAG).map(at_lead).max_by(|a, b| strength(a).total_cmp(&strength(b)))?;
         // Bartlett's count of independent pairs, Fisher's transform, and Bonferroni's correction.

@@ -19,7 +19,7 @@ const RECOVERED: f64 = 0.25;
 pub struct Shortfall {
     /// The part that is at least a third as deep as the worst window.
     pub windows: Range<usize>,
-    /// With the fall into it and the climb out of it.
+    /// `windows`, together with the fall into it and the climb out of it.
     pub affected: Range<usize>,
     /// After `affected` the series is back at `usual`.
     pub recovers: bool,

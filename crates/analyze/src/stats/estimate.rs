@@ -1,4 +1,4 @@
-//! Means with honest errors, and the ratio of two of them.
+//! Means of correlated windows with their errors, and the ratio of two such means.
 
 use super::{lag_one, mean, squares};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -13,15 +13,16 @@ const BEYOND_EXTREMES: f64 = 1.5;
 const LEAST_FOR_BOUNDS: usize = 8;
 /// Windows are merged into this many short batches and, if there are more, into a third as many long ones.
 const BATCHES: usize = 30;
-/// For a run that drifts throughout. With more, over one in twenty like pairs is called different.
+/// The fewest degrees of freedom that a drifting run is given. With more, over one in twenty pairs of equal
+/// runs is called different.
 const LEAST_FREEDOM: f64 = 2.25;
-/// A variance that comes from a few dips is itself uncertain.
+/// The degrees of freedom of the variance that `moved_to` adds, which rests on only a few dips.
 const ADDED_FREEDOM: f64 = 5.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
     pub mean: f64,
-    /// None where there is too little to tell it from.
+    /// None where there are too few windows to estimate it.
     error: Option<Error>,
     bounds: Option<[f64; 2]>,
 }
@@ -95,7 +96,7 @@ impl Estimate {
         Some(Self { mean: mean(&means), error: Some(error.relative_to(mean(&means))), bounds: None })
     }
 
-    /// Of the mean of these runs, in its own unit.
+    /// The least error that the mean of these runs is given, in the mean's own unit.
     fn least_error(runs: &[Self]) -> Error {
         let known = || runs.iter().filter_map(|run| Some((run.error?, run.mean / runs.len() as f64 / 2.0)));
         Error {
@@ -163,7 +164,7 @@ fn fieller_high(ratio: f64, divisor: Error, dividend: Error) -> f64 {
 }
 
 impl Error {
-    /// With the degrees of freedom of Welch and Satterthwaite.
+    /// The sum of two errors, with Welch and Satterthwaite's degrees of freedom.
     fn plus(self, other: Self) -> Self {
         let variance = self.variance + other.variance;
         let parts = self.variance.powi(2) / self.freedom + other.variance.powi(2) / other.freedom;

@@ -93,10 +93,10 @@ fn join(run: &mut Run, down_s: f64, next: Run) {
 
 fn add_up(group: &[&FeedReports]) -> Run {
     let first = group[0];
-    let mut tracks: Vec<_> =
-        group.iter().flat_map(|feed| feed.lanes.iter().map(|lane| Track::new(lane, feed))).collect();
-    tracks.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-    let mut windows = if let [only] = &tracks[..] { only.windows.to_vec() } else { add_tracks(&tracks) };
+    let mut lanes: Vec<_> =
+        group.iter().flat_map(|feed| feed.lanes.iter().map(|lane| Lane::new(lane, feed))).collect();
+    lanes.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+    let mut windows = if let [only] = &lanes[..] { only.windows.to_vec() } else { add_lanes(&lanes) };
     let staggered_s = stagger::trim(&mut windows, group);
     let start_s = windows.first().map_or(first.start_s, |window| window.start_s);
     let end_s = windows.last().map_or(first.end_s, |window| window.end_s);
@@ -161,13 +161,13 @@ fn merged_labels(group: &[&FeedReports]) -> BTreeMap<String, String> {
 }
 
 /// A lane, and the time in which it was doing work, reported or not.
-struct Track<'a> {
+struct Lane<'a> {
     windows: &'a [Window],
     start_s: f64,
     end_s: f64,
 }
 
-impl<'a> Track<'a> {
+impl<'a> Lane<'a> {
     fn new(windows: &'a [Window], feed: &FeedReports) -> Self {
         let last = windows[windows.len() - 1];
         // Had it lived for a whole window more, it would have reported again.
@@ -175,19 +175,19 @@ impl<'a> Track<'a> {
     }
 }
 
-/// Spreads all tracks over the windows of one of them. A window for which a running track has no
+/// Spreads all lanes over the windows of one of them. A window for which a running lane has no
 /// report is left out, since it would look like a dip.
-fn add_tracks(tracks: &[Track]) -> Vec<Window> {
-    let mut waiting = tracks.iter().peekable();
-    let mut running = Vec::<&Track>::new();
+fn add_lanes(lanes: &[Lane]) -> Vec<Window> {
+    let mut waiting = lanes.iter().peekable();
+    let mut running = Vec::<&Lane>::new();
     let mut windows = Vec::new();
-    for (start_s, end_s) in grid(tracks) {
-        running.extend(std::iter::from_fn(|| waiting.next_if(|track| track.start_s < end_s)));
-        running.retain(|track| track.end_s > start_s);
+    for (start_s, end_s) in grid(lanes) {
+        running.extend(std::iter::from_fn(|| waiting.next_if(|lane| lane.start_s < end_s)));
+        running.retain(|lane| lane.end_s > start_s);
         let mut sum = Sum::default();
-        let complete = running.iter().all(|track| {
-            let needed = track.end_s.min(end_s) - track.start_s.max(start_s);
-            sum.add(track.windows, start_s, end_s) >= needed - 0.02 * (end_s - start_s)
+        let complete = running.iter().all(|lane| {
+            let needed = lane.end_s.min(end_s) - lane.start_s.max(start_s);
+            sum.add(lane.windows, start_s, end_s) >= needed - 0.02 * (end_s - start_s)
         });
         if complete {
             windows.push(sum.over(start_s, end_s));
@@ -196,18 +196,18 @@ fn add_tracks(tracks: &[Track]) -> Vec<Window> {
     windows
 }
 
-/// The spans of the track with the shortest windows, and of the others where that one has none.
-fn grid(tracks: &[Track]) -> Vec<(f64, f64)> {
-    let pace = |track: &Track| {
-        let mean_s = track.windows.iter().map(Window::seconds).sum::<f64>() / track.windows.len() as f64;
-        // Coarse, so that among tracks of one pace the first to start leads.
+/// The spans of the lane with the shortest windows, and of the others where that one has none.
+fn grid(lanes: &[Lane]) -> Vec<(f64, f64)> {
+    let pace = |lane: &Lane| {
+        let mean_s = lane.windows.iter().map(Window::seconds).sum::<f64>() / lane.windows.len() as f64;
+        // Coarse, so that among lanes of one pace the first to start leads.
         mean_s.log2().round() as i32
     };
-    let mut by_pace: Vec<_> = tracks.iter().collect();
-    by_pace.sort_by_cached_key(|track| pace(track));
+    let mut by_pace: Vec<_> = lanes.iter().collect();
+    by_pace.sort_by_cached_key(|lane| pace(lane));
     let microseconds = |seconds: f64| (seconds * 1e6).round() as i64;
     let mut ends_by_start = BTreeMap::<i64, i64>::new();
-    for window in by_pace.iter().flat_map(|track| track.windows) {
+    for window in by_pace.iter().flat_map(|lane| lane.windows) {
         let (mut start, end) = (microseconds(window.start_s), microseconds(window.end_s));
         let shortest = ((end - start) / 10).max(1);
         start = start.max(ends_by_start.range(..=start).next_back().map_or(start, |(_, end)| *end));

@@ -124,7 +124,7 @@ impl Throughput {
         throughput
     }
 
-    /// The run to speak of when there is room for one: the longest.
+    /// The longest run, which stands for the recording where only one is shown.
     pub fn main(&self) -> Option<&Run> {
         self.runs.iter().rev().max_by(|a, b| a.seconds().total_cmp(&b.seconds()))
     }

@@ -4,11 +4,12 @@ use hostprof_recording::{FeedWindow, FineHistogram, Tail};
 
 #[derive(Clone, Debug, Default)]
 pub struct Tails {
-    /// Those of each window, of all generators.
+    /// The percentiles that were printed for each window, by all generators.
     pub of_windows: Vec<WindowTails>,
     /// Empty unless every generator counted its latencies in histograms.
     pub histograms: Vec<TimedHistogram>,
-    /// Those of the tool's summary. Empty for several generators or starts, since percentiles do not add up.
+    /// The percentiles of the tool's summary. Empty for several generators or starts, since percentiles do not
+    /// add up.
     pub of_summary: Vec<Tail>,
 }
 
@@ -57,7 +58,7 @@ impl Tails {
         }));
     }
 
-    /// Those of several generators, or of a load and its restart.
+    /// Combines the latencies of generators that ran at once.
     pub(super) fn together(parts: &[&Self]) -> Self {
         if let [only] = parts {
             return (*only).clone();
@@ -73,7 +74,7 @@ impl Tails {
         all
     }
 
-    /// Adds those of the load's restart.
+    /// Adds the latencies of the load's restart.
     pub(super) fn append(&mut self, next: Self) {
         self.of_summary.clear();
         self.of_windows.extend(next.of_windows);

@@ -14,8 +14,7 @@ use hostprof_recording::{Histogram, Value};
 use std::collections::HashMap;
 use std::time::Duration;
 
-// The first three are in the order of the programs' kinds of request.
-/// In the order in which they are read.
+/// The first three are in the order of the eBPF program's kinds of request.
 static METRICS: &[&Metric] =
     &[&DISK_READ_LATENCY, &DISK_WRITE_LATENCY, &DISK_FLUSH_LATENCY, &MEMORY_DIRTY_PAUSES];
 

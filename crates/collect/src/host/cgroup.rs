@@ -7,7 +7,7 @@ use hostprof_recording::Metric;
 use hostprof_recording::metrics::*;
 use std::path::{Path, PathBuf};
 
-/// In the order in which they are read.
+/// In the order of the figures that `Throttling` keeps for each group.
 static METRICS: &[&Metric] = &[&TARGET_THROTTLED, &TARGET_THROTTLED_PERIODS];
 
 /// The cgroups of one process.

@@ -6,8 +6,7 @@ use hostprof_recording::Metric;
 use hostprof_recording::metrics::*;
 use std::collections::BTreeMap;
 
-// In the order of the file's columns.
-/// In the order in which they are read.
+/// The metrics, in the order of the file's columns.
 static METRICS: &[&Metric] = &[
     &DISK_READS,
     &DISK_READ_MERGES,

@@ -5,7 +5,7 @@ use super::tree::Tree;
 use hostprof_recording::{Entry, Metric, Notice, Readings};
 use std::time::{Duration, Instant};
 
-/// What is missing, and how to get it.
+/// The error says what a collector cannot measure, and how the user can change that.
 pub type Outcome = Result<(), String>;
 
 pub trait Source: Send {
@@ -16,7 +16,7 @@ pub trait Source: Send {
         false
     }
 
-    /// What its eBPF programs are reckoned to have cost since the last call.
+    /// The estimated cost of its eBPF programs since the last call.
     fn take_kernel_cost_ns(&mut self) -> u64 {
         0
     }
@@ -127,7 +127,7 @@ impl Pace {
         Self { period: Duration::from_secs(period), next_period: Duration::ZERO, due: None }
     }
 
-    /// Without the quick runs at the start.
+    /// A pace that starts at its full period.
     pub fn steady(period: u64) -> Self {
         Self { next_period: Duration::from_secs(period), ..Self::seconds(period) }
     }

@@ -9,7 +9,7 @@ use hostprof_known::tools::cassandra_stress::CASSANDRA_STRESS;
 use hostprof_recording::{Failure, FeedTotals, FeedWindow};
 
 const PERCENTILES: [(&str, f64); 4] = [("med", 50.0), (".95", 95.0), (".99", 99.0), (".999", 99.9)];
-/// As a log that has lost its header is taken to have them.
+/// The columns that are assumed for a log that has lost its header.
 const USUAL_HEADER: &str = "type, total ops, op/s, pk/s, row/s, mean, med, .95, .99, .999, max, time, stderr, \
                             errors, gc: #, max ms, sum ms, sdv ms, mb";
 
@@ -85,7 +85,7 @@ fn announcement(line: &str) -> Option<(String, f64)> {
 }
 
 impl CassandraStress {
-    /// Those of a row, whose JVM may have written its points as commas.
+    /// The cells of a row, in which a JVM's locale may have made decimal points into commas.
     fn cells<'a>(&self, line: &'a str) -> Option<Vec<&'a str>> {
         let has_figures = |cells: &Vec<&str>| {
             cells.len() == self.columns.len() && cells[1..].iter().take(9).all(|cell| leading(cell).is_some())

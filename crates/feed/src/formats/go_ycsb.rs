@@ -20,7 +20,8 @@ pub struct GoYcsb {
     reported: Sums,
     /// The next batch is the totals of the run.
     finished: bool,
-    /// Of the whole run. Those of earlier rows count from the start too, and say nothing of a window.
+    /// The percentiles of the whole run. Earlier rows also count from the start, so they say nothing about a
+    /// window.
     tails: Vec<Tail>,
     workload: Workload,
     /// The attempts at the last batch, if they were all that were asked for.

@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 
 /// The packed ticks of all recordings together may take this much. The rest go to a temporary file.
 const MEMORY_FOR_TICKS: u64 = 32 << 20;
-/// More threads would wait for the one that takes their entries.
+/// The most threads that parse one file. More would only wait for the thread that takes their entries.
 const MOST_HELPERS: usize = 3;
 
-/// Only what `selection` selects of it may be analysed.
+/// Loads one file. Ticks far outside `selection` are added up, so only the selected part may be analysed.
 pub fn load(path: &Path, selection: &Selection) -> anyhow::Result<Source> {
     Ok(load_family(&[path], selection, &reader(selection, 1))?.remove(0))
 }
@@ -23,7 +23,7 @@ fn cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// For reading this many files at once.
+/// A reader that shares the CPUs with those of `files` files that are read at once.
 fn reader(selection: &Selection, files: usize) -> Reader {
     let seconds = |bound: &Option<Bound>, open| match bound {
         Some(Bound::Seconds(seconds)) => *seconds,

@@ -31,7 +31,8 @@ impl Pace {
         Self { cost: Duration::MAX, polls: 0, surveys: 0, allowance: BURST_BYTES, counted: now }
     }
 
-    /// Only for a poll after a pause. One that follows another at once finds warm caches, and costs far less.
+    /// Notes how long a poll took. Call it only for a poll after a pause, since one that follows another at
+    /// once finds warm caches and costs far less.
     pub fn note_answer(&mut self, took: Duration) {
         self.cost = self.cost.min(took);
     }

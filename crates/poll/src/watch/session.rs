@@ -4,7 +4,7 @@ use super::own_work::OwnWork;
 use super::pace::Pace;
 use crate::address::Address;
 use crate::connect::{connect, may_pass, postgres_code};
-use crate::server::{Seat, Server, Values};
+use crate::server::{Placement, Server, Values};
 use hostprof_known::counters::Counters;
 use hostprof_recording::{Catalog, Counter};
 use postgres::error::SqlState;
@@ -28,7 +28,7 @@ pub enum Observation {
         follows_gap: bool,
         values: BTreeMap<Counter, f64>,
     },
-    /// Those that have changed.
+    /// The settings that have changed.
     Settings(BTreeMap<String, String>),
     Catalog(Catalog),
 }
@@ -65,9 +65,9 @@ pub enum Departure {
     ShortOfSlots(f64),
     /// Someone wants to drop the database that we were connected to.
     InTheWay,
-    /// It is worth another try.
+    /// The connection failed in a way that may pass, so another try is safe.
     Lost(anyhow::Error),
-    /// Another try could lock the account.
+    /// The login was refused, and another try could lock the account.
     Refused(anyhow::Error),
 }
 
@@ -123,9 +123,9 @@ struct Session<'a, O> {
     quickest_count: Option<Duration>,
 }
 
-/// What the observer has been told.
+/// What the observer has been reported.
 #[derive(Default)]
-struct Told {
+struct Reported {
     values: Values,
     settings: BTreeMap<String, String>,
     catalog: Option<Catalog>,
@@ -138,9 +138,9 @@ impl<O: Observer> Session<'_, O> {
         if let Some(ending) = self.reason_to_leave(&first, limit) {
             return Ok(ending);
         }
-        let (mut pace, mut told) = (Pace::new(Instant::now()), Told::default());
+        let (mut pace, mut reported) = (Pace::new(Instant::now()), Reported::default());
         // The catalog says which tables a poll reads. The settings can wait until the first poll is taken.
-        self.read_catalog(&mut told);
+        self.read_catalog(&mut reported);
         let back_to_back = (0..3).map(|_| self.server.counters()).collect::<anyhow::Result<Vec<_>>>()?;
         let mut own = OwnWork::measure(self.known, &back_to_back);
         let (mut survey_due, mut follows_gap) = (Instant::now(), true);
@@ -161,8 +161,8 @@ impl<O: Observer> Session<'_, O> {
             }
             let (is_last, has_room) = (wake == Wake::Last, pace.has_room(at));
             if has_room || follows_gap || is_last || ending.is_some() {
-                pace.spend(&told.values, &values);
-                told.values.clone_from(&values);
+                pace.spend(&reported.values, &values);
+                reported.values.clone_from(&values);
                 self.observer.take(Observation::Counters { at, follows_gap, values });
             }
             if let Some(ending) = ending {
@@ -172,24 +172,24 @@ impl<O: Observer> Session<'_, O> {
             follows_gap = is_last || has_room && !follows_gap && at >= survey_due;
             if follows_gap {
                 let began = Instant::now();
-                self.read_settings(&mut told)?;
-                let names = self.read_catalog(&mut told);
+                self.read_settings(&mut reported)?;
+                let names = self.read_catalog(&mut reported);
                 survey_due = Instant::now() + pace.after_survey(began.elapsed(), names);
                 wake = if is_last { Wake::Stop } else { Wake::Due };
             } else {
                 let period = pace.next_period().min(self.server.longest_pause());
-                wake = self.pause(period.saturating_sub(asked.elapsed()), &mut told)?;
+                wake = self.pause(period.saturating_sub(asked.elapsed()), &mut reported)?;
             }
         }
         Ok(Ending::Depart(Departure::Finished))
     }
 
-    fn pause(&mut self, pause: Duration, told: &mut Told) -> anyhow::Result<Wake> {
+    fn pause(&mut self, pause: Duration, reported: &mut Reported) -> anyhow::Result<Wake> {
         let end = Instant::now() + pause;
         while let Some(Errands { count_work, survey }) = self.observer.errands() {
             if survey {
-                self.read_settings(told)?;
-                self.read_catalog(told);
+                self.read_settings(reported)?;
+                self.read_catalog(reported);
             }
             if count_work {
                 let asked = Instant::now();
@@ -211,20 +211,20 @@ impl<O: Observer> Session<'_, O> {
         if open.max(self.clients.unwrap_or_default() + 1.0) + SPARE_CONNECTIONS > limit {
             return Some(Ending::Depart(Departure::ShortOfSlots(limit)));
         }
-        match self.server.seat() {
-            Seat::InTheWay => Some(Ending::Depart(Departure::InTheWay)),
-            Seat::Elsewhere(database) if !self.closed_to_us.contains(&database) => {
+        match self.server.placement() {
+            Placement::InTheWay => Some(Ending::Depart(Departure::InTheWay)),
+            Placement::Elsewhere(database) if !self.closed_to_us.contains(&database) => {
                 Some(Ending::MoveTo(database))
             }
             _ => None,
         }
     }
 
-    fn read_settings(&mut self, told: &mut Told) -> anyhow::Result<()> {
+    fn read_settings(&mut self, reported: &mut Reported) -> anyhow::Result<()> {
         let settings = self.server.settings()?;
         let mut changed = settings.clone();
-        changed.retain(|name, value| told.settings.get(name) != Some(value));
-        told.settings = settings;
+        changed.retain(|name, value| reported.settings.get(name) != Some(value));
+        reported.settings = settings;
         if !changed.is_empty() {
             self.observer.take(Observation::Settings(changed));
         }
@@ -232,14 +232,14 @@ impl<O: Observer> Session<'_, O> {
     }
 
     /// Gives the number of names that it has added to the recording.
-    fn read_catalog(&mut self, told: &mut Told) -> usize {
+    fn read_catalog(&mut self, reported: &mut Reported) -> usize {
         // A user who may read the counters need not be allowed the catalog.
         let catalog = self.server.catalog().unwrap_or_default();
-        if told.catalog.as_ref() == Some(&catalog) {
+        if reported.catalog.as_ref() == Some(&catalog) {
             return 0;
         }
         let names = catalog.relations.len() + catalog.indexes.as_ref().map_or(0, Vec::len);
-        told.catalog = Some(catalog.clone());
+        reported.catalog = Some(catalog.clone());
         self.observer.take(Observation::Catalog(catalog));
         names
     }

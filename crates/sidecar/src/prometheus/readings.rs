@@ -6,7 +6,7 @@ use super::registry::{Family, Registry};
 use hostprof_recording::{Kind, Metric, Readings, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-/// Devices, and interfaces. The kernel fixes the instances of other metrics.
+/// The labels whose number of values has to be limited. The kernel fixes the instances of other metrics.
 const BOUNDED_LABELS: [&str; 2] = ["device", "interface"];
 const MOST_INSTANCES: usize = 24;
 const LEFT_OUT: Family =
@@ -42,7 +42,7 @@ struct MetricSeries {
     factor: f64,
     is_of_a_server: bool,
     label: &'static str,
-    /// Those that the last tick measured.
+    /// The instances that the last tick measured.
     instances: BTreeSet<String>,
 }
 

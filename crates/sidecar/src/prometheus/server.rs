@@ -91,7 +91,7 @@ impl ServerMetrics {
         registry.add(&RESTARTS, &[("server", &self.server)], 0.0);
     }
 
-    /// Those that `buffered` has just made.
+    /// Takes the entries that `buffered` has just made.
     pub fn take_entries(&mut self, entries: &[Entry], buffered: &BufferedRecorder) {
         for entry in entries {
             let shared = &mut *self.exporter.0.borrow_mut();

@@ -35,7 +35,7 @@ pub trait Counting: Send {
 
     fn follow(&mut self, _pids: &mut dyn Iterator<Item = u32>) {}
 
-    /// Of its eBPF program since the last call, if it has one.
+    /// What its eBPF program has cost since the last call, if it has one.
     fn take_usage(&mut self) -> Result<Option<Usage>, String> {
         Ok(None)
     }

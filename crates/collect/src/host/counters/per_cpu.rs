@@ -63,7 +63,8 @@ impl PerCpu {
     }
 }
 
-/// Begins or ends a stint on each CPU. aya cannot choose the CPU on which a program is run.
+/// Begins or ends a counted slice on each CPU. It is a raw system call, because aya cannot choose the CPU on
+/// which a program is run.
 fn mark_edge(programs: &Ebpf, begins: bool) -> anyhow::Result<()> {
     const PROGRAM_RUN: libc::c_int = 10;
     const ON_CPU: u64 = 1;
@@ -83,7 +84,7 @@ fn mark_edge(programs: &Ebpf, begins: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// aya cannot put a counter of ours in a map.
+/// Stores a counter in a perf event array, which aya cannot do for a counter that it did not open.
 fn put(programs: &Ebpf, name: &str, slot: u32, counter: &Counter) -> anyhow::Result<()> {
     const MAP_UPDATE: libc::c_int = 2;
     let Some(Map::PerfEventArray(map)) = programs.map(name) else { bail!("there is no map {name}") };
@@ -126,7 +127,7 @@ impl Counting for PerCpu {
                 whole.map_or_else(|| self.shares.whole(*cpu as usize), |(_, share, _)| share)
             };
             let mut share = settled();
-            // A thread that never leaves its CPU has an open stint, which counts up to now.
+            // A thread that is still on the CPU has not had its counts added yet, so add them up to now.
             if share.since != 0 {
                 let mut open = share;
                 let now = nix::time::ClockId::CLOCK_MONOTONIC.now().map_or(Duration::ZERO, Duration::from);

@@ -34,7 +34,7 @@ struct State {
     summary: BTreeMap<usize, Group>,
     /// The latest group to have done work, as the latest summary had it.
     current: Option<(usize, Group)>,
-    /// The same at the end of its latest window.
+    /// That group's figures at the end of its latest window.
     reported: Group,
     has_progress: bool,
     was_ramping: bool,

@@ -1,4 +1,4 @@
-//! What both kinds of experiment work with.
+//! The options and the state that live and turn-by-turn experiments share.
 
 use crate::directory::Directory;
 use crate::output::Output;
@@ -13,24 +13,24 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub struct Options {
-    /// For the shell. None where the load itself picks the side.
+    /// The shell commands that switch to each side. None where the load itself picks the side.
     pub commands: Option<Sides<OsString>>,
     pub is_live: bool,
     pub margin: f64,
-    /// That of the gate, which the interval should end up on one side of.
+    /// The limit of `--fail-on-regression`. The experiment goes on until its interval is clear of it.
     pub threshold: Option<f64>,
     pub max_time: Duration,
-    /// With none, it gets a new name in the current directory.
+    /// Where the recordings are kept. None for a new name in the current directory.
     pub directory: Option<PathBuf>,
     pub target: Target,
     /// Each recording is made like this, but of its own targets and to its own file.
     pub recording: capture::Options,
 }
 
-/// How things stand.
+/// What the status line shows after each round.
 pub struct Progress {
     pub elapsed: Duration,
-    /// Those that count so far.
+    /// The rounds so far, without checks and those that were dropped.
     pub rounds: usize,
     /// None before the first round.
     pub seen: Option<Comparison>,
@@ -42,7 +42,7 @@ pub enum Stop {
     Broken(Break),
 }
 
-pub struct Bench<'a> {
+pub struct Experiment<'a> {
     pub options: &'a Options,
     pub directory: Directory,
     pub journal: Journal,
@@ -53,12 +53,12 @@ pub struct Bench<'a> {
     pub on_progress: &'a mut dyn FnMut(Progress),
 }
 
-impl Bench<'_> {
+impl Experiment<'_> {
     pub fn time_left(&self) -> Duration {
         self.options.max_time.saturating_sub(self.started.elapsed())
     }
 
-    /// It ends when time is up, if not before.
+    /// The options for one recording, which ends with the experiment's time at the latest.
     pub fn recording(&self, file: &str, side: Which, targets: Vec<u32>) -> capture::Options {
         capture::Options {
             targets,
@@ -82,6 +82,6 @@ impl Bench<'_> {
     }
 }
 
-pub fn toss() -> Which {
+pub fn random_side() -> Which {
     if fastrand::bool() { Which::Before } else { Which::After }
 }
