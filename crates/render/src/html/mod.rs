@@ -127,6 +127,11 @@ impl Parts<'_> {
             match section.topic {
                 Topic::Lead => document.section(&section),
                 Topic::Statements => document.titled("statements", "Statements", heading, &section.body),
+                Topic::Rounds => {
+                    let (plot, table) = (self.rounds.as_deref().unwrap_or_default(), &section.body);
+                    let html = format!("{plot}<details><summary>As a table</summary>{table}</details>");
+                    document.titled("rounds", "Rounds", "Rounds", &html);
+                }
                 Topic::Causes => {
                     document.titled("causes", "Causes", heading, &format!("{}{CAUSES_HELP}", self.causes))
                 }
@@ -148,9 +153,6 @@ impl Parts<'_> {
             }
         }
         rest.extend(whole(Topic::Settings));
-        if let Some(plot) = &self.rounds {
-            document.titled("rounds", "Rounds", "Rounds", plot);
-        }
 
         let notes: String =
             self.views.timeline.notes.iter().map(|note| format!(" {}", escaped(note))).collect();

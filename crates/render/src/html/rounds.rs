@@ -12,8 +12,11 @@ const WITHIN_SCALE: f64 = 0.99;
 pub fn plot(outcome: &Outcome) -> Option<String> {
     let (rounds, overall) = (&outcome.rounds.as_ref()?.round_values, outcome.primary?);
     let change = |round: &RoundValues| Some(round.after / round.before - 1.0).filter(|it| it.is_finite());
-    let reach = 1.2 * quantile(rounds.iter().filter_map(change).map(f64::abs), WITHIN_SCALE)?.max(0.001);
-    let height = |change: f64| 50.0 - 48.0 * (change / reach).clamp(-1.0, 1.0);
+    let widest = quantile(rounds.iter().filter_map(change).map(f64::abs), WITHIN_SCALE)?;
+    let ends = overall.interval.into_iter().flatten().map(f64::abs);
+    // An interval from few rounds can be many times as wide as they are apart.
+    let reach = 1.1 * ends.fold(widest, f64::max).min(3.0 * widest).max(0.001);
+    let height = |change: f64| 50.0 - 50.0 * (change / reach).clamp(-1.0, 1.0);
     let stroke = |path: String, colour: &str, width: u8| {
         format!(
             "<path d=\"{path}\" style=\"stroke:var(--{colour})\" stroke-width=\"{width}\" \
@@ -36,12 +39,15 @@ pub fn plot(outcome: &Outcome) -> Option<String> {
     });
     Some(format!(
         "<p class=\"faint\">Each dot is one round's change, in order of time: blue where before went first, and \
-         orange where after did. The line is no change, the band is the interval of the whole, and the plot \
-         reaches {} up and down.</p><svg role=\"img\" aria-label=\"The change in each round\" \
-         viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\" style=\"width:100%;height:14rem\">{}{}{}</svg>",
-        percent(reach),
+         orange where after did. The band is the 95% interval of all rounds together.</p>\
+         <div style=\"display:flex;gap:0.5rem;height:12rem\"><div class=\"faint\" style=\"display:flex;\
+         flex-direction:column;justify-content:space-between;text-align:right\"><span>+{reach}</span>\
+         <span>0</span><span>−{reach}</span></div><svg role=\"img\" aria-label=\"The change in each round\" \
+         viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\" \
+         style=\"flex:1;min-width:0;margin:0.7em 0;overflow:visible\">{}{}{}</svg></div>",
         band.unwrap_or_default(),
         stroke("M0 50H100".into(), "ink", 1),
         dots.concat(),
+        reach = percent(reach),
     ))
 }

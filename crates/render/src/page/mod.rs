@@ -31,6 +31,7 @@ pub(crate) enum Topic {
     Lead,
     Causes,
     Statements,
+    Rounds,
     ChangedSettings,
     Settings,
     Dips,

@@ -24,11 +24,15 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     head.text(Tone::Strong.of(answer::diff(diff)));
     breaks::add_others(head, &outcome.broken, detail);
     add_pairs(&mut page, diff);
-    page.untitled()
-        .table(verdicts::figures(outcome, diff.cpu_per_op.as_ref()))
-        .table(outcome.rounds.as_ref().map_or_else(|| sparklines(diff), |it| rounds::plot(outcome, it)))
-        .bullets(Tone::Bad, outcome.rounds.as_ref().and_then(rounds::not_restored))
-        .bullets(Tone::Warning, findings::level_changes(diff));
+    let figures = page.untitled().table(verdicts::figures(outcome, diff.cpu_per_op.as_ref()));
+    if let Some(rounds) = &outcome.rounds {
+        figures
+            .bullets(Tone::Bad, rounds::not_restored(rounds))
+            .bullets(Tone::Warning, findings::level_changes(diff));
+        page.untitled().about(Topic::Rounds).table(rounds::plot(outcome, rounds));
+    } else {
+        figures.table(sparklines(diff)).bullets(Tone::Warning, findings::level_changes(diff));
+    }
     add_level_causes(&mut page, diff, detail);
     rounds::add_parts(&mut page, diff, detail);
     add_dip_causes(&mut page, diff, detail);
