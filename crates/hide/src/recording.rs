@@ -152,7 +152,9 @@ impl Masks {
     }
 
     fn in_feed(&mut self, feed: &mut Feed) {
-        feed.tool = self.program(&feed.tool);
+        if feed.tool != Feed::UNNAMED_TOOL {
+            feed.tool = self.program(&feed.tool);
+        }
         self.labels(&mut feed.labels);
     }
 

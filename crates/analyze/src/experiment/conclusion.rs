@@ -61,7 +61,7 @@ impl Journal {
         recording.windows.extend(windows);
         recording.feed_ends.clear();
         recording.feeds = vec![Feed {
-            tool: load.map_or(crate::throughput::UNNAMED_LOAD.into(), |run| run.tool.clone()),
+            tool: load.map_or(Feed::UNNAMED_TOOL.into(), |run| run.tool.clone()),
             unit: self.unit.clone(),
             labels: load.map(|run| run.labels.clone()).unwrap_or_default(),
             fixed_rate: load.is_some_and(|run| run.fixed_rate),

@@ -108,3 +108,18 @@ fn commands_and_files_are_the_invoking_users() {
         assert_eq!(rig.path(name).metadata().unwrap().uid(), 65534);
     }
 }
+
+#[test]
+fn names_are_hidden_in_the_rounds_and_in_the_failure_that_ended_them() {
+    let rig = Rig::new();
+    let report = r#"sleep 0.1; echo '{"ops": 100, "time": 0.1, "test": "acmeshop"}'"#;
+    let load = job(&format!("{report}; test $(wc -l <turns) -lt 5"));
+    let result = run(&mut rig.ab(&SIDES, &load)).json(2);
+    assert!(result["broken"][0]["test"].as_str().unwrap().contains("acmeshop"));
+    for format in ["text", "markdown", "html", "json"] {
+        let hidden = rig.diff(&["--full", "--hide-names", "--format", format]).stdout;
+        assert!(hidden.contains("the load label_a") && !hidden.contains("acmeshop"), "{hidden}");
+    }
+    let hidden = rig.diff(&["--hide-names", "--format", "json"]).json(0);
+    assert_eq!([&hidden["verdict"], &hidden["round_values"]], [&result["verdict"], &result["round_values"]]);
+}
