@@ -7,6 +7,8 @@ use super::log::Log;
 const USUAL: [f64; 11] = [1.0, 2.0, 3.0, 5.0, 10.0, 15.0, 20.0, 30.0, 60.0, 300.0, 600.0];
 /// With fewer different rates, they may all be whole numbers by chance.
 const LEAST_RATES: usize = 8;
+/// Among several intervals, one that leaves the benchmark fewer reports than this would match by chance.
+const LEAST_REPORTS: f64 = 4.0;
 /// A less likely interval must raise the correlation by this much.
 const LEAST_GAIN: f64 = 0.02;
 
@@ -40,9 +42,11 @@ pub fn guess(log: &mut Log, periods: &[Period]) -> f64 {
     let own_s = Some(periods[0].window_s.round()).filter(|seconds| covers(seconds, 3.0));
     let likeliest_s = own_s.or(USUAL.into_iter().find(|seconds| covers(seconds, f64::MAX))).unwrap_or(1.0);
     let mut best = (0.0, likeliest_s);
-    for seconds in
-        [likeliest_s].into_iter().chain(USUAL.into_iter().filter(|it| *it != likeliest_s && covers(it, 5.0)))
-    {
+    for seconds in [likeliest_s].into_iter().chain(
+        USUAL
+            .into_iter()
+            .filter(|it| *it != likeliest_s && covers(it, 5.0) && it * LEAST_REPORTS <= benchmark_s),
+    ) {
         log.set_spans(seconds, false);
         let (start_s, end_s) = log.span_s();
         let found = line_up::by_activity(log, seconds, &periods[0], (start_s, end_s - benchmark_s));

@@ -28,35 +28,41 @@ pub fn place(logs: Vec<Log>, periods: &[Period], options: &HostOptions) -> anyho
             best_match = Some((fit, index));
         }
     }
-    // Logs with clocks keep their places relative to each other.
-    let latest_start = || {
-        let stamped = placed.iter().enumerate().filter(|(_, it)| it.log.first_stamp.is_some());
-        stamped
-            .filter(|(_, it)| it.places[0].1 == Method::Assumed)
-            .max_by_key(|(_, it)| it.places[0].0 as i64 % 86_400)
+    follow_twins(&mut placed);
+    // Logs with clocks keep their places relative to each other, and follow the one that is placed best.
+    let stamped = |method| {
+        placed
+            .iter()
+            .enumerate()
+            .filter(move |(_, it)| it.log.first_stamp.is_some() && it.places[0].1 == method)
     };
-    if let Some(leader) = best_match.map(|(_, index)| index).or_else(|| Some(latest_start()?.0)) {
-        let is_unix = placed[leader].log.first_stamp.is_some_and(|stamp| stamp.is_unix);
-        let lead = placed[leader].places.clone();
-        for (_, it) in placed.iter_mut().enumerate().filter(|(index, _)| *index != leader) {
-            for ((place, (seconds, _)), period) in it.places.iter_mut().zip(&lead).zip(periods) {
-                let found = line_up::by_clocks(
-                    &it.log,
-                    Stamp { seconds: seconds.round(), is_unix },
-                    period.seconds(),
-                );
-                if let Some((at_s, _)) =
-                    found.filter(|_| matches!(place.1, Method::Activity | Method::Assumed))
-                {
-                    *place = (at_s + seconds - seconds.round(), Method::OtherLog);
-                }
-            }
-        }
+    let leader = (best_match.map(|(_, index)| index))
+        .or_else(|| Some(stamped(Method::Twin).next()?.0))
+        .or_else(|| Some(stamped(Method::Assumed).max_by_key(|(_, it)| it.places[0].0 as i64 % 86_400)?.0));
+    if let Some(leader) = leader {
+        follow_clock(&mut placed, leader, periods);
     }
     follow_twins(&mut placed);
     Ok(placed)
 }
 
+/// A place that follows an assumed one is an assumption too.
+fn follow_clock(logs: &mut [PlacedLog], leader: usize, periods: &[Period]) {
+    let is_unix = logs[leader].log.first_stamp.is_some_and(|stamp| stamp.is_unix);
+    let lead = logs[leader].places.clone();
+    for (_, it) in logs.iter_mut().enumerate().filter(|(index, _)| *index != leader) {
+        for ((place, (seconds, method)), period) in it.places.iter_mut().zip(&lead).zip(periods) {
+            let found =
+                line_up::by_clocks(&it.log, Stamp { seconds: seconds.round(), is_unix }, period.seconds());
+            if let Some((at_s, _)) = found.filter(|_| !matches!(place.1, Method::Given | Method::Clocks(_))) {
+                let method = if *method == Method::Assumed { Method::Assumed } else { Method::OtherLog };
+                *place = (at_s + seconds - seconds.round(), method);
+            }
+        }
+    }
+}
+
+/// Gives each log that has only an assumed place that of another log of its length.
 fn follow_twins(logs: &mut [PlacedLog]) {
     let is_placed = |it: &PlacedLog| it.places.iter().any(|(_, method)| *method != Method::Assumed);
     let known =
@@ -79,9 +85,7 @@ fn timed(mut log: Log, known: &[(usize, f64)], periods: &[Period], options: &Hos
         .or(options.interval_s.map(|seconds| (seconds, Some("as given"))))
         .or(interval::from_figures(&log).map(|seconds| (seconds, Some("as its figures show"))))
         .or(twin.map(|(_, seconds)| (*seconds, Some("like another log of its length"))))
-        .unwrap_or_else(|| {
-            (interval::guess(&mut log, periods), Some("a guess that --host-interval overrides"))
-        });
+        .unwrap_or_else(|| (interval::guess(&mut log, periods), Some("a guess (--host-interval sets it)")));
     log.set_spans(interval_s, stamped_s.is_some());
     PlacedLog { log, interval_s, places: Vec::new(), interval_reason }
 }
@@ -144,15 +148,18 @@ impl PlacedLog {
             Method::OtherLog => format!("starts {lead}, by its clock and that of another host log"),
             Method::Twin => format!("is taken to start {lead}, like another host log of its length"),
             Method::Assumed => format!(
-                "is assumed to start {lead}, since they share no clock and no pattern (--host-lead overrides)"
+                "is assumed to start {lead}, since no clock or activity lines them up (--host-lead sets its start)"
             ),
         };
         if let Some(reason) = self.interval_reason {
-            text += &format!("; it has no times, and reports every {} s, {reason}", self.interval_s);
+            text += &format!(
+                ". It has no timestamps, and is taken to report every {} s, {reason}",
+                self.interval_s
+            );
         }
         let guessed = self.places[1..].iter().filter(|(_, method)| *method == Method::Assumed).count();
         if guessed > 0 {
-            text += &format!("; {guessed} of the later runs are assumed to follow without a pause");
+            text += &format!(". Of the later runs, {guessed} are assumed to follow without a pause");
         }
         let covered = |((at_s, _), period): (&Place, &Period)| {
             ((at_s + period.seconds()).min(to_s) - at_s.max(from_s)).max(0.0)
@@ -160,10 +167,10 @@ impl PlacedLog {
         let share = self.places.iter().zip(periods).map(covered).sum::<f64>()
             / periods.iter().map(Period::seconds).sum::<f64>();
         if share < 0.9 {
-            text += &format!("; it covers only {:.0}% of the benchmark", share * 100.0);
+            text += &format!(". It covers only {:.0}% of the benchmark", share * 100.0);
         }
         if self.log.damaged_rows > 0 {
-            text += &format!("; {} of its rows could not be read", self.log.damaged_rows);
+            text += &format!(". Of its rows, {} could not be read", self.log.damaged_rows);
         }
         text
     }

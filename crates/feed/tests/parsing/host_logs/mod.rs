@@ -229,6 +229,13 @@ fn a_log_with_no_pattern_follows_another_of_its_length() {
 }
 
 #[test]
+fn logs_that_only_agree_with_each_other_are_still_an_assumption() {
+    let idle = Host { busy_percent: 0.0, ..HOST }.mpstat();
+    let said = notices(&import(&[&HOST.sysbench(no_stamp), &idle, &idle]));
+    assert!(said.contains("is assumed to start") && !said.contains("another host log"), "{said}");
+}
+
+#[test]
 fn each_run_of_a_suite_is_found_in_the_log() {
     let slow = Host { tps: 500.0, ..HOST };
     let benchmark =
