@@ -15,7 +15,7 @@ const LONGEST_INTERVAL: Duration = Duration::from_secs(3600);
 #[derive(clap::Args, Clone, Debug, Default)]
 #[group(multiple = false)]
 pub struct TargetArgs {
-    /// The processes to record, with their children; all that pidof prints
+    /// The processes to record, with their children, as in --pid $(pidof postgres)
     #[arg(long, short, num_args = 0.., value_name = "PID")]
     pid: Option<Vec<String>>,
 
@@ -66,7 +66,7 @@ pub struct RecorderArgs {
     #[arg(long)]
     no_bpf: bool,
 
-    /// Do not read the server's statements, of which only the shape, with no literal, is ever stored
+    /// Do not record the shapes of the server's statements. Their literals are never stored
     #[arg(long)]
     no_statements: bool,
 
@@ -78,7 +78,8 @@ pub struct RecorderArgs {
     #[arg(long)]
     exact: bool,
 
-    /// Sample a running thread's stack this many times a second, from 1 to 5000 [default: by how much the target runs]
+    /// Sample each running thread's stack this many times a second, from 1 to 5000 [default: a rate that adapts
+    /// to the target's CPU time]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=5000), value_name = "HZ")]
     frequency: Option<u32>,
 }
@@ -124,8 +125,8 @@ impl RecorderArgs {
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct ServerArgs {
-    /// Log in to the target with this URL to read its counters, settings and indexes, such as
-    /// mysql://USER@ or postgres://USER@/DATABASE; `record` otherwise logs in as its command does
+    /// Log in to the target to read its counters, settings and indexes, with a URL such as mysql://USER@ or
+    /// postgres://USER@/DATABASE. Without it, `record` and `ab` use the benchmark's own login
     #[arg(long, value_name = "URL")]
     server: Option<String>,
 

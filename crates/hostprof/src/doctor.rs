@@ -37,7 +37,7 @@ const GIVES: &[(&str, &str)] = &[
 /// Show which collectors work on this host, and how to get the others.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Try them on these processes. By default, on a running database server, or else on hostprof itself.
+    /// Try the collectors on these processes [default: a running database server, or else hostprof itself]
     #[arg(long, value_name = "PID", num_args = 1..)]
     pid: Vec<u32>,
     /// Print each collector's status and reason as JSON.

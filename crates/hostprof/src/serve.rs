@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     no_bpf: bool,
 
-    /// Do not read the servers' statements, of which only the shape, with no literal, is ever stored
+    /// Do not record the shapes of the servers' statements. Their literals are never stored
     #[arg(long)]
     no_statements: bool,
 

@@ -24,7 +24,8 @@ pub struct Args {
     /// Which stacks to write, for folded and pprof [default: busy]
     #[arg(long)]
     stacks: Option<StackFilter>,
-    /// Split by statement: a row for each in each window, or each as the root of its stacks
+    /// Split by statement: CSV gets a row for each statement in each window, and stacks get the statement as
+    /// their root
     #[arg(long)]
     by_statement: bool,
     /// Take only the statement whose shape holds this text

@@ -1,6 +1,6 @@
 //! Reads recordings, what `serve` has kept, and benchmark logs as if they were recordings.
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use hostprof_analyze::results::{Bound, Error, SelectedRecording, Selection, Source};
 use hostprof_feed::Import;
 use hostprof_recording::input::{self, Input};
@@ -97,6 +97,10 @@ fn load_family(paths: &[&Path], selection: &Selection, reader: &Reader) -> anyho
     let mut logs = None;
     for path in paths {
         let name = path.display().to_string();
+        ensure!(
+            !path.is_dir(),
+            "{name} is a directory; name a file in it or, if `hostprof ab` made it, give it to `hostprof diff` alone"
+        );
         let input = match input::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 sources.push(

@@ -34,8 +34,9 @@ pub enum Command {
 /// Say what limits a run, and why it dipped
 #[derive(clap::Args)]
 pub struct ReportArgs {
-    /// A recording, a benchmark's log, a run from `hostprof runs` or a time such as 03:10..03:20; or
-    /// recordings of one run from several hosts. With none, --from and --to are times of day
+    /// A recording, a benchmark's log, a run from `hostprof runs` or a time such as 03:10..03:20, or several
+    /// hosts' recordings of one run. With no FILE, --from and --to are times of day in the history of `hostprof
+    /// serve`
     #[arg(value_name = "FILE", required_unless_present = "from")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -64,7 +65,8 @@ pub struct DiffArgs {
     /// The sides are the same if they surely differ by less than this [default: 3%, or the experiment's]
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     margin: Option<f64>,
-    /// How much identical runs differ on this host; allowed for when there is one run a side
+    /// How much identical runs differ on this host. With one run a side, it is added to the limit of
+    /// --fail-on-regression
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, default_value = "10%")]
     spread: f64,
     #[command(flatten)]
@@ -83,10 +85,11 @@ pub struct TableArgs {
     files: Vec<PathBuf>,
     #[command(flatten)]
     sides: Sides,
-    /// A label for the rows, and given again, one for the columns [default: those that vary]
+    /// A label to group the runs by. If it is given several times, the ratios compare the values of the last
+    /// [default: the labels that vary]
     #[arg(long, value_name = "LABEL", value_delimiter = ',')]
     by: Vec<String>,
-    /// The column that ratios are to or, with one label, the row [default: the first]
+    /// The value of the last --by label that the others are compared with [default: the first]
     #[arg(long, value_name = "VALUE", conflicts_with = "before")]
     base: Option<String>,
     #[command(flatten)]

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Range {
-    /// Start here, and drop no warm-up: a time from the start (30s, 5m), from the end (-1m), or a mark
+    /// Start at a time from the start (30s, 5m), at a time from the end (-1m), or at a mark. No warm-up is then
+    /// left out
     #[arg(long, value_name = "TIME|MARK", value_parser = Typed::parse, allow_hyphen_values = true)]
     from: Option<Typed>,
-    /// End here: a time or a mark, as for --from
+    /// End at a time or a mark, written as for --from
     #[arg(long, value_name = "TIME|MARK", value_parser = Typed::parse, allow_hyphen_values = true)]
     to: Option<Typed>,
-    /// Of a file that holds several runs, take only the Nth
+    /// Take only the Nth run of a file that holds several
     #[arg(long, value_name = "N")]
     run: Option<usize>,
 }

@@ -53,7 +53,7 @@ pub struct Args {
     #[command(flatten)]
     socket: SocketArg,
 
-    /// The benchmark, whose end ends the recording. With no other target, it is the target
+    /// The benchmark to run. The recording ends when it does. If no target is named, this command is the target
     #[arg(last = true)]
     command: Vec<OsString>,
 }
