@@ -20,6 +20,18 @@ impl Mapping<'_> {
     }
 }
 
+/// The id under which `/proc` shows a process's memory: its pid or, once its main thread has exited,
+/// the id of another thread.
+pub fn live_thread(pid: u32) -> u32 {
+    // A thread leaves its namespaces as it exits, and anyone may look for this file.
+    let lives = |tid: &u32| std::fs::metadata(format!("/proc/{tid}/net/dev")).is_ok();
+    if lives(&pid) {
+        return pid;
+    }
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten();
+    threads.filter_map(|thread| thread.ok()?.file_name().to_str()?.parse().ok()).find(lives).unwrap_or(pid)
+}
+
 /// A mapping's path under `/proc/PID`.
 pub fn link(addresses: &Range<u64>) -> String {
     format!("map_files/{:x}-{:x}", addresses.start, addresses.end)

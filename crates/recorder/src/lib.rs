@@ -21,7 +21,7 @@ mod target;
 mod terminate;
 mod user;
 
-pub use duration::parse_duration;
+pub use duration::{parse_duration, parse_seconds};
 pub use event_loop::{EventLoop, Handler, Signals, Step, block_on};
 pub use hostprof_collect::sched::Parties;
 pub use processes::family;

@@ -14,6 +14,8 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use hostprof_maps::live_thread;
+
 const VDSO: &str = "[vdso]";
 /// A process's maps are read again no sooner than this, nor for over 1% of the time.
 const MIN_REST: Duration = Duration::from_millis(20);
@@ -22,20 +24,6 @@ const REST_PER_WORK: u32 = 100;
 const TRUST: Duration = Duration::from_secs(2);
 /// A mapping that was replaced is kept, because earlier samples need it and it may be loaded again.
 const MOST_FORMER: usize = 64;
-
-/// The id under which `/proc` shows a process's memory: its pid or, once its main thread has exited,
-/// the id of another thread.
-pub fn live_thread(pid: u32) -> u32 {
-    let has_memory = |id: &u32| fs::read_link(format!("/proc/{id}/exe")).is_ok();
-    if has_memory(&pid) {
-        return pid;
-    }
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten();
-    threads
-        .filter_map(|thread| thread.ok()?.file_name().to_str()?.parse().ok())
-        .find(has_memory)
-        .unwrap_or(pid)
-}
 
 /// A line of `/proc/PID/maps`.
 #[derive(Clone, Debug, PartialEq, Eq)]

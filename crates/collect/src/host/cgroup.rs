@@ -5,6 +5,7 @@ use super::mounts::{self, Mount};
 use super::source::{NO_BASELINE, Outcome, Source, Tick};
 use hostprof_recording::Metric;
 use hostprof_recording::metrics::*;
+use procfs::{FromRead, ProcessCGroup, ProcessCGroups};
 use std::path::{Path, PathBuf};
 
 /// In the order of the figures that `Throttling` keeps for each group.
@@ -12,7 +13,7 @@ static METRICS: &[&Metric] = &[&TARGET_THROTTLED, &TARGET_THROTTLED_PERIODS];
 
 /// The cgroups of one process.
 pub struct Cgroups {
-    membership: String,
+    groups: Vec<ProcessCGroup>,
     mounts: Vec<Mount>,
 }
 
@@ -21,25 +22,26 @@ impl Cgroups {
         let mut mounts = mounts::read(root.path("proc/self/mountinfo"));
         mounts.retain(|mount| mount.filesystem.starts_with("cgroup"));
         mounts.iter_mut().for_each(|mount| mount.point = root.path(&mount.point));
-        Self { membership: files::text(root.process(pid, "cgroup")).unwrap_or_default(), mounts }
+        let groups = ProcessCGroups::from_file(root.process(pid, "cgroup"));
+        Self { groups: groups.map_or(Vec::new(), |groups| groups.0), mounts }
     }
 
     /// The directories of the process's group and of those above it, since each can set a limit.
     pub fn directories(&self, controller: &str) -> Vec<PathBuf> {
-        let groups = || self.membership.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
         let version_1 =
-            groups().find(|(controllers, _)| controllers.split(',').any(|name| name == controller));
-        let Some((controllers, group)) = version_1.or_else(|| groups().find(|(names, _)| names.is_empty()))
-        else {
+            self.groups.iter().find(|group| group.controllers.iter().any(|name| name == controller));
+        let Some(group) = version_1.or_else(|| self.groups.iter().find(|group| group.hierarchy == 0)) else {
             return Vec::new();
         };
-        let serves = |mount: &&Mount| match controllers {
-            "" => mount.filesystem == "cgroup2",
+        let serves = |mount: &&Mount| match group.hierarchy {
+            0 => mount.filesystem == "cgroup2",
             _ => mount.options.iter().any(|option| option == controller),
         };
         let below_mount = |mount: &Mount| {
-            let inside =
-                Path::new(group).strip_prefix(&mount.root).ok().filter(|path| !path.starts_with(".."))?;
+            let inside = Path::new(&group.pathname)
+                .strip_prefix(&mount.root)
+                .ok()
+                .filter(|path| !path.starts_with(".."))?;
             Some(inside.ancestors().map(|path| mount.point.join(path)).collect())
         };
         self.mounts.iter().filter(serves).find_map(below_mount).unwrap_or_default()

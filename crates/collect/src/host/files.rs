@@ -24,7 +24,7 @@ impl Root {
     /// has exited, so another thread's stand in.
     pub fn process(&self, pid: u32, file: &str) -> PathBuf {
         let outlives_first_thread = ["stat", "io", "comm"].contains(&file) || file.starts_with("task");
-        let id = if outlives_first_thread || !self.is_live() { pid } else { living_thread(pid) };
+        let id = if outlives_first_thread || !self.is_live() { pid } else { hostprof_maps::live_thread(pid) };
         self.0.join(format!("proc/{id}/{file}"))
     }
 
@@ -35,13 +35,6 @@ impl Root {
     pub fn file(&self, relative: impl AsRef<Path>) -> KernelFile {
         KernelFile::new(self.path(relative))
     }
-}
-
-fn living_thread(pid: u32) -> u32 {
-    // A thread leaves its namespaces as it exits, and anyone may look for this file.
-    let lives = |tid: &u32| Path::new(&format!("/proc/{tid}/net/dev")).exists();
-    let other = || names(format!("/proc/{pid}/task")).iter().filter_map(|name| name.parse().ok()).find(lives);
-    Some(pid).filter(lives).or_else(other).unwrap_or(pid)
 }
 
 /// A file that is read again and again through one descriptor.

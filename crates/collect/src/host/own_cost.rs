@@ -1,9 +1,11 @@
 //! What hostprof itself uses, its helper processes included.
 
-use super::files::{self, Root};
+use super::files::Root;
 use super::process::{PAGE_BYTES, cpu_nanoseconds};
 use super::source::{Held, Outcome, Source, Tick};
 use hostprof_recording::metrics::*;
+use procfs::FromRead;
+use procfs::process::StatM;
 
 pub struct OwnCost {
     /// Each process with its CPU nanoseconds at the last tick.
@@ -41,7 +43,6 @@ impl Source for OwnCost {
 }
 
 fn anonymous_bytes(root: &Root, pid: u32) -> Option<u64> {
-    let statm = files::text(root.process(pid, "statm"))?;
-    let mut pages = files::numbers(&statm).skip(1);
-    Some(pages.next()?.saturating_sub(pages.next()?) * *PAGE_BYTES)
+    let pages = StatM::from_file(root.process(pid, "statm")).ok()?;
+    Some(pages.resident.saturating_sub(pages.shared) * *PAGE_BYTES)
 }

@@ -3,6 +3,7 @@
 use super::files::{Buffer, Root};
 use super::tree::Tree;
 use hostprof_recording::{Entry, Metric, Notice, Readings};
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 /// The error says what a collector cannot measure, and how the user can change that.
@@ -37,40 +38,18 @@ pub struct Out<'a> {
     pub totals: &'a mut Totals,
 }
 
-/// The running totals that were last read. They come in the same order each tick, so a search that
-/// starts after the one before ends at once.
+/// The running totals of the last tick, by metric and instance, and whether this tick has read each again.
 #[derive(Default)]
-pub struct Totals {
-    known: Vec<Known>,
-    next: usize,
-    tick: u64,
-}
-
-struct Known {
-    metric: &'static Metric,
-    instance: String,
-    total: u64,
-    tick: u64,
-}
+pub struct Totals(HashMap<(&'static str, String), (u64, bool)>);
 
 impl Totals {
     pub fn next_tick(&mut self) {
-        self.known.retain(|known| known.tick == self.tick);
-        (self.next, self.tick) = (0, self.tick + 1);
+        self.0.retain(|_, (_, was_read)| std::mem::take(was_read));
     }
 
     /// Gives the total of the last tick, if that had one.
     fn replace(&mut self, metric: &'static Metric, instance: &str, total: u64) -> Option<u64> {
-        let (at, tick) = (self.next, self.tick);
-        self.next += 1;
-        let is_it = |known: &Known| std::ptr::eq(known.metric, metric) && known.instance == instance;
-        let Some(distance) = self.known[at..].iter().position(is_it) else {
-            self.known.insert(at, Known { metric, instance: instance.into(), total, tick });
-            return None;
-        };
-        self.known.swap(at, at + distance);
-        self.known[at].tick = tick;
-        Some(std::mem::replace(&mut self.known[at].total, total))
+        self.0.insert((&metric.name, instance.into()), (total, true)).map(|(last, _)| last)
     }
 }
 

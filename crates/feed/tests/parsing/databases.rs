@@ -243,8 +243,8 @@ fn clickhouses_last_and_cumulative_reports_are_not_taken_for_intervals() {
         let found = run(&clickhouse(&reports));
         assert_eq!((rates(&found), found.windows[1].errors), (vec![100.0, 90.0, 100.0], Some(10.0)));
         assert_eq!(
-            (found.totals.unwrap().ops, found.tails.of_summary[0].percentile_us(99.0)),
-            (300.0, Some(20_000.0))
+            (found.totals.unwrap().ops, found.tails.of_summary[0].percentiles_us.contains(&(99.0, 20_000.0))),
+            (300.0, true)
         );
     }
     assert_eq!(rates(&run(&clickhouse(&[(100, 100, 0), (100, 0, 0), (200, 100, 0)]))), [100.0, 0.0, 100.0]);

@@ -64,7 +64,7 @@ fn wrks_error_replies_are_no_work() {
     let [good, bad] = runs(LOGS[4]).try_into().unwrap();
     assert_within(good.mean(), 277.28, 0.01);
     assert_eq!((good.windows[0].mean_latency_s, good.fixed_rate), (Some(0.00687), false));
-    assert_eq!(good.tails.of_summary[0].percentile_us(99.0), Some(19_750.0));
+    assert!(good.tails.of_summary[0].percentiles_us.contains(&(99.0, 19_750.0)));
     assert_eq!((bad.mean(), bad.windows[0].errors, &*bad.labels["url"]), (0.0, Some(176.0), "2"));
 }
 

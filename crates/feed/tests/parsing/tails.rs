@@ -64,7 +64,7 @@ fn a_live_pgbench_gets_the_tail_of_its_own_log() {
     let Some(Event::End(end)) = live.push(0, summary.as_bytes(), 5_000_000).pop() else { panic!("no end") };
     let [tail] = &end.totals.unwrap().tails[..] else { panic!("no tail") };
     assert_eq!((tail.histograms.len(), tail.histogram().count()), (5, 5000));
-    assert_within(tail.percentile_us(99.0).unwrap() / latencies[4949] as f64, 1.0, 0.016);
+    assert_within(tail.histogram().quantile(0.99).unwrap() / 1e3 / latencies[4949] as f64, 1.0, 0.016);
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn sysbenchs_histogram_agrees_with_its_own_percentile() {
     let totals = recording(include_str!("logs/sysbench-histogram.txt")).feed_ends[0].totals.clone().unwrap();
     assert_eq!(totals.tails[0].histogram().count() as f64, totals.ops);
     assert_within(
-        totals.tails[0].percentile_us(95.0).unwrap() / totals.percentile_latency_us.unwrap(),
+        totals.tails[0].histogram().quantile(0.95).unwrap() / 1e3 / totals.percentile_latency_us.unwrap(),
         1.0,
         0.03,
     );

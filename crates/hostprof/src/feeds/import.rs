@@ -4,7 +4,7 @@ use crate::overwrite::{ensure_not_an_input, ensure_not_redirected_to};
 use anyhow::{Context, bail, ensure};
 use hostprof_analyze::throughput::Throughput;
 use hostprof_feed::{ColumnNames, HostOptions, Import};
-use hostprof_recorder::{User, parse_duration, say_as};
+use hostprof_recorder::{User, parse_duration, parse_seconds, say_as};
 use hostprof_recording::{Writer, input, printable};
 use hostprof_render::units;
 use std::collections::BTreeMap;
@@ -57,8 +57,8 @@ pub struct ImportArgs {
 
 fn parse_lead(text: &str) -> anyhow::Result<f64> {
     let (sign, amount) = text.strip_prefix('-').map_or((1.0, text), |amount| (-1.0, amount));
-    let seconds = amount.parse().ok().filter(|seconds| (0.0..1e9).contains(seconds));
-    Ok(sign * seconds.map_or_else(|| humantime::parse_duration(amount).map(|it| it.as_secs_f64()), Ok)?)
+    let lead = parse_seconds(amount).filter(|lead| lead.as_secs() < 1_000_000_000);
+    Ok(sign * lead.context("give seconds, or a time such as 90s or -2m")?.as_secs_f64())
 }
 
 impl ImportArgs {

@@ -75,10 +75,7 @@ impl Typed {
 
 /// A bare number is seconds, and what is no time is the name of a mark.
 fn parse_bound(text: &str) -> Result<Bound, String> {
-    let seconds = |text: &str| {
-        let bare = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
-        bare.or_else(|| humantime::parse_duration(text).ok().map(|duration| duration.as_secs_f64()))
-    };
+    let seconds = |text: &str| Some(hostprof_recorder::parse_seconds(text)?.as_secs_f64());
     let text = text.trim();
     if let Some(rest) = text.strip_prefix('-') {
         return seconds(rest)

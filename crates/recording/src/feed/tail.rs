@@ -23,11 +23,6 @@ pub struct Tail {
 }
 
 impl Tail {
-    pub fn percentile_us(&self, percentile: f64) -> Option<f64> {
-        let printed = self.percentiles_us.iter().find(|(which, _)| *which == percentile);
-        printed.map(|(_, us)| *us).or_else(|| Some(self.histogram().quantile(percentile / 100.0)? / 1e3))
-    }
-
     /// All parts together.
     pub fn histogram(&self) -> FineHistogram {
         let mut whole = FineHistogram::default();

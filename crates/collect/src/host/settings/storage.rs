@@ -28,11 +28,12 @@ pub fn read(root: &Root, storage: &Storage, values: &mut Values) {
         };
         set("filesystem", places.iter().map(|(mount, _)| mount.filesystem.clone()).collect());
         set("mount_options", places.iter().map(|(mount, _)| tuning(&mount.options)).collect());
-        set("device", places.iter().flat_map(|(_, disks)| disks.clone()).collect());
+        let top: Vec<String> = places.iter().flat_map(|(_, disks)| disks.clone()).collect();
+        set("device", top.iter().cloned().collect());
         let holding = storage.devices.values().filter(|device| device.holds.iter().any(|held| held == role));
         let bottom: Vec<String> =
             holding.filter(|device| device.lower.is_empty()).map(|device| device.name.clone()).collect();
-        let top: Vec<String> = places.iter().flat_map(|(_, disks)| disks.clone()).collect();
+
         let read = |disks: &[String], file: &str| {
             let texts = disks
                 .iter()
