@@ -21,7 +21,7 @@ pub struct Import {
     /// The logs are of load generators that started at the same moment, and add up.
     pub together: bool,
     pub columns: ColumnNames,
-    /// With none, a log of the host is refused. With some, [`Import::finish_with_host`] takes such logs in.
+    /// If this is None, a host log is refused. Otherwise [`Import::finish_with_host`] takes such logs in.
     pub host: Option<HostOptions>,
     host_logs: Vec<host_logs::Log>,
     runs: Vec<LoggedFeed>,
@@ -43,7 +43,7 @@ struct LoggedFeed {
 
 /// What had to be assumed is in the recording's notices.
 pub struct Imported {
-    /// Less the host's entries.
+    /// The recording without `host_entries`.
     recording: Recording,
     host_entries: Vec<Entry>,
     /// With host logs, what stands in for the target.
@@ -62,7 +62,7 @@ impl Imported {
         &mut self.recording.header
     }
 
-    /// Made one at a time, since an entry takes several times the memory of a window.
+    /// The entries are made one at a time, since an entry takes several times the memory of a window.
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
         let Recording { notices, feeds, windows, marks, feed_ends, end, .. } = &self.recording;
         (notices.iter().cloned().map(Entry::Notice))

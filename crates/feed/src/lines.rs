@@ -1,6 +1,6 @@
 //! Bytes in any chunks as lines, ended by LF or, as progress displays do, by CR.
 
-/// No report is longer. What is, is passed over, so that memory stays flat.
+/// No report is longer. A longer line is passed over, so that memory stays flat.
 const LONGEST_LINE: usize = 16 * 1024;
 
 #[derive(Default)]

@@ -9,7 +9,8 @@ use crate::{Event, pgbench_files};
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedWindow, Mark};
 use std::collections::BTreeMap;
 
-/// Longer than the default interval of any tool.
+/// How long to wait for a first report before saying why there is none. It is longer than any tool's default
+/// interval.
 const PATIENCE_US: i64 = 15_000_000;
 const MOST_WAITING_WINDOWS: usize = 10_000;
 
@@ -25,7 +26,7 @@ pub struct Live {
 }
 
 struct OpenFeed {
-    /// Until the clock is settled.
+    /// The feed's header, which is held back until its clock is settled.
     unsent: Option<Feed>,
     waiting: Vec<FeedWindow>,
     clock: Clock,

@@ -32,7 +32,7 @@ impl Spill {
         Self(Some(Arc::new(Shared { memory_bytes, directory, kept_bytes: 0.into(), file: OnceLock::new() })))
     }
 
-    /// One for data that is soon dropped, with an allowance and a file of its own.
+    /// A spill for data that is soon dropped, with an allowance and a file of its own.
     pub(crate) fn scratch(&self) -> Self {
         self.0.as_ref().map_or_else(Self::default, |it| Self::new(it.memory_bytes / 4, it.directory.clone()))
     }

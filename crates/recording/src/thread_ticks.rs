@@ -21,7 +21,7 @@ impl ThreadTicks {
         self.threads.push(number, &tick);
     }
 
-    /// Each after its number, and with empty `statements`.
+    /// Each tick with its number. Its `statements` are left empty.
     pub fn within(&self, ticks: Ticks) -> impl Iterator<Item = (usize, ThreadTick)> + use<'_> {
         self.threads.within(ticks)
     }

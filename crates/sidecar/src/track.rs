@@ -36,7 +36,7 @@ pub struct Track {
     config: Rc<Config>,
     history: Segment,
     run: Option<OpenRun>,
-    /// Those that are open, on the service's clock.
+    /// The feeds that are open, by number. Their times are on the service's clock.
     feeds: BTreeMap<u64, Feed>,
     /// The pollers, by source, that have run beside a benchmark. They start no runs of their own.
     side_pollers: BTreeSet<u64>,
@@ -166,7 +166,8 @@ impl Track {
         }
     }
 
-    /// Any entry of the feeds but a `Feed`. Those of other servers' feeds are passed over.
+    /// Takes any entry that comes from the feeds, except a `Feed`. Entries of other servers' feeds are passed
+    /// over.
     pub fn take_event(&mut self, entry: &Entry) {
         self.metrics.iter_mut().for_each(|metrics| metrics.take_event(entry, &self.feeds));
         match entry {

@@ -56,7 +56,7 @@ impl Watch {
         Ok(Self::Processes { named: Some(found(&program, pids)), program, others })
     }
 
-    /// What is waited for while there is none.
+    /// The name of what the service waits for while no target runs.
     pub fn wanted(&self) -> &str {
         match self {
             Self::Servers => "a database server",
@@ -64,7 +64,7 @@ impl Watch {
         }
     }
 
-    /// The target is one thing, so there is nothing to look for while it lives.
+    /// Whether the target is a single server, so that there is no other to look for while it lives.
     pub fn is_single(&self) -> bool {
         matches!(self, Self::Group(..) | Self::Processes { .. })
     }

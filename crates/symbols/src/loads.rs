@@ -19,14 +19,14 @@ pub struct Library {
     pub name: String,
 }
 
-pub struct Load {
+pub struct LibraryLoad {
     pub library: Library,
     /// Since when `/proc` has shown something else in its place.
     pub gone_since: Option<Instant>,
 }
 
-/// By pid and address space, oldest first.
-pub struct Loads(LruCache<(u32, u64), Vec<Load>>);
+/// The libraries that each process has loaded, by pid and address space, oldest first.
+pub struct Loads(LruCache<(u32, u64), Vec<LibraryLoad>>);
 
 impl Loads {
     pub fn new() -> Self {
@@ -37,10 +37,10 @@ impl Loads {
         let loads = self.0.get_or_insert_mut((pid, address_space), Vec::new);
         loads.retain(|load| !library.range.contains(&load.library.range.start));
         loads.drain(..loads.len().saturating_sub(MOST_LIBRARIES - 1));
-        loads.push(Load { library, gone_since: None });
+        loads.push(LibraryLoad { library, gone_since: None });
     }
 
-    pub fn of(&mut self, pid: u32, address_space: u64) -> &mut [Load] {
+    pub fn of(&mut self, pid: u32, address_space: u64) -> &mut [LibraryLoad] {
         self.0.get_mut(&(pid, address_space)).map_or(&mut [], Vec::as_mut_slice)
     }
 }

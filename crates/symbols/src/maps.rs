@@ -2,7 +2,7 @@
 
 use crate::binaries::Binaries;
 use crate::debug_files::{open_regular, open_regular_under};
-use crate::loads::{Library, Load};
+use crate::loads::{Library, LibraryLoad};
 use crate::protocol::BinaryId;
 use foldhash::HashMap;
 use std::ffi::OsStr;
@@ -148,7 +148,13 @@ pub struct AddressSpace {
 
 impl AddressSpace {
     /// The mapping that held an address in this process, when it had made these loads.
-    pub fn find(&mut self, pid: u32, loads: &mut [Load], address: u64, now: Instant) -> Option<&Mapping> {
+    pub fn find(
+        &mut self,
+        pid: u32,
+        loads: &mut [LibraryLoad],
+        address: u64,
+        now: Instant,
+    ) -> Option<&Mapping> {
         let index = self.mappings.partition_point(|mapping| mapping.line.range.end <= address);
         let current = self.mappings.get_mut(index).filter(|mapping| mapping.line.range.start <= address);
         let load = loads.iter_mut().rfind(|load| load.library.range.contains(&address));

@@ -7,7 +7,7 @@ use hostprof_recording::Metric;
 use hostprof_recording::metrics::*;
 use std::collections::BTreeMap;
 
-/// In the order in which they are read.
+/// The first six are in the order of `Times`.
 static METRICS: &[&Metric] = &[
     &HOST_CPU_USER,
     &HOST_CPU_SYSTEM,

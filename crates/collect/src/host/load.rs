@@ -4,9 +4,9 @@ use super::source::{Outcome, Source, Tick};
 use super::tree::Tree;
 use hostprof_recording::metrics::*;
 
-pub struct Load(pub Tree);
+pub struct LoadGenerator(pub Tree);
 
-impl Source for Load {
+impl Source for LoadGenerator {
     fn read(&mut self, tick: &mut Tick) -> Outcome {
         self.0.update(tick.buffer);
         let [user, system, ..] = self.0.used;

@@ -168,7 +168,7 @@ impl Host {
     pub fn count_as_load(&mut self, pids: &[u32]) {
         if let Some(mut tree) = Tree::new(&self.root, pids).ok().filter(|_| !pids.is_empty()) {
             tree.adopt_orphans();
-            self.add("load_generator", load::Load(tree));
+            self.add("load_generator", load::LoadGenerator(tree));
         }
     }
 

@@ -5,15 +5,15 @@ use super::process::{cpu_nanoseconds, numbered};
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-/// Up to this many new pids, asking for each is cheaper than a listing.
+/// With up to this many new pids, asking for each is cheaper than listing `/proc`.
 const MOST_ASKED: u64 = 2000;
-/// In longer than this, pids can go all the way round, which only a listing shows.
+/// After a longer pause the pids may have wrapped around, which only a listing shows.
 const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(5);
 const BETWEEN_LISTINGS: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub struct Newcomers {
-    /// Each with the inode of its directory, which changes when a pid is reused.
+    /// The pids of the last listing, each with the inode of its directory, which changes when a pid is reused.
     listed: HashSet<(u32, u64)>,
     listed_at: Option<Instant>,
     looked_at: Option<Instant>,

@@ -19,7 +19,8 @@ const DESCRIPTORS: usize = 512;
 const NO_STORAGE: &[&str] =
     &["proc", "sysfs", "devtmpfs", "cgroup", "cgroup2", "hugetlbfs", "mqueue", "nsfs"];
 
-/// What has been found so far. It only grows, since servers close files and open them again.
+/// The devices and file systems that have been found so far. It only grows, since servers close files and open
+/// them again.
 #[derive(Default)]
 pub struct Storage {
     pub devices: BTreeMap<String, Device>,

@@ -6,8 +6,7 @@ use super::tree::STAT_COUNTS;
 use hostprof_recording::Metric;
 use hostprof_recording::metrics::*;
 
-// The first eight are in the order of `Counts`.
-/// In the order in which they are read.
+/// The first eight are in the order of `Counts`.
 static METRICS: &[&Metric] = &[
     &TARGET_CPU_USER,
     &TARGET_CPU_SYSTEM,

@@ -10,12 +10,12 @@ use hostprof_recording::Metric;
 use hostprof_recording::metrics::*;
 use std::collections::BTreeMap;
 
-/// In the order in which they are read.
+/// In the order of a thread's `totals`.
 static METRICS: &[&Metric] = &[&TARGET_RUNQUEUE_WAIT, &TARGET_CONTEXT_SWITCHES, &TARGET_IO_WAIT];
 
 /// Up to this many threads, each is read in each tick.
 const FEW: usize = 400;
-/// Of more threads than that, a tick reads this many in turn, and as many that ran lately.
+/// With more threads than that, a tick reads this many in turn, and as many again of those that ran lately.
 const READS_PER_TICK: usize = 128;
 const KEPT_OPEN: usize = 200;
 

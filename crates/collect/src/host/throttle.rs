@@ -19,7 +19,7 @@ const SLICE_BUDGET: f64 = 0.0007;
 /// What a run of a small program is taken to cost, with its tracepoint.
 const RUN_NS: u64 = 600;
 const REVIEW_PERIOD: Duration = Duration::from_millis(500);
-/// Attaching interrupts every CPU.
+/// Slices are at least this far apart, since attaching a program interrupts every CPU.
 const LEAST_PERIOD: Duration = Duration::from_millis(330);
 
 /// Called just after the program has been attached, or detached.
@@ -111,7 +111,7 @@ impl Throttled {
         Ok(runs.get(&0, 0)?.to_vec())
     }
 
-    /// Since the last call.
+    /// The time attached and detached, and the estimated cost, since the last call.
     pub fn take_usage(&mut self) -> anyhow::Result<Usage> {
         if let Some(failure) = &self.failure {
             anyhow::bail!("cannot attach or detach a program: {failure}");

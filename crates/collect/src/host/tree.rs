@@ -84,8 +84,8 @@ impl Tree {
         Ok(tree)
     }
 
-    /// For the tree of a command that we started. A daemon leaves its parent, and would go to init
-    /// unseen; from here on the kernel hands it to us.
+    /// Makes hostprof the subreaper of a command that it started. A daemon leaves its parent, and would
+    /// otherwise go to init unseen.
     pub fn adopt_orphans(&mut self) {
         let is_ours = |pid| self.members.get(pid).is_some_and(|it| it.stat.parent == std::process::id());
         self.adopts_orphans = self.firsts.iter().any(is_ours) && prctl::set_child_subreaper(true).is_ok();
@@ -107,7 +107,7 @@ impl Tree {
         self.firsts.iter().chain(children).copied().filter(|pid| self.is_alive(*pid))
     }
 
-    /// As of the last update. False where there never was a target.
+    /// Whether every process had exited at the last update. False where there never was a target.
     pub fn has_exited(&self) -> bool {
         !self.firsts.is_empty() && self.main().is_none()
     }
@@ -156,7 +156,7 @@ impl Tree {
                 None => gone.push(*pid),
             }
         }
-        self.bury(&gone);
+        self.remove_exited(&gone);
         self.reap_orphans();
         self.used = Counts::default();
         for (pid, (mut increase, has_reaped)) in increases {
@@ -173,7 +173,7 @@ impl Tree {
         }
     }
 
-    /// Those that have exited, now that their last counts have been read.
+    /// Reaps the adopted processes that have exited, once their last counts have been read.
     fn reap_orphans(&self) {
         for (pid, member) in self.members.iter().filter(|_| self.adopts_orphans) {
             if member.stat.is_dead() && member.stat.parent == std::process::id() && !self.firsts.contains(pid)
@@ -184,7 +184,7 @@ impl Tree {
     }
 
     /// Removes processes, and tells the ancestor that inherits their counts what has been counted.
-    fn bury(&mut self, pids: &[u32]) {
+    fn remove_exited(&mut self, pids: &[u32]) {
         let gone: BTreeMap<u32, Member> =
             pids.iter().filter_map(|pid| self.members.remove_entry(pid)).collect();
         for member in gone.values() {

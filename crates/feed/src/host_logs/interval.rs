@@ -3,7 +3,7 @@
 use super::line_up::{self, Period};
 use super::log::Log;
 
-/// Those that people give iostat and vmstat, in seconds.
+/// The intervals that people give iostat and vmstat, in seconds.
 const USUAL: [f64; 11] = [1.0, 2.0, 3.0, 5.0, 10.0, 15.0, 20.0, 30.0, 60.0, 300.0, 600.0];
 /// With fewer different rates, they may all be whole numbers by chance.
 const LEAST_RATES: usize = 8;
@@ -29,7 +29,7 @@ pub fn from_figures(log: &Log) -> Option<f64> {
         let is_whole = |rate: &&f64| errors_s.iter().any(|error_s| is_whole_in(**rate, seconds + error_s));
         rates.len() >= LEAST_RATES && rates.iter().filter(is_whole).count() * 10 >= rates.len() * 7
     };
-    // Two decimals fit any longer one.
+    // With a longer interval, any rate of two decimals would pass for a whole number of requests.
     USUAL.into_iter().take_while(|seconds| *seconds <= 30.0).find(fits)
 }
 

@@ -19,7 +19,7 @@ pub struct Log {
     pub host: Option<String>,
     pub kernel: Option<String>,
     pub cpus: Option<u32>,
-    /// By their headings.
+    /// The tables, by their headings.
     pub tables: BTreeMap<String, Table>,
     pub first_stamp: Option<Stamp>,
     /// Signs of the interval, for a log with no times. The rates are in hundredths.

@@ -7,6 +7,6 @@ pub struct HostOptions {
     /// How long before the benchmark the logs began.
     pub lead_s: Option<f64>,
     pub cpus: Option<u32>,
-    /// Those that hold the database. With none, the busy disks stand in.
+    /// The devices that hold the database. If it is empty, the busy disks are taken.
     pub devices: Vec<String>,
 }

@@ -22,7 +22,7 @@ pub struct Defined {
     stacks: HashMap<[u64; 2], u64>,
     statements: HashMap<Statement, u64>,
     session_groups: HashMap<SessionGroup, u64>,
-    /// By their JSON.
+    /// Keyed by their JSON, since a `Rival` cannot be hashed.
     rivals: HashMap<String, u64>,
     /// Two sites that look equal may be different places, so they are never merged.
     sites: u64,
@@ -34,7 +34,7 @@ impl Defined {
     }
 }
 
-/// New numbers by the source's.
+/// The splice's number for each of the source's.
 #[derive(Default)]
 pub struct Numbers {
     series: HashMap<u64, u64>,

@@ -4,7 +4,7 @@ use crate::pack::pack_fields;
 use crate::packed::Packed;
 use crate::{Entry, Poll, Spill, Tick};
 
-/// Each entry goes by its place among all.
+/// Ticks and polls are packed, under their position among all entries.
 pub struct Replay {
     ticks: Packed<Tick>,
     polls: Packed<Poll>,

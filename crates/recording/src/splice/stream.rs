@@ -16,7 +16,7 @@ const FADING: u64 = 16;
 pub struct Stream {
     /// A recording of the definitions alone, with no ticks.
     pub(super) definitions: Recording,
-    /// By site and stack.
+    /// The recent weight of each stack, by site.
     pub(super) stack_weights: HashMap<u64, BTreeMap<u64, u64>>,
     state: State,
     kept: VecDeque<Entry>,
@@ -35,7 +35,7 @@ pub(super) struct State {
     pub last_tick_us: u64,
 }
 
-/// By series.
+/// The last value of each series, or why it is missing.
 #[derive(Clone, Default)]
 pub(super) struct Levels(BTreeMap<u64, Level>);
 

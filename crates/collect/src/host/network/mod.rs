@@ -11,7 +11,7 @@ use hostprof_recording::metrics::*;
 use links::{Links, Queue};
 use std::collections::BTreeMap;
 
-/// In the order in which they are read.
+/// The first three are in the order of an interface's `totals`.
 static METRICS: &[&Metric] = &[
     &NET_RECEIVED,
     &NET_SENT,

@@ -21,7 +21,8 @@ pub fn socket_counts(root: &Root, pid: u32) -> Vec<String> {
     lines.filter_map(|line| Some(line.split(" alloc").next()?.into())).collect()
 }
 
-/// The most that are open or lingering towards any one address and port.
+/// The most ports that are open or lingering towards any one address and port. The table may have a row for
+/// each of 100,000 sockets, so it is scanned in place and not parsed by the procfs crate.
 pub fn in_use(root: &Root, pid: u32, range: &Ports, buffer: &mut Buffer) -> Option<u64> {
     let tables = ["net/tcp", "net/tcp6"].into_iter().filter_map(|table| {
         Some(most_to_one_place(KernelFile::new(root.process(pid, table)).table().read(buffer).ok()?, range))

@@ -15,7 +15,7 @@ use values::Values;
 
 /// Tells the recording each setting once, and again when it changes.
 pub struct Watcher {
-    told: BTreeMap<String, String>,
+    recorded: BTreeMap<String, String>,
     pub storage: Storage,
     /// False until the recording starts, since the target may still be the shell that will execute it.
     pub reads_target: bool,
@@ -27,7 +27,7 @@ pub struct Watcher {
 impl Watcher {
     pub fn new() -> Self {
         Self {
-            told: BTreeMap::new(),
+            recorded: BTreeMap::new(),
             storage: Storage::default(),
             reads_target: false,
             host_pace: Pace::steady(300),
@@ -54,9 +54,9 @@ impl Watcher {
             run(&mut self.target_pace, &mut || target::read(root, pid, &mut values));
         }
         let mut values = values.0;
-        values.retain(|name, value| self.told.get(name) != Some(value));
+        values.retain(|name, value| self.recorded.get(name) != Some(value));
         if !values.is_empty() {
-            self.told.extend(values.clone());
+            self.recorded.extend(values.clone());
             entries.push(Entry::Settings(Settings { at_us, values }));
         }
         entries

@@ -17,7 +17,7 @@ const TUNING: &str = "
 const NOT_TUNING: &[&str] =
     &["dir", "addr", "user", "name", "domain", "context", "subvol", "secret", "key", "pass"];
 
-/// Named by what they hold and not by device, so that two hosts can be compared.
+/// The settings are named by what a device holds and not by the device, so that two hosts can be compared.
 pub fn read(root: &Root, storage: &Storage, values: &mut Values) {
     for (role, places) in &storage.places {
         let mut set = |name: &str, all: BTreeSet<String>| {

@@ -13,7 +13,7 @@ use probe::Prober;
 use std::collections::{BTreeMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 
-/// Of a server with a process for each client, this many are probed and stand for the rest.
+/// In a server with a process for each client, this many processes are probed and stand for the rest.
 const PROBED_PROCESSES: usize = 8;
 
 /// One process's `status`, in KiB.
@@ -63,7 +63,8 @@ impl Source for Sizes {
 pub struct Coverage {
     held: Held,
     round: u64,
-    /// By the host's huge pages, and the target's processes, shared pages and hugetlb pages.
+    /// Counted again only when the host's huge pages, or the target's processes, shared pages or hugetlb pages,
+    /// have changed.
     pages: Remembered<(Option<Value>, usize, u64, u64), Pages>,
 }
 
