@@ -19,16 +19,23 @@ pub fn shares(recording: &Recording, ticks: &[Ticks], totals: &ThreadTotals) -> 
     split(
         recording,
         &totals.rivals,
+        Cause::Cpu,
         super::metric_seconds(recording, &TARGET_THROTTLED, ticks).unwrap_or(0.0),
     )
 }
 
-/// The same for the load generator. None where its rivals were not recorded.
+/// The same for the load generator. None where its rivals were not recorded. The time that an idle CPU
+/// takes to wake up for it is part of its own round trip.
 pub fn client_shares(recording: &Recording, totals: &ThreadTotals) -> Option<Vec<Blame>> {
-    (!totals.client_rivals.is_empty()).then(|| split(recording, &totals.client_rivals, 0.0))
+    (!totals.client_rivals.is_empty()).then(|| split(recording, &totals.client_rivals, Cause::Client, 0.0))
 }
 
-fn split(recording: &Recording, rivals: &BTreeMap<usize, f64>, mut throttled: f64) -> Vec<Blame> {
+fn split(
+    recording: &Recording,
+    rivals: &BTreeMap<usize, f64>,
+    on_idle_cpu: Cause,
+    mut throttled: f64,
+) -> Vec<Blame> {
     let mut rivals: Vec<_> =
         rivals.iter().map(|(rival, seconds)| (&recording.rivals[*rival], *seconds)).collect();
     // A throttled target leaves its CPU idle or to others, so take the throttled time from idle first.
@@ -47,7 +54,8 @@ fn split(recording: &Recording, rivals: &BTreeMap<usize, f64>, mut throttled: f6
             add(Cause::Throttled, None, held_back);
         }
         match rival {
-            Rival::Target | Rival::Idle => add(Cause::Cpu, None, seconds),
+            Rival::Target => add(Cause::Cpu, None, seconds),
+            Rival::Idle => add(on_idle_cpu, None, seconds),
             Rival::Kernel(name) if MEMORY_DAEMONS.contains(&&**name) => {
                 add(Cause::Memory, Some(name), seconds)
             }

@@ -76,7 +76,9 @@ impl Tree {
         if let Some(pid) = pids.first() {
             ensure!(!tree.members.is_empty(), "there is no process {pid}");
         }
-        let asked: Vec<u32> = tree.members.keys().copied().collect();
+        // In the order in which they were given, since the first stands for the target.
+        let mut asked: Vec<u32> = tree.members.keys().copied().collect();
+        asked.sort_by_cached_key(|pid| pids.iter().position(|given| given == pid));
         tree.update(&mut Buffer::default());
         let is_first =
             |pid: &u32| tree.members.get(pid).is_some_and(|it| !tree.members.contains_key(&it.stat.parent));
