@@ -68,6 +68,8 @@ pub enum Topic {
     Write,
     Read,
     Traffic,
+    /// The transactions that the server counts, as against those of the load.
+    Transactions,
 }
 
 impl Counters {

@@ -11,6 +11,11 @@ pub const WORK: &str = "
     -f -b -S -N -d -P -t operand --pipeline --data-size --range-size --point-selects --simple-ranges --sum-ranges
     --order-ranges --distinct-ranges --index-updates --non-index-updates --delete-inserts --skip-trx";
 
+/// Parts of the recorded names of the options that choose the keys, and so how often transactions meet.
+pub const KEY_CHOICE: &str = "rand-type distribution";
+/// The same for the options that add to each statement's cost, whatever it asks for.
+pub const OVERHEAD: &str = ".-M .-C ps-mode reconnect";
+
 pub fn bearing_on(activity: Activity) -> &'static str {
     match activity {
         Parsing | Planning => "-M --db-ps-mode",

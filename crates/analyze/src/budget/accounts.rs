@@ -2,7 +2,8 @@
 
 use super::ledger::Ledger;
 use super::{
-    Budget, Facts, Line, Measure, Method, Provenance, excess, outside, running, statements, untraced, waits,
+    Budget, Facts, Line, Measure, Method, Provenance, excess, holders, outside, running, statements,
+    untraced, waits,
 };
 use crate::Span;
 use crate::threads::runqueue;
@@ -28,6 +29,7 @@ pub fn accounts(runs: &[&Span]) -> Option<Vec<(Budget, Facts)>> {
         false if runs.iter().all(|run| is_job(run)) => Measure::Elapsed,
         false => Measure::BusyThreads,
     };
+    holders::charge(&mut ledgers);
     outside::close(&mut ledgers, runs, measure);
     excess::reassign(&mut ledgers, runs, measure);
     let account = |(ledger, run): (Ledger, &&Span)| {
@@ -73,7 +75,7 @@ fn traced(run: &Span) -> Option<Ledger> {
     running::add(&mut ledger, run, totals);
     // An idle pool waits for input at the same place as the load does.
     if let Some(sessions) = totals.statements.load_sessions {
-        let sleeping: f64 = ledger.sleeps.iter().map(|sleeps| sleeps.seconds).sum();
+        let sleeping: f64 = ledger.sleeps.iter().chain(&ledger.behind_holders).map(|it| it.seconds).sum();
         let spare = sessions * ledger.seconds - ledger.total() - sleeping;
         ledger.awaiting_input = ledger.awaiting_input.min(spare.max(0.0));
     }

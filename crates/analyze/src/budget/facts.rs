@@ -1,7 +1,10 @@
 //! Figures that are no part of a budget's sum, and from which evidence and findings are drawn.
 
 use crate::host::Transfer;
-use crate::threads::{self, Blocked, LEAST_DURABLE_SYNCS_A_SECOND, LockKind, Purpose, ThreadTotals, Threads};
+use crate::threads::{
+    self, Blocked, LEAST_DURABLE_SYNCS_A_SECOND, LockKind, NO_STATEMENT, OTHER_STATEMENTS, Purpose, Query,
+    RECORDER, ThreadTotals, Threads,
+};
 use crate::{Activity, Cause};
 use std::collections::BTreeMap;
 
@@ -18,6 +21,24 @@ pub struct WaitFor {
     pub transfer: Option<Transfer>,
     /// The wait was for a lock, whose holder was held up by the cause.
     pub is_second_hand: bool,
+}
+
+/// A session that is not the load's, and one of its statements.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OtherSession {
+    /// A program or an address.
+    pub client: String,
+    pub statement: String,
+}
+
+impl OtherSession {
+    /// None for the load's and hostprof's own, and outside a statement that has a name.
+    pub(super) fn of(threads: &Threads, query: &Query) -> Option<Self> {
+        let statement = threads.sessions.text(query);
+        let client = threads.sessions.client(query).filter(|client| client != RECORDER)?;
+        (![NO_STATEMENT, OTHER_STATEMENTS].contains(&statement))
+            .then(|| Self { client, statement: statement.into() })
+    }
 }
 
 /// Times are in seconds. CPU time is that of all threads.
@@ -47,6 +68,10 @@ pub struct Facts {
     /// The time that background threads ran or waited for a disk.
     pub background_activities: BTreeMap<Activity, f64>,
     pub background_cpu: f64,
+    /// The time in which other sessions ran or were held up.
+    pub busy_sessions: BTreeMap<OtherSession, f64>,
+    /// The time in which they slept because their statement asked to.
+    pub sleeping_sessions: BTreeMap<OtherSession, f64>,
     /// How often a thread woke up to a request.
     pub requests: f64,
     /// Where clients queued in a pooler: the time of the connections that were open.
@@ -86,7 +111,11 @@ impl Facts {
                 add_to(&mut facts.background, stacks.background_job(stack), seconds);
             }
         }
-        for part in threads.cpu_parts(totals).filter(|part| part.query.delays_load()) {
+        for part in threads.cpu_parts(totals) {
+            add_to(&mut facts.busy_sessions, OtherSession::of(threads, &part.query), part.seconds);
+            if !part.query.delays_load() {
+                continue;
+            }
             let text = || threads.sessions.text(&part.query).to_owned();
             add_to(
                 &mut facts.statement_activities,
@@ -102,6 +131,11 @@ impl Facts {
         self.activities
             .get(&Some(activity))
             .map_or(0.0, |seconds| seconds / self.activities.values().sum::<f64>())
+    }
+
+    /// Of the CPU time.
+    pub fn share_of_program(&self, name: &str) -> f64 {
+        self.programs.get(name).map_or(0.0, |seconds| seconds / self.programs.values().sum::<f64>())
     }
 
     /// `seconds` and `ops` are the length and the work of the runs that these facts are of.
@@ -123,6 +157,8 @@ impl Facts {
         merge(&mut self.activities, more.activities);
         merge(&mut self.statement_activities, more.statement_activities);
         merge(&mut self.background_activities, more.background_activities);
+        merge(&mut self.busy_sessions, more.busy_sessions);
+        merge(&mut self.sleeping_sessions, more.sleeping_sessions);
         merge(&mut self.disk_time, more.disk_time);
         self.devices.extend(more.devices);
         self.tables.extend(more.tables);

@@ -6,6 +6,7 @@ mod client;
 mod difference;
 mod excess;
 mod facts;
+mod holders;
 mod ledger;
 mod line;
 mod outside;
@@ -17,7 +18,9 @@ mod waits;
 
 pub(crate) use accounts::accounts;
 pub use difference::Difference;
+pub use facts::OtherSession;
 pub(crate) use facts::{Facts, WaitFor};
+pub use hostprof_known::databases::postgres::ADVISORY_LOCK;
 pub use line::{Key, Line, Mechanism, Method, Provenance, Subject};
 pub use statements::StatementLines;
 

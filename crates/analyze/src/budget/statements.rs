@@ -13,6 +13,8 @@ use std::ops::AddAssign;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StatementLines {
     pub causes: BTreeMap<Cause, f64>,
+    /// The part of its `cpu` that is the wait for a CPU or a worker.
+    pub cpu_queue: f64,
     pub locks: BTreeMap<String, f64>,
     /// For a COMMIT, by the last statement of the transaction, as far as that was seen.
     pub ends: BTreeMap<String, f64>,
@@ -34,6 +36,7 @@ impl AddAssign<&Self> for StatementLines {
         for (sums, more) in [(&mut self.locks, &more.locks), (&mut self.ends, &more.ends)] {
             more.iter().for_each(|(name, seconds)| add_to(sums, Some(name.clone()), *seconds));
         }
+        self.cpu_queue += more.cpu_queue;
         self.variance += more.variance;
         self.of_others += more.of_others;
     }
@@ -93,6 +96,8 @@ pub fn split(ledger: &Ledger, threads: &Threads, totals: &ThreadTotals) -> BTree
             let (text, seconds) = (threads.sessions.text(&query), seconds * weight / all);
             let lines = statements.entry(text.into()).or_default();
             add_to(&mut lines.causes, Some(key.cause), seconds);
+            lines.cpu_queue +=
+                if key.cause == Cause::Cpu && key.mechanism.is_queueing() { seconds } else { 0.0 };
             add_to(&mut lines.ends, threads.sessions.ended(&query).map(String::from), seconds);
             if let Some(Subject::Lock(lock)) = &key.subject {
                 add_to(&mut lines.locks, Some(lock.clone()), seconds);

@@ -1,6 +1,6 @@
 //! The part of a ledger that request threads spent asleep.
 
-use super::facts::{WaitFor, add_to};
+use super::facts::{OtherSession, WaitFor, add_to};
 use super::ledger::{Ledger, Waits};
 use super::{Key, Mechanism, Subject};
 use crate::host::Transfer;
@@ -8,7 +8,11 @@ use crate::threads::{
     Class, LockKind, Purpose, Role, ThreadTotals, Threads, behind_causes, file_family, short_file_name,
 };
 use crate::{Activity, Cause};
+use hostprof_known::databases::postgres;
 use hostprof_recording::WaitKind;
+
+/// Waits of which less than this share is behind I/O are for something else.
+const SELDOM: f64 = 0.1;
 
 pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
     let stacks = threads.stacks();
@@ -38,8 +42,7 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
         }
         let activity = part.stack.and_then(|stack| stacks.activity(stack));
         if part.role == Role::Background {
-            let is_io = matches!(cause, Cause::Disk | Cause::Fsync);
-            add_to(&mut ledger.facts.background_activities, activity.filter(|_| is_io), seconds);
+            add_to(&mut ledger.facts.background_activities, activity.filter(|_| is_io(cause)), seconds);
             add_to(
                 &mut ledger.facts.background,
                 part.stack.and_then(|stack| stacks.background_job(stack)),
@@ -49,6 +52,13 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
         }
         // Another session's waits cost the load nothing. What it holds meanwhile shows as the load's locks.
         let load_share = threads.load_share_at(totals, number);
+        for (query, share) in threads.waiters_at(totals, number) {
+            let sums = match part.purpose {
+                Some(Purpose::Sleep) => &mut ledger.facts.sleeping_sessions,
+                _ => &mut ledger.facts.busy_sessions,
+            };
+            add_to(sums, OtherSession::of(threads, query), seconds * share);
+        }
         seconds *= load_share;
         if seconds == 0.0 {
             continue;
@@ -91,7 +101,20 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
             seconds,
         );
         let on_lock = |cause, mechanism| Key::new(cause, mechanism).about(Subject::Lock(lock.clone()));
+        let is_of_transaction = matches!(kind, Some(LockKind::Row | LockKind::Table | LockKind::Metadata))
+            || lock == postgres::ADVISORY_LOCK;
+        // A commit that waits its turn at a log which is being synced waits for the disk, though the thread
+        // that wakes it may not be the one that synced.
+        let is_group_commit = kind == Some(LockKind::Log)
+            && part.purpose == Some(Purpose::Commit)
+            && ledger.facts.has_durable_commits(ledger.seconds, ledger.ops);
+        let stretch = if is_group_commit {
+            stretch_of_io(times.asleep, &Vec::from_iter(behind_causes(times)))
+        } else {
+            1.0
+        };
         for (holdup, behind) in behind_causes(times) {
+            let behind = if is_io(holdup) { behind * stretch } else { behind };
             // A holder that the database's own threads keep off the CPU is still contention.
             let from_outside =
                 [Cause::Neighbour, Cause::Throttled].map(|cause| (cause, ledger.rival_share(cause)));
@@ -99,13 +122,28 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
             for (holdup, share) in if holdup == Cause::Cpu { &from_outside[..] } else { &itself } {
                 let (key, behind) =
                     (on_lock(*holdup, Mechanism::Behind), behind * part.share * load_share * share);
-                ledger.charge(waits(key, behind));
+                match is_of_transaction {
+                    true => ledger.behind_holders.push(waits(key, behind)),
+                    false => ledger.charge(waits(key, behind)),
+                }
                 seconds -= behind;
             }
         }
         ledger.charge(waits(on_lock(cause, Mechanism::Waiting), seconds));
     }
     ledger.stopped_share = if all > 0.0 { stopped / all } else { 0.0 };
+}
+
+fn is_io(cause: Cause) -> bool {
+    matches!(cause, Cause::Disk | Cause::Fsync)
+}
+
+/// The factor by which a site's waits behind I/O would cover all that were not seen to be behind anything else.
+fn stretch_of_io(asleep: f64, behind: &[(Cause, f64)]) -> f64 {
+    let sum =
+        |of_io| behind.iter().filter(|(cause, _)| is_io(*cause) == of_io).map(|(_, it)| it).sum::<f64>();
+    let (io, rest) = (sum(true), asleep - sum(false));
+    if io > SELDOM * rest { (rest / io).max(1.0) } else { 1.0 }
 }
 
 fn cause_of(class: Class) -> Option<Cause> {

@@ -4,7 +4,7 @@
 
 use crate::budget::{Budget, Difference, Facts, Key, accounts};
 use crate::cpu::{CpuSplit, Samples};
-use crate::{Cause, Span};
+use crate::{Cause, Sides, Span};
 use std::collections::BTreeMap;
 
 /// What is under this share of the largest of its kind goes unmentioned.
@@ -56,6 +56,25 @@ impl<'a> Compared<'a> {
     pub fn notable_lines(&self, cause: Cause, direction: f64) -> impl Iterator<Item = (&Key, f64)> {
         let lines = self.difference.lines.iter().filter(|(key, _)| key.cause == cause);
         notable(largest_first(lines.map(|(key, line)| (key, line.seconds)), direction))
+    }
+
+    /// The part of a cause's change that requests spent waiting for their turn at a CPU or a worker.
+    pub fn queueing(&self, cause: Cause) -> f64 {
+        let lines = self.difference.lines.iter();
+        lines
+            .filter(|(key, _)| key.cause == cause && key.mechanism.is_queueing())
+            .fold(0.0, |sum, (_, it)| sum + it.seconds)
+    }
+
+    /// The side that has less of what moved in this direction, and the side that has more.
+    pub fn less_and_more(&self, direction: f64) -> [&Side<'a>; 2] {
+        if direction > 0.0 { [&self.before, &self.after] } else { [&self.after, &self.before] }
+    }
+
+    /// A sum for each unit of work, if both sides have it.
+    pub fn per_op(&self, of: fn(&Side) -> Option<f64>) -> Option<Sides<f64>> {
+        let sides = Sides { before: &self.before, after: &self.after };
+        sides.map(|side| Some(of(side)? / side.budget.ops).filter(|it| it.is_normal())).both()
     }
 
     /// The changes in one of the facts' sums, largest first.

@@ -94,8 +94,9 @@ pub(super) fn for_cause(
 }
 
 fn statement(compared: &Compared, statements: &Statements, cause: Cause, change: f64) -> Option<Evidence> {
-    let parts = statements.changes.iter().filter(|it| it.is_beyond_noise() && !statements.changed_alike);
-    let parts = parts.filter_map(|it| Some((it, *it.causes.get(&cause)?)));
+    let change = if cause == Cause::Cpu { change - compared.queueing(cause) } else { change };
+    let parts = statements.changes.iter().filter(|it| it.stands_out() && !statements.changed_alike);
+    let parts = parts.filter_map(|it| Some((it, it.part_of(cause)?)));
     let (statement, part) = parts.max_by(|one, other| (one.1 / change).total_cmp(&(other.1 / change)))?;
     (part / change >= LEAST_NAMED)
         .then(|| Evidence::Statement(statement.text.clone(), amount(compared, part)))

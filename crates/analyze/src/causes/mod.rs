@@ -10,7 +10,7 @@ mod statements;
 mod tests;
 
 pub use evidence::{Amount, Evidence, Per, Ranking, Sampled, WaitCount};
-pub use findings::{Advice, Detail, Finding, NamedStatement, Theme};
+pub use findings::{Advice, Detail, Finding, HostSpeed, NamedStatement, Theme};
 pub use share::CauseShare;
 pub use statements::{Presence, StatementChange, Statements};
 
@@ -41,6 +41,12 @@ pub struct Explanation {
     /// What the answer says, the likeliest first.
     #[serde(skip)]
     pub findings: Vec<Finding>,
+    /// Where none of those is sure: what surely moved the other way, and was outweighed by noise.
+    #[serde(skip)]
+    pub contrary: Vec<Finding>,
+    /// Set where nothing but the speed of the host seems to differ.
+    #[serde(skip)]
+    pub host_speed: Option<HostSpeed>,
 }
 
 /// Where the time of one unit of work goes. None if nothing about the target was measured.
@@ -66,12 +72,7 @@ fn rank(compared: Compared) -> Explanation {
         change,
         share: if whole == 0.0 { 0.0 } else { change / whole },
         evidence: evidence::for_cause(&compared, statements.as_ref(), cause, change),
-        queueing: compared
-            .difference
-            .lines
-            .iter()
-            .filter(|(key, _)| key.cause == cause && key.mechanism.is_queueing())
-            .fold(0.0, |sum, (_, line)| sum + line.seconds),
+        queueing: compared.queueing(cause),
         share_of_growth: None,
         growth: 0.0,
         advice: None,
@@ -79,7 +80,12 @@ fn rank(compared: Compared) -> Explanation {
     let mut causes = Vec::from_iter(changes.into_iter().map(share));
     share::share_out_growth(&mut causes, whole.signum());
     let evidence = Vec::from_iter(causes.iter().map(|it| (it.cause, &it.evidence[..])));
-    let findings = findings::rank(&compared, &evidence, statements.as_ref());
+    let sources = findings::Sources::of(&compared, &evidence, statements.as_ref());
+    let findings = sources.rank(whole.signum());
+    let is_in_doubt = compared.before.budget.runs > 0 && findings.iter().all(|it| !it.is_sure);
+    let mut contrary = if is_in_doubt { sources.rank(-whole.signum()) } else { Vec::new() };
+    contrary.retain(|it| it.is_sure);
+    let host_speed = sources.host_speed(&findings);
     for cause in &mut causes {
         cause.advice = findings.iter().filter(|it| it.cause == cause.cause).find_map(|it| it.advice.clone());
     }
@@ -92,5 +98,7 @@ fn rank(compared: Compared) -> Explanation {
         methods: compared.difference.methods,
         cpu: compared.cpu,
         findings,
+        contrary,
+        host_speed,
     }
 }

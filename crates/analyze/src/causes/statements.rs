@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A change of this many standard errors is no accident of sampling.
 const SURE: f64 = 2.0;
-/// Samples can miss a light statement altogether, so it takes more to call one new or gone.
-const SURE_OF_ABSENCE: f64 = 3.0;
+/// It takes more to single one statement out of many, or to call one that samples may have missed new or gone.
+const SURE_TO_NAME: f64 = 3.0;
 const LEAST_NEW_SHARE: f64 = 0.01;
 /// Statements changed alike if less than this share of their change sets them apart...
 const APART: f64 = 0.25;
@@ -43,6 +43,9 @@ pub struct StatementChange {
     pub presence: Presence,
     /// The parts of `change`.
     pub causes: BTreeMap<Cause, f64>,
+    /// The part of the change in `cpu` that is the wait for a CPU or a worker.
+    #[serde(skip)]
+    pub cpu_queue: f64,
     pub locks: BTreeMap<String, f64>,
     /// For a COMMIT, the transactions that its time went to, on the side where it took longer.
     pub ends: Vec<TransactionEnd>,
@@ -60,6 +63,15 @@ pub enum Presence {
 impl StatementChange {
     pub fn is_beyond_noise(&self) -> bool {
         self.change.abs() > SURE * self.error
+    }
+
+    pub(super) fn stands_out(&self) -> bool {
+        self.change.abs() > SURE_TO_NAME * self.error
+    }
+
+    /// Its part of a cause's row, which for the CPU leaves out the queue.
+    pub(super) fn part_of(&self, cause: Cause) -> Option<f64> {
+        Some(self.causes.get(&cause)? - if cause == Cause::Cpu { self.cpu_queue } else { 0.0 })
     }
 
     /// The causes that moved its way, largest first.
@@ -86,7 +98,7 @@ pub(super) fn rank(compared: &Compared) -> Option<Statements> {
         let (change, whole) = (times[1] - times[0], difference.after - difference.before);
         let error = (before.variance.sqrt() * scales[0]).hypot(after.variance.sqrt() * scales[1]);
         let is_sure =
-            is_change && change.abs() > (SURE_OF_ABSENCE * error).max(LEAST_NEW_SHARE * difference.after);
+            is_change && change.abs() > (SURE_TO_NAME * error).max(LEAST_NEW_SHARE * difference.after);
         let longer = if change > 0.0 { after } else { before };
         StatementChange {
             text: text.clone(),
@@ -102,6 +114,7 @@ pub(super) fn rank(compared: &Compared) -> Option<Statements> {
                 _ => Presence::Both,
             },
             causes: subtract([&before.causes, &after.causes], scales),
+            cpu_queue: after.cpu_queue * scales[1] - before.cpu_queue * scales[0],
             locks: subtract([&before.locks, &after.locks], scales),
             ends: TransactionEnd::shares(&longer.ends),
         }

@@ -181,7 +181,7 @@ fn cpu(before: &[Span], after: &[Span]) -> Vec<Observation> {
 pub fn settings(cause: Cause, before: &[Span], after: &[Span]) -> Vec<Observation> {
     let bearing = settings_diff(before, after)
         .into_iter()
-        .filter(|change| super::settings::bears_on(&change.name, cause));
+        .filter(|change| super::settings::bears_on(&change.name, cause) && !change.is_location());
     let huge_pages_bear = !before.is_empty() && [Cause::Cpu, Cause::Memory].contains(&cause);
     let coverage =
         if huge_pages_bear { notable(&[figure!("huge.coverage")], before, after) } else { Vec::new() };

@@ -4,6 +4,7 @@ use super::SettingChange;
 use super::load_options::{self, LOAD};
 use crate::{Cause, Span};
 use hostprof_known::databases::{self, DATABASES, Resource};
+use hostprof_known::load_options::{KEY_CHOICE, OVERHEAD};
 use hostprof_recording::Recording;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 #[rustfmt::skip]
 const BEARING: &[(Cause, usize, &str)] = &[
     (Cause::Fsync, 3, "fsync"),
+    (Cause::Fsync, 4, "cgroup.io_max"),
     (Cause::Fsync, 14, "write_cache mount_options filesystem storage.log."),
     (Cause::Throttled, 0, "cgroup.cpu_quota"),
     (Cause::Disk, 2, "cache_size"),
@@ -21,10 +23,11 @@ const BEARING: &[(Cause, usize, &str)] = &[
     (Cause::Memory, 0, "thp. thp_allowed hugetlb."),
     (Cause::Memory, 5, "cgroup.memory_ memory. numa swappiness zone_reclaim compaction_proactiveness"),
     (Cause::Memory, 11, "watermark min_free_kbytes target.allocator MALLOC"),
-    (Cause::Lock, 0, "isolation rand-type distribution"),
+    (Cause::Lock, 0, "isolation"),
+    (Cause::Lock, 1, KEY_CHOICE),
     (Cause::Lock, 4, "spin"),
     (Cause::Lock, 9, "target.build_id"),
-    (Cause::Cpu, 0, "load.-M load.-C ps-mode reconnect"),
+    (Cause::Cpu, 0, OVERHEAD),
     (Cause::Cpu, 0, "target.binary target.build_id kernel.release kernel.boot. cpu. cpu_affinity clocksource"),
     (Cause::Cpu, 7, "thp.enabled thp_allowed target.allocator"),
     (Cause::Cpu, 13, "ssl"),
@@ -91,7 +94,7 @@ pub fn settings_diff(before: &[Span], after: &[Span]) -> Vec<SettingChange> {
     changes.extend(load_options::changes(before, after));
     // An option of the server shows both on its command line and among its variables.
     let bare = |change: &SettingChange| change.name.rsplit('.').next().map(|name| name.replace('-', "_"));
-    if BTreeSet::from_iter(changes.iter().map(bare)).len() == 1 {
+    if BTreeSet::from_iter(changes.iter().filter(|it| !it.is_location()).map(bare)).len() == 1 {
         changes.iter_mut().for_each(|sole| sole.likely = true);
     }
     rank_settings(&mut changes, &[], &[]);
@@ -109,8 +112,11 @@ pub fn rank_settings(changes: &mut [SettingChange], causes: &[(Cause, f64)], of_
         };
         of_counters.iter().position(|settings| settings.iter().any(fits))
     };
-    changes.iter_mut().for_each(|change| change.likely |= counter(&change.name).is_some());
-    changes.sort_by_cached_key(|SettingChange { name, likely, .. }| {
+    changes
+        .iter_mut()
+        .for_each(|it| it.likely = (it.likely || counter(&it.name).is_some()) && !it.is_location());
+    changes.sort_by_cached_key(|change| {
+        let SettingChange { name, likely, .. } = change;
         // What the load sends may lie behind any cause.
         let borne = causes.iter().filter(|(cause, _)| name.starts_with(LOAD) || bears_on(name, *cause));
         // In tenths, since a cause of a few percent says nothing about a setting.
@@ -118,6 +124,7 @@ pub fn rank_settings(changes: &mut [SettingChange], causes: &[(Cause, f64)], of_
         let says_little = !likely || name == BUILD_ID && has_better_name;
         (
             name != VERSION,
+            change.is_location(),
             says_little,
             counter(name).unwrap_or(usize::MAX),
             Reverse(share),
@@ -228,4 +235,23 @@ pub(super) fn changed_during(span: &Span) -> Vec<SettingChange> {
         likely: rank(name).is_some(),
     };
     changed.map(change).filter(|change| !is_noise(&change.name)).collect()
+}
+
+#[test]
+fn ports_and_paths_are_locations_but_libraries_and_modes_are_not() {
+    let is_location = |name: &str, before: &str, after: &str| {
+        SettingChange {
+            name: name.into(),
+            before: Some(before.into()),
+            after: Some(after.into()),
+            likely: true,
+        }
+        .is_location()
+    };
+    assert!(is_location("server.report_port", "3306", "3307"));
+    assert!(is_location("server.datadir", "/srv/a/", "/srv/b/"));
+    assert!(!is_location("server.transport", "tcp", "unix"));
+    assert!(!is_location("server.slow_query_log_file", "", "/srv/slow.log"));
+    assert!(!is_location("target.option.malloc_lib", "/lib/a.so", "/lib/b.so"));
+    assert!(!is_location("target.binary", "/opt/a/mysqld", "/opt/b/mysqld"));
 }

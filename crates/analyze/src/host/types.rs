@@ -107,3 +107,19 @@ pub struct SettingChange {
     /// Known to move the throughput of databases.
     pub likely: bool,
 }
+
+impl SettingChange {
+    /// It says where the server listens or keeps its files, in which any two servers on one host differ.
+    pub fn is_location(&self) -> bool {
+        let Some(name) = self.name.strip_prefix("server.").or(self.name.strip_prefix("target.option."))
+        else {
+            return false;
+        };
+        let is_path = |value: &Option<String>| {
+            value
+                .as_ref()
+                .is_some_and(|it| (it.starts_with('/') || it.starts_with("./")) && !it.ends_with(".so"))
+        };
+        name.rsplit(['_', '-', '.']).next() == Some("port") || (is_path(&self.before) && is_path(&self.after))
+    }
+}

@@ -162,7 +162,7 @@ fn judge(counter: &Counter, sides: &[Side; 2], work: Option<[f64; 2]>) -> Option
     let factor = ((most - error) / (least + one_event)).clamp(LEAST_IF_ASKED_FOR, LARGEST_FACTOR);
     let weight = match meaning.map(|meaning| meaning.topic) {
         None => 1.0,
-        Some(Topic::Read | Topic::Write | Topic::Traffic | Topic::LogWrite) => 4.0,
+        Some(Topic::Read | Topic::Write | Topic::Traffic | Topic::Transactions | Topic::LogWrite) => 4.0,
         Some(_) => 8.0,
     };
     let change = CounterChange {
@@ -187,7 +187,10 @@ fn judge(counter: &Counter, sides: &[Side; 2], work: Option<[f64; 2]>) -> Option
 /// Whether the statements alone decide how much of it there is.
 fn is_asked_for(topic: Topic) -> bool {
     use Topic::*;
-    matches!(topic, Scan | Sort | TemporaryTable | Join | Connect | Parse | Tls | Write | Read | Traffic)
+    matches!(
+        topic,
+        Scan | Sort | TemporaryTable | Join | Connect | Parse | Tls | Write | Read | Traffic | Transactions
+    )
 }
 
 fn causes(topic: Topic) -> &'static [Cause] {
@@ -204,5 +207,6 @@ fn causes(topic: Topic) -> &'static [Cause] {
         Save => &[Cpu, Memory, Neighbour, Fsync],
         Replication => &[Network],
         Traffic => &[Cpu, Network],
+        Transactions => &[Cpu, Fsync],
     }
 }

@@ -11,6 +11,7 @@ mod tests;
 
 pub use changes::{CounterChange, ServerDiff, compare, surges};
 pub use figures::{CounterFigure, figures};
+pub use hostprof_known::counters::Topic;
 pub use indexes::{IndexChange, Presence, changed_during, indexes};
 pub(crate) use rollbacks::rollbacks_per_op;
 pub use setup::{Server, Setup};

@@ -280,3 +280,14 @@ fn is_our_helper(root: &Root, pid: u32, stat: &Stat) -> bool {
 fn add(sum: &mut Counts, counts: &Counts) {
     sum.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
 }
+
+#[test]
+fn the_first_process_that_is_given_stands_for_the_target_whatever_its_number() {
+    let mut children = [(); 2].map(|()| std::process::Command::new("sleep").arg("60").spawn().unwrap());
+    let [one, other] = children.each_ref().map(std::process::Child::id);
+    let mains = [[one, other], [other, one]].map(|pids| Tree::new(&Root("/".into()), &pids).unwrap().main());
+    for child in &mut children {
+        child.kill().and_then(|()| child.wait()).unwrap();
+    }
+    assert_eq!(mains, [Some(one), Some(other)]);
+}

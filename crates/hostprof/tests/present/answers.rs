@@ -144,3 +144,18 @@ fn work_and_queueing_are_kept_apart_and_cpu_time_has_its_own_verdict() {
     assert_near(&cpu["after"], after, after / 100.0);
     assert!(cpu["verdict"] == "slower" && cpu["interval"][0].as_f64() > Some(0.1), "{cpu}");
 }
+
+#[test]
+fn a_statements_evidence_under_cpu_leaves_out_the_queue() {
+    let folder = "../../../../examples/scenarios/recordings/missing-index";
+    let diff = Desk::with_data(folder, &["before.json.gz", "after.json.gz"])
+        .json("diff before.json.gz after.json.gz");
+    let (cpu, statement) = (&diff["causes"][0], &diff["statements"][0]);
+    let evidence = cpu["evidence"][0].as_str().unwrap();
+    let (work_us, text) = evidence.strip_prefix('+').unwrap().split_once(" µs in ").unwrap();
+    assert_eq!(text, statement["text"]);
+    let (work, with_queue) =
+        (work_us.parse::<f64>().unwrap() / 1e6, statement["causes"]["cpu"].as_f64().unwrap());
+    let row = cpu["change"].as_f64().unwrap() - cpu["queueing"].as_f64().unwrap();
+    assert!(work < 0.8 * with_queue && (0.5..1.5).contains(&(work / row)), "{work} {with_queue} {row}");
+}

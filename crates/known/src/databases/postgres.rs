@@ -86,6 +86,9 @@ pub static POSTGRES: Database = Database {
     ..Database::UNKNOWN
 };
 
+/// The wait event of a lock that an application takes, and holds as it would a row's.
+pub const ADVISORY_LOCK: &str = "Lock:advisory";
+
 /// The events of a parallel query. Its workers account for the time in which they are waited for.
 const PARALLEL: [&str; 5] = ["executegather", "parallel", "hash", "messagequeue", "bgworker"];
 
@@ -135,7 +138,7 @@ const ACTIVITIES: &str = "
     sort_spill: mergeruns dumptuples LogicalTape*
     triggers: ExecCallTriggerFunc plpgsql_exec_trigger ExecB*Triggers AfterTriggerEndQuery
         AfterTriggerFireDeferred
-    foreign_keys: RI_FKey_* ri_PerformCheck
+    foreign_keys: RI_FKey_* ri_PerformCheck SPI_execute_snapshot
     opening_tables: RelationBuildDesc SearchCatCacheMiss systable_* ReceiveSharedInvalidMessages
     jit: jit_compile_expr [llvmjit.so] [libLLVM*]
     rollback: AbortCurrentTransaction AbortTransaction AbortSubTransaction
@@ -260,7 +263,7 @@ static COUNTERS: Counters = Counters {
         ("tables.n_tup_ins database.tup_inserted", "rows inserted", Topic::Write, ""),
         ("tables.n_tup_upd database.tup_updated", "rows updated", Topic::Write, ""),
         ("tables.n_tup_del database.tup_deleted", "rows deleted", Topic::Write, ""),
-        ("database.xact_commit", "commits", Topic::Traffic, ""),
+        ("database.xact_commit", "commits", Topic::Transactions, ""),
     ],
     ..Counters::UNKNOWN
 };

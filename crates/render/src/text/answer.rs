@@ -5,9 +5,10 @@ use crate::units::{amount, change, clock, counted, duration, number, percent, ra
 use crate::words::{self, Story, Wording};
 use hostprof_analyze::Cause;
 use hostprof_analyze::budget::Measure;
-use hostprof_analyze::causes::{Explanation, Finding, Theme};
+use hostprof_analyze::causes::{Detail, Explanation, Finding, HostSpeed, Theme};
 use hostprof_analyze::results::{
-    Break, Comparison, Diff, Dip, DipGroup, Figure, Hosts, Judgement, Report, SharedDip, StoppedBy, Verdict,
+    Basis, Break, Comparison, Diff, Dip, DipGroup, Figure, Hosts, Judgement, Report, SharedDip, StoppedBy,
+    Verdict,
 };
 
 const NO_HOST: &str =
@@ -61,7 +62,7 @@ pub fn diff(diff: &Diff) -> String {
                 percent(stalls.after),
                 percent(stalls.before)
             );
-            return tell(diff, lost, dips, &dips.findings);
+            return by_chance(diff, &lost, dips).unwrap_or_else(|| tell(diff, lost, dips, &dips.findings));
         }
         (Some(primary), ..) => (headline(diff, &primary), diff.explanation.as_ref()),
         (None, ..) => ("There is no speed to compare".into(), diff.explanation.as_ref()),
@@ -70,18 +71,22 @@ pub fn diff(diff: &Diff) -> String {
     if outcome.verdict.differs() {
         let is_log = diff.sides().each().iter().any(|(_, side)| side.collectors.is_empty());
         return match explanation.filter(|_| !findings.is_empty()) {
-            Some(explanation) => tell(diff, opening, explanation, findings),
+            Some(it) => by_chance(diff, &opening, it).unwrap_or_else(|| tell(diff, opening, it, findings)),
             None => format!("{opening}. {}", if is_log { NO_HOST } else { NO_TARGET }),
         };
     }
     // Waits and shares of the CPU time can show for sure what a noisy throughput leaves in doubt.
+    let either_way = findings.iter().chain(explanation.iter().flat_map(|it| &it.contrary));
     let sure =
-        Vec::from_iter(findings.iter().filter(|it| it.is_sure && outcome.verdict != Verdict::Same).cloned());
-    let cpu_moved = diff.cpu_per_op.is_none_or(|it| it.verdict.differs());
+        Vec::from_iter(either_way.filter(|it| it.is_sure && outcome.verdict != Verdict::Same).cloned());
+    let cpu_moved = |finding: &Finding| {
+        diff.cpu_per_op.is_none_or(|it| it.verdict.differs() && it.loss() * finding.change > 0.0)
+    };
     let counts = |it: &Finding| {
         let is_new = it.statement.as_ref().is_some_and(|statement| statement.is_new);
         it.cause != Cause::Cpu
-            || cpu_moved
+            || cpu_moved(it)
+            || matches!(it.theme, Theme::Program(_))
             || is_new
             || it.counter.is_some()
             || it.index.is_some()
@@ -89,10 +94,37 @@ pub fn diff(diff: &Diff) -> String {
     };
     match explanation.filter(|_| sure.iter().any(counts)) {
         Some(explanation) => {
-            tell(diff, format!("{opening}, but the server's time changed"), explanation, &sure)
+            let clear = if sure.len() > 1 { "two changes are clear" } else { "one change is clear" };
+            tell(diff, format!("{opening}, but {clear}"), explanation, &sure)
         }
         None => unchanged(diff, opening),
     }
+}
+
+/// Runs that were not made in turns can differ for no reason in the server, and then nothing is blamed.
+fn by_chance(diff: &Diff, opening: &str, explanation: &Explanation) -> Option<String> {
+    let outcome = &diff.outcome;
+    let primary = outcome.primary.filter(|it| matches!(it.basis, Basis::WithinRun | Basis::BetweenRuns))?;
+    let is_small = primary.basis == Basis::WithinRun
+        && primary.loss().abs() < outcome.gate.spread
+        && outcome.tail.is_none();
+    let has_lead =
+        explanation.findings.iter().any(|it| it.is_sure || it.counter.is_some() || it.session.is_some());
+    let why = match explanation.host_speed {
+        Some(HostSpeed { server, generator }) => format!(
+            "CPU time per {} moved by {} in the server and by {} in the load generator, as when the host itself changes speed.",
+            singular(outcome.unit.as_deref().unwrap_or("operations")),
+            change(server),
+            change(generator)
+        ),
+        None if is_small && !has_lead && diff.settings.is_empty() && diff.server.indexes.is_empty() => {
+            "Two runs of the same thing can differ by that much.".into()
+        }
+        None => return None,
+    };
+    Some(format!(
+        "{opening}, but nothing in the server's work or waits stands out. {why} To find out, let `hostprof ab` repeat the two sides in turns."
+    ))
 }
 
 /// Such as `Throughput fell 29%`.
@@ -119,31 +151,33 @@ fn headline(diff: &Diff, primary: &Comparison) -> String {
         .interval
         .map(|[low, high]| format!(" ({} to {})", change(low), change(high)))
         .unwrap_or_default();
-    match outcome.verdict {
-        Verdict::Same => format!("{figure} is the same{interval}"),
-        Verdict::Inconclusive if !primary.verdict.differs() => {
-            format!("{figure} shows no sure change{interval}")
+    let is_in_doubt = outcome.verdict == Verdict::Inconclusive && !primary.verdict.differs();
+    // An experiment stops as soon as it is sure, when the size is still in doubt.
+    let interval = if outcome.rounds.is_some() || outcome.verdict == Verdict::Same { &interval } else { "" };
+    let size = percent(moved.abs());
+    match outcome.verdict == Verdict::Same {
+        true => format!("{figure} is the same{interval}"),
+        false if moved >= 2.0 => {
+            let doubt = if is_in_doubt { ", which may be noise" } else { "" };
+            format!("{figure} is {} times what it was{doubt}", number(1.0 + moved))
         }
-        _ if moved >= 2.0 => format!("{figure} is {} times what it was", number(1.0 + moved)),
-        Verdict::Slower | Verdict::Faster | Verdict::Inconclusive | Verdict::Broken => {
-            // An experiment stops as soon as it is sure, when the size is still in doubt.
-            let interval = if outcome.rounds.is_some() { &interval } else { "" };
+        false if is_in_doubt => {
             format!(
-                "{figure} {} {}{interval}",
-                if moved < 0.0 { "fell" } else { "rose" },
-                percent(moved.abs())
+                "{figure} is {size} {}{interval}, which may be noise",
+                if moved < 0.0 { "lower" } else { "higher" }
             )
         }
+        false => format!("{figure} {} {size}{interval}", if moved < 0.0 { "fell" } else { "rose" }),
     }
 }
 
 fn tell(diff: &Diff, opening: String, explanation: &Explanation, findings: &[Finding]) -> String {
-    let whole = if explanation.after >= explanation.before { "the added time" } else { "the time saved" };
+    let whole = if findings.iter().all(|it| it.change > 0.0) { "the added time" } else { "the time saved" };
     let wording = wording(explanation.measure, diff.outcome.unit.as_deref(), true);
     let story = story(opening, whole, findings, wording);
     match findings.first() {
         None => format!("{}. {NO_TARGET}", story.opening),
-        Some(first) if is_outside(first) && !diff.companions.is_empty() => {
+        Some(first) if is_outside(first, diff) && !diff.companions.is_empty() => {
             let elsewhere = follow(diff, first);
             let closing = elsewhere.is_none().then(|| {
                 "The time of the other recorded processes did not change like that, which leaves the link between them.".into()
@@ -154,11 +188,14 @@ fn tell(diff: &Diff, opening: String, explanation: &Explanation, findings: &[Fin
     }
 }
 
-fn is_outside(finding: &Finding) -> bool {
-    matches!(
-        finding.theme,
-        Theme::Replica | Theme::Cause(Cause::Client | Cause::Pool | Cause::Network | Cause::Unexplained)
-    )
+/// A proxy on the same host shows as a neighbour too.
+fn is_outside(finding: &Finding, diff: &Diff) -> bool {
+    let is_recorded = |name: &String| diff.companions.iter().any(|it| it.target.as_ref() == Some(name));
+    matches!(&finding.detail, Some(Detail::Process(name)) if is_recorded(name))
+        || matches!(
+            finding.theme,
+            Theme::Replica | Theme::Cause(Cause::Client | Cause::Pool | Cause::Network | Cause::Unexplained)
+        )
 }
 
 /// What the process that was waited for spent its time on.
@@ -197,11 +234,9 @@ fn unchanged(diff: &Diff, opening: String) -> String {
         }
         _ => Some("Nothing changed in the server's work or waits beyond what chance gives.".into()),
     };
-    let next = match (outcome.verdict, &diff.settings[..]) {
-        (_, [only]) if reservation.is_none() => {
-            Some(format!("Of the recorded settings, only {}.", words::setting_change(only)))
-        }
-        (Verdict::Same, _) => None,
+    let next = match words::few_settings(&diff.settings) {
+        Some(settings) if reservation.is_none() => Some(settings),
+        _ if outcome.verdict == Verdict::Same => None,
         _ if outcome.primary.is_none() => Some(words::no_speed(diff.unlike.as_ref())),
         _ => reservation.or(Some(super::findings::next_step(outcome))),
     };

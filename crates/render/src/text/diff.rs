@@ -21,7 +21,8 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
     let head = page.untitled();
     head.text(tone(outcome.verdict.judgement()).of(title(diff)))
         .texts(subtitle(diff).map(|text| Tone::Faint.of(text)));
-    head.text(Tone::Strong.of(answer::diff(diff)));
+    let answer = answer::diff(diff);
+    head.text(Tone::Strong.of(&answer));
     breaks::add_others(head, &outcome.broken, detail);
     add_pairs(&mut page, diff);
     let figures = page.untitled().table(verdicts::figures(outcome, diff.cpu_per_op.as_ref()));
@@ -48,8 +49,8 @@ pub fn diff(diff: &Diff, detail: Detail) -> Page {
             false => (if it.failed { Tone::Bad } else { Tone::Good }).of(reason),
         }
     });
-    let reading =
-        Vec::from_iter(findings::reading(diff).into_iter().chain(findings::warm_up(outcome))).join(" ");
+    let unsaid = findings::reading(diff).into_iter().filter(|sentence| !answer.contains(sentence));
+    let reading = Vec::from_iter(unsaid.chain(findings::warm_up(outcome))).join(" ");
     page.untitled().texts(regression).text(reading);
 
     for (name, side) in [("before", &diff.before), ("after", &diff.after)] {

@@ -175,7 +175,7 @@ fn load_grid(report: &Report, load: &ThroughputSummary) -> Grid {
     let mean = load.mean_latency_s.map(|seconds| format!("mean {}", duration(seconds)));
     line(&mut grid, "latency", vec![mean, of_all.into_iter().next().map(|(_, figures)| figures)]);
     for (operation, figures) in of_each {
-        line(&mut grid, &format!("of {}", operation.unwrap_or_default()), vec![Some(figures)]);
+        line(&mut grid, &format!("{} latency", operation.unwrap_or_default()), vec![Some(figures)]);
     }
     line(
         &mut grid,

@@ -116,7 +116,7 @@ pub fn reading(rounds: &Rounds) -> String {
         None => String::new(),
     };
     format!(
-        "{count} of both sides in random order, each one observation. It stopped after {took} because {why}.{how}"
+        "It made {count}, each with both sides in random order, and a round counts as one observation. It stopped after {took} because {why}.{how}"
     )
 }
 

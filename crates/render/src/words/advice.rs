@@ -1,12 +1,17 @@
 //! What to change, or to record next. Each is one sentence.
 
+use super::blockers::{session_of, statement};
 use super::settings;
+use hostprof_analyze::budget::OtherSession;
 use hostprof_analyze::causes::Advice;
 
 pub fn advice(advice: &Advice) -> String {
     let sentence = match advice {
         Advice::Revisit(change) => &format!("Check that this is meant: {}.", settings::change(change)),
-        Advice::RevisitIndex(index) => &format!("Check that this is meant: {}.", settings::index(index)),
+        Advice::RevisitIndex(index) => &format!("Check that this is meant: {}.", settings::index(index, 0)),
+        Advice::CheckSession(OtherSession { client, statement: text }) => {
+            &format!("Check that this is meant: {} runs {}.", session_of(client), statement(text))
+        }
         Advice::LookAt(name, Some(value)) => {
             &format!("The setting to look at is {name}, which is {}.", settings::value(name, value))
         }
@@ -15,6 +20,7 @@ pub fn advice(advice: &Advice) -> String {
         Advice::CheckIndexes => "Check which indexes each write must update.",
         Advice::Prepare => "Prepare each statement once, and reuse it.",
         Advice::KeepConnections => "Keep the connections open, or pool them.",
+        Advice::CommitLessOften => "Commit less often, by putting more statements into each transaction.",
         Advice::EndOldSnapshot => "Look for an old transaction, or a vacuum or purge that has fallen behind.",
         Advice::SpreadRows => "Spread the writes over more rows, or commit sooner.",
         Advice::EndBlocker => "Stop that session, or have it release the lock sooner.",
@@ -45,6 +51,9 @@ pub fn advice(advice: &Advice) -> String {
         Advice::RemoveSleep => "Check that the load is meant to sleep.",
         Advice::RecordReplica => {
             "Record the replica too and give both recordings, to tell its own delay from the link's."
+        }
+        Advice::RecordProxy(name) => {
+            &format!("Record {name} too and give both recordings, to see what it does.")
         }
         Advice::RecordClient => {
             "The server cannot tell think time from a round trip or a proxy, so record the client's host and any proxy too."

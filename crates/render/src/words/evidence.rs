@@ -181,9 +181,10 @@ fn rival(key: &Key) -> String {
     match key.cause {
         Throttled => "held back by the cgroup's CPU quota".into(),
         Neighbour => "behind other processes, the load generator among them".into(),
-        Cpu | Retries => "behind the target's own threads, or while an idle CPU woke up".into(),
+        Cpu | Retries => "behind the target's own threads, or as an idle CPU woke up".into(),
         Fsync => "behind threads that were inside fsync or spinning for it".into(),
-        Steal | Disk | Lock | Allocator | Memory | Network | Stopped | Pool | Client | Unexplained => {
+        Client => "as an idle CPU woke up".into(),
+        Steal | Disk | Lock | Allocator | Memory | Network | Stopped | Pool | Unexplained => {
             format!("behind threads that were {}", activity(key.cause))
         }
     }

@@ -4,10 +4,10 @@ use super::activity::activity;
 use super::blockers::session_of;
 use super::host::observation;
 use crate::units::{amount, bytes, duration, number, percent, shortened, singular};
-use hostprof_analyze::budget::Measure;
+use hostprof_analyze::budget::{ADVISORY_LOCK, Measure, OtherSession};
 use hostprof_analyze::causes::{Detail, Finding, Per, Theme, WaitCount};
 use hostprof_analyze::host::{Observation, Transfer};
-use hostprof_analyze::server::CounterChange;
+use hostprof_analyze::server::{CounterChange, Topic};
 use hostprof_analyze::threads::{Blocked, Blocker, LockKind, Meanwhile, NO_STATEMENT, OTHER_STATEMENTS};
 use hostprof_analyze::{Activity, Cause, Sides};
 
@@ -26,7 +26,12 @@ pub struct Wording<'a> {
 
 impl Wording<'_> {
     fn cut(self, text: &str) -> String {
-        shortened(text, self.longest_text)
+        let cut = shortened(text, self.longest_text);
+        // A statement reads better if it breaks off between two words.
+        match cut.rsplit_once(' ').filter(|(start, _)| cut != text && start.len() > cut.len() / 2) {
+            Some((start, _)) => format!("{start} …"),
+            None => cut,
+        }
     }
 
     /// Such as ` per transaction`.
@@ -47,6 +52,7 @@ impl Wording<'_> {
             blocked.and_then(|it| it.table.as_ref()).map(|table| format!(" on {}", self.cut(table)));
         let statement = match (&finding.statement, blocked) {
             (_, Some(blocked)) if is_named(&blocked.statement) => Some(self.cut(&blocked.statement)),
+            (Some(it), _) if !it.load => Some(format!("another session's {}", self.cut(&it.text))),
             (Some(it), _) if it.is_new && finding.change > 0.0 => {
                 Some(format!("the new statement {}", self.cut(&it.text)))
             }
@@ -70,6 +76,7 @@ impl Wording<'_> {
             (Theme::Activity(it), Cause::Fsync) => &format!("fsyncs for {}", activity(*it)),
             (Theme::Activity(it), _) => activity(*it),
             (Theme::Function(name), _) => &format!("CPU work under {}", self.cut(name)),
+            (Theme::Program(name), _) => &format!("the CPU work of {}", self.cut(name)),
             (Theme::Cpu, _) => "CPU work and the queue for it",
             (Theme::CpuQueue, _) => "waiting for a CPU",
             (Theme::CommitSyncs, _) => match &finding.detail {
@@ -79,6 +86,7 @@ impl Wording<'_> {
             (Theme::Lock(LockKind::Row, _), _) => "waits for row locks",
             (Theme::Lock(LockKind::Table, _), _) => "waits for a table lock",
             (Theme::Lock(LockKind::Metadata, _), _) => "waits for a table's metadata lock",
+            (Theme::Lock(_, Some(name)), _) if name == ADVISORY_LOCK => "waits for an advisory lock",
             (Theme::Lock(_, Some(name)), _) => match &finding.detail {
                 Some(Detail::Place(place)) if place.starts_with(name) => {
                     &format!("lock waits in {}", self.cut(name))
@@ -100,7 +108,7 @@ impl Wording<'_> {
     fn cause(self, cause: Cause, detail: Option<&Detail>) -> String {
         let words = match (cause, detail) {
             (Cause::Neighbour, Some(Detail::Process(name))) => {
-                &format!("waiting for CPUs that {} holds", self.cut(name))
+                &format!("waiting for a CPU behind {}", self.cut(name))
             }
             (Cause::Neighbour, Some(Detail::Session { client, statement })) => {
                 let session =
@@ -108,7 +116,7 @@ impl Wording<'_> {
                 let running = is_named(statement).then(|| format!(" that runs {}", self.cut(statement)));
                 &format!("waiting for a CPU behind {session}{}", running.unwrap_or_default())
             }
-            (Cause::Neighbour, _) => "waiting for CPUs that other processes hold",
+            (Cause::Neighbour, _) => "waiting for a CPU behind other processes",
             (Cause::Cpu, _) => "CPU work",
             (Cause::Throttled, _) => "throttling by the cgroup's CPU quota",
             (Cause::Steal, _) => "CPU time that the hypervisor takes (steal)",
@@ -140,27 +148,35 @@ impl Wording<'_> {
     }
 
     fn counter(self, it: &CounterChange) -> String {
+        // These count by command, and the others by table.
+        let link = if matches!(it.topic, Some(Topic::Traffic | Topic::Retry)) { "for" } else { "in" };
         let subject =
-            if it.subject.is_empty() { String::new() } else { format!(" for {}", self.cut(&it.subject)) };
+            if it.subject.is_empty() { String::new() } else { format!("{link} {}, ", self.cut(&it.subject)) };
         let per = match (it.is_level, it.is_per_op) {
             (true, _) => String::new(),
-            (_, true) => format!(" per {}", singular(self.unit)),
-            _ => " a second".into(),
+            (false, true) => format!(" per {}", singular(self.unit)),
+            (false, false) => " a second".into(),
         };
         let name =
             it.words.map_or(self.cut(&it.name), |words| words.split(", ").next().unwrap_or(words).into());
+        format!("{subject}{name} went from {} to {}{per}", number(it.before), number(it.after))
+    }
+
+    /// Such as `only the slower side has a session of psql that runs VACUUM`.
+    pub fn session(self, OtherSession { client, statement }: &OtherSession) -> String {
         format!(
-            "the server's count of {name}{subject} went from {} to {}{per}",
-            number(it.before),
-            number(it.after)
+            "only the slower side has {} that runs {}",
+            session_of(&self.cut(client)),
+            self.cut(statement)
         )
     }
 
     fn detail(self, finding: &Finding) -> Option<String> {
         let (per_unit, time) = (self.per_unit(), |value| amount(self.measure, value));
         Some(match finding.detail.as_ref()? {
-            Detail::Cpu { share_of_cpu, .. } => {
+            Detail::Cpu(share_of_cpu) => {
                 let name = match () {
+                    () if let Theme::Program(name) = &finding.theme => self.cut(name),
                     () if self.is_alone => "that work".into(),
                     () if matches!(finding.theme, Theme::Function(_)) => "that function".into(),
                     () if finding.theme == Theme::Activity(Activity::Checkpoint) => "checkpoints".into(),
@@ -218,7 +234,12 @@ impl Wording<'_> {
                 if let [before, after] = &sides[..]
                     && before.unit == "%" =>
             {
-                format!("{} went from {:.0}% to {:.0}%", before.label, before.value?, after.value?)
+                format!(
+                    "{} went from {:.0}% to {:.0}%",
+                    before.label.replace("target's", "the target's"),
+                    before.value?,
+                    after.value?
+                )
             }
             Detail::Host(seen) => observation(seen),
             Detail::Pool { pooler, clients, connections } => {
@@ -228,7 +249,8 @@ impl Wording<'_> {
             }
             Detail::SharedDisk { bytes_per_second, processes } => {
                 let names = self.cut(&processes.join(", "));
-                let named = if names.is_empty() { names } else { format!(" (only this run has {names})") };
+                let named =
+                    if names.is_empty() { names } else { format!(" (only the slower side has {names})") };
                 format!("the disk also moves {}/s for other processes{named}", bytes(*bytes_per_second))
             }
             Detail::Generator(it) => {

@@ -12,7 +12,9 @@ pub fn change(SettingChange { name, before, after, .. }: &SettingChange) -> Stri
         it.as_deref()
             .map_or(if name.starts_with(LOAD) { "its default" } else { "unset" }.into(), |it| value(name, it))
     });
-    let bare = ["server.", "target.option.", "target."].iter().find_map(|family| name.strip_prefix(family));
+    let bare = ["server.", "target.option.", "target.env.", "target."]
+        .iter()
+        .find_map(|family| name.strip_prefix(family));
     let subject = match name.strip_prefix(LOAD) {
         Some(option) => format!("the load's {option}"),
         None if name == "server.version" => "the server's version".into(),
@@ -25,12 +27,14 @@ pub fn change(SettingChange { name, before, after, .. }: &SettingChange) -> Stri
 }
 
 /// Such as `the index orders_customer on orders (customer) is gone`.
-pub fn index(IndexChange { change, name, table, columns }: &IndexChange) -> String {
+/// `more` counts the table's other indexes that came or went with it.
+pub fn index(IndexChange { change, name, table, columns }: &IndexChange, more: usize) -> String {
     let [name, table, columns] = [name, table, &columns.join(", ")].map(|it| shortened(it, LONGEST_VALUE));
-    format!(
-        "the index {name} on {table} ({columns}) is {}",
-        if *change == Presence::Gone { "gone" } else { "new" }
-    )
+    let state = if *change == Presence::Gone { "gone" } else { "new" };
+    match more {
+        0 => format!("the index {name} on {table} ({columns}) is {state}"),
+        _ => format!("the index {name} and {more} more on {table} are {state}"),
+    }
 }
 
 /// MySQL gives its sizes in bytes.

@@ -69,12 +69,14 @@ impl Story<'_> {
         let mut evidence = Vec::from_iter(self.elsewhere.iter().map(|(clause, _)| clause.clone()).chain(own));
         evidence.dedup();
         evidence.truncate(clauses);
-        let sentences = [Some(first), sentence(evidence, "; "), self.last(advises)];
+        // A clause that starts with the name of a link or a counter keeps its case.
+        let evidence = sentence(evidence, "; ", |word| word.chars().all(|it| it.is_lowercase() || it == '-'));
+        let sentences = [Some(first), evidence, self.last(wording, advises)];
         Vec::from_iter(sentences.into_iter().flatten()).join(" ")
     }
 
     /// What differs and bears on the findings or, with nothing of the kind, what to do.
-    fn last(&self, advises: bool) -> Option<String> {
+    fn last(&self, wording: Wording, advises: bool) -> Option<String> {
         let findings = self.elsewhere.iter().flat_map(|(_, findings)| *findings).chain(self.findings);
         let is_program = |name| self.settings.iter().find(|it| it.name == name);
         // Another build makes any number of settings differ, and comes before them all.
@@ -85,28 +87,35 @@ impl Story<'_> {
                 named.push(setting);
             }
         }
-        let index = findings.clone().find_map(|finding| finding.index.as_ref()).map(settings::index);
-        let changed = sentence(
-            index.into_iter().chain(named.into_iter().map(settings::change)).take(2).collect(),
-            ", and ",
-        );
-        let unrelated = || {
-            let all = Some(self.settings).filter(|all| all.len() <= FEW_SETTINGS)?;
-            let clauses = Vec::from_iter(all.iter().map(settings::change));
-            (!all.is_empty()).then(|| format!("Of the recorded settings, only {}.", clauses.join(", and ")))
-        };
+        let index =
+            findings.clone().find_map(|it| Some(settings::index(it.index.as_ref()?, it.more_indexes)));
+        let session = self.findings.first().and_then(|it| it.session.as_ref()).map(|it| wording.session(it));
+        let changes = index.into_iter().chain(named.into_iter().map(settings::change)).chain(session);
+        let changed = sentence(changes.take(2).collect(), ", and ", |word| ["the", "only"].contains(&word));
+        let unrelated = || few_settings(self.settings);
         let next = || findings.take(1).find_map(|finding| finding.advice.as_ref()).map(advice);
         changed.or_else(unrelated).or(self.closing.clone()).or_else(|| next().filter(|_| advises))
     }
 }
 
-/// A clause that starts with a name keeps its case.
-fn sentence(clauses: Vec<String>, separator: &str) -> Option<String> {
+/// Names all the settings that differ, if they are few.
+pub fn few_settings(all: &[SettingChange]) -> Option<String> {
+    let clauses = Vec::from_iter(all.iter().filter(|it| !it.is_location()).map(settings::change));
+    (1..=FEW_SETTINGS)
+        .contains(&clauses.len())
+        .then(|| format!("Of the recorded settings, only {}.", clauses.join(", and ")))
+}
+
+/// The first word gets a capital if it `is_plain`, and not a name.
+fn sentence(clauses: Vec<String>, separator: &str, is_plain: fn(&str) -> bool) -> Option<String> {
     let text = Some(clauses.join(separator)).filter(|text| !text.is_empty())?;
-    let is_plain =
-        |word: &str| ["the", "a", "there", "round", "fsyncs", "waits", "on", "target's"].contains(&word);
     Some(match text.split_once(' ') {
-        Some((word, rest)) if is_plain(word) => format!("{}{} {rest}.", word[..1].to_uppercase(), &word[1..]),
+        Some((word, rest))
+            if is_plain(word)
+                && let Some((initial, tail)) = word.split_at_checked(1) =>
+        {
+            format!("{}{tail} {rest}.", initial.to_uppercase())
+        }
         _ => format!("{text}."),
     })
 }

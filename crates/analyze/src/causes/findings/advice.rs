@@ -7,6 +7,7 @@ use crate::host::{self, Observation};
 use crate::threads::{LockKind, RECORDER};
 use crate::{Activity, Cause};
 use hostprof_known::counters::Topic;
+use hostprof_known::poolers::is_pooler;
 
 pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
     use Activity::*;
@@ -18,18 +19,16 @@ pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
     if let Some(setting) = finding.settings.first() {
         return Some(Advice::Revisit(setting.clone()));
     }
+    if let Some(session) = &finding.session {
+        return Some(Advice::CheckSession(session.clone()));
+    }
     Some(match (&finding.theme, &finding.detail) {
         (Theme::Cpu | Theme::Cause(Cause::Unexplained), _) if !after.is_traced => Advice::Trace,
         (_, Some(Detail::SharedDisk { .. })) => Advice::FindDiskUser,
         _ if let Some(job) = finding.meanwhile => return look_at(job),
         (_, Some(Detail::Host(Observation::Device { name, .. }))) => Advice::CheckDevice(name.clone()),
-        (Theme::Activity(_) | Theme::Cpu | Theme::Function(_), _)
-            if finding.counter.as_ref().is_some_and(|it| {
-                it.is_level && matches!(it.topic, Some(Topic::OldVersions | Topic::Vacuum))
-            }) =>
-        {
-            Advice::EndOldSnapshot
-        }
+        _ if finding.is_of_old_versions() => Advice::EndOldSnapshot,
+        _ if finding.statement.as_ref().is_some_and(|it| !it.load) => Advice::StopSession,
         (Theme::Cpu, Some(Detail::Host(_))) => Advice::CheckMemory,
         (
             Theme::Activity(TableScan | IndexScan | IndexLookup | Joining | Sorting | Grouping | Expressions),
@@ -44,9 +43,9 @@ pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
         (Theme::Activity(UpdatingIndexes | WritingRows), _) => Advice::CheckIndexes,
         (Theme::Activity(Parsing | Planning), _) => Advice::Prepare,
         (Theme::Activity(Connecting), _) => Advice::KeepConnections,
-        (Theme::Activity(OldVersions), _) => Advice::EndOldSnapshot,
         (Theme::Activity(Tls), _) => return None,
         (Theme::Activity(activity), _) => return look_at(*activity),
+        (Theme::CommitSyncs, _) if finding.topic() == Some(Topic::Transactions) => Advice::CommitLessOften,
         (Theme::CommitSyncs, Some(Detail::File { name, .. })) if name.contains("bin") => {
             return look_at(Binlog);
         }
@@ -69,6 +68,7 @@ pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
         (Theme::Sleep, _) => Advice::RemoveSleep,
         (_, Some(Detail::Session { .. })) => Advice::StopSession,
         (_, Some(Detail::Process(name))) if name == RECORDER => Advice::Interleave,
+        (_, Some(Detail::Process(name))) if is_pooler(name) => Advice::RecordProxy(name.clone()),
         (_, Some(Detail::Process(name))) => Advice::StopNeighbour(Some(name.clone())),
         (Theme::Cause(Cause::Client), Some(Detail::Generator(_))) => Advice::MoveClient,
         (Theme::Cause(cause), _) => match cause {
@@ -85,7 +85,7 @@ pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
             Cause::Client => Advice::RecordClient,
             Cause::Cpu | Cause::Disk | Cause::Fsync | Cause::Lock | Cause::Unexplained => return None,
         },
-        (Theme::Cpu | Theme::Function(_) | Theme::Lock(..), _) => return None,
+        (Theme::Cpu | Theme::Function(_) | Theme::Program(_) | Theme::Lock(..), _) => return None,
     })
 }
 

@@ -17,7 +17,7 @@ const ASKED_FOR: &[Topic] = {
 pub fn counter(finding: &Finding, changes: &[CounterChange]) -> Option<CounterChange> {
     let own: &[Topic] = match finding.theme {
         Theme::Cpu | Theme::Function(_) => ASKED_FOR,
-        Theme::CommitSyncs => &[Topic::FullPageImage, Topic::Checkpoint],
+        Theme::CommitSyncs => &[Topic::Transactions, Topic::FullPageImage, Topic::Checkpoint],
         Theme::Lock(LockKind::Row, _) => &[Topic::RowLock, Topic::Retry],
         Theme::Lock(LockKind::Table | LockKind::Metadata, _) => &[Topic::TableLock],
         Theme::Lock(..) => &[Topic::OpenTable],
@@ -71,7 +71,7 @@ fn topics(activity: Activity) -> &'static [Topic] {
         A::WritingLog | A::Binlog => &[FullPageImage, LogWrite],
         A::Locking => &[RowLock, TableLock],
         A::Tls => &[Tls],
-        A::SendingRows | A::ClientIo | A::WholeCollections => &[Traffic, Read],
+        A::SendingRows | A::ClientIo => &[Traffic, Read],
         _ => &[],
     }
 }

@@ -1,14 +1,15 @@
 //! The statement and the measurement that say most about a finding.
 
 use super::finding::{Detail, Finding, NamedStatement, Theme};
+use super::host_speed::generator_cpu;
+use super::neighbours;
 use crate::budget::{Facts, Subject};
 use crate::causes::compared::{Compared, Side};
 use crate::causes::evidence::Evidence;
 use crate::causes::statements::{Presence, Statements};
 use crate::host::Observation;
-use crate::threads::{Blocked, LockKind, NO_STATEMENT, OTHER_STATEMENTS, RECORDER};
+use crate::threads::{Blocked, LockKind, NO_STATEMENT, OTHER_STATEMENTS};
 use crate::{Activity, Cause, Sides};
-use hostprof_recording::metrics::LOAD_CPU;
 use std::collections::BTreeMap;
 
 /// A figure for each unit of work has changed if it moved by this factor.
@@ -19,6 +20,9 @@ const MOST_OF_IT: f64 = 0.5;
 const COVERAGE: f64 = 30.0;
 /// In bytes a second.
 const HEAVY_IO: f64 = 20e6;
+/// The load's sessions queue up behind another's lock and then hand it on, so that it seems to be their own
+/// doing. Waits behind another session therefore count this many times.
+const HEAD_OF_THE_QUEUE: f64 = 4.0;
 /// A background job counts if it keeps this many threads busy, and twice as many as on the other side.
 const BUSY_BACKGROUND: f64 = 0.02;
 
@@ -32,19 +36,21 @@ pub fn detail(finding: &Finding, compared: &Compared, evidence: &[Evidence]) -> 
             .then(|| Detail::Activities(cpu.activities.iter().take(3).cloned().collect())),
         (Theme::Cpu, _) if let Some(coverage) = evidence.iter().find_map(huge_pages) => Some(coverage),
         (Theme::Cpu | Theme::CpuQueue, _) => all_cpu,
+        (Theme::Program(name), _) => {
+            let [before, after] =
+                [&compared.before, &compared.after].map(|side| side.facts.share_of_program(name));
+            Some(Detail::Cpu(Sides { before, after }))
+        }
         (Theme::Function(name), _) => {
             let part = cpu.callers.iter().find(|part| part.name == *name)?;
-            Some(Detail::Cpu { change: part.change, error: part.error, share_of_cpu: part.share_of_cpu })
+            Some(Detail::Cpu(part.share_of_cpu))
         }
         (Theme::Activity(activity), Cause::Cpu) => {
             let parts =
                 || cpu.activities.iter().filter(|it| it.name == *activity || finding.also.contains(&it.name));
             let share = |of: fn(&Sides<f64>) -> f64| parts().map(|it| of(&it.share_of_cpu)).sum();
-            Some(Detail::Cpu {
-                change: parts().map(|it| it.change).sum(),
-                error: parts().map(|it| it.error).reduce(f64::hypot)?,
-                share_of_cpu: Sides { before: share(|it| it.before), after: share(|it| it.after) },
-            })
+            parts().next()?;
+            Some(Detail::Cpu(Sides { before: share(|it| it.before), after: share(|it| it.after) }))
         }
         (Theme::Lock(kind, name), _) => blocked(*kind, name.as_deref(), compared, direction).or_else(|| {
             evidence.iter().find_map(|it| match it {
@@ -57,38 +63,20 @@ pub fn detail(finding: &Finding, compared: &Compared, evidence: &[Evidence]) -> 
         (_, Cause::Disk | Cause::Fsync) => {
             of_other_users(compared, direction).or_else(|| of_disk(evidence, direction))
         }
-        (_, Cause::Retries) => changed(compared, |side| Some(side.facts.requests)).map(Detail::Requests),
-        (_, Cause::Client) => {
-            let seconds = |side: &Side| side.spans.iter().map(|run| run.metric_seconds(&LOAD_CPU)).sum();
-            changed(compared, seconds)
-                .filter(|it| (it.after - it.before) * direction > 0.0)
-                .map(Detail::Generator)
-        }
+        (_, Cause::Retries) => compared
+            .per_op(|side| Some(side.facts.requests))
+            .filter(|it| differ(&[it.before, it.after]))
+            .map(Detail::Requests),
+        (_, Cause::Client) => of_generator(finding, compared),
         (_, Cause::Pool) => {
-            let side = if direction > 0.0 { &compared.after } else { &compared.before };
+            let [_, side] = compared.less_and_more(direction);
             Some(Detail::Pool {
                 pooler: compared.lines(Cause::Pool, direction).first()?.0.subject_name().map(String::from),
                 clients: side.spans.first()?.work.as_ref()?.clients?,
                 connections: side.facts.pooled_connections / side.budget.seconds,
             })
         }
-        (_, Cause::Neighbour) => {
-            let subjects = || {
-                compared.notable_lines(Cause::Neighbour, direction).filter_map(|(key, _)| key.subject.clone())
-            };
-            // A session says more than the program that it belongs to.
-            subjects()
-                .find_map(|it| match it {
-                    Subject::Session { client, statement } => Some(Detail::Session { client, statement }),
-                    _ => None,
-                })
-                .or_else(|| {
-                    subjects().find_map(|it| match it {
-                        Subject::Process(name) => Some(Detail::Process(name)),
-                        _ => None,
-                    })
-                })
-        }
+        (_, Cause::Neighbour) => neighbours::foremost(compared, direction),
         (Theme::Cause(_), _) => evidence.iter().find_map(|it| match it {
             Evidence::Host(seen) if !matches!(seen, Observation::Setting(_)) => {
                 Some(Detail::Host(seen.clone()))
@@ -97,6 +85,13 @@ pub fn detail(finding: &Finding, compared: &Compared, evidence: &[Evidence]) -> 
         }),
         _ => None,
     }
+}
+
+/// A generator that waits longer also uses more CPU time, so that must be enough to account for the wait.
+fn of_generator(finding: &Finding, compared: &Compared) -> Option<Detail> {
+    let cpu = generator_cpu(compared).filter(|it| moved(&[it.before, it.after], finding.change))?;
+    let clients = compared.after.spans.first()?.work.as_ref()?.clients.unwrap_or(1.0);
+    ((cpu.after - cpu.before) * clients / finding.change >= MOST_OF_IT).then_some(Detail::Generator(cpu))
 }
 
 /// Losing huge pages makes all functions slower alike.
@@ -114,12 +109,14 @@ fn blocked(kind: LockKind, name: Option<&str>, compared: &Compared, direction: f
     let mut changes = BTreeMap::<_, f64>::new();
     for (side, sign) in [(&compared.before, -direction), (&compared.after, direction)] {
         for Blocked { blocker, seconds, .. } in side.facts.blocked.iter().filter(is_it) {
-            *changes.entry((blocker.load, &blocker.client)).or_default() += sign * seconds * side.scale;
+            let weight = if blocker.load { 1.0 } else { HEAD_OF_THE_QUEUE };
+            *changes.entry((blocker.load, &blocker.client)).or_default() +=
+                sign * weight * seconds * side.scale;
         }
     }
     let (who, _) =
         changes.into_iter().filter(|(_, it)| *it > 0.0).max_by(|one, other| one.1.total_cmp(&other.1))?;
-    let side = if direction > 0.0 { &compared.after } else { &compared.before };
+    let [_, side] = compared.less_and_more(direction);
     let waits =
         side.facts.blocked.iter().filter(is_it).filter(|it| (it.blocker.load, &it.blocker.client) == who);
     waits.max_by(|one, other| one.seconds.total_cmp(&other.seconds)).cloned().map(Detail::Blocked)
@@ -128,32 +125,18 @@ fn blocked(kind: LockKind, name: Option<&str>, compared: &Compared, direction: f
 /// I/O on the target's disks that is not its own, and that the other side lacks.
 fn of_other_users(compared: &Compared, direction: f64) -> Option<Detail> {
     let rate = |side: &Side| side.facts.bytes_of_others / side.budget.seconds.max(f64::MIN_POSITIVE);
-    let (less, more) = if direction > 0.0 {
-        (&compared.before, &compared.after)
-    } else {
-        (&compared.after, &compared.before)
-    };
+    let [less, more] = compared.less_and_more(direction);
     (rate(more) > HEAVY_IO.max(5.0 * rate(less))).then_some(())?;
-    let processes = new_neighbours(compared, direction).filter_map(|(subject, _)| match subject {
-        Subject::Process(name) => Some(name.clone()),
-        _ => None,
-    });
-    Some(Detail::SharedDisk { bytes_per_second: rate(more), processes: processes.take(3).collect() })
-}
-
-/// The processes and sessions that the other side all but lacks, by the time that they took from the requests.
-pub fn new_neighbours<'a>(
-    compared: &'a Compared,
-    direction: f64,
-) -> impl Iterator<Item = (&'a Subject, f64)> {
-    let other = if direction > 0.0 { &compared.before } else { &compared.after };
-    compared.notable_lines(Cause::Neighbour, direction).filter_map(move |(key, change)| {
-        let there = other.budget.lines.get(key).map_or(0.0, |line| line.seconds * other.scale);
-        let subject =
-            key.subject.as_ref().filter(|it| matches!(it, Subject::Process(_) | Subject::Session { .. }))?;
-        (there < change.abs() / 10.0 && key.subject_name() != Some(RECORDER))
-            .then_some((subject, change.abs()))
-    })
+    let mut processes = Vec::new();
+    for (subject, _) in neighbours::new(compared, direction) {
+        if let Subject::Process(name) = subject
+            && !processes.contains(name)
+        {
+            processes.push(name.clone());
+        }
+    }
+    processes.truncate(3);
+    Some(Detail::SharedDisk { bytes_per_second: rate(more), processes })
 }
 
 /// More waits on a file are the database's doing. As many, and each longer, are the device's.
@@ -186,13 +169,6 @@ fn differ(sides: &[f64]) -> bool {
     matches!(sides, [before, after] if before.max(*after) > CHANGED * before.min(*after))
 }
 
-/// A sum for each unit of work, if both sides have it and it moved.
-fn changed(compared: &Compared, of: fn(&Side) -> Option<f64>) -> Option<Sides<f64>> {
-    let sides = Sides { before: &compared.before, after: &compared.after };
-    let sides = sides.map(|side| Some(of(side)? / side.budget.ops).filter(|it| it.is_normal())).both()?;
-    differ(&[sides.before, sides.after]).then_some(sides)
-}
-
 pub fn statement(
     finding: &Finding,
     compared: &Compared,
@@ -223,15 +199,20 @@ pub fn statement(
         _ => None,
     };
     let text = text.filter(|text| ![NO_STATEMENT, OTHER_STATEMENTS].contains(&text.as_str()))?;
-    let is_new = statements?.changes.iter().any(|it| it.text == text && it.presence != Presence::Both);
-    Some(NamedStatement { text, is_new })
+    let change = statements?.changes.iter().find(|it| it.text == text);
+    let is_new = change.is_some_and(|it| it.presence != Presence::Both);
+    Some(NamedStatement { is_new, load: change.is_none_or(|it| it.load), text })
 }
 
 fn in_activity(activity: Activity, finding: &Finding, compared: &Compared) -> Option<String> {
     let changes = compared.changes(|facts| &facts.statement_activities, finding.change.signum());
-    let changes = Vec::from_iter(changes.into_iter().filter(|((of, _), _)| *of == activity));
+    let changes = Vec::from_iter(
+        changes.into_iter().filter(|((of, _), _)| *of == activity || finding.also.contains(of)),
+    );
     let all: f64 = changes.iter().map(|(_, change)| change).sum();
-    changes.first().filter(|(_, change)| change / all >= MOST_OF_IT).map(|((_, text), _)| text.clone())
+    let mut by_text = BTreeMap::<&String, f64>::new();
+    changes.into_iter().for_each(|((_, text), change)| *by_text.entry(text).or_default() += change / all);
+    by_text.into_iter().find(|(_, share)| *share >= MOST_OF_IT).map(|(text, _)| text.clone())
 }
 
 /// The background job that took the disk or the latches from the requests.

@@ -1,11 +1,13 @@
 //! What a finding holds.
 
+use crate::budget::OtherSession;
 use crate::causes::evidence::WaitCount;
 use crate::cpu::CpuPart;
 use crate::host::{Observation, SettingChange};
 use crate::server::{CounterChange, IndexChange};
 use crate::threads::{Blocked, LockKind};
 use crate::{Activity, Cause, Sides};
+use hostprof_known::counters::Topic;
 
 /// What time went to, in a database engineer's terms.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +16,8 @@ pub enum Theme {
     Activity(Activity),
     /// CPU time under a function that is part of no telling activity.
     Function(String),
+    /// The CPU time of a program that is recorded with the server, such as a proxy or an archiver.
+    Program(String),
     /// CPU time that nothing sets apart, with the queue that it makes.
     Cpu,
     /// A longer wait for a CPU than the work accounts for.
@@ -47,6 +51,10 @@ pub struct Finding {
     pub detail: Option<Detail>,
     pub counter: Option<CounterChange>,
     pub index: Option<IndexChange>,
+    /// How many more of that table's indexes came or went with it.
+    pub more_indexes: usize,
+    /// Only the slower side has it.
+    pub session: Option<OtherSession>,
     /// Those that differ and bear on it.
     pub settings: Vec<SettingChange>,
     pub advice: Option<Advice>,
@@ -57,17 +65,15 @@ pub struct NamedStatement {
     pub text: String,
     /// Only one side ran it.
     pub is_new: bool,
+    /// False if another client sent it to the thread that serves the load.
+    pub load: bool,
 }
 
 /// The measurement that says most about a finding. Pairs are before and after.
 #[derive(Clone, Debug)]
 pub enum Detail {
-    /// With those of `also`.
-    Cpu {
-        change: f64,
-        error: f64,
-        share_of_cpu: Sides<f64>,
-    },
+    /// Its share of the CPU time, with those of `also`.
+    Cpu(Sides<f64>),
     /// All CPU work, in the unit of the measure.
     AllCpu(Sides<f64>),
     /// The largest in one run.
@@ -108,10 +114,12 @@ pub enum Advice {
     RevisitIndex(IndexChange),
     /// A setting that does not differ, with its value if that was recorded.
     LookAt(String, Option<String>),
+    CheckSession(OtherSession),
     CheckPlan,
     CheckIndexes,
     Prepare,
     KeepConnections,
+    CommitLessOften,
     EndOldSnapshot,
     SpreadRows,
     EndBlocker,
@@ -132,6 +140,7 @@ pub enum Advice {
     MoveClient,
     RemoveSleep,
     RecordReplica,
+    RecordProxy(String),
     RecordClient,
     RecordStatements,
     Trace,
@@ -139,6 +148,18 @@ pub enum Advice {
 }
 
 impl Finding {
+    pub(super) fn topic(&self) -> Option<Topic> {
+        self.counter.as_ref()?.topic
+    }
+
+    /// Its CPU time went to row versions that have not been cleaned up.
+    pub(super) fn is_of_old_versions(&self) -> bool {
+        let piles_up = self.counter.as_ref().is_some_and(|it| it.is_level)
+            && matches!(self.topic(), Some(Topic::OldVersions | Topic::Vacuum));
+        self.theme == Theme::Activity(Activity::OldVersions)
+            || (piles_up && matches!(self.theme, Theme::Activity(_) | Theme::Cpu | Theme::Function(_)))
+    }
+
     /// The activities whose settings and counters bear on it, the likeliest first.
     pub(super) fn activities(&self) -> Vec<Activity> {
         use Activity::*;

@@ -9,9 +9,12 @@ mod counters;
 mod cpu;
 mod detail;
 mod finding;
+mod host_speed;
+mod neighbours;
 mod rank;
 mod settings;
 mod themes;
 
 pub use finding::{Advice, Detail, Finding, NamedStatement, Theme};
-pub(super) use rank::rank;
+pub use host_speed::HostSpeed;
+pub(super) use rank::Sources;

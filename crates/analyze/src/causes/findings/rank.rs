@@ -1,13 +1,16 @@
 //! Picks the themes that are worth a sentence, and joins each to its evidence.
 
 use super::finding::{Detail, Finding, Theme};
+use super::host_speed::{self, HostSpeed};
 use super::themes::{self, Totals};
-use super::{advice, counters, cpu, detail, settings};
+use super::{advice, counters, cpu, detail, neighbours, settings};
+use crate::budget::Measure;
 use crate::causes::compared::Compared;
 use crate::causes::evidence::Evidence;
 use crate::causes::statements::Statements;
+use crate::host::{self, SettingChange};
+use crate::server::{self, IndexChange, ServerDiff};
 use crate::{Activity, Cause};
-use crate::{host, server};
 use hostprof_known::counters::Topic;
 
 const MOST_FINDINGS: usize = 2;
@@ -15,11 +18,15 @@ const MOST_FINDINGS: usize = 2;
 const LEAST_SHARE: f64 = 0.04;
 /// The weight from which a second finding is named.
 const LEAST_WEIGHT: f64 = 0.15;
+/// A finding under this share of another with the same setting is a side effect.
+const SIDE_EFFECT: f64 = 1.0 / 3.0;
 /// Waits that are this many times as long as on the other side...
 const SURE_FACTOR: f64 = 3.0;
 /// ...and differ by this share of all the time are no accident.
 const SURE_SHARE: f64 = 0.05;
 
+/// The client's time is an estimate, which takes up the errors of all the rest.
+const SURE_SHARE_OF_CLIENT: f64 = 0.2;
 /// A replica's delay varies less than a disk's or a lock's.
 const SURE_FACTOR_OF_REPLICA: f64 = 1.5;
 /// Groups of commits wax and wane by less than this factor.
@@ -27,92 +34,143 @@ const MORE_WAITS: f64 = 1.7;
 /// A neighbour that only one side has is no accident if it takes this share of all the time.
 const NEW_NEIGHBOUR: f64 = 0.07;
 
-/// The likeliest first. They are of what moved the way that the whole did.
-pub fn rank(
-    compared: &Compared,
-    causes: &[(Cause, &[Evidence])],
-    statements: Option<&Statements>,
-) -> Vec<Finding> {
-    let direction = (compared.difference.after - compared.difference.before).signum();
-    let mut themes = themes::of_waits(compared, direction);
-    cpu::add(&mut themes, compared, direction);
-    themes::join_kin(&mut themes, direction);
-    themes.retain(|_, totals| totals.change() * direction > 0.0);
-    let moved: f64 = themes.values().map(Totals::change).sum();
-    let is_change = compared.before.budget.runs > 0;
-    let differing =
-        if is_change { host::settings_diff(compared.before.spans, compared.after.spans) } else { Vec::new() };
+/// All that findings are drawn from.
+pub struct Sources<'a> {
+    compared: &'a Compared<'a>,
+    causes: &'a [(Cause, &'a [Evidence])],
+    statements: Option<&'a Statements>,
+    differing: Vec<SettingChange>,
+    /// None in the breakdown of one run.
+    server: Option<ServerDiff>,
+}
 
-    let server = is_change.then(|| server::compare(compared.before.spans, compared.after.spans));
+impl<'a> Sources<'a> {
+    pub fn of(
+        compared: &'a Compared<'a>,
+        causes: &'a [(Cause, &'a [Evidence])],
+        statements: Option<&'a Statements>,
+    ) -> Self {
+        let (before, after) = (compared.before.spans, compared.after.spans);
+        let mut differing = if before.is_empty() { Vec::new() } else { host::settings_diff(before, after) };
+        differing.retain(|it| !it.is_location());
+        let server = (!before.is_empty()).then(|| server::compare(before, after));
+        Self { compared, causes, statements, differing, server }
+    }
 
-    let finding = |(theme, totals): (Theme, Totals)| {
+    /// The likeliest first. `direction` is 1 for what grew, and −1 for what shrank.
+    pub fn rank(&self, direction: f64) -> Vec<Finding> {
+        let mut themes = themes::of_waits(self.compared, direction);
+        cpu::add(&mut themes, self.compared, direction);
+        if self.scans_more(direction) {
+            themes::count_filters_as_scans(&mut themes, direction);
+        }
+        themes::join_kin(&mut themes, direction);
+        themes.retain(|_, totals| totals.change() * direction > 0.0);
+        let moved: f64 = themes.values().map(Totals::change).sum();
+        let is_change = self.server.is_some();
+
+        let large = themes.into_iter().filter(|(_, totals)| totals.change() / moved >= LEAST_SHARE);
+        let mut findings =
+            Vec::from_iter(large.filter_map(|(theme, totals)| self.finding(theme, totals, moved)));
+        // More of one kind of work makes all the rest dearer, through the caches.
+        let names_work = findings.iter().any(|it| {
+            it.cause == Cause::Cpu && it.theme != Theme::Cpu && (it.is_sure || it.share > 0.5 || !is_change)
+        });
+        findings.retain(|it| !(names_work && it.theme == Theme::Cpu));
+        let weight = |finding: &Finding| if is_change { weight(finding) } else { finding.share };
+        findings.sort_by(|one, other| weight(other).total_cmp(&weight(one)));
+        findings.truncate(MOST_FINDINGS);
+        // Beside a cause that is sure, one that may be chance only distracts.
+        if let [first, second] = &findings[..]
+            && (weight(second) < LEAST_WEIGHT
+                || (first.is_sure && (!second.is_sure || follows_from(second, first))))
+        {
+            findings.pop();
+        }
+        findings
+    }
+
+    /// A slower host is no explanation where something was changed on purpose.
+    pub fn host_speed(&self, findings: &[Finding]) -> Option<HostSpeed> {
+        let is_same_setup = self.differing.is_empty() && self.server.as_ref()?.indexes.is_empty();
+        is_same_setup.then(|| host_speed::of(self.compared, findings))?
+    }
+
+    fn scans_more(&self, direction: f64) -> bool {
+        let mut counters = self.server.iter().flat_map(|it| &it.counters);
+        counters.any(|it| it.topic == Some(Topic::Scan) && (it.after - it.before) * direction > 0.0)
+    }
+
+    /// `moved` is the change of all the themes that moved its way.
+    fn finding(&self, theme: Theme, totals: Totals, moved: f64) -> Option<Finding> {
+        let (compared, direction, is_change) = (self.compared, moved.signum(), self.server.is_some());
         let (cause, _) = totals
             .causes
             .iter()
             .max_by(|one, other| (one.1 * direction).total_cmp(&(other.1 * direction)))?;
-        let evidence = causes.iter().find(|(of, _)| of == cause).map_or(&[][..], |(_, it)| it);
+        let evidence = self.causes.iter().find(|(of, _)| of == cause).map_or(&[][..], |(_, it)| it);
         let mut finding = Finding {
             is_sure: is_change && is_sure(&theme, &totals, compared),
             theme,
             cause: *cause,
             change: totals.change(),
-            share: Some(totals.change() / moved).filter(|share| *share >= LEAST_SHARE)?,
+            share: totals.change() / moved,
             also: totals.also,
             meanwhile: None,
             statement: None,
             detail: None,
             counter: None,
             index: None,
+            more_indexes: 0,
+            session: None,
             settings: Vec::new(),
             advice: None,
         };
         finding.meanwhile = detail::meanwhile(&finding, compared);
-        finding.statement = detail::statement(&finding, compared, statements, evidence);
+        finding.statement = detail::statement(&finding, compared, self.statements, evidence);
         finding.detail = detail::detail(&finding, compared, evidence);
-        if let Some(server) = &server {
+        if let Some(server) = &self.server {
             finding.counter = counters::counter(&finding, &server.counters);
             finding.index = counters::index(&finding, &server.indexes);
+            let is_sibling = |it: &&IndexChange| {
+                finding
+                    .index
+                    .as_ref()
+                    .is_some_and(|own| (own.change, &own.table) == (it.change, &it.table) && own != *it)
+            };
+            finding.more_indexes = server.indexes.iter().filter(is_sibling).count();
         }
         // A checkpoint slows commits through the full-page images that follow it, however short it is itself.
-        let topic = finding.counter.as_ref().and_then(|it| it.topic);
-        if finding.theme == Theme::CommitSyncs && direction > 0.0 && topic == Some(Topic::FullPageImage) {
+        if finding.theme == Theme::CommitSyncs
+            && direction > 0.0
+            && finding.topic() == Some(Topic::FullPageImage)
+        {
             finding.meanwhile.get_or_insert(Activity::Checkpoint);
         }
+        // A generator that is short of CPU time makes much of any change in the host's speed.
+        finding.is_sure &= !matches!(finding.detail, Some(Detail::Generator(_)));
         let is_new = finding.statement.as_ref().is_some_and(|it| it.is_new);
         let counts_more = finding.counter.as_ref().is_some_and(|it| {
             !it.is_level && it.before.max(it.after) > SURE_FACTOR * it.before.min(it.after)
         });
         finding.is_sure |= finding.index.is_some() || is_new || (counts_more && finding.cause == Cause::Cpu);
-        finding.settings = settings::bearing_on(&finding, &differing, evidence);
+        finding.settings = settings::bearing_on(&finding, &self.differing, evidence);
+        finding.session = neighbours::session(&finding, compared);
         let is_large =
             finding.change.abs() >= SURE_SHARE * compared.difference.before.min(compared.difference.after);
         finding.is_sure |= is_change && is_large && is_corroborated(&finding);
         finding.advice = advice::advice(&finding, compared).filter(|_| direction > 0.0);
         Some(finding)
-    };
-    let mut findings = Vec::from_iter(themes.into_iter().filter_map(finding));
-    // More of one kind of work makes all the rest dearer, through the caches.
-    let names_work = findings.iter().any(|it| {
-        it.cause == Cause::Cpu && it.theme != Theme::Cpu && (it.is_sure || it.share > 0.5 || !is_change)
-    });
-    findings.retain(|it| !(names_work && it.theme == Theme::Cpu));
-    let weight = |finding: &Finding| if is_change { weight(finding) } else { finding.share };
-    findings.sort_by(|one, other| weight(other).total_cmp(&weight(one)));
-    findings.truncate(MOST_FINDINGS);
-    // Beside a cause that is sure, one that may be chance only distracts.
-    if let [first, second] = &findings[..]
-        && (weight(second) < LEAST_WEIGHT
-            || (first.is_sure && (!second.is_sure || follows_from(second, first))))
-    {
-        findings.pop();
     }
-    findings
 }
 
-/// Another session's work shows in the server's counters and background threads too.
+/// Another session's work shows in the server's counters and background threads too, and one setting has
+/// many small effects besides its main one.
 fn follows_from(effect: &Finding, cause: &Finding) -> bool {
-    matches!(cause.detail, Some(Detail::Session { .. }))
-        && matches!(effect.theme, Theme::Cpu | Theme::Function(_))
+    let is_of_session = matches!(cause.detail, Some(Detail::Session { .. }))
+        && matches!(effect.theme, Theme::Cpu | Theme::Function(_));
+    let is_of_setting = effect.settings.first().is_some_and(|it| cause.settings.contains(it));
+    is_of_session || (is_of_setting && effect.share < cause.share * SIDE_EFFECT)
 }
 
 /// A share counts for more where a second kind of evidence agrees, and for less where any two runs differ.
@@ -156,16 +214,24 @@ fn is_sure(theme: &Theme, totals: &Totals, compared: &Compared) -> bool {
         totals.causes.iter().filter(|(cause, _)| **cause != Cause::Cpu).map(|(_, it)| it.abs()).sum();
     match theme {
         Theme::Activity(activity) if totals.stands_out && !activity.is_routine() => true,
+        Theme::Program(_) => true,
         Theme::Function(name) => compared
             .cpu
             .callers
             .iter()
             .any(|it| it.name == *name && it.change.abs() >= 2.0 * SURE_SHARE * compared.cpu.before),
         // A shared host gives any run any amount of these.
-        Theme::Cause(Cause::Steal | Cause::Client | Cause::Unexplained) => false,
+        Theme::Cause(Cause::Steal | Cause::Unexplained) => false,
+        // At a fixed rate it includes the generator's backlog, which any hiccup of the host multiplies.
+        Theme::Cause(Cause::Client) => {
+            compared.difference.measure == Measure::TimePerUnit
+                && waits >= SURE_SHARE_OF_CLIENT * whole
+                && more >= SURE_FACTOR * less
+        }
         Theme::Replica => waits >= SURE_SHARE * whole && more >= SURE_FACTOR_OF_REPLICA * less,
-        Theme::Cause(Cause::Neighbour) => detail::new_neighbours(compared, totals.change().signum())
-            .any(|(_, time)| time >= NEW_NEIGHBOUR * whole),
+        Theme::Cause(Cause::Neighbour) => {
+            neighbours::new(compared, totals.change().signum()).any(|(_, time)| time >= NEW_NEIGHBOUR * whole)
+        }
         _ => waits >= SURE_SHARE * whole && more >= SURE_FACTOR * less,
     }
 }

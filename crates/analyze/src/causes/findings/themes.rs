@@ -1,6 +1,7 @@
 //! Regroups the time that requests were held up by what it was for.
 
 use super::finding::Theme;
+use super::neighbours::is_bystander;
 use crate::budget::{Key, Mechanism, WaitFor};
 use crate::causes::compared::{Compared, Side};
 use crate::host::Transfer;
@@ -28,8 +29,10 @@ impl Totals {
 }
 
 /// A server and a load generator on one host take turns, so either's work makes both queue.
-pub fn is_for_cpu(key: &Key) -> bool {
-    key.cause == Cause::Cpu || (key.cause == Cause::Client && key.mechanism != Mechanism::Outside)
+pub fn is_for_cpu(compared: &Compared, key: &Key) -> bool {
+    key.cause == Cause::Cpu
+        || (key.cause == Cause::Client && key.mechanism != Mechanism::Outside)
+        || is_bystander(compared, key)
 }
 
 /// All but the time that [`is_for_cpu`].
@@ -38,7 +41,7 @@ pub fn of_waits(compared: &Compared, direction: f64) -> Themes {
     let mut themes = Themes::new();
     for (side, sign) in [(&compared.before, -1.0), (&compared.after, 1.0)] {
         let mut causes = BTreeMap::<Cause, f64>::new();
-        for (key, line) in side.budget.lines.iter().filter(|(key, _)| !is_for_cpu(key)) {
+        for (key, line) in side.budget.lines.iter().filter(|(key, _)| !is_for_cpu(compared, key)) {
             *causes.entry(key.cause).or_default() += line.seconds * side.scale;
         }
         for (cause, amount) in causes {
@@ -116,6 +119,23 @@ const KIN: [&[Activity]; 7] = {
     ]
 };
 
+/// Most of a scan's time is in its filter, and in a stripped server the scan's own frames may have no names.
+pub fn count_filters_as_scans(themes: &mut Themes, direction: f64) {
+    let filters = themes.get(&Theme::Activity(Activity::Expressions));
+    if filters.is_some_and(|it| it.change() * direction > 0.0) {
+        absorb(themes, Activity::TableScan, Activity::Expressions);
+    }
+}
+
+fn absorb(themes: &mut Themes, first: Activity, other: Activity) {
+    let Some(more) = themes.remove(&Theme::Activity(other)) else { return };
+    let totals = themes.entry(Theme::Activity(first)).or_default();
+    more.causes.into_iter().for_each(|(cause, it)| *totals.causes.entry(cause).or_default() += it);
+    totals.before += more.before;
+    totals.stands_out |= more.stands_out;
+    totals.also.push(other);
+}
+
 pub fn join_kin(themes: &mut Themes, direction: f64) {
     for (first, others) in KIN.iter().filter_map(|kin| kin.split_first()) {
         let moved = |themes: &Themes, activity| {
@@ -123,17 +143,8 @@ pub fn join_kin(themes: &mut Themes, direction: f64) {
         };
         for other in others {
             // A sliver of the first must not take the name from a much larger relative.
-            if moved(themes, *other) > 0.0
-                && moved(themes, *first) > moved(themes, *other) / 3.0
-                && let Some(more) = themes.remove(&Theme::Activity(*other))
-            {
-                let totals = themes.entry(Theme::Activity(*first)).or_default();
-                more.causes
-                    .into_iter()
-                    .for_each(|(cause, it)| *totals.causes.entry(cause).or_default() += it);
-                totals.before += more.before;
-                totals.stands_out |= more.stands_out;
-                totals.also.push(*other);
+            if moved(themes, *other) > 0.0 && moved(themes, *first) > moved(themes, *other) / 3.0 {
+                absorb(themes, *first, *other);
             }
         }
     }

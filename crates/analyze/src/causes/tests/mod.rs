@@ -3,6 +3,8 @@
 use crate::throughput::Work;
 use hostprof_recording::metrics::{LOAD_CPU, LOAD_THREADS};
 
+mod findings;
+mod holders;
 mod properties;
 
 use super::*;
@@ -208,12 +210,9 @@ fn a_budget_adds_up_to_the_time_that_clients_waited() {
 
 #[test]
 fn a_wait_for_a_lock_goes_to_what_held_up_its_holder() {
-    let commits = "pthread_cond_wait log_write_up_to ha_commit_trans dispatch_command";
-    let after = halved().waits(WaitKind::FutexBitset, commits, 2.0, 500).behind(Behind::Sync, 1.5);
-    let after = after.syncs("data/redo", "fsync log_flusher mysqld_main", 0.5, 400);
-    let explanation = after.against(&usual());
-    explanation.assert_is(&[(Cause::Fsync, 3.0), (Cause::Lock, 1.0)]);
-    explanation.assert_finds(Theme::CommitSyncs);
+    let reads = "pthread_cond_wait buf_page_get dispatch_command";
+    let after = halved().waits(WaitKind::FutexBitset, reads, 2.0, 500).behind(Behind::Disk, 1.5);
+    after.against(&usual()).assert_is(&[(Cause::Disk, 3.0), (Cause::Lock, 1.0)]);
 }
 
 #[test]
