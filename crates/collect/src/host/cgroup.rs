@@ -120,3 +120,28 @@ impl Source for Throttling {
         Ok(())
     }
 }
+
+#[test]
+fn the_tightest_quota_above_a_process_counts_in_either_version() {
+    let quota = |membership: &str| {
+        let directory = tempfile::tempdir().unwrap();
+        let mounts = "1 0 0:1 / /v2 rw - cgroup2 none rw\n2 0 0:2 / /v1 rw - cgroup none rw,cpu,cpuacct\n";
+        for (path, text) in [
+            ("proc/self/mountinfo", mounts),
+            ("proc/7/cgroup", membership),
+            ("v2/a/cpu.max", "50000 100000"),
+            ("v2/a/b:c/cpu.max", "max 100000"),
+            ("v1/d/cpu.cfs_quota_us", "200000"),
+            ("v1/d/cpu.cfs_period_us", "100000"),
+        ] {
+            let path = directory.path().join(path);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        Cgroups::of(&Root(directory.path().into()), 7).cpu_quota()
+    };
+    assert_eq!(
+        ["0::/a/b:c\n", "3:cpu,cpuacct:/d\n0::/a\n", "0::/\n"].map(quota),
+        [Some(0.5), Some(2.0), None]
+    );
+}
