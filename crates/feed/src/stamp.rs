@@ -2,8 +2,11 @@
 //! Only an ISO date is read, since 01/02/03 can mean three days.
 
 use jiff::civil::Date;
+use std::ops::Range;
 
 pub const DAY_S: f64 = 86_400.0;
+/// A number of seconds in this range is taken for a Unix time.
+pub const UNIX_TIMES_S: Range<f64> = 1e9..1e10;
 /// A time stands among the first words of a line, after at most a weekday, a month and a day.
 const MOST_WORDS_BEFORE: usize = 4;
 const MORNING: [&str; 6] = ["AM", "am", "a.m.", "午前", "上午", "오전"];
@@ -36,7 +39,7 @@ pub fn with_colons(line: &str) -> std::borrow::Cow<'_, str> {
 /// The stamp that the words start with, and the words after it.
 pub fn split<'a, 'b>(words: &'a [&'b str]) -> (Option<Stamp>, &'a [&'b str]) {
     let unix_s =
-        words.first().and_then(|word| word.parse().ok()).filter(|seconds| (1e9..1e10).contains(seconds));
+        words.first().and_then(|word| word.parse().ok()).filter(|seconds| UNIX_TIMES_S.contains(seconds));
     if let Some(seconds) = unix_s {
         return (Some(Stamp { seconds, is_unix: true }), &words[1..]);
     }

@@ -113,7 +113,7 @@ impl CassandraStress {
             .or((count <= 1.5 * rate * label_s.min(5.0) || self.runs.announced).then_some((0.0, 0.0)))?;
         let attempts = count - earlier;
         let (seconds, busy_s) = (label_s - start_s, if rate > 0.0 { attempts / rate } else { f64::MAX });
-        // The time has one decimal, which is too few for the sliver that ends a run.
+        // The time has one decimal, which is too few for a short last window.
         if self.runs.interval_s.is_some_and(|interval_s| seconds < 0.5 * interval_s) {
             return None;
         }

@@ -180,7 +180,7 @@ impl ClickHouse {
         if !covers_run || is_first {
             counts.tails = report.tails;
         }
-        // The sliver that ends a run has too inexact a length.
+        // The length of a short last window is too inexact to give a rate.
         if seconds < 0.5 * usual_s && !is_first && covers_run || seconds <= 0.0 {
             return;
         }

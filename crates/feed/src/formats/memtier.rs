@@ -28,9 +28,9 @@ struct Summary {
     seconds: Option<f64>,
     /// The next table is of all runs, and not of the best or the worst.
     is_due: bool,
-    /// Among the numbers of a row.
+    /// Which of a row's numbers is the mean latency.
     latency_column: Option<usize>,
-    /// Those of the columns that follow it.
+    /// The percentiles in the columns after the mean latency.
     percentiles: Vec<f64>,
     /// The commands that ran at all.
     mix: Vec<&'static str>,

@@ -1,7 +1,7 @@
 //! The file of memtier_benchmark's `--json-out-file`: one document, with a count for each second.
 
 use super::Format;
-use crate::runs::{Out, Runs, latency_us};
+use crate::runs::{Out, Runs, SHORTEST_WINDOW_S, latency_us};
 use crate::tails::{self, MILLISECONDS};
 use hostprof_recording::{FeedTotals, FeedWindow, Tail};
 use serde_json::Value;
@@ -117,8 +117,7 @@ impl MemtierJson {
             // A second in which nothing was done has no entry.
             self.runs.counts(out, reached_s, start_s, FeedWindow { clients, ..FeedWindow::default() });
             reached_s = if is_last { seconds.min(start_s + 1.0) } else { start_s + 1.0 };
-            // The rate of a sliver at the end is wild.
-            if let Some(ops) = amount(&of["Count"]).filter(|_| reached_s - start_s >= 0.5) {
+            if let Some(ops) = amount(&of["Count"]).filter(|_| reached_s - start_s >= SHORTEST_WINDOW_S) {
                 let counts = FeedWindow {
                     ops,
                     clients,

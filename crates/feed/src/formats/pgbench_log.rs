@@ -2,6 +2,7 @@
 
 use super::Format;
 use crate::runs::{Out, Runs};
+use crate::stamp::UNIX_TIMES_S;
 use hostprof_recording::{FeedEnd, FeedWindow};
 
 pub struct PgbenchLog {
@@ -17,16 +18,12 @@ impl Default for PgbenchLog {
     }
 }
 
-fn is_unix_time(seconds: f64) -> bool {
-    (1e9..1e10).contains(&seconds)
-}
-
 impl Format for PgbenchLog {
     fn line(&mut self, line: &str, out: &mut Out) -> bool {
         let columns = line.split_ascii_whitespace().map(|column| column.parse::<u128>().map(|n| n as f64));
         let Ok(columns) = columns.collect::<Result<Vec<_>, _>>() else { return false };
         match columns[..] {
-            [start_s, ops, latency_sum_us, _, _, _, ..] if is_unix_time(start_s) && ops < 1e18 => {
+            [start_s, ops, latency_sum_us, _, _, _, ..] if UNIX_TIMES_S.contains(&start_s) && ops < 1e18 => {
                 // The sum of the schedule's lag, which only `--rate` has.
                 self.runs.next.fixed_rate |= columns.len() >= 10 && columns[6] > 0.0;
                 // From version 15, the last columns are failures.

@@ -1,7 +1,8 @@
 //! The files of `pgbench --log` with a row for each transaction, as windows of a second with histograms.
 
 use super::Format;
-use crate::runs::{Out, Runs};
+use crate::runs::{Out, Runs, SHORTEST_WINDOW_S};
+use crate::stamp::UNIX_TIMES_S;
 use crate::tails;
 use hostprof_recording::{FeedEnd, FeedTotals, FeedWindow, FineHistogram};
 use std::collections::HashMap;
@@ -16,15 +17,15 @@ pub struct PgbenchTransactions {
     pub(super) runs: Runs,
     /// The number of each client's latest transaction. Gaps in them show what `--sampling-rate` left out.
     numbers: HashMap<u32, u64>,
-    /// The latest whole second, which a sliver at the end may still join, and the second being filled.
-    previous: Option<Span>,
-    current: Option<Span>,
-    whole: Span,
+    /// The latest whole second, which a short remainder at the end may still join, and the second being filled.
+    previous: Option<Period>,
+    current: Option<Period>,
+    whole: Period,
     seventh_column_sum: f64,
 }
 
 #[derive(Default)]
-struct Span {
+struct Period {
     start_s: f64,
     end_s: f64,
     ops: f64,
@@ -79,8 +80,7 @@ impl Format for PgbenchTransactions {
     fn finish(&mut self, out: &mut Out) {
         let Some(mut last) = self.current.take() else { return };
         last.end_s = self.whole.end_s;
-        // The rate of a sliver is wild.
-        if let Some(previous) = self.previous.take_if(|_| last.end_s - last.start_s < 0.5) {
+        if let Some(previous) = self.previous.take_if(|_| last.end_s - last.start_s < SHORTEST_WINDOW_S) {
             last.start_s = previous.start_s;
             last.add(&previous);
         }
@@ -113,53 +113,53 @@ impl Format for PgbenchTransactions {
 impl PgbenchTransactions {
     fn take(&mut self, row: Row, out: &mut Out) {
         let took_s = if let Outcome::Took { us } = row.outcome { us as f64 / 1e6 } else { 0.0 };
-        let mut span = self.current.take().unwrap_or_else(|| {
+        let mut period = self.current.take().unwrap_or_else(|| {
             self.whole.start_s = row.end_s - took_s;
             // Whole Unix seconds, so that the windows of all threads' files coincide.
-            Span::over(self.whole.start_s, (self.whole.start_s + 0.5).ceil())
+            Period::over(self.whole.start_s, (self.whole.start_s + 0.5).ceil())
         });
-        while row.end_s >= span.end_s {
-            let silent_s = (row.end_s - span.end_s).floor();
-            let next = Span::over(
-                span.end_s,
-                span.end_s + if silent_s > MOST_EMPTY_WINDOWS { silent_s } else { 1.0 },
+        while row.end_s >= period.end_s {
+            let silent_s = (row.end_s - period.end_s).floor();
+            let next = Period::over(
+                period.end_s,
+                period.end_s + if silent_s > MOST_EMPTY_WINDOWS { silent_s } else { 1.0 },
             );
-            self.advance(Some(std::mem::replace(&mut span, next)), out);
+            self.advance(Some(std::mem::replace(&mut period, next)), out);
         }
         let has_room = self.numbers.len() < MOST_CLIENTS;
         let latest = has_room.then(|| self.numbers.insert(row.client, row.number)).flatten();
         let unlogged = latest.map_or(0, |latest| (row.number - latest).saturating_sub(1));
-        span.ops += unlogged as f64;
+        period.ops += unlogged as f64;
         match row.outcome {
             Outcome::Took { us } => {
-                (span.ops, span.latency_sum_us) = (span.ops + 1.0, span.latency_sum_us + us as f64);
-                span.latencies.add(FineHistogram::bucket_of(us.saturating_mul(1000)), 1);
+                (period.ops, period.latency_sum_us) = (period.ops + 1.0, period.latency_sum_us + us as f64);
+                period.latencies.add(FineHistogram::bucket_of(us.saturating_mul(1000)), 1);
                 self.seventh_column_sum += row.seventh_column;
             }
-            Outcome::Failed => span.errors += 1.0,
+            Outcome::Failed => period.errors += 1.0,
             Outcome::Skipped => {}
         }
         self.whole.end_s = self.whole.end_s.max(row.end_s);
-        self.current = Some(span);
+        self.current = Some(period);
     }
 
     /// Reports the window that was held back, and holds back `next`.
-    fn advance(&mut self, next: Option<Span>, out: &mut Out) {
-        let Some(span) = std::mem::replace(&mut self.previous, next) else { return };
-        self.whole.add(&span);
+    fn advance(&mut self, next: Option<Period>, out: &mut Out) {
+        let Some(period) = std::mem::replace(&mut self.previous, next) else { return };
+        self.whole.add(&period);
         let counts = FeedWindow {
-            ops: span.ops,
-            errors: Some(span.errors),
-            mean_latency_us: span.mean_latency_us(),
-            tails: tails::counted(vec![span.latencies]),
+            ops: period.ops,
+            errors: Some(period.errors),
+            mean_latency_us: period.mean_latency_us(),
+            tails: tails::counted(vec![period.latencies]),
             ..FeedWindow::default()
         };
-        self.runs.counts(out, span.start_s, span.end_s, counts);
+        self.runs.counts(out, period.start_s, period.end_s, counts);
         self.runs.has_unix_times(out);
     }
 }
 
-impl Span {
+impl Period {
     fn over(start_s: f64, end_s: f64) -> Self {
         Self { start_s, end_s, ..Self::default() }
     }
@@ -190,7 +190,7 @@ impl Row {
         let (_script, unix_s, us) = (amount()?, amount()?, amount()?);
         let (seventh_column, _retries) = (amount().unwrap_or(0.0), amount());
         let fits =
-            client < 1_000_000 && (1e9..1e10).contains(&unix_s) && us < 1e6 && columns.next().is_none();
+            client < 1_000_000 && UNIX_TIMES_S.contains(&unix_s) && us < 1e6 && columns.next().is_none();
         fits.then_some(Self { client, number, outcome, end_s: unix_s + us / 1e6, seventh_column })
     }
 }

@@ -2,6 +2,9 @@
 
 use hostprof_recording::FeedWindow;
 
+/// What is left at the end of a run may be shorter than this, which is too short to give a reliable rate.
+pub const SHORTEST_WINDOW_S: f64 = 0.5;
+
 /// Scales the counts of a window. Six digits after the point keep a file free of rounding dust.
 pub fn times(window: FeedWindow, factor: f64) -> FeedWindow {
     let scale = |value: f64| (value * factor * 1e6).round() / 1e6;

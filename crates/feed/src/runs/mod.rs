@@ -5,7 +5,7 @@ mod open;
 mod out;
 
 use crate::Event;
-pub use figures::{latency_us, times};
+pub use figures::{SHORTEST_WINDOW_S, latency_us, times};
 use hostprof_recording::{Failure, Feed, FeedEnd, FeedTotals, FeedWindow};
 use open::Open;
 pub use out::Out;
@@ -24,12 +24,12 @@ pub struct Runs {
     pub interval_s: Option<f64>,
     /// The tool has shown itself, and has not yet reported or failed.
     pub announced: bool,
-    /// Among rates, the errors are a count.
+    /// The tool reports errors as a count, although its other figures are rates.
     pub counts_errors: bool,
     /// Why the run has failed, unless it goes on to do work or prints its totals.
     pub trouble: Option<Failure>,
     blank: Feed,
-    /// The one that reported last is last.
+    /// Ordered by their latest reports.
     open: Vec<Open>,
 }
 

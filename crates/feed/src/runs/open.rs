@@ -3,12 +3,11 @@
 use super::{Out, times};
 use crate::Event;
 use crate::scan::microseconds;
+use crate::stamp::UNIX_TIMES_S;
 use hostprof_recording::{FeedEnd, FeedTotals, FeedWindow};
 
 /// In a longer run one window hardly counts, and the rounding of all the others adds up.
 const SHORT_RUN_WINDOWS: f64 = 60.0;
-/// Labels above this are Unix times.
-const EARLIEST_UNIX_TIME_S: f64 = 1e9;
 
 pub struct Open {
     id: u64,
@@ -21,7 +20,7 @@ pub struct Open {
     /// A first report of rates, until the second shows how long its window was.
     pub held: Option<FeedWindow>,
     counts_errors: bool,
-    /// The most that it has reported.
+    /// The most clients that it has reported.
     clients: Option<u32>,
     reported: FeedTotals,
     latest_rate: f64,
@@ -80,7 +79,7 @@ impl Open {
     }
 
     pub fn note_unix_start(&self, out: &mut Out) {
-        if self.origin_s > EARLIEST_UNIX_TIME_S && out.now_s.is_none() {
+        if self.origin_s > UNIX_TIMES_S.start && out.now_s.is_none() {
             out.unix_starts_us.insert(self.id, microseconds(self.origin_s));
         }
     }
@@ -90,7 +89,7 @@ impl Open {
     fn emit_last_window(&mut self, out: &mut Out, totals: &FeedTotals) {
         let (seconds, ops) = (totals.seconds - self.reported.seconds, totals.ops - self.reported.ops);
         let is_whole = (self.last_s - self.origin_s - self.reported.seconds).abs() < 1e-3;
-        // In a sliver of a window, a small error in the count is a wild rate.
+        // In a very short window, a small error in the count makes a large one in the rate.
         let is_telling = match seconds / self.pace_s {
             0.5..2.0 => ops > 0.0,
             0.2..0.5 => (0.5..1.5).contains(&(ops / seconds / self.latest_rate)),
@@ -105,7 +104,7 @@ impl Open {
     }
 
     pub fn close(mut self, out: &mut Out, end: FeedEnd) {
-        self.release(out, if self.last_s > EARLIEST_UNIX_TIME_S { 1.0 } else { self.last_s });
+        self.release(out, if self.last_s > UNIX_TIMES_S.start { 1.0 } else { self.last_s });
         let totals = end.totals.as_ref().filter(|_| !self.is_complete);
         totals.filter(|_| !end.failures_in_ops).inspect(|totals| self.emit_last_window(out, totals));
         let seconds = (self.last_s - self.origin_s).max(totals.map_or(0.0, |totals| totals.seconds));

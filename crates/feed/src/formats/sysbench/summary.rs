@@ -1,7 +1,7 @@
 //! The statistics that sysbench prints at its end and at each checkpoint. Their counts start anew
 //! after a checkpoint, but their time does not.
 
-use crate::runs::{Out, Runs, latency_us};
+use crate::runs::{Out, Runs, SHORTEST_WINDOW_S, latency_us};
 use crate::scan::{after, before, leading, past};
 use hostprof_recording::{FeedTotals, FeedWindow};
 
@@ -79,8 +79,7 @@ pub fn add_up(parts: Vec<Summary>, runs: &mut Runs, out: &mut Out) -> Option<Fee
         let FeedTotals { seconds: end_s, queries, errors, mean_latency_us, percentile_latency_us, .. } =
             part.totals;
         let (_, ops) = part.work(end_s - sum.seconds);
-        // A checkpoint at the very end leaves a sliver, whose rate is wild.
-        if are_windows && end_s - sum.seconds >= 0.5 {
+        if are_windows && end_s - sum.seconds >= SHORTEST_WINDOW_S {
             let counts = FeedWindow {
                 ops,
                 queries,

@@ -1,10 +1,9 @@
 //! The numbers and times in a table's cells, as spreadsheets of any country write them.
 
 use crate::scan::civil_seconds;
+use crate::stamp::{DAY_S, UNIX_TIMES_S};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
-
-pub const DAY_S: f64 = 86_400.0;
 
 pub struct Splitter {
     pub delimiter: u8,
@@ -19,7 +18,7 @@ impl Splitter {
         Self { delimiter, reader, text: Vec::new(), ends: Vec::new() }
     }
 
-    /// Into strings that an earlier line may have left, which spares allocating them.
+    /// Reuses the strings that an earlier line left in `cells`, to avoid allocating.
     pub fn split(&mut self, line: &str, cells: &mut Vec<String>) {
         self.reader.reset();
         self.text.resize(line.len() + 1, 0);
@@ -137,8 +136,10 @@ impl Time {
         if !cell.contains(':') {
             let steps = number(cell.trim_end_matches(['s', ' ']), mark)?.ok_or("the row has no time")?;
             // A Unix time shows its unit by its size.
-            let unix =
-                [1.0, 1e3, 1e6, 1e9].into_iter().map(|per_s| steps / per_s).find(|s| (1e9..1e10).contains(s));
+            let unix = [1.0, 1e3, 1e6, 1e9]
+                .into_iter()
+                .map(|per_s| steps / per_s)
+                .find(|s| UNIX_TIMES_S.contains(s));
             if seconds_per_step == DAY_S {
                 return Ok(Self { seconds: steps, ..Self::default() }.in_days());
             }

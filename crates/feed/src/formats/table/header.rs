@@ -21,7 +21,7 @@ pub struct Columns {
     pub queries: Option<usize>,
     pub clients: Option<usize>,
     pub mean_latency: Option<Latency>,
-    /// Each with which percentile it is.
+    /// Each column, and the percentile that it holds.
     pub percentiles: Vec<(Latency, f64)>,
 }
 

@@ -5,6 +5,7 @@ use super::drift::Drifting;
 use super::header::{Columns, Latency};
 use super::name::{Figure, Name};
 use crate::runs::{Out, Runs, times};
+use crate::stamp::DAY_S;
 use crate::tails::{self, MICROSECONDS};
 use hostprof_recording::FeedWindow;
 
@@ -17,7 +18,7 @@ pub struct Reading {
     pub splitter: Splitter,
     pub columns: Columns,
     decimal_mark: Option<DecimalMark>,
-    /// With their line numbers.
+    /// The rows that wait for the decimal mark to be known, with their line numbers.
     waiting: Vec<(u64, Vec<String>)>,
     previous: Option<Row>,
     /// The shortest step between the times of this run's rows.
@@ -135,7 +136,7 @@ impl Reading {
         let count = |row: &Row| row.figures.as_ref().map(|figures| figures.ops);
         if let Some(mut previous) = self.previous.clone() {
             if self.interval_s.is_none() && row.time.counts_days(previous.time) {
-                self.columns.seconds_per_step = cells::DAY_S;
+                self.columns.seconds_per_step = DAY_S;
                 (previous.time, row.time) = (previous.time.in_days(), row.time.in_days());
             }
             row.time.follow(previous.time);
