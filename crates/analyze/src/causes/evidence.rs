@@ -58,6 +58,8 @@ pub struct Sampled {
     pub amount: Amount,
     /// Half the width of its 95% interval.
     pub error: f64,
+    /// It is in threads that serve no requests, which pay for it only by queueing.
+    pub is_background: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -168,7 +170,14 @@ fn in_threads_and_host(compared: &Compared, cause: Cause, direction: f64) -> Vec
 
 fn of_samples(compared: &Compared, direction: f64) -> Vec<Evidence> {
     fn sampled<Name: Clone>(compared: &Compared, part: &CpuPart<Name>) -> (Name, Sampled) {
-        (part.name.clone(), Sampled { amount: amount(compared, part.change), error: part.error })
+        (
+            part.name.clone(),
+            Sampled {
+                amount: amount(compared, part.change),
+                error: part.error,
+                is_background: part.is_background,
+            },
+        )
     }
     let cpu = &compared.cpu;
     let moved = cpu.moved(direction).into_iter().take(MOST_RANKED);

@@ -84,7 +84,8 @@ fn rank(compared: Compared) -> Explanation {
     let findings = sources.rank(whole.signum());
     let is_in_doubt = compared.before.budget.runs > 0 && findings.iter().all(|it| !it.is_sure);
     let mut contrary = if is_in_doubt { sources.rank(-whole.signum()) } else { Vec::new() };
-    contrary.retain(|it| it.is_sure);
+    // A neighbour of the faster side is no news about the slower one.
+    contrary.retain(|it| it.is_sure && it.cause != Cause::Neighbour);
     let host_speed = sources.host_speed(&findings);
     for cause in &mut causes {
         cause.advice = findings.iter().filter(|it| it.cause == cause.cause).find_map(|it| it.advice.clone());

@@ -12,7 +12,7 @@ use crate::causes::{self, Explanation, Finding};
 use crate::host::{self, Disk, FigureChange, Section, SettingChange};
 use crate::server::{self, ServerDiff};
 use crate::threads::Profile;
-use crate::{Sides, Span};
+use crate::{Cause, Sides, Span};
 use hostprof_recording::{Collector, Status};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -158,6 +158,14 @@ impl Diff {
     /// The companion whose own time moved most along with a wait for something outside the server.
     pub fn companion_behind(&self, waiting: &Finding) -> Option<&Companion> {
         companions::behind(&self.companions, waiting)
+    }
+
+    /// Whether a finding may be named where the verdict shows no change. Small shifts among kinds of CPU work
+    /// pass the test of sampling in any two runs, so they need more to go by.
+    pub fn is_clear(&self, finding: &Finding) -> bool {
+        let cpu_moved =
+            self.cpu_per_op.is_none_or(|it| it.verdict.differs() && it.loss() * finding.change > 0.0);
+        finding.is_sure && (finding.cause != Cause::Cpu || cpu_moved || finding.is_more_than_a_shift())
     }
 
     pub fn sides(&self) -> Sides<&Side> {

@@ -79,20 +79,7 @@ pub fn diff(diff: &Diff) -> String {
     let either_way = findings.iter().chain(explanation.iter().flat_map(|it| &it.contrary));
     let sure =
         Vec::from_iter(either_way.filter(|it| it.is_sure && outcome.verdict != Verdict::Same).cloned());
-    let cpu_moved = |finding: &Finding| {
-        diff.cpu_per_op.is_none_or(|it| it.verdict.differs() && it.loss() * finding.change > 0.0)
-    };
-    let counts = |it: &Finding| {
-        let is_new = it.statement.as_ref().is_some_and(|statement| statement.is_new);
-        it.cause != Cause::Cpu
-            || cpu_moved(it)
-            || matches!(it.theme, Theme::Program(_))
-            || is_new
-            || it.counter.is_some()
-            || it.index.is_some()
-            || !it.settings.is_empty()
-    };
-    match explanation.filter(|_| sure.iter().any(counts)) {
+    match explanation.filter(|_| sure.iter().any(|it| diff.is_clear(it))) {
         Some(explanation) => {
             let clear = if sure.len() > 1 { "two changes are clear" } else { "one change is clear" };
             tell(diff, format!("{opening}, but {clear}"), explanation, &sure)

@@ -95,8 +95,13 @@ fn time(Amount { value, measure, is_change }: Amount) -> String {
 }
 
 /// Such as `planning +18.0 µs ± 2.4 µs`.
-fn with_error(name: &str, Sampled { amount, error }: &Sampled) -> String {
-    format!("{name} {} ± {}", time(*amount), time(Amount { value: *error, is_change: false, ..*amount }))
+fn with_error(name: &str, Sampled { amount, error, is_background }: &Sampled) -> String {
+    let place = if *is_background { " (background)" } else { "" };
+    format!(
+        "{name}{place} {} ± {}",
+        time(*amount),
+        time(Amount { value: *error, is_change: false, ..*amount })
+    )
 }
 
 fn line(

@@ -59,10 +59,12 @@ impl Wording<'_> {
             (statement, _) => statement.as_ref().map(|it| self.cut(&it.text)),
         };
         let during = finding.meanwhile.map(|job| format!(", during {}", activity(job)));
-        [Some(self.theme(finding)), on_table, statement.map(|text| format!(" in {text}")), during]
-            .into_iter()
-            .flatten()
-            .collect()
+        // A job is its statement, and not a part of it.
+        let is_job =
+            finding.cause == Cause::Cpu && matches!(finding.theme, Theme::Activity(it) if it.is_job());
+        let statement =
+            statement.map(|text| if is_job { format!(" ({text})") } else { format!(" in {text}") });
+        [Some(self.theme(finding)), on_table, statement, during].into_iter().flatten().collect()
     }
 
     fn theme(self, finding: &Finding) -> String {

@@ -58,10 +58,11 @@ impl Story<'_> {
             let told =
                 Finding { statement: finding.statement.clone().filter(|_| !is_repeat), ..finding.clone() };
             let (share, subject) = (percent(finding.share), wording.subject(&told));
+            let (verb, link) = if finding.change < 0.0 { ("comes", "from") } else { ("goes", "to") };
             match place {
-                0 if finding.share > 0.995 => format!("all of {} goes to {subject}", self.whole),
-                0 => format!("{share} of {} goes to {subject}", self.whole),
-                _ => format!("{share} to {subject}"),
+                0 if finding.share > 0.995 => format!("all of {} {verb} {link} {subject}", self.whole),
+                0 => format!("{share} of {} {verb} {link} {subject}", self.whole),
+                _ => format!("{share} {link} {subject}"),
             }
         });
         let first = format!("{}: {}.", self.opening, Vec::from_iter(parts).join(", and "));

@@ -183,11 +183,14 @@ pub fn statement(
         })
     };
     let text = match (&finding.theme, finding.cause) {
+        (Theme::Activity(activity @ (Parsing | Compression)), Cause::Cpu) => {
+            in_activity(*activity, finding, compared).filter(|text| of_cause().as_ref() == Some(text))
+        }
         // Every statement pays for these alike, so the commonest would be blamed.
         (
             Theme::Activity(
-                Connecting | Checkpoint | WritingLog | QueryLog | QueryCache | Instrumentation | Parsing
-                | Tls | Compression | Checksums | ClientIo,
+                Connecting | Expiry | Checkpoint | WritingLog | QueryLog | QueryCache | Instrumentation
+                | Parsing | Tls | Compression | Checksums | ClientIo,
             ),
             _,
         ) => None,

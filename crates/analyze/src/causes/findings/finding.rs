@@ -147,7 +147,23 @@ pub enum Advice {
     Interleave,
 }
 
+/// Work is new if its share of the CPU time has grown by this factor...
+const NEW_FACTOR: f64 = 3.0;
+/// ...to this much.
+const NEW_SHARE: f64 = 0.08;
+
 impl Finding {
+    /// The work is new or gone, or something besides the samples of the CPUs shows it.
+    pub(crate) fn is_more_than_a_shift(&self) -> bool {
+        let is_new_work = matches!(self.detail, Some(Detail::Cpu(Sides { before, after }))
+            if before.max(after) >= NEW_SHARE.max(NEW_FACTOR * before.min(after)));
+        is_new_work
+            || self.statement.as_ref().is_some_and(|it| it.is_new)
+            || self.counter.is_some()
+            || self.index.is_some()
+            || !self.settings.is_empty()
+    }
+
     pub(super) fn topic(&self) -> Option<Topic> {
         self.counter.as_ref()?.topic
     }

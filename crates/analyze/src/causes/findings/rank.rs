@@ -155,6 +155,12 @@ impl<'a> Sources<'a> {
         });
         finding.is_sure |= finding.index.is_some() || is_new || (counts_more && finding.cause == Cause::Cpu);
         finding.settings = settings::bearing_on(&finding, &self.differing, evidence);
+        // A setting for these applies to every statement, so the commonest would be blamed.
+        if matches!(finding.theme, Theme::Activity(Activity::Parsing | Activity::Compression))
+            && !finding.settings.is_empty()
+        {
+            finding.statement = None;
+        }
         finding.session = neighbours::session(&finding, compared);
         let is_large =
             finding.change.abs() >= SURE_SHARE * compared.difference.before.min(compared.difference.after);

@@ -106,10 +106,11 @@ fn theme(side: &Side, cause: Cause, what: &WaitFor, busier: Option<Transfer>) ->
 }
 
 /// The first of each is the one that the others are counted in, where both moved.
-const KIN: [&[Activity]; 7] = {
+const KIN: [&[Activity]; 8] = {
     use Activity::*;
     [
         &[Connecting, OpeningTables, Tls],
+        &[Vacuum, Statistics],
         &[Compaction, WritingLog],
         &[Planning, Parsing],
         &[SortSpill, Sorting, TemporaryFiles],
