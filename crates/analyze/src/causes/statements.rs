@@ -36,6 +36,8 @@ pub struct StatementChange {
     pub change: f64,
     /// `change` over the whole change.
     pub share: f64,
+    /// `change` over all that moved the way of the whole, so never over 1. None if it moved the other way.
+    pub share_of_growth: Option<f64>,
     /// The standard error of `change` that comes from sampling the CPUs.
     pub error: f64,
     /// False for another session's statement on the thread that serves the load, as in Redis.
@@ -106,6 +108,7 @@ pub(super) fn rank(compared: &Compared) -> Option<Statements> {
             after: times[1],
             change,
             share: if whole == 0.0 { 0.0 } else { change / whole },
+            share_of_growth: None,
             error,
             load: longer.of_others <= longer.total() / 2.0,
             presence: match lines.map(|lines| lines.contains_key(text)) {
@@ -122,6 +125,12 @@ pub(super) fn rank(compared: &Compared) -> Option<Statements> {
     let texts = BTreeSet::from_iter(lines.into_iter().flat_map(BTreeMap::keys));
     let (between, mut changes): (Vec<_>, Vec<_>) =
         texts.into_iter().map(change).partition(|it| it.text == NO_STATEMENT);
+    let whole = difference.after - difference.before;
+    let grown: f64 = changes.iter().map(|it| (it.change * whole.signum()).max(0.0)).sum();
+    for it in &mut changes {
+        it.share_of_growth =
+            Some(it.change / grown.max(whole.abs()).copysign(whole)).filter(|share| *share > 0.0);
+    }
     changes.sort_by(|one, other| other.change.abs().total_cmp(&one.change.abs()));
     Some(Statements {
         between: between.first().map_or(0.0, |it| it.change),

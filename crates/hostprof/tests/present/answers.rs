@@ -159,3 +159,14 @@ fn a_statements_evidence_under_cpu_leaves_out_the_queue() {
     let row = cpu["change"].as_f64().unwrap() - cpu["queueing"].as_f64().unwrap();
     assert!(work < 0.8 * with_queue && (0.5..1.5).contains(&(work / row)), "{work} {with_queue} {row}");
 }
+
+#[test]
+fn no_statement_is_shown_with_more_than_the_whole_change() {
+    let folder = "../../../../examples/scenarios/recordings/query-cache";
+    let desk = Desk::with_data(folder, &["before.json.gz", "after.json.gz"]);
+    let statement = &desk.json("diff before.json.gz after.json.gz")["statements"][0];
+    assert!(statement["share"].as_f64() > Some(1.05), "{statement}");
+    assert_near(&statement["share_of_growth"], 1.0, 0.01);
+    let text = desk.text("diff before.json.gz after.json.gz");
+    assert!(text.lines().any(|line| line.contains(" 100% ") && line.contains("SELECT c FROM")), "{text}");
+}

@@ -179,9 +179,14 @@ pub fn reservation(outcome: &Outcome) -> Option<String> {
             );
         }
     };
-    Some(match outcome.primary?.loss() < -outcome.gate.margin {
-        true => format!("Not simply faster: the mean is better, but \"after\" {flaw}."),
-        false => format!("The means are close, but \"after\" {flaw}."),
+    Some(match outcome.primary?.loss() {
+        loss if loss < -outcome.gate.margin => {
+            format!("Not simply faster: the mean is better, but \"after\" {flaw}.")
+        }
+        loss if loss > outcome.gate.margin => {
+            format!("The mean is worse, though that may be noise, and \"after\" {flaw}.")
+        }
+        _ => format!("The means are close, but \"after\" {flaw}."),
     })
 }
 

@@ -61,8 +61,8 @@ pub fn add_changes(page: &mut Page, explanation: &Explanation, differs: bool, de
             Presence::New => "new".into(),
             Presence::Gone => "gone".into(),
         };
-        // Shares of a change that is next to nothing run into the thousands.
-        let share = if differs { percent(statement.share) } else { String::new() };
+        // A share of a change that may be chance says nothing.
+        let share = statement.share_of_growth.filter(|_| differs).map(percent).unwrap_or_default();
         let row = grid.row(cells![change(statement.change), share, sides, text(&statement.text, detail)]);
         add_details(row, statement, detail, &change);
     }
