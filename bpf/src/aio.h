@@ -13,12 +13,14 @@ typedef struct {
     int counter;
 } KERNEL atomic_t;
 struct kioctx {
+    unsigned long user_id;
     void *cpu;
     unsigned int nr_events, completed_events;
     atomic_t reqs_available;
     struct list_head active_reqs;
 } KERNEL;
 struct kioctx_table {
+    unsigned int nr;
     struct kioctx *table[0];
 } KERNEL;
 enum bpf_func_id { BPF_FUNC_map_lookup_percpu_elem };
@@ -39,18 +41,26 @@ static long add_vacancies(u32 cpu, struct Vacancies *vacancies) {
     return 0;
 }
 
+struct ContextSearch {
+    u64 contexts, id, found;
+};
+
+static long match_context(u32 index, struct ContextSearch *search) {
+    struct kioctx *context = pointer_at((void *)search->contexts, index);
+    search->found = BPF_CORE_READ(context, user_id) == search->id ? (u64)context : 0;
+    return search->found != 0;
+}
+
 // The kernel counts a context's vacant slots, partly on each CPU. Those that are neither vacant nor
 // complete are in flight. Returns a site's flag, or 0 where that cannot be known.
 __noinline int aio_flag(u64 mm_address, u64 context_id) {
     if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_map_lookup_percpu_elem) ||
         !bpf_core_type_exists(struct kioctx))
         return 0;
-    // A context's id is the address of its ring, which starts with its index.
-    u32 index;
-    if (bpf_probe_read_user(&index, sizeof index, (void *)context_id))
-        return 0;
     struct kioctx_table *table = BPF_CORE_READ((struct mm_struct *)mm_address, ioctx_table);
-    struct kioctx *context = pointer_at((void *)table + bpf_core_field_offset(table->table), index);
+    struct ContextSearch search = {(u64)table + bpf_core_field_offset(table->table), context_id, 0};
+    bpf_loop(BPF_CORE_READ(table, nr), match_context, &search, 0);
+    struct kioctx *context = (void *)search.found;
     // Polls of sockets are listed here, and take slots too.
     void *polls = (void *)context + bpf_core_field_offset(context->active_reqs);
     if (!context || BPF_CORE_READ(context, active_reqs.next) != polls)

@@ -47,6 +47,11 @@ __noinline int settle_totals(struct Thread *thread, u64 delay, u64 runtime) {
 }
 
 static __always_inline void settle(struct task_struct *task, struct Thread *thread) {
+    struct Control *settings = element(&control, 0);
+    u64 sleeps = task->nvcsw;
+    if (settings && if_target(thread) && sleeps != thread->settled_sleeps)
+        __sync_fetch_and_add(&settings->settled_sleeps, sleeps - thread->settled_sleeps);
+    thread->settled_sleeps = sleeps;
     if (task->se.sum_exec_runtime != thread->settled_runtime)
         settle_totals(thread, SCHED_INFO(task, run_delay), task->se.sum_exec_runtime);
 }

@@ -136,7 +136,9 @@ static __always_inline void find_sleeper(struct task_struct *task, struct Thread
 static __always_inline void ask_about_sleeper(struct Control *settings, struct task_struct *task,
                                               struct Thread *thread, struct Site *site, bool is_new) {
     u64 runs = SCHED_INFO(task, pcount), now = thread->since;
-    if (!thread->is_unread || thread->earlier < READABLE_NS || !settings->requests_left || thread->stalls)
+    // In a stall any wait may last, and no other pass comes until it is over.
+    bool may_last = thread->earlier >= READABLE_NS || settings->pass == PASS_ALARMED;
+    if (!thread->is_unread || !may_last || !settings->requests_left || thread->stalls)
         return;
     // Another's stack lacks the kernel's frames, so it is a last resort.
     if ((site->key.flags & FLAG_SEEDED || !site->lessons) && now >= site->next_wait_sample) {
@@ -168,7 +170,6 @@ int resume(struct bpf_iter__task *context) {
         u64 saved_sp = address_of(saved_registers(task)) + bpf_core_field_offset(struct pt_regs, sp);
         post_sentinel(thread, task->pid, address_of(task), saved_sp);
     }
-    thread->settled_sleeps = sleeps;
     settle(task, thread);
     if (settings->pass == PASS_SETTLE)
         return 0;

@@ -110,6 +110,7 @@ static __always_inline void switch_out(void *context, struct Moment moment, stru
         forget_thread(moment, task, thread);
     } else {
         go_to_sleep(context, moment, task, thread, state);
+        meter->uncounted_sleeps += thread->stalls || (thread->sync_site && thread->sync_woken != moment.now);
     }
 }
 
@@ -146,6 +147,7 @@ int on_sched_switch(u64 *context) {
     struct Moment moment = this_moment(false);
     struct Thread *leaving = thread_of(previous);
     log_turn(cpu, previous, leaving, moment.now);
+    follow_starting_client(settings, previous, moment.now);
     charge(meter, if_target(leaving) ? SWITCH_COST_NS + TARGET_COST_NS : SWITCH_COST_NS, moment.now);
 
     struct Thread *arriving = thread_of(next);
@@ -270,13 +272,16 @@ int on_sched_process_exec(u64 *context) {
     return 0;
 }
 
-// Its last switch may fall between slices.
+// Its last switch may fall between slices, and it may not be freed until after the last tick.
 SEC("tp_btf/sched_process_exit")
 int on_sched_process_exit(u64 *context) {
-    struct Thread *thread = if_target(thread_of(bpf_get_current_task_btf()));
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct Thread *thread = if_target(thread_of(task));
     struct Control *settings = element(&control, 0);
-    if (thread && settings && !settings->is_traced)
+    if (thread && settings && !settings->is_traced) {
+        settle(task, thread);
         move_to(this_moment(true), thread, PLACE(SITE_OF(thread->place), UNTIMED));
+    }
     return 0;
 }
 
@@ -305,7 +310,7 @@ int on_cpu_sample(void *context) {
     u64 now = bpf_ktime_get_ns();
     thread->session.was_followed &= thread->sleeps == task->nvcsw;
     if (has_statements(&thread->session, now))
-        report_statement(&thread->session, IN_TIMER, SEEN_ON_CPU, now);
+        report_statement(&thread->session, IN_TIMER, SEEN_ON_CPU, now, false);
     send_sample(context, false, EVENT_CPU, SITE_OF(thread->place), true, false);
     return 0;
 }

@@ -179,7 +179,8 @@ shared! {
         /// From the scheduler's clock of tasks on this CPU to the monotonic one.
         clock_offset: u64,
         timer_ticks: u64,
-        padding: u64,
+        /// Sleeps that are no wait of their own, such as the later ones of an fsync.
+        uncounted_sleeps: u64,
     }
 
     /// What tells one site from another.
@@ -257,6 +258,9 @@ shared! {
         is_traced: u32,
         /// When tracing last paused.
         paused_at: u64,
+        /// A database's client that has just started, and until when it counts as a newcomer.
+        starting_client: u64,
+        starting_until: u64,
         /// Rises whenever the programs for io_uring are attached again.
         ring_epoch: u32,
         /// The time that each traced moment stands for, in sixteenths.
@@ -277,6 +281,8 @@ shared! {
         event_sources: [EventSource; EVENT_SOURCES],
         /// Sorted starts and ends of static data, then the largest address.
         static_bounds: [u64; STATIC_BOUNDS],
+        /// The kernel's count of the target's sleeps, as of the last pass over its threads.
+        settled_sleeps: u64,
         lost_threads: u64,
         lost_samples: u64,
         sites_added: u32,

@@ -31,6 +31,10 @@ static __always_inline u64 hash_of(const struct Key *key) {
     return hash;
 }
 
+static __always_inline bool is_on_futex(const struct Key *key) {
+    return key->kind == KIND_FUTEX || key->kind == KIND_FUTEX_BITSET;
+}
+
 static __always_inline u8 behind_by_kind(const struct Key *key) {
     switch (key->kind) {
     case KIND_SYNC:
@@ -68,7 +72,7 @@ __noinline int describe_site(const struct Search *search, u32 number, u64 identi
         bpf_probe_read_kernel_str(site->directory, sizeof site->directory, directory);
         if (split == SPLIT_FILE)
             bpf_probe_read_kernel_str(site->file, sizeof site->file, BPF_CORE_READ(dentry, d_name.name));
-    } else if (split) {
+    } else if (split && is_on_futex(&search->key)) {
         site->lock = search->subject;
     }
     site->behind = behind_by_kind(&search->key);

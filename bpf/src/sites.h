@@ -85,10 +85,10 @@ static __always_inline u64 first_other_caller(const struct Callers *callers, con
 #pragma unroll
     for (int slot = CALLER_SLOTS - 1; slot >= 0; slot--) {
         u64 word = *(u64 *)&stack_top[callers->offsets[slot] & (CALLER_BYTES - 8)];
-        // The upper bits may hold an arm64 pointer signature.
+        // Only the place within the page is the same in each process of a program.
         u64 known = callers->addresses[slot] << 16 >> 16;
-        u64 differs = mask_if_less(0, known) & mask_if_less(0, word << 16 >> 16 ^ known);
-        found ^= (found ^ (word << 16 | (slot + 1))) & differs;
+        u64 differs = mask_if_less(0, known) & mask_if_less(0, (word ^ known) % SMALLEST_PAGE);
+        found ^= (found ^ (word % SMALLEST_PAGE << 16 | (slot + 1))) & differs;
     }
     return found;
 }
@@ -109,8 +109,9 @@ __noinline int split_by_callers(struct Search *search, u32 number, u64 sp) {
         if (!bytes || bytes > CALLER_BYTES || bpf_probe_read_user(cpu->stack_top, bytes, (void *)sp))
             break;
         u64 found = first_other_caller(&site->callers, cpu->stack_top);
+        // What waited at a lock's site before its callers were known must not be taken for these.
         if (!found)
-            return split_site(search, number, SPLIT_SAME_CALLERS, 0);
+            return is_on_futex(&search->key) ? split_site(search, number, SPLIT_SAME_CALLERS, 0) : number;
         u32 child = split_site(search, number, SPLIT_CALLER, found);
         if (child == number)
             break;
@@ -244,7 +245,7 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
         struct Site *like = site ? element(&sites, site) : 0;
         if (!like || (is_futex && !like->key.wait_event && (sight != FOUND_USUAL || like->lock)))
             key->flags |= FLAG_SEEDED;
-        else if (traits & ON_DESCRIPTOR || traits & ON_RING)
+        else if (traits & ON_DESCRIPTOR || (traits & KIND_MASK) == KIND_AIO)
             key->wait_event = like->key.wait_event;
         else
             return finish_search(&search, thread, site);
@@ -253,21 +254,25 @@ static __always_inline u32 site_of_sleep(struct task_struct *task, struct Thread
     if ((traits & KIND_MASK) == KIND_FUTEX) {
         // A wait event names the lock already.
         site = key->wait_event ? find_site(&search) : site_of_lock(&search, task, settings, argument);
-        if (!seeded && !key->wait_event) {
-            site = (u16)split_by_callers(&search, site, sp);
-            set_precedent(mix(call, argument), site);
-        }
     } else if (traits & ON_DESCRIPTOR && (uninterruptible || (traits & KIND_MASK) == KIND_SYNC)) {
         search.subject = (u64)open_file(task, argument);
         site = find_file_site(&search);
-    } else if ((traits & KIND_MASK) == KIND_AIO && !(key->flags & FLAG_SEEDED)) {
-        key->flags |= traits & ON_RING ? ring_flag((u64)entered_ring(task, saved), &search.subject)
-                                       : aio_flag((u64)BPF_CORE_READ(task, mm), argument);
+    } else if ((traits & KIND_MASK) == KIND_AIO) {
+        // What was submitted to a ring before the recording has not been counted.
+        if (!(traits & ON_RING))
+            key->flags |= aio_flag((u64)BPF_CORE_READ(task, mm), argument);
+        else if (!seeded || settings->epoch)
+            key->flags |= ring_flag((u64)entered_ring(task, saved), &search.subject);
         site = find_file_site(&search);
     } else {
         site = find_site(&search);
     }
-    if (!seeded)
-        set_precedent(call, (u16)site);
+    if (seeded)
+        return finish_search(&search, thread, site);
+    if (!key->wait_event)
+        site = split_by_callers(&search, (u16)site, sp);
+    if (!key->wait_event && (traits & KIND_MASK) == KIND_FUTEX)
+        set_precedent(mix(call, argument), (u16)site);
+    set_precedent(call, (u16)site);
     return finish_search(&search, thread, site);
 }

@@ -166,21 +166,34 @@ __noinline int send_statement(struct StatementSample *sample) {
     return 0;
 }
 
+static __always_inline bool stays_quiet(struct SessionState *session) {
+    return session->is_quiet && session->switches < CREDIT / 2;
+}
+
 static __always_inline void describe_session(struct StatementHead *head, struct task_struct *task,
                                              struct SessionState *session) {
+    u64 socket = session->peer.socket;
     if (session->text_pointer)
         describe_peer((u64)open_file(task, session->descriptor), &session->peer);
     else
         session->peer.socket = 0;
+    // A client may take long from its start to its first statement. Short of a flood, each is followed.
+    struct StatementControl *settings = element(&statement_control, 0);
+    if (settings && session->peer.socket && session->peer.socket != socket && stays_quiet(session) &&
+        settings->follow_shares[1] >= WHOLE_SHARE / 8) {
+        session->credit = CREDIT;
+        ring_alarm(ALARM_NEWCOMER);
+    }
     head->peer = session->peer;
     head->thread = task->pid;
     head->requests = session->requests;
     head->is_followed = session->was_followed;
-    head->is_quiet = session->is_quiet;
+    head->is_quiet = stays_quiet(session);
 }
 
 // Sends what the current thread is running, or has just run.
-__noinline int report_statement(struct SessionState *session, u32 scratch, u32 seen, u64 now) {
+__noinline int report_statement(struct SessionState *session, u32 scratch, u32 seen, u64 now,
+                                bool needs_client) {
     struct StatementSample *sample = element(&statement_scratches, scratch);
     if (!session || !sample)
         return 0;
@@ -188,14 +201,17 @@ __noinline int report_statement(struct SessionState *session, u32 scratch, u32 s
     describe_session(&sample->head, bpf_get_current_task_btf(), session);
     sample->head.seen = seen;
     sample->head.at = now;
-    return send_statement(sample);
+    return needs_client && !session->peer.socket ? 0 : send_statement(sample);
 }
 
 static __always_inline void report_if_followed(struct SessionState *session, u32 seen, u64 now) {
     bool is_followed = session->credit;
     if (UNLIKELY(is_followed)) {
         session->credit--;
-        report_statement(session, IN_TRACEPOINT, seen, now);
+        report_statement(session, IN_TRACEPOINT, seen, now, true);
+        // It may be about to take on a session.
+        if (!session->credit && !session->peer.socket && stays_quiet(session))
+            session->credit = 1;
     }
     session->was_followed = is_followed;
 }
@@ -263,7 +279,7 @@ static __always_inline void end_statement_wait(struct task_struct *task, struct 
                          may_copy_in_wake() && has_statements(waker, now);
         if (has_waker) {
             waker->was_followed &= current->sleeps == bpf_get_current_task_btf()->nvcsw;
-            report_statement(waker, IN_TRACEPOINT, SEEN_RUNNING, now);
+            report_statement(waker, IN_TRACEPOINT, SEEN_RUNNING, now, false);
         }
         struct StatementSample *sample =
             is_kept ? &wait->sample : element(&statement_scratches, IN_TRACEPOINT);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0 OR GPL-2.0-only
-// What makes tracing resume before its time: busy threads that have stopped, and new sessions. None
-// of it costs anything at a switch.
+// What makes tracing resume before its time: busy threads that have stopped, and new sessions.
 #pragma once
 #include "state.h"
 
 // A wait that has gone on for so many looks without making a stall is left to the slices.
 enum { SENTINELS = 32, MOST_LOOKS = 64 };
+enum { LONGEST_START_NS = 500000000 };
 
 // A thread that was lately busy.
 struct Sentinel {
@@ -114,7 +114,17 @@ static __always_inline int announce_client(struct Control *settings, struct task
         u64 difference = settings->client_names[index] ^ name;
         is_client |= mask_if_less(difference >> 1 | (difference & 1), 1);
     }
-    if (is_client)
+    if (is_client) {
+        settings->starting_client = task->pid;
+        settings->starting_until = bpf_ktime_get_ns() + LONGEST_START_NS;
         ring_alarm(ALARM_NEWCOMER);
+    }
     return 0;
+}
+
+// On a busy host, or with cold caches, it takes a while to get to its first statement.
+static __always_inline void follow_starting_client(struct Control *settings, struct task_struct *task,
+                                                   u64 now) {
+    if (UNLIKELY(now < settings->starting_until) && (u32)task->pid == settings->starting_client)
+        ring_alarm(ALARM_NEWCOMER);
 }

@@ -14,9 +14,11 @@
 mod heavy_hitters;
 mod normalize;
 mod numbering;
+mod ration;
 mod read;
 mod vocabulary;
 
 pub use normalize::{Dialect, MAX_SHAPE_BYTES, shape};
 pub use numbering::{Numbered, Shapes};
+pub use ration::{Bucket, Ration};
 pub use read::{Kind, is_same_table, kind, rename, tables};

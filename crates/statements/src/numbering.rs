@@ -1,6 +1,6 @@
 //! Gives shapes their numbers in a recording, within bounds on memory and on the bytes written.
 
-use crate::heavy_hitters::HeavyHitters;
+use crate::ration::{Bucket, Ration};
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hasher};
 
@@ -25,11 +25,7 @@ pub enum Numbered {
 pub struct Shapes {
     named: HashMap<u64, Named>,
     next_number: u32,
-    /// Pays for shapes at first sight, however light.
-    allowance: Bucket,
-    /// Pays for heavy shapes once the allowance is spent.
-    reserve: Bucket,
-    unnamed: HeavyHitters,
+    ration: Ration,
     now_s: f64,
     swept_s: f64,
     last_unnamed_s: f64,
@@ -40,40 +36,12 @@ struct Named {
     last_seen_s: f64,
 }
 
-/// A token bucket of bytes.
-struct Bucket {
-    bytes: f64,
-    capacity: f64,
-    bytes_per_s: f64,
-}
-
-impl Bucket {
-    fn full(capacity: f64, bytes_per_s: f64) -> Self {
-        Self { bytes: capacity, capacity, bytes_per_s }
-    }
-
-    fn refill(&mut self, elapsed_s: f64) {
-        self.bytes = self.capacity.min(self.bytes + elapsed_s * self.bytes_per_s);
-    }
-
-    /// Pays if the cost is within the given share of what is left.
-    fn pay(&mut self, cost: f64, share: f64) -> bool {
-        let can_pay = cost <= self.bytes * share;
-        if can_pay {
-            self.bytes -= cost;
-        }
-        can_pay
-    }
-}
-
 impl Default for Shapes {
     fn default() -> Self {
         Self {
             named: HashMap::new(),
             next_number: 0,
-            allowance: Bucket::full(1_000_000.0, 150.0),
-            reserve: Bucket::full(200_000.0, 350.0),
-            unnamed: HeavyHitters::default(),
+            ration: Ration::new(Bucket::full(1_000_000.0, 150.0), Bucket::full(200_000.0, 350.0)),
             now_s: 0.0,
             swept_s: 0.0,
             last_unnamed_s: f64::NEG_INFINITY,
@@ -90,15 +58,11 @@ impl Shapes {
         let hash = hasher.finish();
         if let Some(named) = self.named.get_mut(&hash) {
             named.last_seen_s = self.now_s;
-            self.unnamed.add_to_total(weight_us as f64);
+            self.ration.count(weight_us as f64);
             return Numbered::Known(named.number);
         }
         let cost = (shape.len() + DEFINITION_BYTES) as f64;
-        let share = self.unnamed.add(hash, weight_us as f64);
-        // A shape may spend its share of the reserve, so light ones can never use up what a heavy one needs.
-        let is_paid = (self.named.len() < MAX_NAMED_AT_SIGHT && self.allowance.pay(cost, 1.0))
-            || self.reserve.pay(cost, share);
-        if !is_paid {
+        if !self.ration.admits(hash, weight_us as f64, cost, self.named.len() < MAX_NAMED_AT_SIGHT) {
             self.last_unnamed_s = self.now_s;
             return Numbered::Unnamed;
         }
@@ -107,7 +71,6 @@ impl Shapes {
         }
         let number = self.next_number;
         self.next_number = number.wrapping_add(1);
-        self.unnamed.remove(hash);
         self.named.insert(hash, Named { number, last_seen_s: self.now_s });
         Numbered::New(number)
     }
@@ -121,9 +84,7 @@ impl Shapes {
         if !now_s.is_finite() || now_s <= self.now_s {
             return;
         }
-        self.allowance.refill(now_s - self.now_s);
-        self.reserve.refill(now_s - self.now_s);
-        self.unnamed.age(now_s);
+        self.ration.advance(now_s);
         self.now_s = now_s;
         if now_s - self.swept_s >= SWEEP_EVERY_S {
             self.swept_s = now_s;

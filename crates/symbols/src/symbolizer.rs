@@ -183,9 +183,11 @@ impl Symbolizer {
         });
         let frame = match symbols.name(address) {
             Some(name) if is_tracing(name) => None,
-            Some(name) => {
-                Some(self.definitions.frame(&made_up(Module::KERNEL), 0, Some(name)).unwrap_or(UNKNOWN))
-            }
+            Some(name) => match self.definitions.frame(&made_up(Module::KERNEL), 0, Some(name)) {
+                // It may ask again.
+                None => return Some(UNKNOWN),
+                frame => frame,
+            },
             None => Some(UNKNOWN),
         };
         bounded(&mut self.kernel_frames, MAX_ADDRESSES).insert(address, frame);
@@ -198,7 +200,7 @@ impl Symbolizer {
         self.definitions.take_new()
     }
 
-    /// Whether so many stacks are defined that new ones are cut short.
+    /// Whether so many stacks are defined that rare ones are cut short.
     pub fn is_full(&self) -> bool {
         self.definitions.is_full()
     }

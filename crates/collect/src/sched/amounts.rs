@@ -24,6 +24,13 @@ impl Amounts {
         }
     }
 
+    /// The count of waits, and their histogram.
+    pub fn scale_counts(&mut self, factor: f64) {
+        let counts =
+            self.0.iter_mut().enumerate().filter(|(index, _)| *index == COUNT || *index >= LATENCIES);
+        counts.for_each(|(_, count)| *count *= factor);
+    }
+
     /// Takes the whole multiples of `unit`. It leaves the fraction, or a debt from a reading that ran ahead.
     pub fn take(&mut self, index: usize, unit: f64) -> u64 {
         let units = (self[index] / unit).floor().max(0.0);

@@ -11,6 +11,7 @@ const LEAST_POOL_NS: f64 = 200e6;
 const FADING: f64 = 0.9;
 const MOST_UNSEEN_ENDS: f64 = 4.0;
 const BRIEF_WAIT_NS: f64 = 2e6;
+const STATES: [usize; 3] = [ASLEEP, QUEUED, RUNNING];
 
 /// How a stretch of time was traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,12 +38,14 @@ pub enum Role {
 }
 
 #[derive(Default)]
-struct Tally {
+struct Sums {
     /// Since the last tick: all that was traced, and the slices by their weights.
     timed: Amounts,
     sliced: Amounts,
     /// The slices that gaps are filled from.
     pool: Amounts,
+    /// By state: the time in gaps, had each thread stayed where it was last seen.
+    stale: [f64; 3],
     /// The part of `timed` in the run queue and on a CPU from before the kernel's totals were taken up.
     unanchored: [f64; 2],
 }
@@ -53,7 +56,7 @@ pub struct Account {
     pub is_occupied: bool,
     /// By the kernel's own count: threads in the run queue and on a CPU, on average.
     pub rates: [f64; 2],
-    tally: Tally,
+    sums: Sums,
     /// The fewest threads that were found asleep here, in this tick and in the one before with any.
     fewest: [Option<i64>; 2],
     /// In recent slices: the time asleep that could have ended, and the time that did.
@@ -63,20 +66,26 @@ pub struct Account {
 #[derive(Default)]
 pub struct Estimate {
     pub accounts: Vec<Account>,
-    /// What tracing counts and the kernel does not, in the run queue and on a CPU.
-    excess: Tally,
+    /// What tracing counts and the kernel does not, in the run queue and on a CPU. Its count is of
+    /// the sleeps that no site counts.
+    excess: Sums,
+    unanchored_sleeps: f64,
+    /// By the kernel's own count: sleeps a nanosecond.
+    pub sleep_rate: f64,
     pub gap_ns: f64,
     sliced_ns: f64,
     pool_ns: f64,
 }
 
-impl Tally {
-    fn add(&mut self, span: Span, gained: &Amounts) {
-        if span != Span::Gap {
-            self.timed.add(gained, 1.0);
-        }
-        if let Span::Slice(weight) = span {
-            self.sliced.add(gained, weight);
+impl Sums {
+    fn add(&mut self, span: Span, gained: &Amounts, factor: f64) {
+        match span {
+            Span::Whole => self.timed.add(gained, 1.0),
+            Span::Slice(weight) => {
+                self.timed.add(gained, factor);
+                self.sliced.add(gained, factor * weight);
+            }
+            Span::Gap => self.stale = STATES.map(|state| self.stale[state] + gained[state] * factor),
         }
     }
 
@@ -94,9 +103,11 @@ impl Tally {
 }
 
 impl Account {
-    pub fn add(&mut self, span: Span, reading: &Reading) {
+    pub fn add(&mut self, span: Span, length_ns: f64, reading: &Reading) {
         let is_own = self.role == Role::OwnRival && span != Span::Gap;
-        self.tally.add(if is_own { Span::Whole } else { span }, &reading.gained);
+        // Slots are read one after another, which takes longer after a slice than before it.
+        let factor = reading.length_ns.map_or(1.0, |own_ns| length_ns / own_ns.max(1) as f64);
+        self.sums.add(if is_own { Span::Whole } else { span }, &reading.gained, factor);
         self.is_occupied = reading.is_occupied;
         self.fewest[0] = Some(reading.sleepers.min(self.fewest[0].unwrap_or(i64::MAX)));
     }
@@ -108,7 +119,7 @@ impl Account {
 
     fn fill(&self, part_of_pool: f64) -> Amounts {
         let mut filled = Amounts::default();
-        filled.add(&self.tally.pool, part_of_pool);
+        filled.add(&self.sums.pool, part_of_pool);
         // What a wait was behind shows at its end, and a slice cuts some ends off.
         if self.role == Role::Wait && self.ends[1] > 0.0 {
             let factor = (self.ends[0] / self.ends[1]).clamp(1.0, MOST_UNSEEN_ENDS);
@@ -121,7 +132,7 @@ impl Account {
 impl Estimate {
     /// Once for each stretch, besides `Account::add` for each site.
     pub fn add(&mut self, span: Span, length_ns: f64, excess: &Amounts) {
-        self.excess.add(span, excess);
+        self.excess.add(span, excess, 1.0);
         match span {
             Span::Whole => {}
             Span::Slice(weight) => self.sliced_ns += length_ns * weight,
@@ -131,8 +142,10 @@ impl Estimate {
 
     /// The kernel's totals cover the time from here on.
     pub fn drop_anchor(&mut self) {
-        for tally in self.accounts.iter_mut().map(|account| &mut account.tally).chain([&mut self.excess]) {
-            tally.unanchored = [tally.timed[QUEUED], tally.timed[RUNNING]];
+        let waits: f64 = self.slots(Role::Wait).map(|(_, account)| account.sums.timed[COUNT]).sum();
+        self.unanchored_sleeps = waits + self.excess.timed[COUNT];
+        for sums in self.accounts.iter_mut().map(|account| &mut account.sums).chain([&mut self.excess]) {
+            sums.unanchored = [sums.timed[QUEUED], sums.timed[RUNNING]];
         }
     }
 
@@ -144,18 +157,24 @@ impl Estimate {
             self.pool_ns = sliced_ns + self.pool_ns * kept;
             self.excess.renew_pool(kept);
             for account in &mut self.accounts {
-                let sliced = &account.tally.sliced;
+                let sliced = &account.sums.sliced;
                 let new = [sliced[ASLEEP] - account.steady_sleepers() * sliced_ns, sliced[ENDED]];
                 account.ends = [0, 1].map(|sum| account.ends[sum] * FADING + new[sum]);
-                account.tally.renew_pool(kept);
+                account.sums.renew_pool(kept);
             }
         }
         let part_of_pool = gap_ns / self.pool_ns.max(1.0);
         let mut amounts: Vec<_> =
-            self.accounts.iter_mut().map(|it| std::mem::take(&mut it.tally.timed)).collect();
+            self.accounts.iter_mut().map(|it| std::mem::take(&mut it.sums.timed)).collect();
         let mut excess = std::mem::take(&mut self.excess.timed);
         if gap_ns > 0.0 {
-            let filled: Vec<_> = self.accounts.iter().map(|account| account.fill(part_of_pool)).collect();
+            let mut filled: Vec<_> = self.accounts.iter().map(|account| account.fill(part_of_pool)).collect();
+            self.fit_lifetimes(&mut filled);
+            if let Some(anchored_ns) = anchored_ns {
+                let timed = self.waits(&amounts) + excess[COUNT] - self.unanchored_sleeps;
+                let estimated = self.waits(&filled) + self.excess.pool[COUNT] * part_of_pool;
+                self.fit_counts(&mut filled, self.sleep_rate * anchored_ns - timed, estimated);
+            }
             amounts.iter_mut().zip(&filled).for_each(|(amounts, filled)| amounts.add(filled, 1.0));
             excess.add(&self.excess.pool, part_of_pool);
             if let Some(anchored_ns) = anchored_ns {
@@ -164,9 +183,9 @@ impl Estimate {
                 self.fit_rivals(&mut amounts, &filled);
             }
         }
-        self.excess.unanchored = [0.0; 2];
+        (self.excess.unanchored, self.unanchored_sleeps) = ([0.0; 2], 0.0);
         for account in &mut self.accounts {
-            account.tally.unanchored = [0.0; 2];
+            (account.sums.unanchored, account.sums.stale) = ([0.0; 2], [0.0; 3]);
             if sliced_ns > 0.0 || gap_ns == 0.0 {
                 account.fewest = [None, account.fewest[0]];
             }
@@ -178,17 +197,46 @@ impl Estimate {
         self.accounts.iter().enumerate().filter(move |(_, account)| account.role == role)
     }
 
+    fn waits(&self, amounts: &[Amounts]) -> f64 {
+        self.slots(Role::Wait).map(|(slot, _)| amounts[slot][COUNT]).sum()
+    }
+
+    /// Threads start and end in gaps too, and those events are always seen. So the stale times add up to
+    /// the right total, and the states in which the estimate is furthest from them make up the difference.
+    fn fit_lifetimes(&self, filled: &mut [Amounts]) {
+        let places = || {
+            let slots = self.slots(Role::Wait).chain(self.slots(Role::Stall));
+            slots.flat_map(|(slot, account)| STATES.map(|state| (slot, state, account.sums.stale[state])))
+        };
+        let lack = |(slot, state, stale_ns): (usize, usize, f64)| stale_ns - filled[slot][state];
+        let lacking: f64 = places().map(lack).sum();
+        let alike: Vec<_> =
+            places().map(|place| (place, lack(place))).filter(|(_, ns)| ns * lacking > 0.0).collect();
+        let part = lacking / alike.iter().map(|(_, ns)| ns).sum::<f64>();
+        for ((slot, state, _), ns) in alike {
+            filled[slot][state] += ns * part;
+        }
+    }
+
+    /// Tracing slows the target, so its slices have fewer waits than the gaps between them.
+    fn fit_counts(&self, filled: &mut [Amounts], sleeps: f64, estimated_sleeps: f64) {
+        if estimated_sleeps > 0.0 {
+            let factor = (sleeps / estimated_sleeps).clamp(0.0, MOST_UNSEEN_ENDS);
+            self.slots(Role::Wait).for_each(|(slot, _)| filled[slot].scale_counts(factor));
+        }
+    }
+
     /// Returns the time that the slices had put in the run queue and on a CPU, less what is there now.
     fn anchor(&self, amounts: &mut [Amounts], mut excess: [f64; 2], anchored_ns: f64) -> f64 {
         for (slot, account) in self.slots(Role::Stall) {
-            let own = account.tally.anchored(&amounts[slot]);
+            let own = account.sums.anchored(&amounts[slot]);
             excess = [excess[0] - own[0], excess[1] - own[1]];
         }
         let total = |state: usize| self.slots(Role::Wait).map(|(_, it)| it.rates[state]).sum::<f64>();
         let totals = [total(0), total(1)];
         let mut surplus = 0.0;
         for (slot, account) in self.slots(Role::Wait) {
-            let estimated = account.tally.anchored(&amounts[slot]);
+            let estimated = account.sums.anchored(&amounts[slot]);
             for (index, state) in [QUEUED, RUNNING].into_iter().enumerate() {
                 // The time that waking takes goes by how much a thread runs, even one that never queues.
                 let by = if excess[index] < 0.0 { index } else { 1 };
@@ -256,8 +304,8 @@ mod tests {
         (worker.gained[ASLEEP], worker.gained[RUNNING]) = (asleep * ms * MS, running * ms * MS);
         let mut pool = Reading { sleepers: 10, ..Reading::default() };
         pool.gained[ASLEEP] = 10.0 * ms * MS;
-        estimate.accounts[0].add(span, &worker);
-        estimate.accounts[1].add(span, &pool);
+        estimate.accounts[0].add(span, ms * MS, &worker);
+        estimate.accounts[1].add(span, ms * MS, &pool);
         estimate.add(span, ms * MS, &Amounts::default());
     }
 
@@ -274,6 +322,24 @@ mod tests {
         assert_eq!(ms(&estimate.close(None)), [400.0, 600.0, 10_000.0]);
         pass(&mut estimate, Span::Gap, 100.0, [1.0, 0.0]);
         assert_eq!(ms(&estimate.close(None)), [25.0, 75.0, 1000.0], "a tick with no slice");
+    }
+
+    #[test]
+    fn a_pool_that_ends_in_a_gap_stops_counting_and_a_late_reading_counts_for_no_more() {
+        let mut estimate = Estimate::default();
+        estimate.accounts.resize_with(2, Account::default);
+        let mut add = |span, ms: f64, read_after_ms: f64, sleepers: [f64; 2]| {
+            for (account, sleepers) in estimate.accounts.iter_mut().zip(sleepers) {
+                let mut reading =
+                    Reading { length_ns: Some((read_after_ms * MS) as u64), ..Reading::default() };
+                reading.gained[ASLEEP] = sleepers * read_after_ms * MS;
+                account.add(span, ms * MS, &reading);
+            }
+            estimate.add(span, ms * MS, &Amounts::default());
+        };
+        add(Span::Slice(100.0), 10.0, 15.0, [1.0, 500.0]);
+        add(Span::Gap, 990.0, 985.0, [1.0, 100.0]);
+        assert_eq!(ms(&estimate.close(None)), [1000.0, 0.0, 104_000.0]);
     }
 
     #[test]

@@ -1,13 +1,13 @@
 //! Reads the kernel's rows whenever the way of tracing changes, and hands on each tick's amounts.
 
-use super::amounts::{Amounts, QUEUED, RUNNING};
+use super::amounts::{Amounts, COUNT, QUEUED, RUNNING};
 use super::clock::monotonic_ns;
 use super::estimate::{Account, Estimate, Span};
 use super::load::Programs;
 use super::rows::Rows;
 use super::sites::Sites;
 use crate::mapped::{Mapped, field};
-use hostprof_bpf::sched::Meter;
+use hostprof_bpf::sched::{Control, Meter};
 
 /// Over a shorter time the kernel's totals are too coarse, as it adds to them at its own ticks.
 const SHORTEST_ANCHOR_NS: u64 = 50_000_000;
@@ -32,6 +32,7 @@ struct Anchor {
     /// The later of the last tick, and the time from which they are used.
     since_ns: u64,
     has_rates: bool,
+    sleeps: u64,
 }
 
 /// What tracing is reckoned to have cost in some time. All are nanoseconds.
@@ -90,12 +91,6 @@ impl Ledger {
         let now_ns = monotonic_ns();
         let length = (now_ns - std::mem::replace(&mut self.read_at_ns, now_ns)) as f64;
         let mut cost = Cost { length, ..Cost::default() };
-        for (slot, account) in accounts.iter_mut().enumerate() {
-            account.role = sites.role(slot);
-            let reading = self.rows.read(slot, sites.is_rival(slot));
-            cost.running += reading.gained[RUNNING];
-            account.add(span, &reading);
-        }
         let mut excess = Amounts::default();
         for (cpu, last) in self.last_meters.iter_mut().enumerate() {
             let now = self.meters.whole(cpu);
@@ -104,9 +99,16 @@ impl Ledger {
             cost.switches += switches;
             cost.on_busiest_cpu = cost.on_busiest_cpu.max(switches);
             cost.probes += (now.probes - before.probes) as f64;
+            excess[COUNT] += (now.uncounted_sleeps - before.uncounted_sleeps) as f64;
             for (index, state) in [QUEUED, RUNNING].into_iter().enumerate() {
                 excess[state] += now.excess[index].wrapping_sub(before.excess[index]).cast_signed() as f64;
             }
+        }
+        for (slot, account) in accounts.iter_mut().enumerate() {
+            account.role = sites.role(slot);
+            let reading = self.rows.read(slot, sites.is_rival(slot));
+            cost.running += reading.gained[RUNNING];
+            account.add(span, length, &reading);
         }
         self.estimate.add(span, length, &excess);
         if span != Span::Gap {
@@ -136,15 +138,20 @@ impl Ledger {
     }
 
     /// Call it after a pass and a `turn`, before the first gap.
-    pub fn drop_anchor(&mut self) {
+    pub fn drop_anchor(&mut self, sites: &Sites) {
         (0..self.estimate.accounts.len()).for_each(|slot| _ = self.rows.take_settled(slot));
         self.estimate.drop_anchor();
-        self.anchor =
-            Some(Anchor { read_at_ns: self.settled_at_ns, since_ns: self.read_at_ns, has_rates: false });
+        let sleeps = sites.control.get(0, field!(Control, settled_sleeps));
+        self.anchor = Some(Anchor {
+            read_at_ns: self.settled_at_ns,
+            since_ns: self.read_at_ns,
+            has_rates: false,
+            sleeps,
+        });
     }
 
     /// Call it after a `turn`.
-    pub fn close(&mut self) -> Closed {
+    pub fn close(&mut self, sites: &Sites) -> Closed {
         let gap_ns = self.estimate.gap_ns;
         self.anchor.take_if(|_| gap_ns == 0.0 && self.span == Span::Whole);
         let anchored_ns = self.anchor.as_mut().and_then(|anchor| {
@@ -153,6 +160,9 @@ impl Ledger {
                 for (slot, account) in self.estimate.accounts.iter_mut().enumerate() {
                     account.rates = self.rows.take_settled(slot).map(|ns| ns / length_ns as f64);
                 }
+                let sleeps = sites.control.get(0, field!(Control, settled_sleeps));
+                let new_sleeps = sleeps - std::mem::replace(&mut anchor.sleeps, sleeps);
+                self.estimate.sleep_rate = new_sleeps as f64 / length_ns as f64;
                 (anchor.read_at_ns, anchor.has_rates) = (self.settled_at_ns, true);
             }
             let since_ns = std::mem::replace(&mut anchor.since_ns, self.read_at_ns);

@@ -21,11 +21,14 @@ struct Last {
     count: u64,
     detail: Option<Box<Detail>>,
     settled: [u64; 2],
+    read_at_ns: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct Reading {
     pub gained: Amounts,
+    /// Since the slot's last reading, if it has had one.
+    pub length_ns: Option<u64>,
     pub sleepers: i64,
     /// A thread is at the site, in any state.
     pub is_occupied: bool,
@@ -62,10 +65,12 @@ impl Rows {
                 nanoseconds => gained[state] = nanoseconds as f64,
             }
         }
+        let length_ns = last.read_at_ns.replace(now_ns).map(|then| now_ns - then);
         if new_count > 0 || is_rival {
             self.read_detail(slot, &mut gained);
         }
-        Reading { gained, sleepers: Clock::open(words[0]), is_occupied: words.map(Clock::open) != [0; 3] }
+        let open = words.map(Clock::open);
+        Reading { gained, length_ns, sleepers: open[0], is_occupied: open != [0; 3] }
     }
 
     fn read_detail(&mut self, slot: usize, gained: &mut Amounts) {

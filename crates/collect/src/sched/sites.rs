@@ -192,8 +192,12 @@ impl Sites {
     pub fn facts(&self, site: SiteId) -> Option<SiteFacts> {
         let _index = self.index();
         let raw = self.holds(site).then(|| self.table.whole(site.slot))?;
-        let has_file = matches!(raw.key.split, bpf::SPLIT_FILE | bpf::SPLIT_DIRECTORY);
-        let directory = text(&raw.directory);
+        // A file's site may be split again, by its callers.
+        let mut lineage = std::iter::successors(Some(site.slot), |slot| Some(self.parent(*slot)?.0));
+        let file = lineage.find_map(|slot| {
+            Some(self.table.whole(slot))
+                .filter(|it| matches!(it.key.split, bpf::SPLIT_FILE | bpf::SPLIT_DIRECTORY))
+        });
         let site = Site {
             kind: wait_kind(raw.key.kind),
             process: text(&raw.process),
@@ -202,8 +206,8 @@ impl Sites {
             io_wait: raw.key.flags & bpf::FLAG_IO_WAIT != 0,
             in_flight: (raw.key.flags & (bpf::FLAG_IN_FLIGHT | bpf::FLAG_NONE_IN_FLIGHT) != 0)
                 .then_some(raw.key.flags & bpf::FLAG_IN_FLIGHT != 0),
-            file: has_file.then(|| format!("{}/{}", directory.trim_end_matches('/'), text(&raw.file))),
-            device: has_file.then(|| device_name(raw.device)).flatten(),
+            file: file.map(|it| format!("{}/{}", text(&it.directory).trim_end_matches('/'), text(&it.file))),
+            device: file.and_then(|it| device_name(it.device)),
         };
         let wait_event = (raw.key.wait_event != 0).then_some(raw.key.wait_event);
         Some(SiteFacts { site, lock: (raw.lock != 0).then_some(raw.lock), wait_event })
@@ -223,7 +227,8 @@ impl Sites {
             field!(bpf::Site, behind),
             lesson.behind.map_or(bpf::BEHIND_NOTHING, |it| it as u8),
         );
-        let splits = matches!(raw.key.kind, bpf::KIND_FUTEX | bpf::KIND_FUTEX_BITSET)
+        // A site with no depth takes waits from anywhere in the program.
+        let splits = (raw.key.depth != 0 || matches!(raw.key.kind, bpf::KIND_FUTEX | bpf::KIND_FUTEX_BITSET))
             && raw.key.split != bpf::SPLIT_SAME_CALLERS
             && slot >= bpf::FIXED_SITES as usize;
         if splits && raw.callers.bytes == 0 {

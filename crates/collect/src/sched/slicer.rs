@@ -197,7 +197,8 @@ impl Slicing {
         let cost = tracer.turn(if grant.is_some() { Span::Whole } else { Span::Gap });
         // One cheap slice may be a lull, and to trace the rest of each lull would count lulls twice.
         if grant.is_none() && cost.share().max(self.last_cost.share()) < WHOLE_BUDGET {
-            tracer.turn(Span::Whole);
+            // The calm may be a stall, whose sleepers must be read now.
+            tracer.resume(Span::Whole, true)?;
             grant = Some(Grant(ALARM_CREDIT));
         }
         self.share = cost.share().max((self.share * 3.0 + cost.share()) / 4.0);

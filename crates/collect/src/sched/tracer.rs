@@ -79,18 +79,24 @@ impl Tracer {
         Ok(())
     }
 
-    pub fn resume(&mut self, span: Span, is_alarmed: bool) -> anyhow::Result<()> {
+    fn begin_epoch(&self) {
         let control = &self.sites.control;
         control.set(0, field!(Control, epoch), control.get(0, field!(Control, epoch)).wrapping_add(1));
+    }
+
+    pub fn resume(&mut self, span: Span, is_alarmed: bool) -> anyhow::Result<()> {
+        self.begin_epoch();
         if !self.programs.is_attached(Group::Probes) {
+            let control = &self.sites.control;
             let epoch = control.get(0, field!(Control, ring_epoch));
             control.set(0, field!(Control, ring_epoch), epoch.wrapping_add(1));
         }
-        control.set(0, field!(Control, is_traced), 1);
-        // A wake that is seen without the switch after it would leave its thread in the run queue.
         [Group::Probes, Group::Switches, Group::Wakes]
             .into_iter()
             .try_for_each(|group| self.set(group, true))?;
+        // Soon after detaching, attaching waits for an RCU grace period. What was seen meanwhile is stale.
+        self.begin_epoch();
+        self.sites.control.set(0, field!(Control, is_traced), 1);
         self.pass(if is_alarmed { PASS_ALARMED } else { PASS_RESUME })?;
         self.sites.control.set(0, field!(Control, paused_at), 0);
         self.turn(span);
@@ -103,7 +109,7 @@ impl Tracer {
         self.programs.watch(true)?;
         if !self.ledger.is_anchored() {
             self.ledger.turn(&self.sites, self.ledger.span);
-            self.ledger.drop_anchor();
+            self.ledger.drop_anchor(&self.sites);
         }
         Ok(())
     }
@@ -124,6 +130,6 @@ impl Tracer {
             }
         }
         self.ledger.turn(&self.sites, self.ledger.span);
-        self.ledger.close()
+        self.ledger.close(&self.sites)
     }
 }

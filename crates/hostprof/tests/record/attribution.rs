@@ -128,7 +128,7 @@ fn asynchronous_reads_in_flight_are_told_from_idling_in_the_same_syscall() {
     let desk = Desk::new();
     desk.compile("async_io", "");
     for interface in ["libaio", "io_uring", "registered"] {
-        let run = desk.record("--exact", &["./async_io", interface]);
+        let run = desk.record("", &["./async_io", interface]);
         let (idle, _) = waits_at(&run, |site| site.in_flight == Some(false));
         assert_within(10.0, idle, 1.0, interface);
         let (_, all) = waits_at(&run, |site| site.kind == WaitKind::Aio);

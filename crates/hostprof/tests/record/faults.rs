@@ -112,7 +112,7 @@ fn a_recorder_that_is_stopped_for_ten_seconds_holds_nothing_up_and_loses_nothing
 fn a_storm_that_fills_the_maps_and_the_ring_keeps_totals_exact_and_counts_its_losses() {
     let desk = Desk::new();
     desk.compile("work", "");
-    let run = desk.record("--exact", &["./work", "storm", "16", "3"]);
+    let run = desk.record("", &["./work", "storm", "16", "3"]);
     assert_within(2.0, run.report.all_classes(), run.printed("lifetimes"), "thread seconds");
     let waits: u64 = run.report.waits(|_| true).iter().map(|wait| wait.count).sum();
     assert_within(2.0, waits as f64, run.printed("sleeps"), "waits");

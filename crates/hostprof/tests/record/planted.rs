@@ -121,9 +121,7 @@ fn waits_for_the_disk_have_stacks_and_pass_their_cause_on_over_two_locks_and_tim
 fn a_wait_counts_in_the_windows_that_it_spans_and_in_no_others() {
     let desk = Desk::new();
     desk.compile("work", "");
-    // Under one name the two sleeps would share a site, whose stacks are shared out over the whole run.
-    std::fs::copy(desk.path("work"), desk.path("early")).unwrap();
-    desk.record("--interval 250ms", &["sh", "-c", "./early doze 2 1.5; ./work hold_and_doze 11 1.5"]);
+    desk.record("--interval 250ms", &["sh", "-c", "./work doze 2 1.5; ./work hold_and_doze 11 1.5"]);
     let first = desk.report("run.json --to 1.25s");
     assert_eq!(first.seconds(|wait| wait.passes("hold_and_doze")), 0.0);
     // A thread waits for a second here, which is four windows.

@@ -26,14 +26,8 @@ impl Desk {
     }
 
     /// Records the load while `beside` runs.
-    fn record_beside(
-        &self,
-        server: &Server,
-        options: &str,
-        load: &[String],
-        beside: impl FnOnce(),
-    ) -> Report {
-        let recorder = self.start(&format!("{options} --pid {}", server.pid()), load);
+    fn record_beside(&self, server: &Server, load: &[String], beside: impl FnOnce()) -> Report {
+        let recorder = self.start(&format!("--pid {}", server.pid()), load);
         self.wait_for_ticks("run.json", 1);
         beside();
         recorder.signal(nix::sys::signal::Signal::SIGINT);
@@ -62,7 +56,7 @@ impl Report {
 fn postgresqls_blockers_are_named_whether_they_sit_idle_or_sleep() {
     let (desk, server) = (Desk::new(), Server::postgres(&["--synchronous_commit=off"]));
     server.pgbench_prepare(1);
-    let report = desk.record_beside(&server, "", &server.pgbench(&["--client=2", "--time=60"]), || {
+    let report = desk.record_beside(&server, &server.pgbench(&["--client=2", "--time=60"]), || {
         let update = "update pgbench_branches set filler = 'hunter2'";
         desk.converse(&server, &["begin", update, "select 1", "pause", "pause", "pause", "commit"])
             .succeeds();
@@ -81,11 +75,11 @@ fn postgresqls_blockers_are_named_whether_they_sit_idle_or_sleep() {
     assert!(evidence.contains("blocked by a session of psql"), "{evidence}");
 }
 
-fn assert_blockers_are_named(server: &Server, options: &str) {
+fn assert_blockers_are_named(server: &Server) {
     let desk = Desk::new();
     server.sysbench_prepare(1, 100);
     let load = server.sysbench("oltp_update_non_index", &["--threads=2", "--time=60"]);
-    let report = desk.record_beside(server, options, &load, || {
+    let report = desk.record_beside(server, &load, || {
         let update = "update sbtest1 set pad = 'hunter2'";
         desk.converse(server, &["begin", update, "select 1", "pause", "commit"]).succeeds();
         desk.converse(server, &["lock tables sbtest1 write", "select sleep(0.5)", "unlock tables"])
@@ -102,15 +96,14 @@ fn assert_blockers_are_named(server: &Server, options: &str) {
 #[test]
 #[ignore = "needs root, MariaDB and sysbench"]
 fn a_stripped_mariadbs_blockers_are_named() {
-    assert_blockers_are_named(&Server::mariadb(&["--innodb-flush-log-at-trx-commit=0"]), "");
+    assert_blockers_are_named(&Server::mariadb(&["--innodb-flush-log-at-trx-commit=0"]));
 }
 
 #[test]
 #[ignore = "needs root, MySQL and sysbench"]
 fn a_stripped_mysqls_blockers_are_named() {
     let server = Server::stripped(Kind::MySql, &["--innodb-flush-log-at-trx-commit=0", "--skip-log-bin"]);
-    // In slices, what this blocker runs after its UPDATE is often missed; docs/limits.md says so.
-    assert_blockers_are_named(&server, "--exact");
+    assert_blockers_are_named(&server);
 }
 
 /// Connections to PostgreSQL that have logged in, and say no more.

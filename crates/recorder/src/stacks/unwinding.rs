@@ -22,7 +22,7 @@ use std::time::Duration;
 /// Samples are late by at most this, so that they land in their own tick or the next.
 const LONGEST_NAP: Duration = Duration::from_millis(250);
 const POSTGRES_LOCK_CLASS: u32 = 3;
-const TABLE_IS_FULL: &str = "The table of stacks is full, so stacks not seen before are cut short.";
+const TABLE_IS_FULL: &str = "The table of stacks is full, so rare stacks are cut short.";
 const TOO_MANY_LIBRARIES: &str = "The target has so many libraries that static locks in those of its least active programs go by their callers.";
 
 pub struct Unwinding {

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 const MOST_STATEMENTS: usize = 24;
 const MOST_STEPS: usize = 8;
+/// A statement on the waiter's table is taken to be of the open transaction across so much unseen time.
+const LONGEST_BRIDGED_NS: u64 = 250_000_000;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
@@ -48,6 +50,8 @@ impl Shape {
 /// From its start until the next step's, the session ran a statement or was idle.
 struct Step {
     began_ns: u64,
+    /// What came between this time and the next step was not seen.
+    lost_at_ns: Option<u64>,
     running: Option<Arc<Shape>>,
 }
 
@@ -68,6 +72,7 @@ pub struct History {
     /// The transaction has ended, and is kept until the next one begins.
     is_over: bool,
     steps: VecDeque<Step>,
+    last_seen_ns: u64,
 }
 
 impl History {
@@ -75,16 +80,28 @@ impl History {
     /// stayed so if it is quiet, since each slice would have shown that it had not.
     pub fn skip_to(&mut self, at_ns: u64, is_quiet: bool) {
         self.followed_since_ns = at_ns;
-        self.steps.pop_back_if(|step| step.running.is_none() && !is_quiet);
+        if let Some(step) = self.steps.back_mut().filter(|step| step.running.is_some() || !is_quiet) {
+            step.lost_at_ns.get_or_insert(self.last_seen_ns);
+        }
+    }
+
+    /// The session was in its latest statement until then.
+    pub fn extend_to(&mut self, at_ns: u64) {
+        self.last_seen_ns = self.last_seen_ns.max(at_ns);
     }
 
     pub fn add(&mut self, shape: Option<Arc<Shape>>, is_finished: bool, at_ns: u64) {
         let was_running = self.steps.back().is_some_and(|step| step.running.is_some());
         let running = shape.clone().filter(|_| !is_finished);
-        if self.steps.back().is_none_or(|step| step.running != running) && (is_finished || running.is_some())
-        {
-            self.steps.drain(..self.steps.len().saturating_sub(MOST_STEPS - 1));
-            self.steps.push_back(Step { began_ns: at_ns, running });
+        self.extend_to(at_ns);
+        match self.steps.back_mut() {
+            _ if !is_finished && running.is_none() => {}
+            Some(step) if step.running == running && running.is_some() => step.lost_at_ns = None,
+            Some(step) if step.running == running && step.lost_at_ns.is_none() => {}
+            _ => {
+                self.steps.drain(..self.steps.len().saturating_sub(MOST_STEPS - 1));
+                self.steps.push_back(Step { began_ns: at_ns, lost_at_ns: None, running });
+            }
         }
         let Some(shape) = shape else {
             self.has_gap |= is_finished && !was_running;
@@ -124,14 +141,23 @@ impl History {
     pub fn locker(&self, waiter: Option<&Shape>, began_ns: u64) -> Option<&Arc<Shape>> {
         // What it ran during the wait is of the same transaction, or the lock would have been free.
         let since_ns = self.followed_since_ns.min(began_ns);
-        let candidates = self.transaction.iter().filter(|Sighting { shape, last_ns, .. }| {
-            shape.kind == Kind::Lock || shape.lock_strength() > 0 && *last_ns >= since_ns
-        });
-        let likeliest = candidates.max_by_key(|Sighting { shape, first_ns, .. }| {
+        let is_on_table = |shape: &Shape| {
             // FLUSH TABLES WITH READ LOCK names no table, and locks them all.
             let locks_all = shape.kind == Kind::Lock && shape.tables.is_empty();
-            let is_on_table = locks_all || waiter.is_some_and(|waiter| shape.shares_a_table_with(waiter));
-            (is_on_table, shape.lock_strength(), *first_ns <= began_ns)
+            locks_all || waiter.is_some_and(|waiter| shape.shares_a_table_with(waiter))
+        };
+        let is_whole =
+            self.transaction.first().is_some_and(|it| it.shape.kind == Kind::Begin && it.last_ns >= since_ns);
+        let candidates = self.transaction.iter().filter(|Sighting { shape, last_ns, .. }| match shape.kind {
+            Kind::Lock => true,
+            _ if shape.lock_strength() == 0 => false,
+            _ if is_on_table(shape) => last_ns + LONGEST_BRIDGED_NS >= since_ns,
+            // It may reach the table through a view or a trigger, but an unseen statement is likelier.
+            _ if waiter.is_some_and(|waiter| !waiter.tables.is_empty()) && !is_whole => false,
+            _ => *last_ns >= since_ns,
+        });
+        let likeliest = candidates.max_by_key(|Sighting { shape, first_ns, .. }| {
+            (is_on_table(shape), shape.lock_strength(), *first_ns <= began_ns)
         });
         likeliest.map(|seen| &seen.shape)
     }
@@ -140,6 +166,7 @@ impl History {
     pub fn during(&self, began_ns: u64, ended_ns: u64) -> Option<Option<&Arc<Shape>>> {
         let ends = self.steps.iter().skip(1).map(|step| step.began_ns).chain([ended_ns]);
         let overlaps = self.steps.iter().zip(ends).map(|(step, end_ns)| {
+            let end_ns = step.lost_at_ns.unwrap_or(end_ns);
             (end_ns.min(ended_ns).saturating_sub(step.began_ns.max(began_ns)), step.running.as_ref())
         });
         let (longest_ns, running) = overlaps.max_by_key(|(overlap_ns, _)| *overlap_ns)?;
@@ -183,12 +210,31 @@ mod tests {
     }
 
     #[test]
+    fn of_a_transaction_seen_in_part_only_a_statement_on_the_waiters_table_is_named() {
+        let mut holder = history(&[(10, "BEGIN"), (20, "UPDATE stock SET n = ?")]);
+        assert!(locker(&holder, "DELETE FROM orders").is_some(), "it may have a trigger");
+        holder.skip_to(40_000, true);
+        holder.add(Some(Shape::new("INSERT INTO log VALUES (?)".into())), true, 40_000);
+        assert_eq!(locker(&holder, "DELETE FROM orders"), None);
+        assert_eq!(locker(&holder, "DELETE FROM stock").as_deref(), Some("UPDATE stock SET n = ?"));
+    }
+
+    #[test]
     fn a_lock_on_all_tables_goes_before_a_read_of_the_waiters() {
         let mut holder = history(&[(10, "FLUSH TABLES WITH READ LOCK"), (20, "SELECT c FROM t")]);
         holder.add(Some(Shape::new("SELECT sleep(?)".into())), false, 30_000);
         holder.add(Some(Shape::new("UNLOCK TABLES".into())), false, 9_000_000);
         assert_eq!(locker(&holder, "UPDATE t SET c = ?").as_deref(), Some("FLUSH TABLES WITH READ LOCK"));
         assert_eq!(holder.during(500_000, 9_000_000).flatten().unwrap().text, "SELECT sleep(?)");
+    }
+
+    #[test]
+    fn a_statement_whose_end_was_not_seen_is_not_taken_to_have_run_on() {
+        let mut holder = History::default();
+        holder.add(Some(Shape::new("UPDATE t SET c = ?".into())), false, 10_000);
+        holder.skip_to(9_000_000, true);
+        holder.add(Some(Shape::new("COMMIT".into())), false, 9_000_000);
+        assert_eq!(holder.during(500_000, 9_000_000), None);
     }
 
     #[test]

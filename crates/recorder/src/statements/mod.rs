@@ -167,6 +167,7 @@ impl Statements {
                 let weight_ns = (wait.length_ns as f64 * scale) as u64;
                 let rest_ns = ended_ns.saturating_sub(long.counted_until_ns) + (weight_ns - wait.length_ns);
                 self.count_wait(long.site, &long.activity, rest_ns);
+                self.sessions.extend_to(long.activity.1, ended_ns);
                 let wait = Wait { site: long.site, weight_ns, ..wait };
                 self.blame(wait, long.activity, long.shape.as_deref(), sample.at_ns);
             }
@@ -183,6 +184,7 @@ impl Statements {
                     Seen::OnCpu => drop(self.on_cpu.insert(sample.thread, activity)),
                     Seen::Waited(wait) => {
                         self.rates.0 += 1;
+                        self.sessions.extend_to(activity.1, sample.at_ns + wait.length_ns);
                         let wait = Wait { weight_ns: (wait.weight_ns as f64 * wait.scale) as u64, ..wait };
                         self.count_wait(wait.site, &activity, wait.weight_ns);
                         self.blame(wait, activity, shape.as_deref(), sample.at_ns);

@@ -97,6 +97,13 @@ impl Sessions {
         session
     }
 
+    /// The session was in its latest statement until then.
+    pub fn extend_to(&mut self, id: Option<SessionId>, at_ns: u64) {
+        if let Some(session) = id.and_then(|id| self.by_socket.get_mut(&id)) {
+            session.history.extend_to(at_ns);
+        }
+    }
+
     /// Splits a wait among those who are to blame for it, with the nanoseconds of each.
     ///
     /// Sessions that queue for one lock wake each other in turn, so the part of the wait in which the
