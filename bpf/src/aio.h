@@ -118,8 +118,8 @@ struct Ring {
     s32 on_file;
     u64 file;
     u32 epoch;
-    // It has had requests that are not counted.
-    u32 is_mixed;
+    // Its outstanding requests that are not counted, when one was last seen.
+    s32 others;
 };
 MAP(rings, BPF_MAP_TYPE_LRU_HASH, u64, struct Ring, 4096, 0);
 
@@ -152,13 +152,14 @@ static __always_inline s32 outstanding(struct io_ring_ctx *context) {
     return BPF_CORE_READ(context, cached_sq_head) - BPF_CORE_READ(context, cached_cq_tail);
 }
 
-// After a time in which requests went unseen, the kernel's count stands in, if all of it is for files.
+// After a time in which requests went unseen, the kernel's count stands in, less what was not for files.
 static __always_inline void recount(struct Ring *ring, struct io_ring_ctx *context, s32 uncounted) {
     if (ring->epoch == ring_epoch())
         return;
     bool is_on_one_file = ring->on_file >= ring->in_flight;
     ring->epoch = ring_epoch();
-    ring->in_flight = ring->is_mixed ? 0 : outstanding(context) - uncounted;
+    ring->in_flight = outstanding(context) - uncounted - ring->others;
+    ring->in_flight *= ring->in_flight > 0;
     ring->on_file = is_on_one_file ? ring->in_flight : 0;
 }
 
@@ -175,26 +176,20 @@ int on_ring_submit(u64 *arguments) {
     struct file *file = !is_counted(request)                   ? 0
                         : flags_of(request) & IOSQE_FIXED_FILE ? registered_file(context, descriptor)
                                                                : open_file(task, descriptor);
-    if (!is_stored(file)) {
-        if (ring)
-            ring->is_mixed = true;
-        return 0;
+    if (!ring) {
+        bpf_map_update_elem(&rings, &context, &(struct Ring){.epoch = ring_epoch()}, BPF_NOEXIST);
+        if (!(ring = bpf_map_lookup_elem(&rings, &context)))
+            return 0;
     }
-    if (ring)
-        recount(ring, context, 1);
-    if (!ring || ring->in_flight <= 0) {
-        struct Ring first = {1, 1, (u64)file, ring_epoch(), ring ? ring->is_mixed : false};
-        if (ring)
-            *ring = first;
-        else
-            bpf_map_update_elem(&rings, &context, &first, BPF_ANY);
-        return 0;
+    recount(ring, context, 1);
+    if (is_stored(file)) {
+        if (ring->file != (u64)file || ring->in_flight <= 0)
+            ring->on_file = 0;
+        ring->file = (u64)file;
+        __sync_fetch_and_add(&ring->on_file, 1);
+        __sync_fetch_and_add(&ring->in_flight, 1);
     }
-    if (ring->file != (u64)file)
-        ring->on_file = 0;
-    ring->file = (u64)file;
-    __sync_fetch_and_add(&ring->on_file, 1);
-    __sync_fetch_and_add(&ring->in_flight, 1);
+    ring->others = outstanding(context) - ring->in_flight;
     return 0;
 }
 
@@ -204,12 +199,14 @@ int on_ring_complete(u64 *arguments) {
     struct io_kiocb *request = (void *)arguments[1];
     struct Ring *ring = FOLLOWS_RINGS() ? bpf_map_lookup_elem(&rings, &context) : 0;
     count_probe();
-    if (!ring || ring->epoch != ring_epoch() || ring->in_flight <= 0 || !is_counted(request))
+    if (!ring || ring->epoch != ring_epoch())
         return 0;
     // A request that was cancelled before it began has no file.
     struct file *file = BPF_CORE_READ(request, file);
-    if (file && !is_stored(file))
+    if (ring->in_flight <= 0 || !is_counted(request) || (file && !is_stored(file))) {
+        ring->others = outstanding((void *)context) - ring->in_flight;
         return 0;
+    }
     __sync_fetch_and_add(&ring->in_flight, -1);
     if (!file || ring->file == (u64)file)
         __sync_fetch_and_add(&ring->on_file, -1);

@@ -37,6 +37,7 @@ pub fn shop(rate: f64, scanning: f64) -> Made {
                 "/opt/acme/sysbench --mysql-host=db.acme.com --mysql-db=acme_shop /opt/acme.lua run";
             header.command = command.split(' ').map(String::from).collect();
             header.target = Some("acmed".into());
+            header.interval_us = 1_000_000;
         })
         .label("cluster", &format!("acme-{rate}"))
         .mark("acme_backup", 3)

@@ -73,5 +73,7 @@ fn evidence_leads_to_its_statement_lock_chart_and_stacks() {
     assert_says(&browser.text("#open-dip .dip > ul"), &format!("mostly lock: {UPDATE}"));
     browser.click(&link("#open-dip .evidence", "waiting on metadata lock"));
     browser.wait_for("$(':target[open] > summary.lock')?.innerText.includes('metadata lock')");
+    // Its four waits were written after the range.
+    assert_eq!(browser.value("$$(':target rect').length"), 2);
     browser.assert_quiet();
 }
