@@ -20,7 +20,7 @@ use workloads::Workload;
 struct Args {
     /// The parts to run [default: all]
     parts: Vec<Part>,
-    /// The loads for throughput, accuracy and statements [default: all, and for throughput the first three]
+    /// The loads for throughput, accuracy and statements [default: all]
     #[arg(long, value_delimiter = ',')]
     loads: Vec<Workload>,
     /// The tools whose cost in throughput is measured [default: all]
@@ -65,12 +65,9 @@ fn main() -> anyhow::Result<()> {
     }
     anyhow::ensure!(nix::unistd::geteuid().is_root(), "run it as root, through benches/run");
     let (loads, time) = (or_all(&args.loads), Duration::from_secs(args.seconds));
-    // With a load on the disk, switching hostprof off and on does not finish.
-    let in_memory = [Workload::Pgbench, Workload::Mariadb, Workload::Redis];
-    let switchable = if args.loads.is_empty() { &in_memory[..] } else { loads };
     for part in or_all(&args.parts) {
         match part {
-            Part::Throughput => throughput::run(switchable, or_all(&args.tools), time),
+            Part::Throughput => throughput::run(loads, or_all(&args.tools), time),
             Part::Accuracy => accuracy::against_exact(loads, time),
             Part::Statements => accuracy::cost_of_statements(loads, time),
             Part::Procfs => agent::without_bpf(time),

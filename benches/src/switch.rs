@@ -11,11 +11,13 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use std::ffi::CString;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
 /// The loads pass the others, such as those of forks, too seldom to matter.
 const BUSY_TRACEPOINTS: [&str; 5] = ["sched_switch", "sched_waking", "block_rq_complete", "sync", "io_uring"];
+const RAW_TRACEPOINT_TYPE: &str = "prog_type:\t17";
 const PERF_ENABLE: libc::Ioctl = 0x2400;
 const PERF_DISABLE: libc::Ioctl = 0x2401;
 
@@ -28,15 +30,15 @@ pub struct Switch {
 }
 
 struct Program {
+    /// Where the profiler had its link. It closes that when it wants the program detached.
+    placeholder: i32,
     descriptor: OwnedFd,
     /// None for a program that names its own.
     tracepoint: Option<CString>,
 }
 
-#[derive(PartialEq)]
 struct Link {
     descriptor: i32,
-    id: u32,
     program: u32,
     tracepoint: String,
 }
@@ -44,38 +46,48 @@ struct Link {
 impl Switch {
     /// Call it under load. A profiler with eBPF programs must have the shim preloaded. It is left off.
     pub fn take_over(processes: &[Running]) -> anyhow::Result<Self> {
-        let pids: Vec<u32> = processes.iter().map(Running::pid).collect();
-        let mut lasting = links(pids[0])?;
-        // The rest it attaches and detaches by itself.
-        sleep(Duration::from_millis(700));
-        let later = links(pids[0])?;
-        lasting.retain(|link| later.contains(link));
-        let mut programs = Vec::new();
-        for link in lasting {
-            let is_raw = aya::programs::loaded_programs().flatten().any(|program| {
-                program.id() == link.program
-                    && format!("{:?}", program.program_type()).to_lowercase().contains("raw")
-            });
-            let tracepoint = is_raw.then(|| CString::new(link.tracepoint)).transpose()?;
-            programs.push(Program { descriptor: bpf(13, [link.program.into(), 0])?, tracepoint });
-            let value = libc::sigval { sival_ptr: link.descriptor as usize as _ };
-            // SAFETY: the arguments are plain values.
-            ensure!(unsafe { libc::sigqueue(pids[0] as i32, libc::SIGRTMAX(), value) } == 0, "cannot signal");
-        }
-        sleep(Duration::from_millis(100));
-        let mut switch = Self { pids, programs, links: Vec::new(), events: Vec::new() };
+        let pids = processes.iter().map(Running::pid).collect();
+        let mut switch = Self { pids, programs: Vec::new(), links: Vec::new(), events: Vec::new() };
         for _ in 0..200 {
+            switch.take_links()?;
             if switch.try_off()? {
                 return Ok(switch);
             }
-            switch.wake()?;
-            sleep(Duration::from_millis(10));
         }
         anyhow::bail!("the profiler keeps its programs attached")
     }
 
+    /// Detaches the programs that the profiler has attached, which makes them ours to attach.
+    pub fn take_links(&mut self) -> anyhow::Result<()> {
+        self.forget_unwanted();
+        for link in links(self.pids[0])? {
+            let descriptor = bpf(13, [link.program.into(), 0])?;
+            let info = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", descriptor.as_raw_fd()))?;
+            let is_raw = info.lines().any(|line| line == RAW_TRACEPOINT_TYPE);
+            let tracepoint = is_raw.then(|| CString::new(link.tracepoint)).transpose()?;
+            self.programs.push(Program { placeholder: link.descriptor, descriptor, tracepoint });
+            let value = libc::sigval { sival_ptr: link.descriptor as usize as _ };
+            // SAFETY: the arguments are plain values.
+            ensure!(
+                unsafe { libc::sigqueue(self.pids[0] as i32, libc::SIGRTMAX(), value) } == 0,
+                "cannot signal"
+            );
+        }
+        self.wake()?;
+        sleep(Duration::from_millis(2));
+        Ok(())
+    }
+
+    fn forget_unwanted(&mut self) {
+        let file = |program: &Program| {
+            std::fs::read_link(format!("/proc/{}/fd/{}", self.pids[0], program.placeholder))
+        };
+        self.programs.retain(|program| file(program).is_ok_and(|path| path == Path::new("/dev/null")));
+    }
+
     pub fn on(&mut self) -> anyhow::Result<()> {
-        for Program { descriptor, tracepoint } in &self.programs {
+        self.forget_unwanted();
+        for Program { descriptor, tracepoint, .. } in &self.programs {
             let name = tracepoint.as_ref().map_or(0, |name| name.as_ptr() as u64);
             self.links
                 .push(bpf(17, [name, descriptor.as_raw_fd() as u64]).context("cannot attach a program")?);
@@ -89,7 +101,7 @@ impl Switch {
         self.signal(Signal::SIGCONT)
     }
 
-    /// False if the profiler is in the middle of a slice of its own. Then it is left stopped but on.
+    /// False if the profiler has programs of its own attached. Then it is left stopped but on.
     pub fn try_off(&mut self) -> anyhow::Result<bool> {
         self.signal(Signal::SIGSTOP)?;
         sleep(Duration::from_micros(300));
@@ -146,8 +158,7 @@ fn links(pid: u32) -> std::io::Result<Vec<Link>> {
         let field = |name: &str| text.lines().find_map(|line| Some(line.strip_prefix(name)?.trim()));
         let tracepoint =
             field("tp_name:").filter(|name| BUSY_TRACEPOINTS.iter().any(|busy| name.contains(busy)))?;
-        let (id, program) = (field("link_id:")?.parse().ok()?, field("prog_id:")?.parse().ok()?);
-        Some(Link { descriptor, id, program, tracepoint: tracepoint.into() })
+        Some(Link { descriptor, program: field("prog_id:")?.parse().ok()?, tracepoint: tracepoint.into() })
     };
     Ok(descriptors(pid, "link")?.into_iter().filter_map(link).collect())
 }

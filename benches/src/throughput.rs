@@ -9,7 +9,11 @@ use hostprof_recording::Status;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-const SLICE: Duration = Duration::from_millis(40);
+const OFF: Duration = Duration::from_millis(40);
+/// What a tool does by the clock all falls into the time for which it is on, so that is most of the time.
+const ON: Duration = Duration::from_millis(160);
+/// A slice is drawn out this often, by this much, for hostprof to end one of its own.
+const EXTENSIONS: (usize, Duration) = (4, Duration::from_millis(10));
 /// Neighbouring pairs are alike, so the interval is taken across this many runs of them.
 const BATCHES: usize = 30;
 const STUDENTS_T: f64 = 2.045;
@@ -65,6 +69,8 @@ fn measure(load: &Loaded, tool: Tool, time: Duration) -> anyhow::Result<String> 
         Tool::Sysstat => vec![words("iostat -x 1")?, words("vmstat 1")?, words("pidstat -urdw 1")?],
         _ => vec![idle],
     };
+    // For hostprof to find what tracing costs.
+    sleep(Duration::from_secs(1));
     let mut switch =
         Switch::take_over(hostprof.as_ref().map_or(&peers[..], |it| std::slice::from_ref(&it.process)))?;
     let (began, mut pairs) = (Instant::now(), Vec::new());
@@ -92,7 +98,7 @@ fn measure(load: &Loaded, tool: Tool, time: Duration) -> anyhow::Result<String> 
 
 /// Leaves the profiler off.
 fn slice(load: &Loaded, switch: &mut Switch, is_on: bool) -> anyhow::Result<Work> {
-    let (mut work, mut length) = ([0.0; 2], SLICE);
+    let (mut work, mut length, mut extensions) = ([0.0; 2], if is_on { ON } else { OFF }, 0);
     if is_on {
         switch.on()?;
     }
@@ -105,10 +111,13 @@ fn slice(load: &Loaded, switch: &mut Switch, is_on: bool) -> anyhow::Result<Work
         }
         sleep(length);
         work = [work[0] + (load.requests()? - before) as f64, work[1] + began.elapsed().as_secs_f64()];
+        if extensions >= EXTENSIONS.0 {
+            switch.take_links()?;
+        }
         if switch.try_off()? {
             return Ok(work);
         }
-        length = SLICE / 4;
+        (length, extensions) = (EXTENSIONS.1, extensions + 1);
     }
 }
 
