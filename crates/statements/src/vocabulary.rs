@@ -1,6 +1,6 @@
 //! The words that belong to SQL and its servers, as opposed to the user.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::sync::LazyLock;
 
 /// A known word, and a set of the uses below.
@@ -153,7 +153,7 @@ fn phrases(list: &'static str) -> Vec<Vec<&'static str>> {
 }
 
 static KNOWN: LazyLock<HashMap<&[u8], Word>> = LazyLock::new(|| {
-    let mut known = HashMap::new();
+    let mut known = HashMap::default();
     let mut add = |upper: &'static str, uses| {
         known.entry(upper.as_bytes()).or_insert(Word { upper, uses }).uses |= uses;
     };

@@ -8,6 +8,7 @@
 mod afterwards;
 mod binaries;
 mod channel;
+mod code_cache;
 mod debug_files;
 mod definitions;
 mod kernel;

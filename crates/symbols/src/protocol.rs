@@ -50,6 +50,8 @@ pub struct Symbol {
 pub struct Code {
     pub function: Symbol,
     pub rule: Rule,
+    /// The addresses that have the same function and rule, which spares a request for each.
+    pub extent: Range<u64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

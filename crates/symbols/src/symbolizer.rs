@@ -1,6 +1,7 @@
 //! From a sample to a numbered stack.
 
 use crate::binaries::Binaries;
+use crate::code_cache::CodeCache;
 use crate::definitions::{Definitions, Function, UNKNOWN};
 use crate::kernel::{KernelSymbols, is_tracing};
 use crate::loads::{Library, Loads};
@@ -65,8 +66,7 @@ pub struct Symbolizer {
     definitions: Definitions,
     spaces: LruCache<u64, AddressSpace>,
     loads: Loads,
-    /// The frame and the rule for an offset in a file.
-    code: HashMap<(BinaryId, u64), (u32, Rule)>,
+    code: CodeCache,
     kernel_symbols: Option<KernelSymbols>,
     /// None for the frames of tracing.
     kernel_frames: HashMap<u64, Option<u32>>,
@@ -87,7 +87,7 @@ impl Symbolizer {
             definitions: Definitions::new(),
             spaces: LruCache::new(MAX_ADDRESS_SPACES),
             loads: Loads::new(),
-            code: HashMap::default(),
+            code: CodeCache::default(),
             kernel_symbols: None,
             kernel_frames: HashMap::default(),
             postgres_of_binary: HashMap::default(),
@@ -144,18 +144,27 @@ impl Symbolizer {
             };
             let (frame, rule) = match mapping.binary.map(|binary| (binary, mapping.file_offset(address))) {
                 None => (self.definitions.frame(&made_up(GENERATED), 0, None)?, Rule::FramePointer),
-                Some(key) if self.code.contains_key(&key) => self.code[&key],
-                Some(key @ (binary, file_offset)) => {
+                Some((binary, offset))
+                    if let Some(code) = self.code.get(binary, offset, !registers.interrupted) =>
+                {
+                    code
+                }
+                Some((binary, file_offset)) => {
                     let in_file = mapping.bias(&mut self.binaries).map(|bias| address.wrapping_sub(bias));
                     let code = in_file.and_then(|address| self.binaries.ask(binary, Request::Code(address)));
-                    let Code { function, rule } = code.unwrap_or(Code {
+                    let Code { function, rule, extent } = code.unwrap_or(Code {
                         function: Symbol { start: in_file.unwrap_or(file_offset), name: None },
                         rule: Rule::Unsupported,
+                        extent: 0..0,
                     });
                     let module = self.binaries.module(binary);
                     let frame = self.definitions.frame(&module, function.start, function.name.as_deref())?;
                     if !self.binaries.was_closed(binary) {
-                        bounded(&mut self.code, MAX_ADDRESSES).insert(key, (frame, rule));
+                        let [before, after] = in_file
+                            .filter(|address| extent.contains(address))
+                            .map_or([0, 1], |address| [address - extent.start, extent.end - address]);
+                        let offsets = file_offset.saturating_sub(before)..file_offset.saturating_add(after);
+                        self.code.insert(binary, offsets, (frame, rule));
                     }
                     (frame, rule)
                 }

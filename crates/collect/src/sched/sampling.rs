@@ -3,11 +3,13 @@
 
 use std::time::Duration;
 
-/// Samples a second of the whole target, for as long as it has any saved up, and after that.
-const DENSE: f64 = 240.0;
+/// Samples a second of the whole target: at first, for as long as it has any saved up, and after that.
+const DENSE: f64 = 230.0;
+const MODERATE: f64 = 100.0;
 const SPARSE: f64 = 30.0;
-/// A minute at the dense rate. A short run needs all of them, and fewer keep a long one's file small.
-const MOST_SAVED: f64 = 60.0 * (DENSE - SPARSE);
+/// A short run needs many samples a second. Fewer make a longer one cheaper, and its file smaller.
+const SAVED_FOR_MODERATE: f64 = 60.0 * (MODERATE - SPARSE);
+const MOST_SAVED: f64 = SAVED_FOR_MODERATE + 11.0 * (DENSE - SPARSE);
 /// A target that uses fewer CPUs than this is idle, and one that uses fewer than the next is not busy.
 const IDLE_CPUS: f64 = 0.02;
 const BUSY_CPUS: f64 = 0.45;
@@ -42,7 +44,11 @@ impl Sampling {
         if let Some(frequency) = self.fixed {
             return Rate { frequency, most_samples: u64::MAX / 2 };
         }
-        let wanted = if self.saved > 0.0 { DENSE } else { SPARSE };
+        let wanted = match self.saved {
+            ..=0.0 => SPARSE,
+            ..=SAVED_FOR_MODERATE => MODERATE,
+            _ => DENSE,
+        };
         // An idle target may be about to fill the host.
         let running = if running < IDLE_CPUS { cpus as f64 } else { running.max(BUSY_CPUS) };
         let seconds = (interval + REVIEW_PERIOD).as_secs_f64();

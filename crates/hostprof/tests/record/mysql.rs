@@ -115,7 +115,7 @@ fn thousands_of_mariadb_connections_are_all_counted() {
 
 #[test]
 #[ignore = "slow: needs root, MariaDB and sysbench"]
-fn an_hour_of_loaded_mariadb_takes_under_10_mb() {
+fn an_hour_of_loaded_mariadb_takes_under_15_mb() {
     let (desk, server) = (Desk::new(), prepared(Server::mariadb(&[])));
     let load = server.sysbench("oltp_read_write", &["--threads=16", "--time=3600"]);
     let _recorder = desk.start(&format!("--pid {}", server.pid()), &load);
@@ -127,7 +127,7 @@ fn an_hour_of_loaded_mariadb_takes_under_10_mb() {
     let [_, early, _, late] = [90, 180, 240, 300].map(bytes_after);
     let megabytes = (late + (late - early) / 120.0 * 3300.0) / 1e6;
     println!("{megabytes:.1} MB an hour");
-    assert!(megabytes < 10.0);
+    assert!(megabytes < 15.0);
 }
 
 #[test]

@@ -15,7 +15,9 @@ use std::os::unix::fs::MetadataExt;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-const LOOK_EVERY_MS: u8 = 50;
+/// Output, and its end, wake the tap at once. Each other look takes a CPU from the benchmark.
+const LOOK_EVERY_MS: u8 = 250;
+const LOOK_AFTER_OUTPUT_MS: u8 = 20;
 const MOST_COMPLAINTS: usize = 5;
 
 pub struct Tap {
@@ -99,7 +101,7 @@ impl Tap {
         let status = loop {
             // With its output closed, a command is about to end, or else goes on in silence.
             let was_open = !self.streams.is_empty();
-            self.pass_on(LOOK_EVERY_MS);
+            self.pass_on(if was_open { LOOK_EVERY_MS } else { LOOK_AFTER_OUTPUT_MS });
             if was_open && self.streams.is_empty() {
                 self.pass_on(2);
             }

@@ -4,11 +4,13 @@ mod history;
 mod rows;
 mod servers;
 mod sessions;
+mod shapes;
 mod sleepers;
 
 pub use sleepers::Sleepers;
 
 use crate::processes::lineage;
+use foldhash::HashMap;
 use history::Shape;
 use hostprof_collect::sched::{Peer, Scheduler, Seen, SiteId, Stack, StatementProbe, StatementSample, Wait};
 use hostprof_recording::{Collector, Entry, Notice, Statement, StatementTick, Status};
@@ -17,8 +19,8 @@ use hostprof_symbols::{SessionLayout, Unrecognised};
 use rows::{Activity, Numbers, Pending, TickWriter};
 use servers::Servers;
 use sessions::Sessions;
+use shapes::ShapeCache;
 use sleepers::Sleeper;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 pub const COLLECTOR: &str = "statements";
@@ -38,6 +40,7 @@ pub struct Statements {
     commands: Vec<u32>,
     servers: Servers,
     sessions: Sessions,
+    shapes: ShapeCache,
     /// By thread: the statement of a sample on a CPU whose stack is yet to come.
     on_cpu: HashMap<u32, Activity>,
     /// By thread.
@@ -74,9 +77,10 @@ impl Statements {
             commands,
             servers: Servers::default(),
             sessions: Sessions::default(),
-            on_cpu: HashMap::new(),
-            long_waits: HashMap::new(),
-            sleepers: HashMap::new(),
+            shapes: ShapeCache::default(),
+            on_cpu: HashMap::default(),
+            long_waits: HashMap::default(),
+            sleepers: HashMap::default(),
             pending: Pending::default(),
             numbers: Numbers::default(),
             rates: (0, [0; 2], StatementProbe::now_ns()),
@@ -198,7 +202,7 @@ impl Statements {
     /// Adds a sample to its session's history. None if it is of no known server.
     fn follow(&mut self, sample: &StatementSample) -> Option<(Activity, Option<Arc<Shape>>)> {
         let dialect = self.servers.dialect(sample.server, sample.at_ns)?;
-        let shape = hostprof_statements::shape(dialect, sample.text, sample.is_cut).map(Shape::new);
+        let shape = self.shapes.shape(dialect, sample.text, sample.is_cut);
         let mut after = None;
         if let Some(peer) = &sample.peer {
             let session = self.session(peer, dialect);
@@ -259,7 +263,7 @@ impl Statements {
             }
             going_on.push(sample.thread);
             if self.long_waits.get(&sample.thread).is_none_or(|wait| wait.began_ns != sample.at_ns) {
-                let shape = hostprof_statements::shape(dialect, sample.text, sample.is_cut).map(Shape::new);
+                let shape = self.shapes.shape(dialect, sample.text, sample.is_cut);
                 let activity = (statement(&sample, shape.as_deref(), None), socket(&sample));
                 let (began_ns, counted_until_ns) = (sample.at_ns, sample.at_ns);
                 let wait = LongWait { site, activity, shape, began_ns, counted_until_ns, is_earlier: false };

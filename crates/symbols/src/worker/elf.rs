@@ -71,11 +71,11 @@ impl Elf {
     }
 
     pub fn code(&self, address: u64) -> Code {
-        let (start, rule) = self.unwind_table().look_up(address);
+        let (start, rule, extent) = self.unwind_table().look_up(address);
         let functions = self.functions.get_or_init(|| self.symbols(Kind::Function));
         let mut function = functions.holding(address, start.unwrap_or(address));
         function.name = function.name.or_else(|| self.stand_in(address));
-        Code { function, rule }
+        Code { function, rule, extent: functions.narrow(extent, address) }
     }
 
     fn stand_in(&self, address: u64) -> Option<String> {

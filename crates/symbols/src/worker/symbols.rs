@@ -6,6 +6,7 @@ use crate::protocol::Symbol;
 use object::elf::{STT_FUNC, STT_GNU_IFUNC, STT_OBJECT};
 use object::read::elf::Sym;
 use object::{LittleEndian as LE, StringTable};
+use std::ops::Range;
 
 /// How far back to look for a symbol that encloses the ones after it.
 const MAX_NESTED: usize = 64;
@@ -66,6 +67,17 @@ impl Symbols {
         let aliases = from_start.iter().take_while(|entry| entry.start == start).filter(holds);
         let name = aliases.filter_map(|entry| self.name(entry)).min_by_key(|name| names::obscurity(name));
         Symbol { start, name: name.map(names::readable) }
+    }
+
+    /// The part of `extent` around `address` in which no symbol starts or ends.
+    pub fn narrow(&self, extent: Range<u64>, address: u64) -> Range<u64> {
+        let next = self.entries.partition_point(|entry| entry.start <= address);
+        let near = &self.entries[next.saturating_sub(MAX_NESTED)..self.entries.len().min(next + 1)];
+        let edges = near.iter().flat_map(|entry| [entry.start, entry.start.saturating_add(entry.size)]);
+        edges.fold(extent, |extent, edge| match edge <= address {
+            true => extent.start.max(edge)..extent.end,
+            false => extent.start..extent.end.min(edge),
+        })
     }
 
     fn name(&self, entry: &Entry) -> Option<&'static str> {

@@ -8,6 +8,7 @@ use gimli::{UnwindExpression, UnwindSection, Value, Vendor, X86_64};
 use object::elf::PT_GNU_EH_FRAME;
 use object::read::elf::ProgramHeader;
 use object::{Architecture, LittleEndian as LE, Object, ObjectSection};
+use std::cell::Cell;
 use std::ops::Range;
 
 type Bytes = EndianSlice<'static, gimli::LittleEndian>;
@@ -85,20 +86,38 @@ impl UnwindTable {
         Self { machine, image, entry: file.entry(), bases, section, index }
     }
 
-    /// Where the function that holds an address starts, if that is known, and how to leave it.
-    pub fn look_up(&self, address: u64) -> (Option<u64>, Rule) {
+    /// Where the function that holds an address starts, if that is known, how to leave it, and for which
+    /// addresses around it that holds too.
+    pub fn look_up(&self, address: u64) -> (Option<u64>, Rule, Range<u64>) {
+        let alone = address..address.saturating_add(1);
         // A return address is looked up less one. Not every C library describes this code.
         let signal_return = [address, address.wrapping_add(1)].into_iter().find(|start| {
             self.image.bytes_at(*start).is_some_and(|code| code.starts_with(self.machine.signal_return))
         });
         if signal_return.is_some() {
-            return (signal_return, self.machine.signal_frame);
+            return (signal_return, self.machine.signal_frame, alone);
         }
         match self.fde(address) {
-            Some(fde) => (Some(fde.initial_address()), self.rule(&fde, address).unwrap_or(Rule::Unsupported)),
-            None if self.entry != 0 && address.wrapping_sub(self.entry) < START_BYTES => (None, Rule::Root),
-            None => (None, Rule::FramePointer),
+            Some(fde) => {
+                let (rule, extent) = self.rule(&fde, address).unwrap_or((Rule::Unsupported, None));
+                (
+                    Some(fde.initial_address()),
+                    rule,
+                    extent.filter(|it| !self.returns_from_signal(it)).unwrap_or(alone),
+                )
+            }
+            None if self.entry != 0 && address.wrapping_sub(self.entry) < START_BYTES => {
+                (None, Rule::Root, alone)
+            }
+            None => (None, Rule::FramePointer, alone),
         }
+    }
+
+    fn returns_from_signal(&self, extent: &Range<u64>) -> bool {
+        let (code, wanted) =
+            (self.image.bytes_at(extent.start).unwrap_or_default(), self.machine.signal_return);
+        let length = (extent.end.saturating_sub(extent.start) as usize).saturating_add(wanted.len());
+        memchr::memmem::find(&code[..length.min(code.len())], wanted).is_some()
     }
 
     pub fn extent(&self, address: u64) -> Option<Range<u64>> {
@@ -119,10 +138,15 @@ impl UnwindTable {
         fde.ok().filter(|fde| fde.contains(address))
     }
 
-    fn rule(&self, fde: &Fde, address: u64) -> Option<Rule> {
+    /// With its row's addresses, unless it has an expression, which may depend on the address.
+    fn rule(&self, fde: &Fde, address: u64) -> Option<(Rule, Option<Range<u64>>)> {
         let mut context = UnwindContext::new();
         let row = fde.unwind_info_for_address(&self.section, &self.bases, &mut context, address).ok()?;
-        let evaluate = |expression: &UnwindExpression<usize>| self.evaluate(fde, expression, address);
+        let extent = Cell::new(Some(row.start_address()..row.end_address()));
+        let evaluate = |expression: &UnwindExpression<usize>| {
+            extent.set(None);
+            self.evaluate(fde, expression, address)
+        };
         let saved = |rule| match rule {
             None | Some(RegisterRule::SameValue) => Saved::Unchanged,
             Some(RegisterRule::Offset(offset)) => {
@@ -135,7 +159,7 @@ impl UnwindTable {
             _ => Saved::Lost,
         };
         let return_address = match row.register(fde.cie().return_address_register()) {
-            Some(RegisterRule::Undefined) => return Some(Rule::Root),
+            Some(RegisterRule::Undefined) => return Some((Rule::Root, None)),
             None if !self.machine.has_link_register => return None,
             rule => saved(rule),
         };
@@ -145,7 +169,7 @@ impl UnwindTable {
             }
             CfaRule::Expression(expression) => evaluate(expression)?,
         };
-        Some(Rule::Call { cfa, return_address, fp: saved(row.register(self.machine.fp)) })
+        Some((Rule::Call { cfa, return_address, fp: saved(row.register(self.machine.fp)) }, extent.take()))
     }
 
     fn base(&self, register: Register) -> Option<Base> {
