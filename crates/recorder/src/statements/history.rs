@@ -131,6 +131,11 @@ impl History {
         (!self.has_gap).then_some(&last.shape)
     }
 
+    /// A wait that it ends now was not for a lock of its own.
+    pub fn is_cancelling(&self) -> bool {
+        self.steps.back().and_then(|step| step.running.as_ref()).is_some_and(|it| it.kind == Kind::Cancel)
+    }
+
     /// It may hold locks while it is idle.
     pub fn is_in_transaction(&self) -> bool {
         let opens = |seen: &Sighting| matches!(seen.shape.kind, Kind::Begin | Kind::Lock);

@@ -115,6 +115,7 @@ impl Sessions {
         mut span: Range<u64>,
         waker: Option<SessionId>,
     ) -> Vec<(Blocker, u64)> {
+        let waker = waker.filter(|id| !self.get(*id).is_some_and(|it| it.history.is_cancelling()));
         let Some(session) = self.by_socket.get_mut(&waiter) else { return Vec::new() };
         // Servers wake now and then to look for a deadlock or a lost client, and wait on.
         if span.start.saturating_sub(session.timed_out.end) < LONGEST_RECHECK_NS {
@@ -202,6 +203,16 @@ mod tests {
         let second = sessions.blame(3, None, ms(1500..4002), Some(2));
         let shares: Vec<_> = second.iter().map(|(blocker, ns)| (blocker.session, ns / 1_000_000)).collect();
         assert_eq!(shares, [(1, 2500), (2, 2)]);
+    }
+
+    #[test]
+    fn a_session_that_cancels_a_wait_is_not_its_blocker() {
+        for cancel in ["KILL QUERY ?", "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"] {
+            let mut sessions = Sessions::default();
+            session(&mut sessions, 1, &["UPDATE t SET c = ?"]);
+            session(&mut sessions, 2, &[]).history.add(Some(Shape::new(cancel.into())), false, 900);
+            assert_eq!(sessions.blame(1, None, 0..1000, Some(2)), []);
+        }
     }
 
     #[test]

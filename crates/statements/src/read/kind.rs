@@ -13,6 +13,8 @@ pub enum Kind {
     Commit,
     /// UNLOCK TABLES, or the release of an advisory lock.
     Unlock,
+    /// Ends another session's statement.
+    Cancel,
     /// The statement only sleeps.
     Sleep,
     Read,
@@ -39,6 +41,7 @@ fn of_statement(statement: &[Piece]) -> Kind {
         ("COMMIT" | "END", _) | ("XA", "COMMIT") => Kind::Commit,
         ("ROLLBACK" | "ABORT", _) | ("XA", "ROLLBACK") => Kind::Rollback,
         ("UNLOCK", _) => Kind::Unlock,
+        ("KILL", _) => Kind::Cancel,
         ("LOCK", _) | ("BACKUP", "LOCK" | "STAGE") => Kind::Lock,
         ("FLUSH", _) if has("LOCK") || has("EXPORT") => Kind::Lock,
         ("ALTER", "SYSTEM") => Kind::Other,
@@ -75,6 +78,8 @@ fn of_query(statement: &[Piece]) -> Kind {
         Kind::Lock
     } else if has(&["INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "SHARE"]) {
         Kind::Write
+    } else if calls().any(|name| matches!(name, "pg_cancel_backend" | "pg_terminate_backend")) {
+        Kind::Cancel
     } else if calls().any(is_unlock) {
         Kind::Unlock
     } else if calls().any(is_sleep)
