@@ -315,6 +315,23 @@ int on_cpu_sample(void *context) {
     return 0;
 }
 
+// At each switch of one thread, whose session has blocked others. It costs the other threads next to nothing.
+SEC("perf_event")
+int on_blocker_switch(void *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct Thread *thread = if_target(thread_of(task));
+    struct Control *settings = element(&control, 0);
+    u64 now = bpf_ktime_get_ns();
+    if (!thread || !settings || settings->is_traced || !has_statements(&thread->session, now) ||
+        !stays_quiet(&thread->session))
+        return 0;
+    bool is_idle = task->__state && saved_registers(task)->sp == thread->idle_sp;
+    thread->session.switches++;
+    thread->session.was_followed = false;
+    report_statement(&thread->session, IN_TRACEPOINT, is_idle ? SEEN_FINISHED : SEEN_RUNNING, now, true);
+    return 0;
+}
+
 static __always_inline int begin_stall(void *context, u8 kind) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct Thread *thread = if_target(thread_of(task));

@@ -189,6 +189,8 @@ static __always_inline void describe_session(struct StatementHead *head, struct 
     head->requests = session->requests;
     head->is_followed = session->was_followed;
     head->is_quiet = stays_quiet(session);
+    struct Control *tracing = element(&control, 0);
+    head->tid = tracing && head->is_quiet ? tid_at_level(task, tracing->pid_level) : 0;
 }
 
 // Sends what the current thread is running, or has just run.

@@ -5,7 +5,7 @@ use anyhow::Context;
 use aya::maps::{HashMap, MapData, RingBuf};
 use aya::programs::links::FdLink;
 use aya::programs::perf_event::{
-    PerfEventConfig, PerfEventLinkId, PerfEventScope, SamplePolicy, SoftwareEvent,
+    PerfEventConfig, PerfEventLink, PerfEventLinkId, PerfEventScope, SamplePolicy, SoftwareEvent,
 };
 use aya::programs::{BtfTracePoint, Iter, PerfEvent, Program, ProgramError, RawTracePoint};
 use aya::{Btf, Ebpf, EbpfLoader, VerifierLogLevel};
@@ -187,6 +187,18 @@ impl Programs {
             SamplePolicy::Period(period_ns),
             false,
         )?)
+    }
+
+    /// Reads one thread's statement at each of its switches, for as long as the link is kept.
+    pub fn follow_blocker(&mut self, tid: u32) -> anyhow::Result<PerfEventLink> {
+        let program = self.program::<PerfEvent>("on_blocker_switch")?;
+        let link = program.attach(
+            PerfEventConfig::Software(SoftwareEvent::ContextSwitches),
+            PerfEventScope::OneProcess { pid: tid, cpu: None },
+            SamplePolicy::Period(1),
+            false,
+        )?;
+        Ok(program.take_link(link)?)
     }
 
     pub fn take_alarms(&mut self) -> anyhow::Result<RingBuf<MapData>> {

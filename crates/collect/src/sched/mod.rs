@@ -83,11 +83,10 @@ impl Scheduler {
             programs.usercopy_hazard.is_none().into(),
         );
         let samples = Samples::new(&mut programs.ebpf)?;
-        let probe = statements.then(|| StatementProbe::new(&programs.ebpf, programs.cpus)).transpose()?;
-        let mut tracer = Tracer::new(programs, Arc::clone(&sites))?;
-        tracer.programs.attach()?;
-        tracer.programs.follow(parties)?;
-        let tracer = Arc::new(Mutex::new(tracer));
+        let tracer = Arc::new(Mutex::new(Tracer::new(programs, Arc::clone(&sites))?));
+        let probe = statements.then(|| StatementProbe::new(&tracer)).transpose()?;
+        lock(&tracer).programs.attach()?;
+        lock(&tracer).programs.follow(parties)?;
         let slicer = (!exact).then(|| slicer::Slicer::start(Arc::clone(&tracer), Arc::clone(&sites)));
         let scheduler = Self {
             _slicer: slicer.transpose()?,

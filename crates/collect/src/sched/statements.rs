@@ -1,17 +1,23 @@
 //! The statements that the kernel copies out, and the settings by which it does so.
 
 use super::clock::monotonic_ns;
+use super::load::Programs;
 use super::sites::{SiteId, text};
+use super::tracer::{Tracer, lock};
 use crate::mapped::{Mapped, field};
+use aya::programs::perf_event::PerfEventLink;
 use hostprof_bpf::statements::{self as bpf, OpenWait, StatementControl, StatementHead};
+use std::collections::VecDeque;
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::atomic::{Ordering, fence};
+use std::sync::{Arc, Mutex, Weak};
 
 pub use bpf::{Path as StatementPath, SERVERS as MOST_SERVERS, Server as StatementPaths};
 
 /// The rates that the kernel is steered to. They bound both the agent's work and the file's growth.
 const WAITS_A_SECOND: f64 = 300.0;
 const FOLLOWED_A_SECOND_AND_CPU: f64 = 200.0;
+const MOST_BLOCKERS: usize = 16;
 const MOST_CPUS: usize = 16;
 const WAIT_PERIODS_NS: std::ops::RangeInclusive<f64> = 200e3..=1e9;
 const FIRST_WAIT_PERIOD_NS: u64 = 4_000_000;
@@ -31,6 +37,8 @@ pub struct StatementSample<'a> {
     pub is_followed: bool,
     /// The thread seldom switches, or is new.
     pub is_quiet: bool,
+    /// Its number in our pid namespace, if it is quiet.
+    pub tid: Option<u32>,
     /// How often the thread has waited for its client.
     pub requests: u32,
     pub peer: Option<Peer>,
@@ -125,6 +133,7 @@ impl<'a> StatementSample<'a> {
             is_cut: usize::from(head.length) >= bpf::TEXT_BYTES - 1,
             is_followed: head.is_followed != 0,
             is_quiet: head.is_quiet != 0,
+            tid: (head.tid != 0).then_some(head.tid),
             requests: head.requests,
             peer,
         }
@@ -139,15 +148,42 @@ pub struct StatementProbe {
     control: Mapped<StatementControl>,
     open_waits: Mapped<OpenWait>,
     cpus: usize,
+    tracer: Weak<Mutex<Tracer>>,
+    /// By thread, latest last.
+    blockers: VecDeque<(u32, PerfEventLink)>,
 }
 
 impl StatementProbe {
-    pub(super) fn new(programs: &aya::Ebpf, cpus: usize) -> anyhow::Result<Self> {
+    pub(super) fn new(tracer: &Arc<Mutex<Tracer>>) -> anyhow::Result<Self> {
+        let Programs { ebpf: programs, cpus, .. } = &lock(tracer).programs;
         let control = Mapped::new(programs, "statement_control", 1)?;
         control.set(0, field!(StatementControl, wait_period_ns), FIRST_WAIT_PERIOD_NS);
         control.set(0, field!(StatementControl, follow_shares), [bpf::WHOLE_SHARE / 2, bpf::WHOLE_SHARE]);
         let open_waits = Mapped::new(programs, "open_waits", bpf::OPEN_WAITS)?;
-        Ok(Self { control, open_waits, cpus })
+        Ok(Self {
+            control,
+            open_waits,
+            cpus: *cpus,
+            tracer: Arc::downgrade(tracer),
+            blockers: VecDeque::new(),
+        })
+    }
+
+    /// Has a thread's statements read between slices too, since what has blocked others may do so again.
+    pub fn follow_blocker(&mut self, thread: u32, tid: u32) {
+        let is_new = self.blockers.iter().all(|(known, _)| *known != thread);
+        // It fails if the thread has ended.
+        if let Some(tracer) = self.tracer.upgrade().filter(|_| is_new)
+            && let Ok(link) = lock(&tracer).programs.follow_blocker(tid)
+        {
+            self.blockers.drain(..self.blockers.len().saturating_sub(MOST_BLOCKERS - 1));
+            self.blockers.push_back((thread, link));
+        }
+    }
+
+    /// For a thread that has become busy, which would pay at each switch.
+    pub fn stop_following(&mut self, thread: u32) {
+        self.blockers.retain(|(known, _)| *known != thread);
     }
 
     pub fn now_ns() -> u64 {

@@ -106,6 +106,21 @@ fn a_stripped_mysqls_blockers_are_named() {
     assert_blockers_are_named(&server);
 }
 
+#[test]
+#[ignore = "needs root, MariaDB and sysbench"]
+fn a_session_that_blocks_again_has_the_statement_that_took_its_lock_named() {
+    let (desk, server) = (Desk::new(), Server::mariadb(&["--innodb-flush-log-at-trx-commit=0"]));
+    server.sysbench_prepare(1, 100);
+    let load = server.sysbench("oltp_point_select", &["--threads=4", "--time=60"]);
+    let report = desk.record_beside(&server, &load, || {
+        let turn = ["pause", "lock tables sbtest1 write", "do sleep(0.2)", "unlock tables"];
+        desk.converse(&server, &turn.repeat(6)).succeeds();
+    });
+    let blocked = |test: fn(&Value) -> bool| sum_of(&report.0["blocked"], |row| test(&row["blocker"]));
+    let named = blocked(|blocker| blocker["statement"] == "LOCK TABLES sbtest? WRITE");
+    assert!(named > 0.45 * blocked(|_| true) && named > 1.5, "{:#}", report.0["blocked"]);
+}
+
 /// Connections to PostgreSQL that have logged in, and say no more.
 fn idle_pool(server: &Server, size: usize) -> Vec<UnixStream> {
     let connect = |_| {

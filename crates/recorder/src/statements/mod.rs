@@ -30,6 +30,8 @@ const TOO_MANY_SHAPES: &str =
 
 /// A wait that has lasted this long counts in each tick that it spans, and not only in its last.
 const LONG_WAIT_NS: u64 = 50_000_000;
+/// A quiet session that blocks another for this long is followed from then on.
+const LEAST_BLOCKING_NS: u64 = 10_000_000;
 /// The kernel reports each session that does anything at least once a second.
 const HEARD_WITHIN_NS: u64 = 2_000_000_000;
 const STEER_EVERY_NS: u64 = 900_000_000;
@@ -203,9 +205,13 @@ impl Statements {
     fn follow(&mut self, sample: &StatementSample) -> Option<(Activity, Option<Arc<Shape>>)> {
         let dialect = self.servers.dialect(sample.server, sample.at_ns)?;
         let shape = self.shapes.shape(dialect, sample.text, sample.is_cut);
+        if !sample.is_quiet {
+            self.probe.stop_following(sample.thread);
+        }
         let mut after = None;
         if let Some(peer) = &sample.peer {
             let session = self.session(peer, dialect);
+            session.tid = sample.tid;
             session.count_requests(sample.thread, sample.requests, sample.at_ns);
             if !sample.is_followed {
                 session.history.skip_to(sample.at_ns, sample.is_quiet);
@@ -226,6 +232,12 @@ impl Statements {
         for (blocker, ns) in
             self.sessions.blame(waiter, shape, began_ns..began_ns + wait.length_ns, wait.waker)
         {
+            if ns >= LEAST_BLOCKING_NS
+                && let Some((thread, tid)) =
+                    self.sessions.get(blocker.session).and_then(sessions::Session::quiet_thread)
+            {
+                self.probe.follow_blocker(thread, tid);
+            }
             let key = (wait.site, activity.clone(), blocker);
             *self.pending.blocked_us.entry(key).or_default() += (ns as f64 * stands_for / 1000.0) as u64;
         }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 /// The server never says that a session has ended, so past this many the least lively are forgotten.
 const MOST_SESSIONS: usize = 4096;
+const BUSY_REQUESTS_A_SECOND: u64 = 32;
 const SECOND_NS: u64 = 1_000_000_000;
 /// A thread that sleeps again this soon after a timeout is still in the same wait.
 const LONGEST_RECHECK_NS: u64 = 5_000_000;
@@ -30,6 +31,8 @@ pub struct Blocker {
 #[derive(Default)]
 pub struct Session {
     pub history: History,
+    /// The id of the thread that served it last, if that one was quiet.
+    pub tid: Option<u32>,
     client: Client,
     shares_thread: bool,
     heard_ns: u64,
@@ -58,6 +61,11 @@ impl Session {
         if elapsed_ns >= SECOND_NS {
             self.this_second = (at_ns, 0);
         }
+    }
+
+    /// Its thread's number in the kernel and its id, if it has never been busy.
+    pub fn quiet_thread(&self) -> Option<(u32, u32)> {
+        Some((self.counted.0, self.tid.filter(|_| self.fastest < BUSY_REQUESTS_A_SECOND)?))
     }
 
     /// Its pace is its fastest so far, since a session of the load stays one while it is stalled.
