@@ -315,9 +315,10 @@ int on_cpu_sample(void *context) {
     return 0;
 }
 
-// At each switch of one thread, whose session has blocked others. It costs the other threads next to nothing.
+// Reads the statements of quiet sessions between slices: at each switch of a thread that has blocked others,
+// and at all switches while the kernel keeps the other programs waiting to be attached.
 SEC("perf_event")
-int on_blocker_switch(void *context) {
+int on_untraced_switch(void *context) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct Thread *thread = if_target(thread_of(task));
     struct Control *settings = element(&control, 0);
@@ -325,7 +326,12 @@ int on_blocker_switch(void *context) {
     if (!thread || !settings || settings->is_traced || !has_statements(&thread->session, now) ||
         !stays_quiet(&thread->session))
         return 0;
-    bool is_idle = task->__state && saved_registers(task)->sp == thread->idle_sp;
+    struct Server *server = server_of(&thread->session);
+    struct pt_regs *saved = saved_registers(task);
+    // PostgreSQL polls for locks too, and a server with threads only for its client.
+    u8 kind = server && server->text.is_thread_local ? traits_of(saved) & KIND_MASK : KIND_OTHER;
+    bool is_idle =
+        task->__state && (saved->sp == thread->idle_sp || kind == KIND_POLL || kind == KIND_RECEIVE);
     thread->session.switches++;
     thread->session.was_followed = false;
     report_statement(&thread->session, IN_TRACEPOINT, is_idle ? SEEN_FINISHED : SEEN_RUNNING, now, true);

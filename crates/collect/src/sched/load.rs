@@ -189,16 +189,25 @@ impl Programs {
         )?)
     }
 
-    /// Reads one thread's statement at each of its switches, for as long as the link is kept.
-    pub fn follow_blocker(&mut self, tid: u32) -> anyhow::Result<PerfEventLink> {
-        let program = self.program::<PerfEvent>("on_blocker_switch")?;
+    /// Reads the statements of quiet sessions between slices, for as long as the link is kept.
+    pub fn follow_sessions(&mut self, scope: PerfEventScope) -> anyhow::Result<PerfEventLink> {
+        let program = self.program::<PerfEvent>("on_untraced_switch")?;
         let link = program.attach(
             PerfEventConfig::Software(SoftwareEvent::ContextSwitches),
-            PerfEventScope::OneProcess { pid: tid, cpu: None },
+            scope,
             SamplePolicy::Period(1),
             false,
         )?;
         Ok(program.take_link(link)?)
+    }
+
+    /// The same on each CPU where that works, unless statements are off.
+    pub fn follow_all_sessions(&mut self) -> Vec<PerfEventLink> {
+        let online = aya::util::online_cpus().ok().filter(|_| self.statements).unwrap_or_default();
+        online
+            .into_iter()
+            .flat_map(|cpu| self.follow_sessions(PerfEventScope::AllProcessesOneCpu { cpu }))
+            .collect()
     }
 
     pub fn take_alarms(&mut self) -> anyhow::Result<RingBuf<MapData>> {
@@ -229,8 +238,8 @@ impl Programs {
             self.program::<PerfEvent>("on_cpu_sample")?.detach(timer)?;
         }
         let online = aya::util::online_cpus().map_err(|(_, error)| error)?;
-        // A timer and its link.
-        crate::descriptors::make_room(2 * online.len());
+        // A timer and an event for switches, each with its link.
+        crate::descriptors::make_room(4 * online.len());
         for cpu in online {
             let timer = self.start_timer("on_cpu_sample", cpu, (1e9 / self.timer_rate) as u64)?;
             self.timers.push(timer);

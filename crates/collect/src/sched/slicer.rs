@@ -139,7 +139,13 @@ impl Slicing {
                     self.planned = grant.is_some().then_some(plan);
                     let span = if grant.is_some() { Span::Whole } else { Span::Slice(weight) };
                     let before = thread_cpu_time();
-                    lock(&self.tracer).resume(span, grant.is_some())?;
+                    let mut tracer = lock(&self.tracer);
+                    // Resuming may take longer than a newcomer's first statements.
+                    let stopgap = self
+                        .has_newcomer_within(NEWCOMER_TIME)
+                        .then(|| tracer.programs.follow_all_sessions());
+                    tracer.resume(span, grant.is_some())?;
+                    drop((stopgap, tracer));
                     // Pausing costs about half as much.
                     let spent = (thread_cpu_time() - before) * 3 / 2;
                     self.resuming_cost =

@@ -5,7 +5,7 @@ use super::load::Programs;
 use super::sites::{SiteId, text};
 use super::tracer::{Tracer, lock};
 use crate::mapped::{Mapped, field};
-use aya::programs::perf_event::PerfEventLink;
+use aya::programs::perf_event::{PerfEventLink, PerfEventScope};
 use hostprof_bpf::statements::{self as bpf, OpenWait, StatementControl, StatementHead};
 use std::collections::VecDeque;
 use std::net::{IpAddr, Ipv6Addr};
@@ -174,7 +174,8 @@ impl StatementProbe {
         let is_new = self.blockers.iter().all(|(known, _)| *known != thread);
         // It fails if the thread has ended.
         if let Some(tracer) = self.tracer.upgrade().filter(|_| is_new)
-            && let Ok(link) = lock(&tracer).programs.follow_blocker(tid)
+            && let Ok(link) =
+                lock(&tracer).programs.follow_sessions(PerfEventScope::OneProcess { pid: tid, cpu: None })
         {
             self.blockers.drain(..self.blockers.len().saturating_sub(MOST_BLOCKERS - 1));
             self.blockers.push_back((thread, link));

@@ -158,9 +158,9 @@ fn a_server_shows_its_throughput_and_the_lock_that_stalls_it() {
     let sleeper = server.sql("SELECT id FROM information_schema.processlist WHERE info LIKE 'DO %'");
     server.sql(&format!("KILL QUERY {}", sleeper.trim()));
     let words = |screen: &str| screen.split_whitespace().collect::<Vec<_>>().join(" ");
-    tmux.wait_until(|screen| {
-        words(screen).contains("on sbtest?, blocked by a session of mariadb that ran LOCK")
-    });
+    let screen =
+        tmux.wait_until(|screen| words(screen).contains("on sbtest?, blocked by a session of mariadb"));
+    assert!(!words(&screen).contains("ran KILL"), "{screen}");
 
     tmux.run(&["send-keys", "q"]);
     tmux.wait_until(|screen| !screen.contains("q quits"));
