@@ -62,7 +62,8 @@ __noinline int charge_rival(const struct Turn *turn, bool delays_client, u64 nan
     return 0;
 }
 
-__noinline int charge_instant(u64 instant, bool delays_client, u64 nanoseconds) {
+// It calls nothing, since Linux 6.1 has no stack to spare for a deeper chain of calls.
+__noinline int turns_since(u64 instant) {
     struct Cpu *cpu = element(&cpus, 0);
     if (!cpu)
         return 0;
@@ -70,7 +71,7 @@ __noinline int charge_instant(u64 instant, bool delays_client, u64 nanoseconds) 
 #pragma unroll
     for (u64 step = TURNS / 2; step; step /= 2)
         back += step & mask_if_less(instant, turn_before(cpu, back + step)->ended);
-    return charge_rival(turn_before(cpu, back), delays_client, nanoseconds);
+    return back;
 }
 
 // Splits a wait that ends now among the turns that it spanned. What lies before the last few goes to
@@ -100,7 +101,7 @@ __noinline int blame_rivals(u64 now, u64 waited, bool delays_client) {
         OPAQUE(instants);
         if (instant >= instants)
             break;
-        charge_instant(first + instant * spacing, delays_client, share);
+        charge_rival(turn_before(cpu, (u32)turns_since(first + instant * spacing)), delays_client, share);
     }
     return 0;
 }

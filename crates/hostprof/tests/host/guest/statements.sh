@@ -5,7 +5,7 @@ chmod 1777 /dev/shm
 chmod 755 /
 printf 'root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' >/etc/passwd
 sed -i '/timezone/d' /data/postgresql.conf
-rm /data/postmaster.pid
+rm -f /data/postmaster.pid
 su nobody -c "/bin/postgres -D /data -k /tmp -h '' --fsync=off $options" >server.log 2>&1 &
 export PGHOST=/tmp PGUSER=postgres
 until psql -c 'select pg_stat_statements_reset()' >/dev/null 2>&1; do
