@@ -51,6 +51,24 @@ start_postgres() {
   server=$(head -1 "$PGHOST/data/postmaster.pid")
 }
 
+# start_pgbouncer POOL_SIZE: listens on port 6432, and leaves its pid in $pid.
+start_pgbouncer() {
+  echo '"nobody" ""' >users.txt
+  cat >pgbouncer.ini <<INI
+[databases]
+postgres = host=$PGHOST port=5432
+[pgbouncer]
+unix_socket_dir = $PGHOST
+listen_port = 6432
+auth_type = trust
+auth_file = users.txt
+pool_mode = transaction
+default_pool_size = $1
+INI
+  background "${as_nobody[@]}" pgbouncer pgbouncer.ini
+  await "${psql[@]}" --port=6432 --command=''
+}
+
 # add_accounts SCALE: pgbench's own tables.
 add_accounts() {
   "$postgres_programs/pgbench" --initialize --quiet "--scale=$1" 2>"$work/prepare.log"
