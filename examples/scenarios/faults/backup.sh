@@ -7,6 +7,6 @@ source "$(dirname "$0")/../lib.sh"
 
 start_mysql
 record_sysbench before oltp_read_write
-background every 0.2 "$HOSTPROF_TEST_MYSQL/bin/mysqldump" "${login[@]}" --set-gtid-purged=off \
+background every 0.5 "$HOSTPROF_TEST_MYSQL/bin/mysqldump" "${login[@]}" --set-gtid-purged=off \
   --result-file=/dev/null sbtest
 record_sysbench after oltp_read_write

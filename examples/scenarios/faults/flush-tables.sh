@@ -7,5 +7,5 @@ source "$(dirname "$0")/../lib.sh"
 
 start_mariadb --log-bin=binlog
 record_sysbench before oltp_read_write
-background session 0.04 'FLUSH LOGS; FLUSH TABLES sbtest1, sbtest2;' "${client[@]}"
+background session 0.06 'FLUSH LOGS; FLUSH TABLES sbtest1, sbtest2;' "${client[@]}"
 record_sysbench after oltp_read_write

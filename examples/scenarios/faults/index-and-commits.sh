@@ -7,7 +7,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_postgres
-record_pgbench before --file=shop.sql --define=range=5000 --client=2
+record_pgbench before --file=shop.sql --define=range=12000 --client=2
 pg 'DROP INDEX coupons_by_code'
 set_postgres synchronous_commit on
-record_pgbench after --file=shop.sql --define=range=5000 --client=2
+record_pgbench after --file=shop.sql --define=range=12000 --client=2

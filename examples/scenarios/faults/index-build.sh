@@ -9,5 +9,5 @@ start_postgres
 pg 'CREATE INDEX orders_by_note ON orders (note)'
 record_pgbench before --file=shop.sql
 
-background session 0.2 'REINDEX INDEX CONCURRENTLY orders_by_note;' "${psql[@]}"
+background session 0.3 'REINDEX INDEX CONCURRENTLY orders_by_note;' "${psql[@]}"
 record_pgbench after --file=shop.sql

@@ -6,9 +6,9 @@
 source "$(dirname "$0")/../lib.sh"
 
 device=$(findmnt --noheadings --output MAJ:MIN --target "$work" | tr -d ' ')
-group=/sys/fs/cgroup/hostprof-$$ file=io.max limit="$device wiops=600"
+group=/sys/fs/cgroup/hostprof-$$ file=io.max limit="$device wiops=1700"
 if [[ -d /sys/fs/cgroup/blkio ]]; then
-  group=/sys/fs/cgroup/blkio/hostprof-$$ file=blkio.throttle.write_iops_device limit="$device 600"
+  group=/sys/fs/cgroup/blkio/hostprof-$$ file=blkio.throttle.write_iops_device limit="$device 1700"
 fi
 mkdir "$group"
 cleanups+=("rmdir $group")

@@ -9,4 +9,4 @@ source "$(dirname "$0")/../lib.sh"
 start_postgres
 sed -i 's/md5(random()::text)/repeat(md5(random()::text), :repeats)/' shop.sql
 record_pgbench before --file=shop.sql --define=repeats=1
-record_pgbench after --file=shop.sql --define=repeats=600
+record_pgbench after --file=shop.sql --define=repeats=400

@@ -8,6 +8,6 @@ source "$(dirname "$0")/../lib.sh"
 
 start_mysql --innodb-flush-log-at-trx-commit=1
 also_run oltp_write_only 'UPDATE totals SET amount = amount + 1 WHERE id = %d'
-record_sysbench before ./load.lua --threads=8
+record_sysbench before ./load.lua --threads=6
 keys=1 also_run oltp_write_only 'UPDATE totals SET amount = amount + 1 WHERE id = %d'
-record_sysbench after ./load.lua --threads=8
+record_sysbench after ./load.lua --threads=6

@@ -7,5 +7,5 @@ source "$(dirname "$0")/../lib.sh"
 
 start_mariadb
 record_sysbench before oltp_read_write
-background session 1 'LOCK TABLES sbtest1 WRITE; DO SLEEP(0.2); UNLOCK TABLES;' "${client[@]}"
+background session 1 'LOCK TABLES sbtest1 WRITE; DO SLEEP(0.25); UNLOCK TABLES;' "${client[@]}"
 record_sysbench after oltp_read_write

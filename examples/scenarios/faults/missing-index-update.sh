@@ -10,6 +10,6 @@ start_postgres
 pg 'CREATE TABLE carts AS SELECT id AS token, 0 AS items FROM generate_series(1, 2000) id' \
   'CREATE INDEX carts_by_token ON carts (token)' 'VACUUM ANALYZE carts'
 before_commit 'UPDATE carts SET items = items + 1 WHERE token = :code;'
-record_pgbench before --file=shop.sql --define=range=1000
+record_pgbench before --file=shop.sql --define=range=4000
 pg 'DROP INDEX carts_by_token'
-record_pgbench after --file=shop.sql --define=range=1000
+record_pgbench after --file=shop.sql --define=range=4000

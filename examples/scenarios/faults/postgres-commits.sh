@@ -6,5 +6,5 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_postgres
-record_pgbench before --file=shop.sql --client=2 --define=range=5000
-PGOPTIONS='-c synchronous_commit=on' record_pgbench after --file=shop.sql --client=2 --define=range=5000
+record_pgbench before --file=shop.sql --client=2 --define=range=8000
+PGOPTIONS='-c synchronous_commit=on' record_pgbench after --file=shop.sql --client=2 --define=range=8000

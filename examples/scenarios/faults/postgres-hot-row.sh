@@ -9,4 +9,4 @@ source "$(dirname "$0")/../lib.sh"
 start_postgres
 before_commit '\\\\sleep 1 ms'
 record_pgbench before --file=shop.sql --client=8
-record_pgbench after --file=shop.sql --client=8 --define=products=6
+record_pgbench after --file=shop.sql --client=8 --define=products=4

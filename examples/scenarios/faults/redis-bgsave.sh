@@ -9,5 +9,5 @@ source "$(dirname "$0")/../lib.sh"
 start_redis
 redis debug populate 1000000
 record_redis before -t set
-background session 0.5 BGSAVE "${redis_cli[@]}"
+background session 1.5 BGSAVE "${redis_cli[@]}"
 record_redis after -t set

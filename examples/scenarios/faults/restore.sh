@@ -8,5 +8,5 @@ source "$(dirname "$0")/../lib.sh"
 start_mariadb
 mariadb-dump "${login[@]}" sbtest sbtest1 | sed s/sbtest1/restored/g >dump.sql
 record_sysbench before oltp_read_only
-background every 0.15 sql 'source dump.sql'
+background every 0.3 sql 'source dump.sql'
 record_sysbench after oltp_read_only

@@ -7,6 +7,6 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_mariadb --log-bin=binlog --slow-query-log-file=slow.log --long-query-time=0
-record_sysbench before oltp_read_write --range-size=200
+record_sysbench before oltp_read_write --range-size=400
 sql 'SET GLOBAL slow_query_log = 1, GLOBAL sync_binlog = 1'
-record_sysbench after oltp_read_write --range-size=200
+record_sysbench after oltp_read_write --range-size=400

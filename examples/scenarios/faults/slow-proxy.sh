@@ -10,7 +10,7 @@ source "$(dirname "$0")/../lib.sh"
 start_postgres
 start_pgbouncer 8
 proxy=$pid
-for run in before:100 after:30; do
+for run in before:100 after:20; do
   limit_cpu "$proxy" "${run#*:}"
   background "$bin/hostprof" record --quiet --output "$RESULTS/proxy-${run%:*}.json" --pid "$proxy" \
     --socket "$work/proxy-feed.sock"

@@ -6,7 +6,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_mariadb --innodb-flush-method=O_DIRECT
-record_sysbench before oltp_point_select
+record_sysbench before oltp_read_only
 stop TERM
 start_mariadb --innodb-flush-method=O_DIRECT --innodb-buffer-pool-size=8M
-record_sysbench after oltp_point_select
+record_sysbench after oltp_read_only

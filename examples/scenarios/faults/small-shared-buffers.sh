@@ -7,5 +7,5 @@ source "$(dirname "$0")/../lib.sh"
 
 start_postgres
 record_pgbench before --file=shop.sql
-start_postgres -c shared_buffers=512kB
+start_postgres -c shared_buffers=1MB
 record_pgbench after --file=shop.sql

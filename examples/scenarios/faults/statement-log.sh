@@ -6,6 +6,6 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_postgres
-record_pgbench before --file=shop.sql --define=range=1
+record_pgbench before --file=shop.sql --define=range=2000
 set_postgres log_statement all
-record_pgbench after --file=shop.sql --define=range=1
+record_pgbench after --file=shop.sql --define=range=2000

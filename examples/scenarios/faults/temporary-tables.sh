@@ -7,6 +7,6 @@
 source "$(dirname "$0")/../lib.sh"
 
 start_mariadb
-record_sysbench before oltp_read_only --distinct-ranges=2
+record_sysbench before oltp_read_only
 sql 'SET GLOBAL tmp_table_size = 1024'
-record_sysbench after oltp_read_only --distinct-ranges=2
+record_sysbench after oltp_read_only

@@ -11,5 +11,5 @@ start_mysql
 cp mysql/client-{key,cert}.pem .
 cp mysql/ca.pem cacert.pem
 connection=(--mysql-host=127.0.0.1 "--mysql-port=$port")
-record_sysbench before oltp_point_select --mysql-ssl=off
-record_sysbench after oltp_point_select --mysql-ssl=on
+record_sysbench before oltp_read_only --mysql-ssl=off
+record_sysbench after oltp_read_only --mysql-ssl=on
