@@ -1,5 +1,6 @@
 //! A transaction keeps its locks while it commits, so whoever waits for one of them is always behind some
 //! I/O of its holder. That I/O is the cause only where it became slower. Otherwise the contention is.
+//! The same goes for any lock that a session beside the load holds through I/O of its own.
 
 use super::ledger::{Ledger, Waits};
 use super::{Key, Mechanism};

@@ -29,7 +29,7 @@ pub struct Ledger {
 
     /// Statements that asked to sleep. They are in `lines` only once they are known to be the load's.
     pub sleeps: Vec<Waits>,
-    /// Waits for a transaction's lock whose holder was held up. They too are put in `lines` later.
+    /// Waits for a transaction's or another session's lock, whose holder was held up. They too are put in `lines` later.
     pub behind_holders: Vec<Waits>,
     /// The request threads' other waits, as they are in `lines`.
     pub waits: Vec<Waits>,

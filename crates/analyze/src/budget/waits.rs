@@ -17,6 +17,7 @@ const SELDOM: f64 = 0.1;
 pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
     let stacks = threads.stacks();
     let (mut all, mut stopped) = (0.0, 0.0);
+    let of_other_sessions = io_of_other_sessions(threads, totals);
     for (number, times, part) in threads.parts(totals) {
         let site = &threads.recording.sites[number];
         let mut seconds = times.asleep * part.share;
@@ -122,7 +123,7 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
             for (holdup, share) in if holdup == Cause::Cpu { &from_outside[..] } else { &itself } {
                 let (key, behind) =
                     (on_lock(*holdup, Mechanism::Behind), behind * part.share * load_share * share);
-                match is_of_transaction {
+                match is_of_transaction || of_other_sessions.contains(holdup) {
                     true => ledger.behind_holders.push(waits(key, behind)),
                     false => ledger.charge(waits(key, behind)),
                 }
@@ -132,6 +133,20 @@ pub fn add(ledger: &mut Ledger, threads: &Threads, totals: &ThreadTotals) {
         ledger.charge(waits(on_lock(cause, Mechanism::Waiting), seconds));
     }
     ledger.stopped_share = if all > 0.0 { stopped / all } else { 0.0 };
+}
+
+/// The kinds of I/O of which sessions that are not the load's did most. Any lock that is behind such I/O
+/// is held by one of them, or by a session that queues behind it.
+fn io_of_other_sessions(threads: &Threads, totals: &ThreadTotals) -> Vec<Cause> {
+    let is_theirs = |cause: &Cause| {
+        let waits = threads.parts(totals).filter(|(.., part)| cause_of(part.class) == Some(*cause));
+        let surplus = waits.map(|(number, times, part)| {
+            let of_others = 1.0 - threads.load_share_at(totals, number);
+            times.asleep * part.share * (of_others - 0.5)
+        });
+        surplus.sum::<f64>() > 0.0
+    };
+    [Cause::Disk, Cause::Fsync].into_iter().filter(is_theirs).collect()
 }
 
 fn is_io(cause: Cause) -> bool {

@@ -10,7 +10,7 @@ pub const LEAST_DURABLE_SYNCS_A_SECOND: f64 = 20.0;
 impl Threads<'_> {
     /// Counts the syncs that made commits durable.
     ///
-    /// A request's own sync counts, and so does a replica's. A background thread's counts if a
+    /// The sync of one of the load's requests counts, and so does a replica's. A background thread's counts if a
     /// commit waited for it. What is synced to make room in a log or a cache does not.
     pub(crate) fn commit_syncs(&self, totals: &ThreadTotals) -> f64 {
         let (mut own, mut by_flushers, mut by_others, mut awaited) = (0.0, 0.0, 0.0, 0.0);
@@ -21,7 +21,8 @@ impl Threads<'_> {
             let commits = part.purpose == Some(Purpose::Commit) || !self.sites.knows_roles;
             match (part.purpose, part.role) {
                 (Some(Purpose::MakingRoom), _) => {}
-                (Some(Purpose::Replay), _) | (_, Role::Request) if is_sync => own += count,
+                (Some(Purpose::Replay), _) if is_sync => own += count,
+                (_, Role::Request) if is_sync => own += count * self.load_share_at(totals, number),
                 (Some(Purpose::Commit), Role::Background) if is_sync => by_flushers += count,
                 (_, Role::Background) if is_sync => by_others += count,
                 (_, Role::Request) if commits && part.class == Class::Lock && site.asleep > 0.0 => {

@@ -2,7 +2,7 @@
 
 use super::breaks;
 use crate::units::{amount, change, clock, counted, duration, number, percent, rate_unit, singular};
-use crate::words::{self, Story, Wording};
+use crate::words::{self, Elsewhere, Story, Wording};
 use hostprof_analyze::Cause;
 use hostprof_analyze::budget::Measure;
 use hostprof_analyze::causes::{Detail, Explanation, Finding, HostSpeed, Theme};
@@ -186,7 +186,7 @@ fn is_outside(finding: &Finding, diff: &Diff) -> bool {
 }
 
 /// What the process that was waited for spent its time on.
-fn follow<'a>(diff: &'a Diff, waiting: &Finding) -> Option<(String, &'a [Finding])> {
+fn follow<'a>(diff: &'a Diff, waiting: &Finding) -> Option<Elsewhere<'a>> {
     let companion = diff.companion_behind(waiting)?;
     let (explanation, file) = (&companion.explanation, crate::units::shortened(&companion.file, 40));
     let wording = wording(explanation.measure, diff.outcome.unit.as_deref(), true);
@@ -194,10 +194,8 @@ fn follow<'a>(diff: &'a Diff, waiting: &Finding) -> Option<(String, &'a [Finding
         (explanation.findings.first()?, companion.target.as_deref().unwrap_or("the other process"));
     let who = if waiting.theme == Theme::Replica { "the replica" } else { who };
     let evidence = wording.evidence(first).map(|clause| format!(": {clause}")).unwrap_or_default();
-    Some((
-        format!("on {who} ({file}) the time goes to {}{evidence}", wording.subject(first)),
-        &explanation.findings[..1],
-    ))
+    let clause = format!("on {who} ({file}) the time goes to {}{evidence}", wording.subject(first));
+    Some(Elsewhere { owner: who, clause, finding: first })
 }
 
 /// It names no cause.

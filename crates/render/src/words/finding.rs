@@ -75,6 +75,9 @@ impl Wording<'_> {
             }
             (Theme::Activity(Activity::Planning), _) if !finding.also.is_empty() => "parsing and planning",
             (Theme::Activity(Activity::Compaction), Cause::Lock) => "write stalls that wait for compaction",
+            (Theme::Activity(it @ (Activity::Binlog | Activity::WritingLog)), Cause::Lock) => {
+                &format!("waits for a turn at {}", activity(*it))
+            }
             (Theme::Activity(it), Cause::Fsync) => &format!("fsyncs for {}", activity(*it)),
             (Theme::Activity(it), _) => activity(*it),
             (Theme::Function(name), _) => &format!("CPU work under {}", self.cut(name)),
@@ -91,7 +94,7 @@ impl Wording<'_> {
             (Theme::Lock(_, Some(name)), _) if name == ADVISORY_LOCK => "waits for an advisory lock",
             (Theme::Lock(_, Some(name)), _) => match &finding.detail {
                 Some(Detail::Place(place)) if place.starts_with(name) => {
-                    &format!("lock waits in {}", self.cut(name))
+                    &format!("lock waits at {}", self.cut(name))
                 }
                 _ if name.starts_with("latch") || name.ends_with("latch") => {
                     &format!("waits for a {}", self.cut(name))

@@ -28,7 +28,7 @@ pub fn observation(observation: &Observation) -> String {
         Observation::QuotaRanOut { quota, times_a_second } => {
             let quota =
                 quota.as_ref().map_or("its CPU quota".into(), |quota| format!("its quota of {quota}"));
-            format!("the target's cgroup ran out of {quota} {} times a second", number(*times_a_second))
+            format!("the cgroup ran out of {quota} {} times a second", number(*times_a_second))
         }
         Observation::Figure { sides, work_unit } => {
             figure(sides, &short_unit(work_unit.as_deref().unwrap_or("operations")))

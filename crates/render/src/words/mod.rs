@@ -20,4 +20,4 @@ pub(crate) use finding::Wording;
 pub(crate) use host::{absence, disk_note};
 pub(crate) use problems::{diff_warnings, no_speed, symbol_advice, warnings};
 pub use problems::{error, feed_warning};
-pub(crate) use story::{Story, few_settings, within_limit};
+pub(crate) use story::{Elsewhere, Story, few_settings, within_limit};

@@ -7,7 +7,12 @@ use hostprof_analyze::server::{IndexChange, Presence};
 const LONGEST_VALUE: usize = 40;
 
 /// Such as `sort_buffer_size went from 256 KiB to 32 KiB`.
-pub fn change(SettingChange { name, before, after, .. }: &SettingChange) -> String {
+pub fn change(setting: &SettingChange) -> String {
+    change_in("the server", setting)
+}
+
+/// `owner` is the process whose setting it is.
+pub fn change_in(owner: &str, SettingChange { name, before, after, .. }: &SettingChange) -> String {
     let [before, after] = [before, after].map(|it| {
         it.as_deref()
             .map_or(if name.starts_with(LOAD) { "its default" } else { "unset" }.into(), |it| value(name, it))
@@ -17,9 +22,9 @@ pub fn change(SettingChange { name, before, after, .. }: &SettingChange) -> Stri
         .find_map(|family| name.strip_prefix(family));
     let subject = match name.strip_prefix(LOAD) {
         Some(option) => format!("the load's {option}"),
-        None if name == "server.version" => "the server's version".into(),
+        None if name == "server.version" => format!("{owner}'s version"),
         None if name.starts_with("target.") && !name.starts_with("target.option.") => {
-            format!("the server's {}", bare.unwrap_or(name))
+            format!("{owner}'s {}", bare.unwrap_or(name))
         }
         None => bare.unwrap_or(name).into(),
     };

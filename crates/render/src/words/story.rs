@@ -32,10 +32,17 @@ pub struct Story<'a> {
     pub wording: Wording<'a>,
     /// All that differ between the sides.
     pub settings: &'a [SettingChange],
-    /// What another recording shows of the first finding, as a clause, and as findings of its own.
-    pub elsewhere: Option<(String, &'a [Finding])>,
+    pub elsewhere: Option<Elsewhere<'a>>,
     /// It takes the place of the advice.
     pub closing: Option<String>,
+}
+
+/// What the recording of another process shows of the first finding.
+pub struct Elsewhere<'a> {
+    /// Such as `the replica`.
+    pub owner: &'a str,
+    pub clause: String,
+    pub finding: &'a Finding,
 }
 
 impl Story<'_> {
@@ -67,7 +74,7 @@ impl Story<'_> {
         });
         let first = format!("{}: {}.", self.opening, Vec::from_iter(parts).join(", and "));
         let own = self.findings.iter().filter_map(|finding| wording.evidence(finding));
-        let mut evidence = Vec::from_iter(self.elsewhere.iter().map(|(clause, _)| clause.clone()).chain(own));
+        let mut evidence = Vec::from_iter(self.elsewhere.iter().map(|it| it.clause.clone()).chain(own));
         evidence.dedup();
         evidence.truncate(clauses);
         // A clause that starts with the name of a link or a counter keeps its case.
@@ -78,20 +85,26 @@ impl Story<'_> {
 
     /// What differs and bears on the findings or, with nothing of the kind, what to do.
     fn last(&self, wording: Wording, advises: bool) -> Option<String> {
-        let findings = self.elsewhere.iter().flat_map(|(_, findings)| *findings).chain(self.findings);
+        let elsewhere = self.elsewhere.as_ref();
+        let findings = elsewhere.map(|it| it.finding).into_iter().chain(self.findings);
         let is_program = |name| self.settings.iter().find(|it| it.name == name);
         // Another build makes any number of settings differ, and comes before them all.
-        let mut named = Vec::from_iter(is_program("server.version").or(is_program("target.binary")));
+        let program = is_program("server.version").or(is_program("target.binary"));
         let most = if self.findings.len() > 1 { 1 } else { 2 };
-        for setting in findings.clone().flat_map(|finding| finding.settings.iter().take(most)) {
-            if !named.contains(&setting) {
-                named.push(setting);
+        let theirs = elsewhere.iter().flat_map(|it| {
+            it.finding.settings.iter().take(most).map(|setting| settings::change_in(it.owner, setting))
+        });
+        let own = self.findings.iter().flat_map(|finding| finding.settings.iter().take(most));
+        let mut named = Vec::from_iter(program.map(settings::change));
+        for clause in theirs.chain(own.map(settings::change)) {
+            if !named.contains(&clause) {
+                named.push(clause);
             }
         }
         let index =
             findings.clone().find_map(|it| Some(settings::index(it.index.as_ref()?, it.more_indexes)));
         let session = self.findings.first().and_then(|it| it.session.as_ref()).map(|it| wording.session(it));
-        let changes = index.into_iter().chain(named.into_iter().map(settings::change)).chain(session);
+        let changes = index.into_iter().chain(named).chain(session);
         let changed = sentence(changes.take(2).collect(), ", and ", |word| ["the", "only"].contains(&word));
         let unrelated = || few_settings(self.settings);
         let next = || findings.take(1).find_map(|finding| finding.advice.as_ref()).map(advice);
