@@ -8,5 +8,5 @@ source "$(dirname "$0")/../lib.sh"
 start_redis
 redis debug populate 200000
 record_redis before -t get
-background session 0.5 'KEYS session:*' "${redis_cli[@]}"
+background session 0.2 'KEYS session:*' "${redis_cli[@]}"
 record_redis after -t get

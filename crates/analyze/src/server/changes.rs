@@ -59,6 +59,12 @@ pub struct CounterChange {
     pub settings: Vec<&'static str>,
 }
 
+impl CounterChange {
+    pub(crate) fn is_part_of_the_work(&self) -> bool {
+        !self.is_per_op || self.before.max(self.after) >= PART_OF_THE_WORK
+    }
+}
+
 pub fn compare(before: &[Span], after: &[Span]) -> ServerDiff {
     let runs = Sides { before, after };
     let lack = |is_read: fn(&Span) -> bool| {

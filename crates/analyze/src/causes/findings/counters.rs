@@ -27,7 +27,10 @@ pub fn counter(finding: &Finding, changes: &[CounterChange]) -> Option<CounterCh
     let is_of_activity = matches!(finding.theme, Theme::Activity(_) | Theme::Cause(Cause::Retries));
     let activities = if is_of_activity { finding.activities() } else { Vec::from_iter(finding.meanwhile) };
     let mut topics = activities.into_iter().flat_map(topics).chain(own);
-    let moved = || changes.iter().filter(|it| (it.after - it.before) * finding.change > 0.0);
+    // A few full-page images follow any restart, and slow no commits.
+    let is_telling = |it: &&CounterChange| it.topic != Some(Topic::FullPageImage) || it.is_part_of_the_work();
+    let moved =
+        || changes.iter().filter(|it| (it.after - it.before) * finding.change > 0.0).filter(is_telling);
     // Dead rows come and go in any run, so they count only in a table that the statement reads.
     let named = finding.statement.as_ref().map(|it| tables(&it.text)).unwrap_or_default();
     let of_its_table = moved().filter(|it| named.iter().any(|table| is_same_table(table, &it.subject)));
@@ -39,7 +42,10 @@ pub fn counter(finding: &Finding, changes: &[CounterChange]) -> Option<CounterCh
     }
     match finding.theme {
         Theme::Cpu | Theme::Function(_) => {
-            moved().find(|it| it.topic.is_some_and(|topic| own.contains(&topic)))
+            // With no activity to bear it out, a rare event is likelier a monitor's than the cause.
+            moved()
+                .filter(|it| it.is_part_of_the_work())
+                .find(|it| it.topic.is_some_and(|topic| own.contains(&topic)))
         }
         _ => topics.find_map(|topic| moved().find(|it| it.topic == Some(*topic))),
     }

@@ -13,6 +13,8 @@ const LARGE: f64 = 0.5;
 const TELLING: f64 = 0.2;
 /// A program with less of the CPU time than this is not named.
 const BUSY_PROGRAM: f64 = 0.1;
+/// Added work makes a longer queue than the average work does, but by no more than this factor.
+const MOST_LEVERAGE: f64 = 2.0;
 /// From this growth on, the work itself may be what filled the CPUs.
 const MUCH_MORE_WORK: f64 = 1.5;
 
@@ -39,6 +41,7 @@ pub fn add(themes: &mut Themes, compared: &Compared, direction: f64) {
         named.clear();
     }
     let all = named.iter().map(|it| it.size).sum::<f64>().max(work);
+    let most_for_each = MOST_LEVERAGE * time_for_each_second_of_work(compared, direction);
     let mut rest = whole - queue;
     let mut add = |theme, amount: f64, stands_out| {
         let totals = themes.entry(theme).or_default();
@@ -48,7 +51,7 @@ pub fn add(themes: &mut Themes, compared: &Compared, direction: f64) {
     for it in named {
         // The queue shrinks when requests wait for something else, which must not hide new work.
         let least = if it.stands_out && it.is_in_requests && !is_routine(&it) { it.size } else { 0.0 };
-        let amount = (whole * direction * it.size / all).max(least) * direction;
+        let amount = (whole * direction * it.size / all).min(it.size * most_for_each).max(least) * direction;
         if amount != 0.0 {
             rest -= amount;
             add(it.theme, amount, it.stands_out);
@@ -56,6 +59,14 @@ pub fn add(themes: &mut Themes, compared: &Compared, direction: f64) {
     }
     add(Theme::CpuQueue, queue, false);
     add(Theme::Cpu, rest, false);
+}
+
+/// The time that requests spend on a CPU and queueing for one, on the side that has more.
+fn time_for_each_second_of_work(compared: &Compared, direction: f64) -> f64 {
+    let [_, side] = compared.less_and_more(direction);
+    let lines = side.budget.lines.iter().filter(|(key, _)| is_for_cpu(compared, key));
+    let work = if direction > 0.0 { compared.cpu.after } else { compared.cpu.before };
+    lines.map(|(_, it)| it.seconds).sum::<f64>() * side.scale / work
 }
 
 fn named(compared: &Compared, work: f64, direction: f64) -> Vec<Named> {

@@ -44,6 +44,17 @@ pub fn new<'a>(compared: &'a Compared, direction: f64) -> impl Iterator<Item = (
     })
 }
 
+/// The most time that one of those took, with all of its statements and as a client of the server too.
+pub fn most_by_one_new(compared: &Compared, direction: f64) -> f64 {
+    let mut by_name = BTreeMap::<&String, f64>::new();
+    for (subject, time) in new(compared, direction) {
+        if let Subject::Process(name) | Subject::Session { client: name, .. } = subject {
+            *by_name.entry(name).or_default() += time;
+        }
+    }
+    by_name.into_values().fold(0.0, f64::max)
+}
+
 /// The one that says most about the time lost to neighbours.
 pub fn foremost(compared: &Compared, direction: f64) -> Option<Detail> {
     let lines =

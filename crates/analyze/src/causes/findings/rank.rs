@@ -236,7 +236,7 @@ fn is_sure(theme: &Theme, totals: &Totals, compared: &Compared) -> bool {
         }
         Theme::Replica => waits >= SURE_SHARE * whole && more >= SURE_FACTOR_OF_REPLICA * less,
         Theme::Cause(Cause::Neighbour) => {
-            neighbours::new(compared, totals.change().signum()).any(|(_, time)| time >= NEW_NEIGHBOUR * whole)
+            neighbours::most_by_one_new(compared, totals.change().signum()) >= NEW_NEIGHBOUR * whole
         }
         _ => waits >= SURE_SHARE * whole && more >= SURE_FACTOR * less,
     }
