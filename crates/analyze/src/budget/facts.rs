@@ -68,6 +68,8 @@ pub struct Facts {
     /// The time that background threads ran or waited for a disk.
     pub background_activities: BTreeMap<Activity, f64>,
     pub background_cpu: f64,
+    /// The CPU time that other sessions took on the threads that serve the load, as in Redis.
+    pub lent_to_others: f64,
     /// The time in which other sessions ran or were held up.
     pub busy_sessions: BTreeMap<OtherSession, f64>,
     /// The time in which they slept because their statement asked to.
@@ -116,6 +118,7 @@ impl Facts {
             if !part.query.delays_load() {
                 continue;
             }
+            facts.lent_to_others += if part.query.is_load(true) { 0.0 } else { part.seconds };
             let text = || threads.sessions.text(&part.query).to_owned();
             add_to(
                 &mut facts.statement_activities,
@@ -164,6 +167,7 @@ impl Facts {
         self.tables.extend(more.tables);
         self.blocked.extend(more.blocked);
         self.commit_syncs += more.commit_syncs;
+        self.lent_to_others += more.lent_to_others;
         self.background_cpu += more.background_cpu;
         self.bytes_of_others += more.bytes_of_others;
         self.requests += more.requests;

@@ -145,6 +145,10 @@ fn backlog(ledger: &Ledger, run: &Span, whole: f64, busy: f64, measure: Measure)
     if !ledger.reads_requests {
         return 0.0;
     }
+    // While a worker runs another session's statement, all of its clients wait.
+    let lent = ledger.facts.lent_to_others.min(busy);
+    let stalled = outside * lent / workers;
+    let (busy, outside) = (busy - lent, outside - stalled);
     // As in a queue with random arrivals: the wait grows as workers are busy more of the time.
     let by_workers = busy * busy / ledger.awaiting_input.max(f64::MIN_POSITIVE);
     // On a full host, a pool's requests queue for the CPU even if workers look free.
@@ -152,7 +156,7 @@ fn backlog(ledger: &Ledger, run: &Span, whole: f64, busy: f64, measure: Measure)
     let has_standing_queue = ledger.facts.requests < ledger.ops * SELDOM_WAITING;
     let in_target = if has_standing_queue { 1.0 } else { 1.0 - ledger.rival_share(Cause::Client) };
     let by_cpu = host.map_or(0.0, |_| outside * in_target);
-    by_workers.max(by_cpu).min(outside)
+    stalled + by_workers.max(by_cpu).min(outside)
 }
 
 /// The rest is the link's or the client's only if workers were seen waiting for input.

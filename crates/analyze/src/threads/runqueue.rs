@@ -16,25 +16,28 @@ pub fn multiplexes(client: &str) -> bool {
 
 /// Splits one second of the target's run-queue time, largest part first.
 pub fn shares(recording: &Recording, ticks: &[Ticks], totals: &ThreadTotals) -> Vec<Blame> {
-    split(
-        recording,
-        &totals.rivals,
-        Cause::Cpu,
-        super::metric_seconds(recording, &TARGET_THROTTLED, ticks).unwrap_or(0.0),
-    )
+    let throttled = super::metric_seconds(recording, &TARGET_THROTTLED, ticks).unwrap_or(0.0);
+    // The kernel counts the time of throttled CPUs, and each holds back as many threads as want a CPU.
+    let running: f64 = totals.sites.values().map(|site| site.cpu).sum();
+    let threads_for_each =
+        (running + totals.rivals.values().sum::<f64>()) / (running + throttled).max(f64::MIN_POSITIVE);
+    split(recording, &totals.rivals, Cause::Cpu, [throttled, throttled * (threads_for_each - 1.0).max(0.0)])
 }
 
 /// The same for the load generator. None where its rivals were not recorded. The time that an idle CPU
 /// takes to wake up for it is part of its own round trip.
 pub fn client_shares(recording: &Recording, totals: &ThreadTotals) -> Option<Vec<Blame>> {
-    (!totals.client_rivals.is_empty()).then(|| split(recording, &totals.client_rivals, Cause::Client, 0.0))
+    (!totals.client_rivals.is_empty())
+        .then(|| split(recording, &totals.client_rivals, Cause::Client, [0.0; 2]))
 }
 
+/// `throttled` is the time that a quota held back the first thread in line for each CPU, and the threads
+/// behind it, which were seen to wait for the target itself.
 fn split(
     recording: &Recording,
     rivals: &BTreeMap<usize, f64>,
     on_idle_cpu: Cause,
-    mut throttled: f64,
+    mut throttled: [f64; 2],
 ) -> Vec<Blame> {
     let mut rivals: Vec<_> =
         rivals.iter().map(|(rival, seconds)| (&recording.rivals[*rival], *seconds)).collect();
@@ -48,11 +51,10 @@ fn split(
         };
     };
     for (rival, mut seconds) in rivals {
-        if *rival != Rival::Target {
-            let held_back = throttled.min(seconds);
-            (throttled, seconds) = (throttled - held_back, seconds - held_back);
-            add(Cause::Throttled, None, held_back);
-        }
+        let left = &mut throttled[usize::from(*rival == Rival::Target)];
+        let held_back = left.min(seconds);
+        (*left, seconds) = (*left - held_back, seconds - held_back);
+        add(Cause::Throttled, None, held_back);
         match rival {
             Rival::Target => add(Cause::Cpu, None, seconds),
             Rival::Idle => add(on_idle_cpu, None, seconds),

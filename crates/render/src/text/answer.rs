@@ -95,8 +95,9 @@ fn by_chance(diff: &Diff, opening: &str, explanation: &Explanation) -> Option<St
     let is_small = primary.basis == Basis::WithinRun
         && primary.loss().abs() < outcome.gate.spread
         && outcome.tail.is_none();
-    let has_lead =
-        explanation.findings.iter().any(|it| it.is_sure || it.counter.is_some() || it.session.is_some());
+    let is_lead =
+        |it: &Finding| it.is_sure || it.counter.is_some() || it.session.is_some() || !it.settings.is_empty();
+    let has_lead = explanation.findings.iter().any(is_lead) || !diff.server.indexes.is_empty();
     let why = match explanation.host_speed {
         Some(HostSpeed { server, generator }) => format!(
             "CPU time per {} moved by {} in the server and by {} in the load generator, as when the host itself changes speed.",
@@ -104,14 +105,14 @@ fn by_chance(diff: &Diff, opening: &str, explanation: &Explanation) -> Option<St
             change(server),
             change(generator)
         ),
-        None if is_small && !has_lead && diff.settings.is_empty() && diff.server.indexes.is_empty() => {
-            "Two runs of the same thing can differ by that much.".into()
-        }
+        None if is_small && !has_lead => "Two runs of the same thing can differ by that much.".into(),
         None => return None,
     };
-    Some(format!(
-        "{opening}, but nothing in the server's work or waits stands out. {why} To find out, let `hostprof ab` repeat the two sides in turns."
-    ))
+    let next = words::few_settings(&diff.settings)
+        .unwrap_or_else(|| "To find out, let `hostprof ab` repeat the two sides in turns.".into());
+    Some(words::within_limit(&format!(
+        "{opening}, but nothing in the server's work or waits stands out. {why} {next}"
+    )))
 }
 
 /// Such as `Throughput fell 29%`.

@@ -11,6 +11,9 @@ use hostprof_analyze::server::{CounterChange, Topic};
 use hostprof_analyze::threads::{Blocked, Blocker, LockKind, Meanwhile, NO_STATEMENT, OTHER_STATEMENTS};
 use hostprof_analyze::{Activity, Cause, Sides};
 
+/// An event that is rarer than this for each unit of work is given for each second.
+const RARE: f64 = 0.01;
+
 #[derive(Clone, Copy)]
 pub struct Wording<'a> {
     pub measure: Measure,
@@ -157,14 +160,15 @@ impl Wording<'_> {
         let link = if matches!(it.topic, Some(Topic::Traffic | Topic::Retry)) { "for" } else { "in" };
         let subject =
             if it.subject.is_empty() { String::new() } else { format!("{link} {}, ", self.cut(&it.subject)) };
-        let per = match (it.is_level, it.is_per_op) {
-            (true, _) => String::new(),
-            (false, true) => format!(" per {}", singular(self.unit)),
-            (false, false) => " a second".into(),
+        let (sides, per) = match it.is_per_op && it.before.max(it.after) >= RARE {
+            _ if it.is_level => ([it.before, it.after], String::new()),
+            true => ([it.before, it.after], format!(" per {}", singular(self.unit))),
+            false => ([it.before_per_second, it.after_per_second], " a second".into()),
         };
+        let [before, after] = sides.map(number);
         let name =
             it.words.map_or(self.cut(&it.name), |words| words.split(", ").next().unwrap_or(words).into());
-        format!("{subject}{name} went from {} to {}{per}", number(it.before), number(it.after))
+        format!("{subject}{name} went from {before} to {after}{per}")
     }
 
     /// Such as `only the slower side has a session of psql that runs VACUUM`.

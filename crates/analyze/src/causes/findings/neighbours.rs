@@ -11,6 +11,10 @@ use std::collections::BTreeMap;
 const LACKS: f64 = 0.1;
 /// A neighbour has grown if its part of the time for CPUs has by this factor.
 const GROWN: f64 = 1.5;
+/// The share of all the time from which a new process is no accident. Any host has a few that pass by.
+const LARGE_PROCESS: f64 = 0.07;
+/// Nothing connects to a benchmark's server by accident, so a session needs only to be more than a monitor.
+const LARGE_SESSION: f64 = 0.035;
 /// A session that keeps a thread busy for less than this share of the time is a monitor or the like.
 const BUSY_SESSION: f64 = 0.03;
 
@@ -44,15 +48,20 @@ pub fn new<'a>(compared: &'a Compared, direction: f64) -> impl Iterator<Item = (
     })
 }
 
-/// The most time that one of those took, with all of its statements and as a client of the server too.
-pub fn most_by_one_new(compared: &Compared, direction: f64) -> f64 {
-    let mut by_name = BTreeMap::<&String, f64>::new();
+/// Whether one of those took too much of the `whole` time to be an accident, with all of its statements and
+/// the work of its own process.
+pub fn has_large_newcomer(compared: &Compared, direction: f64, whole: f64) -> bool {
+    let mut by_name = BTreeMap::<&String, (f64, bool)>::new();
     for (subject, time) in new(compared, direction) {
         if let Subject::Process(name) | Subject::Session { client: name, .. } = subject {
-            *by_name.entry(name).or_default() += time;
+            let (sum, is_session) = by_name.entry(name).or_default();
+            *sum += time;
+            *is_session |= matches!(subject, Subject::Session { .. });
         }
     }
-    by_name.into_values().fold(0.0, f64::max)
+    by_name
+        .into_values()
+        .any(|(time, is_session)| time >= whole * if is_session { LARGE_SESSION } else { LARGE_PROCESS })
 }
 
 /// The one that says most about the time lost to neighbours.

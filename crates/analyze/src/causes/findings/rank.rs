@@ -31,8 +31,6 @@ const SURE_SHARE_OF_CLIENT: f64 = 0.2;
 const SURE_FACTOR_OF_REPLICA: f64 = 1.5;
 /// Groups of commits wax and wane by less than this factor.
 const MORE_WAITS: f64 = 1.7;
-/// A neighbour that only one side has is no accident if it takes this share of all the time.
-const NEW_NEIGHBOUR: f64 = 0.07;
 
 /// All that findings are drawn from.
 pub struct Sources<'a> {
@@ -236,7 +234,7 @@ fn is_sure(theme: &Theme, totals: &Totals, compared: &Compared) -> bool {
         }
         Theme::Replica => waits >= SURE_SHARE * whole && more >= SURE_FACTOR_OF_REPLICA * less,
         Theme::Cause(Cause::Neighbour) => {
-            neighbours::most_by_one_new(compared, totals.change().signum()) >= NEW_NEIGHBOUR * whole
+            neighbours::has_large_newcomer(compared, totals.change().signum(), whole)
         }
         _ => waits >= SURE_SHARE * whole && more >= SURE_FACTOR * less,
     }

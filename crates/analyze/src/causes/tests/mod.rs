@@ -1,7 +1,7 @@
 //! Made-up servers in which each second has a known cause.
 
 use crate::throughput::Work;
-use hostprof_recording::metrics::{LOAD_CPU, LOAD_THREADS};
+use hostprof_recording::metrics::{LOAD_CPU, LOAD_THREADS, TARGET_THROTTLED};
 
 mod findings;
 mod holders;
@@ -263,6 +263,19 @@ fn the_run_queue_goes_to_whoever_had_the_cpu() {
     let explanation = after.against(&usual());
     explanation.assert_is(&[(Cause::Neighbour, 3.0), (Cause::Cpu, 1.0)]);
     explanation.assert_advises(Advice::StopNeighbour(Some("gzip".into())));
+}
+
+#[test]
+fn a_quota_holds_back_every_thread_that_wants_the_cpu() {
+    // Three threads share one CPU, which the quota withholds for half of the time.
+    let server = Server::new(1000.0, 3.0).awaits_clients(0.0).runs(PARSES, 0.5);
+    let mut server = server.queues_behind(Rival::Idle, 0.5).queues_behind(Rival::Target, 2.0);
+    server.readings.value(&TARGET_THROTTLED, "", us(0.5));
+    let parts = server.budget().causes.into_iter().map(|it| (it.cause, (it.change * 1e5).round() / 100.0));
+    assert_eq!(
+        std::collections::BTreeMap::from_iter(parts),
+        [(Cause::Cpu, 1.5), (Cause::Throttled, 1.5)].into()
+    );
 }
 
 #[test]
