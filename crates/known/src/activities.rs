@@ -28,6 +28,8 @@ pub enum Activity {
     BulkCopy,
     /// The slow, general, audit and server logs.
     QueryLog,
+    /// Copying every command to the clients that run Redis's MONITOR.
+    Monitoring,
     /// The removal of keys that have expired, or that do not fit in memory.
     Expiry,
 

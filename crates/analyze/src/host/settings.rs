@@ -83,7 +83,13 @@ pub fn settings_diff(before: &[Span], after: &[Span]) -> Vec<SettingChange> {
     let change = |name: &String| {
         let [before, after] = sides.each_ref().map(|side| side.get(name).cloned());
         let is_known = sides.iter().all(|side| side.contains_key(name) || shows_unset(side, name));
-        (before != after && is_known && !is_noise(name)).then(|| SettingChange {
+        // MySQL and MariaDB add `-log` to their version while a log is on.
+        let is_same_version = name == VERSION
+            && before
+                .as_ref()
+                .zip(after.as_ref())
+                .is_some_and(|(one, other)| one.trim_end_matches("-log") == other.trim_end_matches("-log"));
+        (before != after && !is_same_version && is_known && !is_noise(name)).then(|| SettingChange {
             name: name.clone(),
             before,
             after,

@@ -74,7 +74,8 @@ const ACTIVITIES: &str = "
     connecting: accept*Handler connSocketAcceptHandler clientAcceptHandler createClient freeClient authCommand
     saving: rdbSave rdbSaveRio rdbSaveBackground rewriteAppendOnlyFile* redisFork
     replication: replicationFeedSlaves syncCommand waitCommand
-    query_log: slowlogCreateEntry replicationFeedMonitors
+    query_log: slowlogCreateEntry
+    monitoring: replicationFeedMonitors
     expiry: activeExpireCycle deleteExpiredKeyAndPropagate* evictionPoolPopulate performEvictions
     parsing: processMultibulkBuffer processInlineBuffer parseInputBuffer parseMultibulk*
     sorting: sortCommandGeneric

@@ -18,6 +18,7 @@ pub fn activity(activity: Activity) -> &'static str {
         Statistics => "gathering statistics",
         BulkCopy => "bulk copying",
         QueryLog => "logging statements",
+        Monitoring => "copying every command to a session that runs MONITOR",
         Expiry => "expiring and evicting keys",
         SortSpill => "sort merge passes through temporary files",
         Triggers => "triggers",

@@ -9,6 +9,9 @@ use crate::{Activity, Cause};
 use hostprof_known::counters::Topic;
 use hostprof_known::poolers::is_pooler;
 
+/// The share of the CPU time in parsing under which a load has prepared its statements.
+const PREPARED: f64 = 0.01;
+
 pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
     use Activity::*;
     let (after, run) = (&compared.after.budget, compared.after.spans.first()?);
@@ -41,6 +44,13 @@ pub fn advice(finding: &Finding, compared: &Compared) -> Option<Advice> {
             }
         }
         (Theme::Activity(UpdatingIndexes | WritingRows), _) => Advice::CheckIndexes,
+        // Planning with no parsing is of statements that are prepared already.
+        (Theme::Activity(Planning), _)
+            if finding.also.is_empty() && compared.after.facts.share_of(Parsing) < PREPARED =>
+        {
+            return look_at(Planning);
+        }
+        (Theme::Activity(Monitoring), _) => Advice::StopSession,
         (Theme::Activity(Parsing | Planning), _) => Advice::Prepare,
         (Theme::Activity(Connecting), _) => Advice::KeepConnections,
         (Theme::Activity(Tls), _) => return None,

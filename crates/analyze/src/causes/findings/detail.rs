@@ -189,8 +189,8 @@ pub fn statement(
         // Every statement pays for these alike, so the commonest would be blamed.
         (
             Theme::Activity(
-                Connecting | Expiry | Checkpoint | WritingLog | QueryLog | QueryCache | Instrumentation
-                | Parsing | Tls | Compression | Checksums | ClientIo,
+                Connecting | Monitoring | Expiry | Checkpoint | WritingLog | QueryLog | QueryCache
+                | Instrumentation | Parsing | Tls | Compression | Checksums | ClientIo,
             ),
             _,
         ) => None,

@@ -59,8 +59,19 @@ impl<'a> Sources<'a> {
     pub fn rank(&self, direction: f64) -> Vec<Finding> {
         let mut themes = themes::of_waits(self.compared, direction);
         cpu::add(&mut themes, self.compared, direction);
-        if self.scans_more(direction) {
-            themes::count_filters_as_scans(&mut themes, direction);
+        // Most of a scan's time is in its filter, and in a stripped server the scan's own frames may have no names.
+        if self.counts_more(Topic::Scan, direction) {
+            themes::count_as(&mut themes, Activity::Expressions, Activity::TableScan, direction);
+        }
+        // A parallel worker starts up as a connection does.
+        let [_, side] = self.compared.less_and_more(direction);
+        let has_counters =
+            self.server.as_ref().is_some_and(|it| !it.lacks_counters.before && !it.lacks_counters.after);
+        if side.facts.share_of(Activity::ParallelQuery) > 0.0
+            && has_counters
+            && !self.counts_more(Topic::Connect, direction)
+        {
+            themes::count_as(&mut themes, Activity::Connecting, Activity::ParallelQuery, direction);
         }
         themes::join_kin(&mut themes, direction);
         themes.retain(|_, totals| totals.change() * direction > 0.0);
@@ -94,9 +105,9 @@ impl<'a> Sources<'a> {
         is_same_setup.then(|| host_speed::of(self.compared, findings))?
     }
 
-    fn scans_more(&self, direction: f64) -> bool {
+    fn counts_more(&self, topic: Topic, direction: f64) -> bool {
         let mut counters = self.server.iter().flat_map(|it| &it.counters);
-        counters.any(|it| it.topic == Some(Topic::Scan) && (it.after - it.before) * direction > 0.0)
+        counters.any(|it| it.topic == Some(topic) && (it.after - it.before) * direction > 0.0)
     }
 
     /// `moved` is the change of all the themes that moved its way.
@@ -174,7 +185,10 @@ fn follows_from(effect: &Finding, cause: &Finding) -> bool {
     let is_of_session = matches!(cause.detail, Some(Detail::Session { .. }))
         && matches!(effect.theme, Theme::Cpu | Theme::Function(_));
     let is_of_setting = effect.settings.first().is_some_and(|it| cause.settings.contains(it));
-    is_of_session || (is_of_setting && effect.share < cause.share * SIDE_EFFECT)
+    // A session that holds a lock also takes some CPU time meanwhile.
+    let is_of_blocker = matches!((&cause.detail, &effect.detail),
+        (Some(Detail::Blocked(blocked)), Some(Detail::Session { client, .. })) if blocked.blocker.client.as_ref() == Some(client));
+    is_of_session || is_of_blocker || (is_of_setting && effect.share < cause.share * SIDE_EFFECT)
 }
 
 /// A share counts for more where a second kind of evidence agrees, and for less where any two runs differ.

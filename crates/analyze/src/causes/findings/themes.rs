@@ -120,11 +120,10 @@ const KIN: [&[Activity]; 8] = {
     ]
 };
 
-/// Most of a scan's time is in its filter, and in a stripped server the scan's own frames may have no names.
-pub fn count_filters_as_scans(themes: &mut Themes, direction: f64) {
-    let filters = themes.get(&Theme::Activity(Activity::Expressions));
-    if filters.is_some_and(|it| it.change() * direction > 0.0) {
-        absorb(themes, Activity::TableScan, Activity::Expressions);
+/// Gives the time of `seen` to `meant`, if it moved in this direction.
+pub fn count_as(themes: &mut Themes, seen: Activity, meant: Activity, direction: f64) {
+    if themes.get(&Theme::Activity(seen)).is_some_and(|it| it.change() * direction > 0.0) {
+        absorb(themes, meant, seen);
     }
 }
 
