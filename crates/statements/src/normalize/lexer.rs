@@ -139,7 +139,11 @@ impl<'a> Lexer<'a> {
         if self.is_cut && !is_whole && text.iter().all(|byte| b"+-*/<>=~!@#&|:.".contains(byte)) {
             return Err(Stop::Cut);
         }
-        let operator = || OPERATORS.into_iter().find(|operator| text.starts_with(operator.as_bytes()));
+        // To MySQL, the `#` of `<#>` opens a comment.
+        let is_next = |operator: &&str| {
+            text.starts_with(operator.as_bytes()) && !(self.is_mysql && operator.contains('#'))
+        };
+        let operator = || OPERATORS.into_iter().find(is_next);
         let punctuation =
             || PUNCTUATION.bytes().position(|byte| byte == text[0]).map(|at| &PUNCTUATION[at..=at]);
         let symbol = if is_whole { None } else { operator() }.or_else(punctuation).ok_or(Stop::Unclear)?;

@@ -128,3 +128,9 @@ impl Session {
         text
     }
 }
+
+#[test]
+fn an_operator_of_postgresql_hides_no_comment_of_mysql() {
+    let shape = hostprof_statements::shape(Dialect::MySql, b"select a <#> hunter\n b from t", false);
+    assert_eq!(shape.unwrap(), "SELECT a < b FROM t");
+}

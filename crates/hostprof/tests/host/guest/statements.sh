@@ -6,7 +6,10 @@ chmod 755 /
 printf 'root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' >/etc/passwd
 sed -i '/timezone/d' /data/postgresql.conf
 rm -f /data/postmaster.pid
-su nobody -c "/bin/postgres -D /data -k /tmp -h '' --fsync=off $options" >server.log 2>&1 &
+# It finds its libraries from its own place.
+mkdir /usr/lib/postgresql/15/bin
+mv /bin/postgres /usr/lib/postgresql/15/bin
+su nobody -c "/usr/lib/postgresql/15/bin/postgres -D /data -k /tmp -h '' --fsync=off $options" >server.log 2>&1 &
 export PGHOST=/tmp PGUSER=postgres
 until psql -c 'select pg_stat_statements_reset()' >/dev/null 2>&1; do
   kill -0 $! || { cat server.log && false; }
