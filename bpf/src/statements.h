@@ -43,7 +43,7 @@ __noinline int begin_second(struct SessionState *session, u64 now) {
     // A global variable speaks of the main thread alone.
     if (server && !server->text.is_thread_local && task->pid != task->tgid)
         session->server = 0;
-    session->is_quiet = session->switches < CREDIT / 2;
+    session->is_quiet = session->switches < CREDIT / 2 || now > session->next_second + SECOND_NS;
     u32 share = session->is_quiet ? settings->follow_shares[1] : settings->follow_shares[0];
     session->credit = bpf_get_prandom_u32() % WHOLE_SHARE < share ? CREDIT : 1;
     session->switches = 0;

@@ -7,6 +7,8 @@ pub const POSTGRES_OPTIONS: &[&str] = &[
     "--synchronous_commit=off",
     "--autovacuum=off",
     "--jit=off",
+    // Workers take thread time that pg_stat_statements does not count.
+    "--max_parallel_workers_per_gather=0",
 ];
 pub const POSTGRES_TIMES: &str = "select total_exec_time, query from pg_stat_statements";
 

@@ -32,6 +32,8 @@ const PROBE_BUDGET: f64 = 0.0003;
 const ALARM_CREDIT: Duration = Duration::from_micros(250);
 /// For a client to start, connect and take its lock.
 const NEWCOMER_TIME: Duration = Duration::from_millis(100);
+/// For about this long after a program is detached, the kernel makes the next one wait for RCU.
+const GRACE_PERIOD: Duration = Duration::from_millis(50);
 /// The part of the whole cost that the program for wakes has, when it looks for a few threads only.
 const VIGIL_PART: f64 = 0.2;
 /// How often the cost is looked at, if no alarm says that it is high.
@@ -135,15 +137,16 @@ impl Slicing {
                     let upcoming = self.planned.take().filter(|(start, ..)| *start > Instant::now());
                     let plan @ (start, Slice { length, weight, .. }) =
                         upcoming.unwrap_or_else(|| self.plan_slice());
+                    let paused = Instant::now();
                     let grant = self.rest(start)?;
                     self.planned = grant.is_some().then_some(plan);
                     let span = if grant.is_some() { Span::Whole } else { Span::Slice(weight) };
                     let before = thread_cpu_time();
                     let mut tracer = lock(&self.tracer);
                     // Resuming may take longer than a newcomer's first statements.
-                    let stopgap = self
-                        .has_newcomer_within(NEWCOMER_TIME)
-                        .then(|| tracer.programs.follow_all_sessions());
+                    let is_hurried =
+                        self.has_newcomer_within(NEWCOMER_TIME) || paused.elapsed() < GRACE_PERIOD;
+                    let stopgap = is_hurried.then(|| tracer.programs.follow_all_sessions());
                     tracer.resume(span, grant.is_some())?;
                     drop((stopgap, tracer));
                     // Pausing costs about half as much.

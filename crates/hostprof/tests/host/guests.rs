@@ -125,6 +125,10 @@ fn the_package_for_arm64_gives_postgresqls_statements_their_shares() {
         fetched(&rig, "arm64").memory_mb(2048).timeout_s(900).program(rig.path("package/usr/bin/hostprof"));
     // Both architectures lay a data directory out alike, and making one takes minutes under emulation.
     server.sql(&(mix::tables(true) + "create extension pg_stat_statements"));
+    // pg_stat_statements leaves out the work before and after executing, which emulation makes dear.
+    for table in mix::MIX.into_iter().filter(|table| *table != "asleep") {
+        server.sql(&format!("insert into mix_{table} select n, m from mix_{table}, generate_series(1, 7)"));
+    }
     server.sql("checkpoint");
     server.stop();
     let (data, system) = (server.directory().display(), cache().join("kernels/arm64"));
