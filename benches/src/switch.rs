@@ -68,10 +68,8 @@ impl Switch {
             self.programs.push(Program { placeholder: link.descriptor, descriptor, tracepoint });
             let value = libc::sigval { sival_ptr: link.descriptor as usize as _ };
             // SAFETY: the arguments are plain values.
-            ensure!(
-                unsafe { libc::sigqueue(self.pids[0] as i32, libc::SIGRTMAX(), value) } == 0,
-                "cannot signal"
-            );
+            let result = unsafe { libc::sigqueue(self.pids[0] as i32, libc::SIGRTMAX(), value) };
+            ensure!(result == 0, "cannot signal");
         }
         self.wake()?;
         sleep(Duration::from_millis(2));
