@@ -27,11 +27,12 @@ pub fn reassign(ledgers: &mut [Ledger], runs: &[&Span], measure: Measure) {
     if !is_per_unit || ledgers.iter().any(|ledger| ledger.ops <= 0.0 || !ledger.is_traced) {
         return;
     }
+    super::squeeze::charge(ledgers);
     let least = |of: &dyn Fn(&Ledger) -> f64| ledgers.iter().map(of).fold(f64::MAX, f64::min);
     let requests = least(&|it| it.facts.requests / it.ops);
     let background = least(&|it| it.facts.background_cpu / it.seconds);
-    let outside = least(&|it| sum(it, is_outside) / it.ops);
-    let of_client = least(&|it| sum(it, is_clients) / it.ops);
+    let outside = least(&|it| it.sum(is_outside) / it.ops);
+    let of_client = least(&|it| it.sum(is_clients) / it.ops);
     let [rolling_back, connecting] =
         [Activity::Rollback, Activity::Connecting].map(|activity| least(&|it| it.facts.share_of(activity)));
 
@@ -42,7 +43,7 @@ pub fn reassign(ledgers: &mut [Ledger], runs: &[&Span], measure: Measure) {
     for (place, (ledger, run)) in ledgers.iter_mut().zip(runs).enumerate() {
         let rollbacks = counted.as_ref().map(|counted| counted[place] - fewest);
         let more_requests = ledger.facts.requests / ledger.ops / requests;
-        let excess_outside = sum(ledger, is_outside) - outside * ledger.ops;
+        let excess_outside = ledger.sum(is_outside) - outside * ledger.ops;
         if let Some(rollbacks) = rollbacks.filter(|rollbacks| *rollbacks >= MORE_ROLLBACKS) {
             // An attempt that fails early costs less than a whole one, and all cost no more than was lost.
             let lost = 1.0 - fastest * ledger.ops / ledger.total();
@@ -55,13 +56,13 @@ pub fn reassign(ledgers: &mut [Ledger], runs: &[&Span], measure: Measure) {
             let most = ledger.facts.share_of(Activity::Rollback) * WASTE_PER_ROLLBACK;
             charge_retries(ledger, most.min(1.0 - 1.0 / more_requests));
         } else if ledger.facts.share_of(Activity::Connecting) > CONNECTING.max(2.0 * connecting) {
-            transfer(ledger, is_outside, excess_outside, Key::new(Cause::Cpu, Mechanism::Connecting));
+            ledger.transfer(is_outside, excess_outside, Key::new(Cause::Cpu, Mechanism::Connecting));
         } else if let Some(stall) = longest_overdue(ledger) {
             // The queue that a stall leaves takes a while to drain, which its own estimate leaves out.
-            transfer(ledger, is_outside, excess_outside, stall);
+            ledger.transfer(is_outside, excess_outside, stall);
         } else if is_crowded(ledger, run, background) {
-            let excess = sum(ledger, is_clients) - of_client * ledger.ops;
-            transfer(ledger, is_clients, excess, Key::new(Cause::Cpu, Mechanism::Crowded));
+            let excess = ledger.sum(is_clients) - of_client * ledger.ops;
+            ledger.transfer(is_clients, excess, Key::new(Cause::Cpu, Mechanism::Crowded));
         }
     }
 }
@@ -72,23 +73,6 @@ fn is_clients(key: &Key) -> bool {
 
 fn is_outside(key: &Key) -> bool {
     is_clients(key) && key.mechanism == Mechanism::Outside
-}
-
-fn sum(ledger: &Ledger, is_wanted: fn(&Key) -> bool) -> f64 {
-    ledger.lines.iter().filter(|(key, _)| is_wanted(key)).map(|(_, seconds)| seconds).sum()
-}
-
-/// Takes `seconds` from some lines, in proportion to their sizes.
-fn transfer(ledger: &mut Ledger, from: fn(&Key) -> bool, seconds: f64, to: Key) {
-    let all = sum(ledger, from);
-    if seconds > all * 1e-9 {
-        ledger
-            .lines
-            .iter_mut()
-            .filter(|(key, _)| from(key))
-            .for_each(|(_, line)| *line *= 1.0 - seconds / all);
-        ledger.add(to, seconds);
-    }
 }
 
 /// `wasted` is the share of the time that belongs to attempts which were rolled back.

@@ -73,6 +73,22 @@ impl Ledger {
         self.lines.values().sum()
     }
 
+    pub fn sum(&self, is_wanted: fn(&Key) -> bool) -> f64 {
+        self.lines.iter().filter(|(key, _)| is_wanted(key)).map(|(_, seconds)| seconds).sum()
+    }
+
+    /// Takes `seconds` from some lines, in proportion to their sizes.
+    pub fn transfer(&mut self, from: fn(&Key) -> bool, seconds: f64, to: Key) {
+        let all = self.sum(from);
+        if seconds > all * 1e-9 {
+            self.lines
+                .iter_mut()
+                .filter(|(key, _)| from(key))
+                .for_each(|(_, line)| *line *= 1.0 - seconds / all);
+            self.add(to, seconds);
+        }
+    }
+
     pub fn rival_share(&self, cause: Cause) -> f64 {
         self.rivals.iter().filter(|rival| rival.cause == cause).map(|rival| rival.seconds).sum()
     }

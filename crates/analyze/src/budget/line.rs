@@ -38,7 +38,7 @@ pub enum Mechanism {
     Meanwhile,
     /// Clients waited for their new connections to be set up.
     Connecting,
-    /// The target's background work left too few CPUs for the requests and the load generator.
+    /// The target's background work, or a neighbour, left too few CPUs for the requests and the load generator.
     Crowded,
     /// No thread of the target had the request.
     Outside,

@@ -12,6 +12,7 @@ mod line;
 mod outside;
 mod pool;
 mod running;
+mod squeeze;
 mod statements;
 mod untraced;
 mod waits;

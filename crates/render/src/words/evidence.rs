@@ -153,6 +153,10 @@ fn line(
             format!("{time} off the CPU while the disk was busy with syncs (an estimate)")
         }
         Mechanism::Connecting => format!("{time} while clients waited for new connections (an estimate)"),
+        Mechanism::Crowded if cause == Cause::Neighbour => {
+            let name = key.subject_name().unwrap_or("other processes");
+            format!("{time} behind the target's own threads, on the CPUs that {name} left it (an estimate)")
+        }
         Mechanism::Crowded => {
             format!("{time} while background work took CPUs from the requests and the client (an estimate)")
         }

@@ -18,6 +18,17 @@ fn a_neighbour_that_keeps_its_part_of_a_longer_queue_is_not_named() {
 }
 
 #[test]
+fn a_new_neighbour_answers_for_the_queue_on_the_cpus_that_it_leaves() {
+    let before =
+        Server::new(1000.0, 8.0).awaits_clients(4.0).runs(PARSES, 2.0).queues_behind(Rival::Target, 2.0);
+    let after =
+        Server::new(500.0, 8.0).awaits_clients(2.0).runs(PARSES, 1.0).queues_behind(Rival::Target, 3.2);
+    let explanation = after.queues_behind(Rival::Process("hog".into()), 1.8).against(&before);
+    let first = &explanation.causes[0];
+    assert!(first.cause == Cause::Neighbour && (first.change - 7.2e-3).abs() < 1e-6, "{explanation:#?}");
+}
+
+#[test]
 fn new_work_is_found_though_the_run_came_out_faster() {
     let after = Server::new(1250.0, 4.0).awaits_clients(2.25).runs(PARSES, 1.25).runs(SORTS, 0.5);
     let explanation = after.against(&usual());

@@ -261,7 +261,8 @@ fn the_finding_follows_what_the_wait_was_for() {
 fn the_run_queue_goes_to_whoever_had_the_cpu() {
     let after = halved().queues_behind(Rival::Process("gzip".into()), 1.5).queues_behind(Rival::Target, 0.5);
     let explanation = after.against(&usual());
-    explanation.assert_is(&[(Cause::Neighbour, 3.0), (Cause::Cpu, 1.0)]);
+    // The target does no more work for each transaction, so its own queue is new only through the neighbour.
+    explanation.assert_is(&[(Cause::Neighbour, 4.0)]);
     explanation.assert_advises(Advice::StopNeighbour(Some("gzip".into())));
 }
 
