@@ -77,6 +77,10 @@ impl Switch {
     }
 
     fn forget_unwanted(&mut self) {
+        // offcputime takes our signal for the end of its run, and its programs work on without it.
+        if descriptors(self.pids[0], "").is_ok_and(|open| open.is_empty()) {
+            return;
+        }
         let file = |program: &Program| {
             std::fs::read_link(format!("/proc/{}/fd/{}", self.pids[0], program.placeholder))
         };
