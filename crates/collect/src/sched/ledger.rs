@@ -161,7 +161,7 @@ impl Ledger {
                     account.rates = self.rows.take_settled(slot).map(|ns| ns / length_ns as f64);
                 }
                 let sleeps = sites.control.get(0, field!(Control, settled_sleeps));
-                let new_sleeps = sleeps - std::mem::replace(&mut anchor.sleeps, sleeps);
+                let new_sleeps = sleeps.saturating_sub(std::mem::replace(&mut anchor.sleeps, sleeps));
                 self.estimate.sleep_rate = new_sleeps as f64 / length_ns as f64;
                 (anchor.read_at_ns, anchor.has_rates) = (self.settled_at_ns, true);
             }
