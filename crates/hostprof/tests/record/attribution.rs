@@ -141,10 +141,11 @@ fn asynchronous_reads_in_flight_are_told_from_idling_in_the_same_syscall() {
 }
 
 /// Each exec takes four sites, of the 4,096 at most that there are.
-fn records_as_if_fresh_after(execs: u32) {
+fn records_as_if_fresh_after(execs: u32, options: &str, seconds: &str) {
     let desk = Desk::new();
     desk.compile("churn", "");
-    let recorder = desk.start("--interval 250ms", &["./churn", "3", &execs.to_string()]);
+    let recorder =
+        desk.start(&format!("--interval 250ms {options}"), &["./churn", seconds, &execs.to_string()]);
     while execs > 10_000 && !recorder.output().contains("rounds") {
         std::thread::sleep(std::time::Duration::from_secs(1));
     }
@@ -167,13 +168,14 @@ fn records_as_if_fresh_after(execs: u32) {
 #[test]
 #[ignore = "needs root and gcc"]
 fn new_locks_and_files_are_named_after_execs_that_fill_the_sites_several_times() {
-    records_as_if_fresh_after(4000);
+    records_as_if_fresh_after(4000, "--exact", "3");
 }
 
 #[test]
 #[ignore = "slow: needs root and gcc"]
 fn new_locks_and_files_are_named_after_100_000_execs() {
-    records_as_if_fresh_after(100_000);
+    // The execs are traced in slices, so the first second after them is an estimate.
+    records_as_if_fresh_after(100_000, "", "30");
 }
 
 #[test]
