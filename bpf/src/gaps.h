@@ -122,6 +122,8 @@ static __always_inline bool is_current(struct Control *settings, struct task_str
 // Once it will never run again.
 static __always_inline void forget_thread(struct Moment moment, struct task_struct *task,
                                           struct Thread *thread) {
+    // The kernel counts its last switch as a sleep.
+    thread->settled_sleeps += thread->settled_sleeps < task->nvcsw;
     settle(task, thread);
     drop_wait(thread, task->pid, 0);
     dismiss_sentinel(thread, task->pid);

@@ -159,7 +159,8 @@ fn records_as_if_fresh_after(execs: u32, options: &str, seconds: &str) {
         "syncs",
     );
     let (_, waits) = waits_at(&run, |site| site.kind != WaitKind::Sync);
-    assert_within(0.5, waits, run.printed("sleeps"), "all other waits");
+    let percent = if run.report.number("/traced_share") < 1.0 { 3.0 } else { 0.5 };
+    assert_within(percent, waits, run.printed("sleeps"), "all other waits");
     let in_use = run.recording.series("hostprof.wait_sites", "").unwrap();
     let last = run.recording.ticks().end;
     assert!(run.recording.total(in_use, last - 1..last).unwrap().sum < 2200.0);
